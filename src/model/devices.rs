@@ -1,0 +1,171 @@
+//! Dynamic resource allocation: device classes, claims and the slices in which drivers publish devices.
+
+use std::fmt;
+
+use super::{Meta, NodeSelector, Present, Quantity, Taint, Text, TextMap, Toleration, Uid, api_enums, api_structs};
+
+api_enums! {
+    pub enum AllocationMode {
+        #[default]
+        #[serde(alias = "")]
+        ExactCount,
+        All,
+    }
+}
+
+api_structs! {
+    pub struct DeviceClass {
+        pub metadata: Meta,
+        pub spec: DeviceClassSpec,
+    }
+
+    pub struct DeviceClassSpec {
+        pub selectors: Vec<DeviceSelector>,
+        pub extended_resource_name: Text,
+    }
+
+    pub struct DeviceSelector {
+        pub cel: CelSelector,
+    }
+
+    pub struct CelSelector {
+        /// Not a [`Text`], since line breaks end comments in it.
+        pub expression: String,
+    }
+
+    pub struct ResourceClaim {
+        pub metadata: Meta,
+        pub spec: ResourceClaimSpec,
+        pub status: ResourceClaimStatus,
+    }
+
+    pub struct ResourceClaimTemplate {
+        pub metadata: Meta,
+        pub spec: ResourceClaimTemplateSpec,
+    }
+
+    pub struct ResourceClaimTemplateSpec {
+        pub spec: ResourceClaimSpec,
+    }
+
+    pub struct ResourceClaimSpec {
+        pub devices: DeviceClaim,
+    }
+
+    pub struct DeviceClaim {
+        pub requests: Vec<DeviceRequest>,
+        pub constraints: Vec<DeviceConstraint>,
+    }
+
+    pub struct DeviceRequest {
+        pub name: Text,
+        pub exactly: Option<DeviceAsk>,
+        pub first_available: Vec<DeviceAsk>,
+    }
+
+    /// An exact request, or one named alternative of a request.
+    pub struct DeviceAsk {
+        pub name: Text,
+        pub device_class_name: Text,
+        pub selectors: Vec<DeviceSelector>,
+        pub allocation_mode: AllocationMode,
+        pub count: i64,
+        pub admin_access: bool,
+        pub tolerations: Vec<Toleration>,
+    }
+
+    pub struct DeviceConstraint {
+        pub requests: Vec<Text>,
+        pub match_attribute: Text,
+    }
+
+    pub struct ResourceClaimStatus {
+        pub allocation: Option<Allocation>,
+        pub reserved_for: Vec<Consumer>,
+    }
+
+    pub struct Consumer {
+        pub name: Text,
+        pub uid: Uid,
+    }
+
+    pub struct Allocation {
+        pub devices: AllocatedDevices,
+        pub node_selector: Option<NodeSelector>,
+    }
+
+    pub struct AllocatedDevices {
+        pub results: Vec<AllocatedDevice>,
+    }
+
+    pub struct AllocatedDevice {
+        pub driver: Text,
+        pub pool: Text,
+        pub device: Text,
+        pub admin_access: bool,
+    }
+
+    pub struct ResourceSlice {
+        pub metadata: Meta,
+        pub spec: SliceSpec,
+    }
+
+    pub struct SliceSpec {
+        pub driver: Text,
+        pub pool: Pool,
+        pub node_name: Text,
+        pub node_selector: Option<NodeSelector>,
+        pub all_nodes: bool,
+        pub per_device_node_selection: bool,
+        pub devices: Vec<Device>,
+    }
+
+    pub struct Pool {
+        pub name: Text,
+        pub generation: i64,
+        pub resource_slice_count: usize,
+    }
+
+    pub struct Device {
+        pub name: Text,
+        pub attributes: TextMap<Attribute>,
+        pub capacity: TextMap<DeviceCapacity>,
+        pub taints: Vec<Taint>,
+        pub consumes_counters: Vec<Present>,
+        pub binding_conditions: Vec<Text>,
+        pub allow_multiple_allocations: bool,
+    }
+
+    /// Exactly one is set.
+    pub struct Attribute {
+        pub int: Option<i64>,
+        pub bool: Option<bool>,
+        pub string: Option<Text>,
+        pub version: Option<Text>,
+    }
+
+    pub struct DeviceCapacity {
+        pub value: Quantity,
+    }
+}
+
+impl DeviceRequest {
+    /// What may satisfy it, in order of preference.
+    pub fn alternatives(&self) -> &[DeviceAsk] {
+        if self.first_available.is_empty() { self.exactly.as_slice() } else { &self.first_available }
+    }
+}
+
+impl Device {
+    /// The attribute called `domain/name`. One that is published without a domain belongs to the driver's.
+    pub fn attribute(&self, driver: &str, qualified: &str) -> Option<&Attribute> {
+        let own = || self.attributes.get(qualified.strip_prefix(driver)?.strip_prefix('/')?);
+        self.attributes.get(qualified).or_else(own)
+    }
+}
+
+impl fmt::Display for AllocatedDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", self.driver, self.pool, self.device)
+    }
+}

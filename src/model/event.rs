@@ -1,0 +1,66 @@
+//! Events: what the scheduler, the kubelet, controllers and autoscalers said about an object.
+
+use super::{Meta, Reference, Text, Time, api_structs};
+
+/// The reasons that unpend reads. Other events are dropped on arrival.
+const USEFUL_REASONS: [&str; 16] = [
+    "FailedScheduling",
+    "Nominated",
+    "TriggeredScaleUp",
+    "NotTriggerScaleUp",
+    "FailedCreate",
+    "FailedMount",
+    "FailedMapVolume",
+    "FailedAttachVolume",
+    "FailedCreatePodSandBox",
+    "FailedPrepareDynamicResources",
+    "FailedResourceClaimCreation",
+    "NetworkNotReady",
+    "ProvisioningFailed",
+    "ExternalProvisioning",
+    "FailedBinding",
+    "VolumeMismatch",
+];
+
+api_structs! {
+    /// Reads both `v1` and `events.k8s.io/v1`.
+    pub struct Event {
+        pub metadata: Meta,
+        #[serde(alias = "regarding")]
+        pub involved_object: Reference,
+        pub reason: Text,
+        #[serde(alias = "note")]
+        pub message: Text,
+        #[serde(alias = "deprecatedSource")]
+        pub source: EventSource,
+        #[serde(alias = "reportingController")]
+        pub reporting_component: Text,
+        #[serde(alias = "deprecatedLastTimestamp")]
+        pub last_timestamp: Option<Time>,
+        pub event_time: Option<Time>,
+        pub series: Option<EventSeries>,
+    }
+
+    pub struct EventSource {
+        pub component: Text,
+    }
+
+    pub struct EventSeries {
+        pub last_observed_time: Option<Time>,
+    }
+}
+
+impl Event {
+    pub fn is_useful(&self) -> bool {
+        USEFUL_REASONS.contains(&self.reason.as_str()) || self.reporter().starts_with("kueue")
+    }
+
+    pub fn reporter(&self) -> &Text {
+        self.source.component.non_empty().unwrap_or(&self.reporting_component)
+    }
+
+    pub fn last_seen(&self) -> Option<Time> {
+        let repeated = self.series.as_ref().and_then(|series| series.last_observed_time);
+        repeated.or(self.last_timestamp).or(self.event_time).or(self.metadata.creation_timestamp)
+    }
+}

@@ -1,0 +1,33 @@
+//! Usage, as `metrics.k8s.io` reports it.
+
+use super::{Meta, Quantity, Resource, ResourceList, Resources, Text, Time, api_structs};
+
+api_structs! {
+    pub struct NodeMetrics {
+        pub metadata: Meta,
+        pub timestamp: Option<Time>,
+        pub usage: ResourceList,
+    }
+
+    pub struct PodMetrics {
+        pub metadata: Meta,
+        pub timestamp: Option<Time>,
+        pub containers: Vec<ContainerMetrics>,
+    }
+
+    pub struct ContainerMetrics {
+        pub name: Text,
+        pub usage: ResourceList,
+    }
+}
+
+impl PodMetrics {
+    pub fn usage(&self) -> Resources {
+        let total = |resource: Resource| {
+            let amounts = self.containers.iter().filter_map(|container| container.usage.get(resource.name()));
+            let amount = resource.amount_of(amounts.copied().fold(Quantity::ZERO, Quantity::plus));
+            (resource, amount)
+        };
+        [Resource::Cpu, Resource::Memory].into_iter().map(total).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Nodes.
+
+use std::sync::Arc;
+
+use super::{
+    BETA_ZONE_LABEL, Condition, INSTANCE_TYPE_LABEL, Labels, Meta, ResourceList, Taint, Text, ZONE_LABEL, api_structs,
+};
+
+/// The labels by which providers name a node's pool, the most specific first.
+const POOL_LABELS: [&str; 12] = [
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "k8s.scaleway.com/pool",
+    "doks.digitalocean.com/node-pool",
+    "lke.linode.com/pool-id",
+    "kops.k8s.io/instancegroup",
+    "nodepool",
+    "pool",
+];
+
+api_structs! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        pub unschedulable: bool,
+        pub taints: Vec<Taint>,
+    }
+
+    pub struct NodeStatus {
+        pub allocatable: ResourceList,
+        pub conditions: Vec<Arc<Condition>>,
+        pub images: Vec<Arc<Image>>,
+        pub node_info: NodeSystemInfo,
+        pub declared_features: Vec<Text>,
+    }
+
+    pub struct Image {
+        pub names: Vec<Text>,
+        pub size_bytes: i64,
+    }
+
+    pub struct NodeSystemInfo {
+        pub kubelet_version: Text,
+    }
+}
+
+impl Node {
+    pub fn name(&self) -> &Text {
+        &self.metadata.name
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.metadata.labels
+    }
+
+    pub fn zone(&self) -> Option<&Text> {
+        self.labels().get(ZONE_LABEL).or_else(|| self.labels().get(BETA_ZONE_LABEL))
+    }
+
+    pub fn instance_type(&self) -> Option<&Text> {
+        self.labels().get(INSTANCE_TYPE_LABEL).or_else(|| self.labels().get("beta.kubernetes.io/instance-type"))
+    }
+
+    /// The provider's name for the node's pool, else the node's role.
+    pub fn pool(&self) -> Option<Text> {
+        let role = || self.labels().keys().find_map(|key| key.strip_prefix("node-role.kubernetes.io/")).map(Text::new);
+        POOL_LABELS.iter().find_map(|key| self.labels().get(key)).cloned().or_else(role)
+    }
+
+    /// The Ready condition, if it is there and not true.
+    pub fn unready(&self) -> Option<&Arc<Condition>> {
+        self.status.conditions.iter().find(|condition| condition.kind == "Ready" && !condition.is_true())
+    }
+
+    /// The kubelet's pressure conditions that hold, such as `MemoryPressure`.
+    pub fn pressures(&self) -> impl Iterator<Item = &Text> {
+        let holds = |condition: &&Arc<Condition>| condition.kind.ends_with("Pressure") && condition.is_true();
+        self.status.conditions.iter().filter(holds).map(|condition| &condition.kind)
+    }
+}

@@ -1,0 +1,171 @@
+//! Pods, of which there may be 150,000: what is shared sits behind an `Arc`, and what is rare behind a `Box`.
+
+use std::sync::{Arc, LazyLock};
+
+use super::{
+    Condition, Key, Labels, Owner, PodSpec, Requirements, ResourceList, Text, Time, Uid, Volume, api_enums, api_structs,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pod {
+    pub key: Key,
+    pub uid: Uid,
+    pub labels: Labels,
+    /// The controlling owner.
+    pub owner: Option<Arc<Owner>>,
+    pub spec: Arc<PodSpec>,
+    pub node: Option<Text>,
+    pub phase: Phase,
+    pub ready: bool,
+    pub created: Option<Time>,
+    pub started: Option<Time>,
+    /// When its grace period ends, if it is terminating.
+    pub deleted: Option<Time>,
+    pub notes: Option<Box<PodNotes>>,
+}
+
+api_enums! {
+    pub enum Phase {
+        #[default]
+        Pending,
+        Running,
+        Succeeded,
+        Failed,
+        #[serde(other)]
+        Unknown,
+    }
+}
+
+api_structs! {
+    /// The parts of a status that a healthy running pod has no use for.
+    pub struct PodNotes {
+        /// The `PodScheduled` condition, while the pod is Pending.
+        pub scheduled: Option<Condition>,
+        pub nominated_node: Option<Text>,
+        /// Why the kubelet failed the pod, such as `OutOfcpu`.
+        pub reason: Text,
+        pub message: Text,
+        /// The scheduler is evicting it for another pod.
+        pub preempted: bool,
+        /// Containers that aren't up, and init containers that aren't done.
+        pub unfinished: Vec<Unfinished>,
+        pub resize: Resize,
+        pub claims: Vec<ClaimStatus>,
+        pub gang: Option<Text>,
+    }
+
+    pub struct Unfinished {
+        pub container: Text,
+        pub init: bool,
+        /// Empty for an init container that is still running.
+        pub reason: Text,
+        pub message: Text,
+        pub restarts: i32,
+    }
+
+    /// What the node holds for a pod, where that differs from its spec.
+    pub struct Resize {
+        pub containers: Vec<Held>,
+        pub pod: Option<Held>,
+        pub infeasible: bool,
+    }
+
+    pub struct Held {
+        pub name: Text,
+        pub actual: Requirements,
+        pub allocated: ResourceList,
+    }
+
+    /// The claim that was made from one of the pod's device claim templates.
+    pub struct ClaimStatus {
+        pub name: Text,
+        pub resource_claim_name: Text,
+    }
+}
+
+impl Pod {
+    pub fn namespace(&self) -> &Text {
+        &self.key.namespace
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.key.name
+    }
+
+    pub fn notes(&self) -> &PodNotes {
+        static NONE: LazyLock<PodNotes> = LazyLock::new(PodNotes::default);
+        self.notes.as_deref().unwrap_or(&NONE)
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.spec.priority.unwrap_or(0)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deleted.is_some()
+    }
+
+    /// The node whose room it takes.
+    pub fn occupied_node(&self) -> Option<&Text> {
+        self.node.as_ref().filter(|_| !self.is_finished())
+    }
+
+    /// Whether the kubelet turned it away on arrival, as opposed to evicting it later.
+    pub fn was_refused(&self) -> bool {
+        const REASONS: [&str; 9] = [
+            "NodeAffinity",
+            "NodePorts",
+            "NodeName",
+            "TaintToleration",
+            "UnexpectedAdmissionError",
+            "TopologyAffinityError",
+            "SysctlForbidden",
+            "PodOSNotSupported",
+            "VolumeAttachmentLimitExceeded",
+        ];
+        let notes = self.notes();
+        self.phase == Phase::Failed
+            && (notes.reason.starts_with("OutOf")
+                || REASONS.contains(&notes.reason.as_str())
+                || notes.message.starts_with("Pod was rejected"))
+    }
+
+    /// Whether it should be running and has yet to start.
+    pub fn is_waiting(&self) -> bool {
+        (self.phase == Phase::Pending || self.was_refused()) && !self.is_terminating()
+    }
+
+    pub fn is_owned_by(&self, kind: &str) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.kind == kind)
+    }
+
+    /// Whether it belongs to its node: a DaemonSet's pod, or the mirror of a static one.
+    pub fn is_tied_to_node(&self) -> bool {
+        self.is_owned_by("DaemonSet") || self.is_owned_by("Node")
+    }
+
+    /// The claim behind one of its volumes, if there is one.
+    pub fn claim_of(&self, volume: &Volume) -> Option<Key> {
+        match &volume.persistent_volume_claim {
+            Some(source) => Some(self.key.sibling(&source.claim_name)),
+            None => {
+                volume.ephemeral.as_ref().map(|_| self.key.sibling(&format!("{}-{}", self.name(), volume.name).into()))
+            }
+        }
+    }
+
+    pub fn claims(&self) -> impl Iterator<Item = Key> {
+        self.spec.volumes.iter().filter_map(|volume| self.claim_of(volume))
+    }
+
+    /// The pod as it stood before it was placed.
+    pub fn unplaced(&self) -> Self {
+        let claims = &self.notes().claims;
+        let notes = (!claims.is_empty()).then(|| Box::new(PodNotes { claims: claims.clone(), ..PodNotes::default() }));
+        Self { node: None, phase: Phase::Pending, ready: false, started: None, deleted: None, notes, ..self.clone() }
+    }
+}

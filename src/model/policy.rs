@@ -1,0 +1,103 @@
+//! Objects that set rules for pods: namespaces, services, budgets, quotas and classes.
+
+use super::{
+    LabelSelector, Labels, Meta, Pod, PreemptionPolicy, Present, ResourceList, Text, TextMap, Time, Toleration,
+    api_structs,
+};
+
+api_structs! {
+    pub struct Namespace {
+        pub metadata: Meta,
+    }
+
+    /// A Service or a ReplicationController. Its selector feeds the default spread constraints.
+    pub struct Selecting {
+        pub metadata: Meta,
+        pub spec: SelectingSpec,
+    }
+
+    pub struct SelectingSpec {
+        pub selector: Labels,
+    }
+
+    pub struct Budget {
+        pub metadata: Meta,
+        pub spec: BudgetSpec,
+        pub status: BudgetStatus,
+    }
+
+    pub struct BudgetSpec {
+        pub selector: Option<LabelSelector>,
+        pub unhealthy_pod_eviction_policy: Text,
+    }
+
+    pub struct BudgetStatus {
+        pub disruptions_allowed: i32,
+        pub current_healthy: i32,
+        pub desired_healthy: i32,
+        pub disrupted_pods: TextMap<Time>,
+    }
+
+    pub struct Quota {
+        pub metadata: Meta,
+        pub spec: QuotaSpec,
+        pub status: QuotaStatus,
+    }
+
+    pub struct QuotaSpec {
+        pub hard: ResourceList,
+        pub scopes: Vec<Text>,
+        pub scope_selector: Option<Present>,
+    }
+
+    pub struct QuotaStatus {
+        pub used: ResourceList,
+    }
+
+    pub struct LimitRange {
+        pub metadata: Meta,
+        pub spec: LimitRangeSpec,
+    }
+
+    pub struct LimitRangeSpec {
+        pub limits: Vec<LimitRule>,
+    }
+
+    pub struct LimitRule {
+        #[serde(rename = "type")]
+        pub scope: Text,
+        pub min: ResourceList,
+        pub max: ResourceList,
+        pub default: ResourceList,
+        pub default_request: ResourceList,
+    }
+
+    pub struct PriorityClass {
+        pub metadata: Meta,
+        pub value: i32,
+        pub global_default: bool,
+        pub preemption_policy: Option<PreemptionPolicy>,
+    }
+
+    pub struct RuntimeClass {
+        pub metadata: Meta,
+        pub overhead: RuntimeOverhead,
+        pub scheduling: RuntimeScheduling,
+    }
+
+    pub struct RuntimeOverhead {
+        pub pod_fixed: ResourceList,
+    }
+
+    pub struct RuntimeScheduling {
+        pub node_selector: Labels,
+        pub tolerations: Vec<Toleration>,
+    }
+}
+
+impl Budget {
+    pub fn selects(&self, pod: &Pod) -> bool {
+        self.metadata.namespace == *pod.namespace()
+            && self.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+    }
+}
