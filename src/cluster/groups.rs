@@ -1,0 +1,85 @@
+//! An index from a key to the objects that share it.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use crate::model::{Attachment, Event, Pod, Text};
+
+/// Gives the members of a group an order that doesn't depend on when they arrived.
+pub trait Member {
+    fn rank(&self) -> (&Text, &Text);
+}
+
+impl Member for Pod {
+    fn rank(&self) -> (&Text, &Text) {
+        (self.name(), self.namespace())
+    }
+}
+
+impl Member for Event {
+    fn rank(&self) -> (&Text, &Text) {
+        (&self.metadata.name, &self.metadata.namespace)
+    }
+}
+
+impl Member for Attachment {
+    fn rank(&self) -> (&Text, &Text) {
+        (&self.metadata.name, &self.metadata.namespace)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Groups<K: Ord, T>(OrdMap<K, Arc<Vec<Arc<T>>>>);
+
+impl<K: Ord + Clone, T: Member> Groups<K, T> {
+    pub fn get(&self, key: &K) -> &[Arc<T>] {
+        self.0.get(key).map_or(&[], |members| members)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &[Arc<T>])> {
+        self.0.iter().map(|(key, members)| (key, members.as_slice()))
+    }
+
+    /// The groups whose keys are `first` or later.
+    pub fn starting_at(&self, first: K) -> impl Iterator<Item = (&K, &[Arc<T>])> {
+        self.0.range(first..).map(|(key, members)| (key, members.as_slice()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn insert(&mut self, key: K, member: &Arc<T>) {
+        let members = Arc::make_mut(self.0.entry(key).or_default());
+        if let Err(at) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
+            members.insert(at, member.clone());
+        }
+    }
+
+    pub fn remove(&mut self, key: &K, member: &Arc<T>) {
+        let Some(members) = self.0.get_mut(key) else { return };
+        if let Ok(at) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
+            Arc::make_mut(members).remove(at);
+        }
+        if members.is_empty() {
+            self.0.remove(key);
+        }
+    }
+
+    pub fn take(&mut self, key: &K) -> Vec<Arc<T>> {
+        self.0.remove(key).map(Arc::unwrap_or_clone).unwrap_or_default()
+    }
+}
+
+impl<K: Ord + Clone, T> Clone for Groups<K, T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<K: Ord, T> Default for Groups<K, T> {
+    fn default() -> Self {
+        Self(OrdMap::new())
+    }
+}

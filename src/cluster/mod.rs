@@ -1,0 +1,336 @@
+//! The snapshot of a cluster, with its indexes. A clone is cheap, and changing it leaves the original as it was.
+
+mod admission;
+mod coverage;
+mod groups;
+mod images;
+mod node_info;
+mod ownership;
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+
+pub use admission::default_pod;
+pub use coverage::{Coverage, Gap};
+use groups::Groups;
+use images::{Holders, Images};
+pub use node_info::{NodeInfo, Resident};
+
+use crate::model::{
+    Attachment, Demand, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, Text, Uid,
+    WorkloadId,
+};
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    Put(Object),
+    Delete(Kind, Key),
+}
+
+/// The pod affinity and anti-affinity that placed pods of one namespace share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SharedRules {
+    pub namespace: Text,
+    pub near: Arc<PodAffinity>,
+    pub apart: Arc<PodAffinity>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cluster {
+    features: Features,
+    objects: Objects,
+    pub coverage: Coverage,
+    /// Sorted by name.
+    nodes: Vec<Arc<NodeInfo>>,
+    /// Placed pods whose node is gone or not yet seen, by node name.
+    homeless: Groups<Text, Pod>,
+    waiting: OrdSet<Key>,
+    /// Placed pods by namespace and label set, so that a selector is matched once for all replicas.
+    by_labels: OrdMap<Text, Groups<Labels, Pod>>,
+    by_rules: Groups<SharedRules, Pod>,
+    by_claim: Groups<Key, Pod>,
+    by_owner: Groups<WorkloadId, Pod>,
+    nominated: Groups<Text, Pod>,
+    attachments: Groups<Text, Attachment>,
+    events: Groups<Key, Event>,
+    images: Images,
+}
+
+impl Cluster {
+    pub fn new(features: Features) -> Self {
+        Self {
+            features,
+            objects: Objects::default(),
+            coverage: Coverage::default(),
+            nodes: Vec::new(),
+            homeless: Groups::default(),
+            waiting: OrdSet::new(),
+            by_labels: OrdMap::new(),
+            by_rules: Groups::default(),
+            by_claim: Groups::default(),
+            by_owner: Groups::default(),
+            nominated: Groups::default(),
+            attachments: Groups::default(),
+            events: Groups::default(),
+            images: Images::default(),
+        }
+    }
+
+    /// The same objects as another version's scheduler counts them.
+    pub fn with_features(&self, features: Features) -> Self {
+        let mut cluster = Self { coverage: self.coverage.clone(), ..Self::new(features) };
+        for object in Kind::ALL.iter().rev().flat_map(|kind| self.objects.of_kind(*kind)) {
+            cluster.put(object);
+        }
+        cluster
+    }
+
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    pub fn nodes(&self) -> &[Arc<NodeInfo>] {
+        &self.nodes
+    }
+
+    pub fn node_index(&self, name: &str) -> Option<usize> {
+        self.find_node(name).ok()
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Arc<NodeInfo>> {
+        self.nodes.get(self.node_index(name)?)
+    }
+
+    pub fn node_of(&self, pod: &Pod) -> Option<&Arc<NodeInfo>> {
+        self.node(pod.node.as_ref()?)
+    }
+
+    pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
+        self.objects.pods.get(key)
+    }
+
+    /// The pods that should be running and have yet to start.
+    pub fn waiting_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.waiting.iter().filter_map(|key| self.pod(key))
+    }
+
+    /// The namespaces that have placed pods.
+    pub fn occupied_namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.by_labels.keys()
+    }
+
+    /// The placed pods of a namespace whose labels pass `selects`.
+    pub fn placed_pods<'a>(
+        &'a self,
+        namespace: &Text,
+        selects: impl Fn(&Labels) -> bool + 'a,
+    ) -> impl Iterator<Item = &'a Arc<Pod>> + 'a {
+        let groups = self.by_labels.get(namespace).into_iter().flat_map(Groups::iter);
+        groups.filter(move |(labels, _)| selects(labels)).flat_map(|(_, pods)| pods)
+    }
+
+    /// The placed pods that have rules about other pods.
+    pub fn placed_by_rules(&self) -> impl Iterator<Item = (&SharedRules, &[Arc<Pod>])> {
+        self.by_rules.iter()
+    }
+
+    /// The placed pods that name a claim.
+    pub fn users_of(&self, claim: &Key) -> &[Arc<Pod>] {
+        self.by_claim.get(claim)
+    }
+
+    /// Unplaced pods by the node that they are nominated to.
+    pub fn nominations(&self) -> impl Iterator<Item = (&Text, &[Arc<Pod>])> {
+        self.nominated.iter()
+    }
+
+    pub fn image(&self, name: &str) -> Option<&Holders> {
+        self.images.get(name)
+    }
+
+    pub fn attachments_on(&self, node: &Text) -> &[Arc<Attachment>] {
+        self.attachments.get(node)
+    }
+
+    /// The newest event that passes `wanted`, about the object of this kind, key and uid.
+    pub fn last_event(&self, kind: &str, key: &Key, uid: Uid, wanted: impl Fn(&Event) -> bool) -> Option<&Arc<Event>> {
+        let about = |event: &Event| event.involved_object.kind == kind && event.involved_object.uid.may_be(uid);
+        self.events.get(key).iter().filter(|event| about(event) && wanted(event)).max_by_key(|event| event.last_seen())
+    }
+
+    pub fn namespace_labels(&self, namespace: &Text) -> Labels {
+        match self.objects.namespaces.named(namespace) {
+            Some(known) => known.metadata.labels.clone(),
+            // The API server gives every namespace this label, so it holds even where namespaces can't be read.
+            None => Labels::from_iter([(Text::constant("kubernetes.io/metadata.name"), namespace.clone())]),
+        }
+    }
+
+    /// Returns whether anything that unpend reads has changed.
+    pub fn apply(&mut self, change: Change) -> bool {
+        match change {
+            Change::Put(object) => self.put(object),
+            Change::Delete(kind, key) => self.delete(kind, &key),
+        }
+    }
+
+    pub fn put(&mut self, object: Object) -> bool {
+        let old = self.objects.get(object.kind(), &object.key());
+        if old.as_ref() == Some(&object) {
+            return false;
+        }
+        self.objects.insert(object.clone());
+        if let Some(old) = old {
+            self.unindex(&old);
+        }
+        self.index(&object);
+        true
+    }
+
+    pub fn put_pod(&mut self, pod: Pod) {
+        self.put(Object::Pod(Arc::new(pod)));
+    }
+
+    pub fn delete(&mut self, kind: Kind, key: &Key) -> bool {
+        let old = self.objects.remove(kind, key);
+        old.inspect(|old| self.unindex(old)).is_some()
+    }
+
+    fn index(&mut self, object: &Object) {
+        match object {
+            Object::Pod(pod) => self.index_pod(pod),
+            Object::Node(node) => self.index_node(node),
+            Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), attachment),
+            Object::Event(event) => self.events.insert(event.involved_object.key(), event),
+            _ => {}
+        }
+    }
+
+    fn unindex(&mut self, object: &Object) {
+        match object {
+            Object::Pod(pod) => self.unindex_pod(pod),
+            Object::Node(node) => self.unindex_node(node),
+            Object::Attachment(attachment) => self.attachments.remove(&attachment.spec.node_name, attachment),
+            Object::Event(event) => self.events.remove(&event.involved_object.key(), event),
+            _ => {}
+        }
+    }
+
+    fn find_node(&self, name: &str) -> Result<usize, usize> {
+        self.nodes.binary_search_by(|info| info.name().as_str().cmp(name))
+    }
+
+    fn index_node(&mut self, node: &Arc<Node>) {
+        self.images.add(node);
+        match self.find_node(node.name()) {
+            Ok(at) => Arc::make_mut(&mut self.nodes[at]).set_node(node),
+            Err(at) => {
+                let mut info = NodeInfo::new(node);
+                for pod in self.homeless.take(node.name()) {
+                    info.add(self.resident(&pod));
+                }
+                self.nodes.insert(at, Arc::new(info));
+            }
+        }
+    }
+
+    fn unindex_node(&mut self, node: &Node) {
+        self.images.remove(node);
+        // A node that is only being updated keeps its place and its pods.
+        if let (Ok(at), None) = (self.find_node(node.name()), self.objects.nodes.named(node.name())) {
+            for resident in self.nodes.remove(at).residents() {
+                self.homeless.insert(node.name().clone(), &resident.pod);
+            }
+        }
+    }
+
+    /// The pod with what it takes from a node.
+    pub fn resident(&self, pod: &Arc<Pod>) -> Resident {
+        let shared = self.by_labels.get(pod.namespace()).and_then(|groups| {
+            let twin = groups.get(&pod.labels).first()?;
+            let alike = Arc::ptr_eq(&twin.spec, &pod.spec) && twin.notes().resize == pod.notes().resize;
+            self.node_of(twin).filter(|_| alike)?.residents().iter().find(|resident| Arc::ptr_eq(&resident.pod, twin))
+        });
+        let demand = match shared {
+            Some(twin) => twin.demand.clone(),
+            None => Arc::new(Demand::placed(&pod.spec, &pod.notes().resize, self.features)),
+        };
+        Resident { pod: pod.clone(), demand }
+    }
+
+    fn index_pod(&mut self, pod: &Arc<Pod>) {
+        if pod.is_waiting() {
+            self.waiting.insert(pod.key.clone());
+        }
+        if let Some(owner) = ownership::direct_owner(pod) {
+            self.by_owner.insert(owner, pod);
+        }
+        if let Some(node) = nomination(pod) {
+            self.nominated.insert(node.clone(), pod);
+        }
+        let Some(node) = pod.occupied_node() else { return };
+        match self.find_node(node) {
+            Ok(at) => {
+                let resident = self.resident(pod);
+                Arc::make_mut(&mut self.nodes[at]).add(resident);
+            }
+            Err(_) => self.homeless.insert(node.clone(), pod),
+        }
+        self.by_labels.entry(pod.namespace().clone()).or_default().insert(pod.labels.clone(), pod);
+        if let Some(rules) = shared_rules(pod) {
+            self.by_rules.insert(rules, pod);
+        }
+        for claim in named_claims(pod) {
+            self.by_claim.insert(claim, pod);
+        }
+    }
+
+    fn unindex_pod(&mut self, pod: &Arc<Pod>) {
+        if pod.is_waiting() {
+            self.waiting.remove(&pod.key);
+        }
+        if let Some(owner) = ownership::direct_owner(pod) {
+            self.by_owner.remove(&owner, pod);
+        }
+        if let Some(node) = nomination(pod) {
+            self.nominated.remove(node, pod);
+        }
+        let Some(node) = pod.occupied_node() else { return };
+        match self.find_node(node) {
+            Ok(at) => Arc::make_mut(&mut self.nodes[at]).remove(pod),
+            Err(_) => self.homeless.remove(node, pod),
+        }
+        if let Some(groups) = self.by_labels.get_mut(pod.namespace()) {
+            groups.remove(&pod.labels, pod);
+            if groups.is_empty() {
+                self.by_labels.remove(pod.namespace());
+            }
+        }
+        if let Some(rules) = shared_rules(pod) {
+            self.by_rules.remove(&rules, pod);
+        }
+        for claim in named_claims(pod) {
+            self.by_claim.remove(&claim, pod);
+        }
+    }
+}
+
+fn nomination(pod: &Pod) -> Option<&Text> {
+    pod.notes().nominated_node.as_ref().filter(|_| pod.node.is_none() && !pod.is_finished())
+}
+
+fn shared_rules(pod: &Pod) -> Option<SharedRules> {
+    let (near, apart) = (&pod.spec.affinity.near, &pod.spec.affinity.apart);
+    let rules = || SharedRules { namespace: pod.namespace().clone(), near: near.clone(), apart: apart.clone() };
+    (!near.is_empty() || !apart.is_empty()).then(rules)
+}
+
+fn named_claims(pod: &Pod) -> impl Iterator<Item = Key> {
+    let sources = pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    sources.map(|source| pod.key.sibling(&source.claim_name))
+}

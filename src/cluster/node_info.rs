@@ -1,0 +1,121 @@
+//! A node with the pods on it and their sums.
+
+use std::sync::Arc;
+
+use crate::model::{Demand, Labels, Node, Pod, Resource, Resources, Text};
+
+/// A pod with what it takes from a node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resident {
+    pub pod: Arc<Pod>,
+    pub demand: Arc<Demand>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeInfo {
+    pub node: Arc<Node>,
+    /// Copies of the node's own, to spare a pointer chase in the engine's inner loops.
+    name: Text,
+    labels: Labels,
+    pub allocatable: Resources,
+    /// Sorted by key.
+    residents: Vec<Resident>,
+    pub totals: Totals,
+}
+
+/// Sums over a node's pods.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Totals {
+    pub requests: Resources,
+    pub scored: Resources,
+    pub limits: Resources,
+    /// The pods that hold host ports, sorted by key.
+    pub port_holders: Vec<Resident>,
+    /// An upper bound on the attached volumes.
+    pub volumes: usize,
+    pub lowest_priority: i32,
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Self {
+            requests: Resources::default(),
+            scored: Resources::default(),
+            limits: Resources::default(),
+            port_holders: Vec::new(),
+            volumes: 0,
+            lowest_priority: i32::MAX,
+        }
+    }
+}
+
+impl Totals {
+    fn add(&mut self, resident: &Resident) {
+        let Resident { pod, demand } = resident;
+        self.requests.add(&demand.requests);
+        self.scored.add(&demand.scored);
+        self.limits.add(&demand.limits);
+        if !demand.ports.is_empty() {
+            insert_sorted(&mut self.port_holders, resident.clone());
+        }
+        self.volumes += pod.spec.volumes.iter().filter(|volume| volume.empty_dir.is_none()).count();
+        self.lowest_priority = self.lowest_priority.min(pod.priority());
+    }
+}
+
+fn insert_sorted(residents: &mut Vec<Resident>, resident: Resident) {
+    let at = residents.partition_point(|known| known.pod.key < resident.pod.key);
+    residents.insert(at, resident);
+}
+
+impl NodeInfo {
+    pub(super) fn new(node: &Arc<Node>) -> Self {
+        Self {
+            node: node.clone(),
+            name: node.name().clone(),
+            labels: node.labels().clone(),
+            allocatable: Resources::from(&node.status.allocatable),
+            residents: Vec::new(),
+            totals: Totals::default(),
+        }
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.name
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    pub fn residents(&self) -> &[Resident] {
+        &self.residents
+    }
+
+    /// What no pod has requested; zero on an overcommitted node.
+    pub fn free(&self, resource: &Resource) -> i64 {
+        (self.allocatable.get(resource) - self.totals.requests.get(resource)).max(0)
+    }
+
+    pub(super) fn set_node(&mut self, node: &Arc<Node>) {
+        *self = Self {
+            residents: std::mem::take(&mut self.residents),
+            totals: std::mem::take(&mut self.totals),
+            ..Self::new(node)
+        };
+    }
+
+    pub(super) fn add(&mut self, resident: Resident) {
+        self.totals.add(&resident);
+        insert_sorted(&mut self.residents, resident);
+    }
+
+    pub(super) fn remove(&mut self, pod: &Arc<Pod>) {
+        self.residents.retain(|resident| !Arc::ptr_eq(&resident.pod, pod));
+        // Sums saturate and minimums can't be undone, so count again rather than subtract.
+        self.totals = Totals::default();
+        for resident in &self.residents {
+            self.totals.add(resident);
+        }
+    }
+}
