@@ -1,0 +1,206 @@
+//! Device selectors, which are CEL expressions over one variable, `device`.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, StructExpr, operators};
+use cel::{ExecutionError, IdedExpr, Value};
+
+use super::cel_library::{self, DOMAIN_FUNCTION};
+use crate::model::{Attribute, Device, Text, TextMap};
+
+/// The API server's own limit.
+const MOST_BYTES: usize = 10 << 10;
+const MOST_PARSER_DEPTH: u16 = 32;
+/// The parser recurses for each link of a chain such as `1 + 1 + …` too, which its depth limit doesn't count.
+const MOST_OPERATORS: usize = 1000;
+const PARSER_STACK_BYTES: usize = 64 << 20;
+const MOST_TREE_DEPTH: usize = 100;
+/// The library has no cost limit, and only loops within loops or bindings that double a value can get costly.
+const MOST_NESTED_LOOPS: usize = 2;
+const MOST_NESTED_BINDINGS: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SelectorError {
+    /// The scheduler fails in the same way.
+    NoSuchKey(Text),
+    /// The scheduler may well know better.
+    Unsupported(Text),
+}
+
+/// Compiles each expression once.
+#[derive(Default)]
+pub struct Selectors(RefCell<HashMap<String, Result<IdedExpr, SelectorError>>>);
+
+impl Selectors {
+    pub fn test(&self, expression: &str, driver: &Text, device: &Device) -> Result<bool, SelectorError> {
+        let mut compiled = self.0.borrow_mut();
+        if !compiled.contains_key(expression) {
+            compiled.insert(
+                expression.to_owned(),
+                compile(expression).map_err(|why| SelectorError::Unsupported(why.into())),
+            );
+        }
+        let tree = compiled[expression].as_ref().map_err(Clone::clone)?;
+        match cel_library::evaluate(tree, device_value(driver, device)) {
+            Ok(Value::Bool(answer)) => Ok(answer),
+            Ok(_) => Err(SelectorError::Unsupported("its result is not true or false".into())),
+            Err(ExecutionError::NoSuchKey(key)) => Err(SelectorError::NoSuchKey(key.as_str().into())),
+            Err(error) => Err(SelectorError::Unsupported(error.to_string().into())),
+        }
+    }
+}
+
+fn compile(expression: &str) -> Result<IdedExpr, String> {
+    if expression.len() > MOST_BYTES || expression.matches(|c| "+-*/%.[<>=!?".contains(c)).count() > MOST_OPERATORS {
+        return Err("it is too long".to_owned());
+    }
+    let parse = || {
+        let parsed = cel_library::parser().max_recursion_depth(MOST_PARSER_DEPTH).parse(expression);
+        let mut tree =
+            parsed.map_err(|errors| errors.errors.first().map_or_else(String::new, |error| error.msg.clone()))?;
+        adapt(&mut tree, Nesting::default())?;
+        Ok(tree)
+    };
+    // The generated parser needs more stack than a worker thread has.
+    std::thread::scope(|scope| {
+        let parser = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, parse);
+        parser.map_err(|error| error.to_string())?.join().unwrap_or_else(|_| Err("the parser failed".to_owned()))
+    })
+}
+
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: usize,
+    loops: usize,
+    bindings: usize,
+}
+
+/// Checks the nesting, and makes a domain that the device lacks read as an empty map, as it does in Kubernetes.
+fn adapt(tree: &mut IdedExpr, mut nesting: Nesting) -> Result<(), String> {
+    nesting.depth += 1;
+    if let Expr::Comprehension(comprehension) = &tree.expr {
+        let is_binding = matches!(&comprehension.iter_range.expr, Expr::List(list) if list.elements.is_empty());
+        *(if is_binding { &mut nesting.bindings } else { &mut nesting.loops }) += 1;
+    }
+    if nesting.depth > MOST_TREE_DEPTH || nesting.loops > MOST_NESTED_LOOPS || nesting.bindings > MOST_NESTED_BINDINGS {
+        return Err("it is nested too deeply".to_owned());
+    }
+    match &mut tree.expr {
+        Expr::Call(call) if call.func_name == operators::INDEX && call.args.first().is_some_and(is_map_of_domains) => {
+            DOMAIN_FUNCTION.clone_into(&mut call.func_name);
+        }
+        Expr::Select(select) if !select.test && is_map_of_domains(&select.operand) => {
+            let domain =
+                IdedExpr { id: tree.id, expr: Expr::Literal(LiteralValue::String(select.field.clone().into())) };
+            let args = vec![std::mem::take(&mut *select.operand), domain];
+            tree.expr = Expr::Call(CallExpr { func_name: DOMAIN_FUNCTION.to_owned(), target: None, args });
+        }
+        _ => {}
+    }
+    children(&mut tree.expr).into_iter().try_for_each(|child| adapt(child, nesting))
+}
+
+fn is_map_of_domains(tree: &IdedExpr) -> bool {
+    matches!(&tree.expr, Expr::Select(select) if matches!(select.field.as_str(), "attributes" | "capacity")
+        && matches!(&select.operand.expr, Expr::Ident(name) if name == "device"))
+}
+
+fn children(expr: &mut Expr) -> Vec<&mut IdedExpr> {
+    match expr {
+        Expr::Call(call) => call.target.as_deref_mut().into_iter().chain(&mut call.args).collect(),
+        Expr::Select(select) => vec![&mut *select.operand],
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Comprehension(parts) => {
+            vec![
+                &mut parts.iter_range,
+                &mut parts.accu_init,
+                &mut parts.loop_cond,
+                &mut parts.loop_step,
+                &mut parts.result,
+            ]
+        }
+        Expr::Map(MapExpr { entries }) | Expr::Struct(StructExpr { entries, .. }) => entries
+            .iter_mut()
+            .flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(entry) => vec![&mut entry.key, &mut entry.value],
+                EntryExpr::StructField(field) => vec![&mut field.value],
+            })
+            .collect(),
+        Expr::Ident(_) | Expr::Literal(_) | Expr::Unspecified => Vec::new(),
+    }
+}
+
+fn device_value(driver: &Text, device: &Device) -> Value {
+    let attribute = |attribute: &Attribute| {
+        let text = || attribute.string.as_ref().map(|text| Value::from(text.as_str()));
+        let version = || cel_library::version(attribute.version.as_ref()?);
+        attribute
+            .int
+            .map(Value::Int)
+            .or(attribute.bool.map(Value::Bool))
+            .or_else(text)
+            .or_else(version)
+            .unwrap_or(Value::Null)
+    };
+    Value::from(HashMap::from([
+        ("driver", Value::from(driver.as_str())),
+        ("attributes", by_domain(driver, &device.attributes, attribute)),
+        ("capacity", by_domain(driver, &device.capacity, |capacity| cel_library::quantity(capacity.value))),
+    ]))
+}
+
+fn by_domain<T>(driver: &str, entries: &TextMap<T>, convert: impl Fn(&T) -> Value) -> Value {
+    let mut domains = HashMap::<&str, HashMap<&str, Value>>::new();
+    for (name, value) in entries.iter() {
+        let (domain, name) = name.split_once('/').unwrap_or((driver, name));
+        domains.entry(domain).or_default().insert(name, convert(value));
+    }
+    Value::from(domains)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn test(expression: &str) -> Result<bool, SelectorError> {
+        let device = serde_json::json!({
+            "attributes": {"model": {"string": "a100"}, "driverVersion": {"version": "1.10.2"}, "pci/numa": {"int": 1}},
+            "capacity": {"memory": {"value": "80Gi"}},
+        });
+        Selectors::default().test(expression, &"gpu.example.com".into(), &serde_json::from_value(device).unwrap())
+    }
+
+    #[test]
+    fn the_kubernetes_libraries_are_there() {
+        for expression in [
+            r#"device.driver == "gpu.example.com" && device.attributes.pci.numa < 1.5"#,
+            r#"device.capacity["gpu.example.com"].memory.compareTo(quantity("40Gi")) >= 0"#,
+            r#"device.capacity["gpu.example.com"].memory == quantity("81920Mi")"#,
+            r#"quantity("1k").add(24).sub(quantity("1Ki")).sign() == 0 && !quantity("1m").isInteger()"#,
+            r#"device.attributes["gpu.example.com"].driverVersion.isGreaterThan(semver("1.9.0"))"#,
+            r#"semver("1.2.3").minor() == 2 && !isSemver("1.2") && isQuantity("1Gi")"#,
+            r#"cel.bind(own, device.attributes["gpu.example.com"], own.model.upperAscii().matches("^A1"))"#,
+            r#"!has(device.attributes["other"].model) && !("other" in device.attributes)"#,
+            r#"device.attributes["other"].?model.orValue("none") == "none""#,
+            "[1, 2].exists(n, n == device.attributes['pci'].numa) // a comment\n && true",
+        ] {
+            assert_eq!(test(expression), Ok(true), "{expression}");
+        }
+    }
+
+    #[test]
+    fn a_missing_attribute_is_the_schedulers_error_too() {
+        assert_eq!(test(r#"device.attributes["other"].model == "x""#), Err(SelectorError::NoSuchKey("model".into())));
+    }
+
+    #[test]
+    fn what_cannot_be_evaluated_is_never_an_answer() {
+        let deep = format!("{}true{}", "(".repeat(500), ")".repeat(500));
+        let [long, longer] = [1000, 4000].map(|terms| vec!["1"; terms].join("+"));
+        let loops = "[1].all(a, [1].all(b, [1].all(c, true)))";
+        for expression in ["device.", "1", "url('x').getHost() == ''", loops, &deep, &long, &longer] {
+            assert!(matches!(test(expression), Err(SelectorError::Unsupported(_))), "{expression}");
+        }
+    }
+}

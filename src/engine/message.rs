@@ -1,0 +1,151 @@
+//! The scheduler's own words, byte for byte.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::{ClaimFault, Origin, Plugin, Reason, Rejection};
+use crate::model::{Feature, Features, Resource};
+
+impl Reason {
+    pub fn scheduler_text(&self, features: Features) -> Cow<'static, str> {
+        let either = |feature, new, old| if features.has(feature) { new } else { old };
+        Cow::Borrowed(match self {
+            Self::Cordoned => "node(s) were unschedulable",
+            Self::OtherNodeNamed(_) => "node(s) didn't match the requested node name",
+            Self::Taint(taint) if features.has(Feature::TaintReasonNamesKey) => {
+                return format!("node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value).into();
+            }
+            Self::Taint(_) => "node(s) had untolerated taint(s)",
+            Self::Label { origin: Origin::Profile, .. } | Self::NoTerms(Origin::Profile) => {
+                "node(s) didn't match scheduler-enforced node affinity"
+            }
+            Self::Label { .. } | Self::NoTerms(_) => "node(s) didn't match Pod's node affinity/selector",
+            Self::NamesConflict => "pod affinity terms conflict",
+            Self::NarrowedOut => "node is filtered out by the prefilter result",
+            Self::PortTaken { .. } => "node(s) didn't have free ports for the requested pod ports",
+            Self::Short { resource: Resource::Pods, .. } => "Too many pods",
+            Self::Short { resource: Resource::Cpu, .. } => "Insufficient cpu",
+            Self::Short { resource: Resource::Memory, .. } => "Insufficient memory",
+            Self::Short { resource, .. } => return format!("Insufficient {resource}").into(),
+            Self::Claim { claim, fault } => return claim_text(claim, fault).into(),
+            Self::ClaimInUse { .. } => either(
+                Feature::NewSinglePodClaimReason,
+                "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
+                "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode",
+            ),
+            Self::DiskInUse { .. } => "node(s) had no available disk",
+            Self::VolumeLimit { .. } => "node(s) exceed max volume count",
+            Self::DriverMissing(driver) => return format!("{driver} CSI driver is not installed on the node").into(),
+            Self::VolumeElsewhere { .. } => either(
+                Feature::NewVolumeAffinityReason,
+                "node(s) didn't match PersistentVolume's node affinity",
+                "node(s) had volume node affinity conflict",
+            ),
+            Self::VolumeGone { .. } => "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
+            Self::VolumeInOtherZone { .. } => "node(s) had no available volume zone",
+            Self::NoVolume { .. } => "node(s) didn't find available persistent volumes to bind",
+            Self::NoStorage { .. } => "node(s) did not have enough free storage",
+            Self::SpreadLabelMissing(_) => {
+                "node(s) didn't match pod topology spread constraints (missing required label)"
+            }
+            Self::Skew { .. } => "node(s) didn't match pod topology spread constraints",
+            Self::NoNeighbour { .. } => "node(s) didn't match pod affinity rules",
+            Self::Avoids { .. } => "node(s) didn't match pod anti-affinity rules",
+            Self::RepelledBy { .. } => "node(s) didn't satisfy existing pods anti-affinity rules",
+            Self::InvalidSelector(rule) => return format!("parsing pod: invalid selector requirement {rule}").into(),
+            Self::Device(fault) => return fault.scheduler_text(),
+            Self::FeaturesMissing(_) => "node(s) didn't match Pod's required features",
+            Self::Error(text) => return text.to_string().into(),
+        })
+    }
+}
+
+fn claim_text(claim: &str, fault: &ClaimFault) -> String {
+    match fault {
+        ClaimFault::Missing => format!("persistentvolumeclaim \"{claim}\" not found"),
+        ClaimFault::EphemeralMissing => {
+            format!("waiting for ephemeral volume controller to create the persistentvolumeclaim \"{claim}\"")
+        }
+        ClaimFault::Lost { volume } => {
+            format!("persistentvolumeclaim \"{claim}\" bound to non-existent persistentvolume \"{volume}\"")
+        }
+        ClaimFault::Terminating => format!("persistentvolumeclaim \"{claim}\" is being deleted"),
+        ClaimFault::OwnedByAnother { pod, namespace } => {
+            format!("PVC {namespace}/{claim} was not created for pod {namespace}/{pod} (pod is not owner)")
+        }
+        ClaimFault::Unbound => "pod has unbound immediate PersistentVolumeClaims".to_owned(),
+        ClaimFault::VolumeMissing { volume } => format!("persistentvolume \"{volume}\" not found"),
+    }
+}
+
+/// Splits a node's rejections into runs, one for each reason that the scheduler would name if it asked every plugin.
+///
+/// A plugin stops at its first finding, except for two that name each. The rest of a run are the findings that it skips.
+pub fn reported(rejections: &[Rejection]) -> impl Iterator<Item = &[Rejection]> {
+    rejections.chunk_by(|earlier, later| {
+        earlier.plugin == later.plugin
+            && match (&earlier.reason, &later.reason) {
+                (_, Reason::Short { .. }) => false,
+                (
+                    Reason::VolumeElsewhere { .. } | Reason::VolumeGone { .. },
+                    Reason::NoVolume { .. } | Reason::NoStorage { .. },
+                ) => later.plugin != Plugin::VolumeBinding,
+                _ => true,
+            }
+    })
+}
+
+/// The reasons that the scheduler records for a node: those of the first plugin that fails.
+pub(super) fn recorded(rejections: &[Rejection]) -> impl Iterator<Item = &Reason> {
+    let first_plugin = rejections.chunk_by(|a, b| a.plugin == b.plugin).next().unwrap_or_default();
+    reported(first_plugin).filter_map(|run| run.first()).map(|rejection| &rejection.reason)
+}
+
+#[derive(Default)]
+pub(super) struct Histogram(BTreeMap<Cow<'static, str>, usize>);
+
+impl Histogram {
+    pub fn add(&mut self, reason: impl Into<Cow<'static, str>>) {
+        *self.0.entry(reason.into()).or_default() += 1;
+    }
+
+    pub fn add_recorded(&mut self, rejections: &[Rejection], features: Features) {
+        for reason in recorded(rejections) {
+            self.add(reason.scheduler_text(features));
+        }
+    }
+
+    /// Entries sort as whole strings, so `10 …` comes before `2 …`.
+    pub fn sentence(&self, nodes: usize) -> String {
+        sentence(nodes, &self.0.iter().map(|(reason, count)| format!("{count} {reason}")).sorted().join(", "))
+    }
+}
+
+pub(super) fn sentence(nodes: usize, body: &str) -> String {
+    let head = format!("0/{nodes} nodes are available:");
+    if body.is_empty() { head } else { format!("{head} {body}.") }
+}
+
+/// The part of a `PodScheduled` message that the filters wrote, without what preemption and devices added.
+pub fn filter_sentence(message: &str) -> &str {
+    const TAILS: [&str; 5] =
+        [" no new claims", " still not schedulable", " deallocation", " not found", " preemption:"];
+    let ends_sentence = |at: &usize| message[..*at].ends_with(['.', ':']);
+    let starts = TAILS.iter().flat_map(|tail| message.match_indices(tail)).map(|(at, _)| at);
+    &message[..starts.filter(ends_sentence).min().unwrap_or(message.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_filter_sentence_ends_where_a_tail_begins() {
+        let claim = "0/3 nodes are available: persistentvolumeclaim \"a\" not found.";
+        assert_eq!(filter_sentence(&format!("{claim} not found")), claim);
+        assert_eq!(filter_sentence(claim), claim);
+        assert_eq!(filter_sentence("0/3 nodes are available: preemption: 0/3 nodes."), "0/3 nodes are available:");
+    }
+}

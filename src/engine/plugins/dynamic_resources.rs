@@ -1,0 +1,162 @@
+//! `DynamicResources`: whether the pod's device claims can be met on the node.
+
+use std::sync::Arc;
+
+use super::{Filter, Placement, Prepared, Reject, relative_to_largest};
+use crate::cluster::NodeInfo;
+use crate::engine::devices::{Allocator, Solution};
+use crate::engine::view::NodeView;
+use crate::engine::{Context, DeviceFault, Reason};
+use crate::model::{DeviceAsk, DeviceClass, DeviceRequest, Feature, Resource, ResourceClaim, Text};
+
+/// The most alternatives that one request may list.
+const MOST_ALTERNATIVES: i64 = 8;
+
+/// The device class that stands behind an extended resource on nodes that don't advertise it.
+pub fn class_backing<'a>(context: &Context<'a>, resource: &Resource) -> Option<&'a Arc<DeviceClass>> {
+    let Resource::Scalar(name) = resource else { return None };
+    let implicit = name.strip_prefix("deviceclass.resource.kubernetes.io/");
+    let backs = |class: &&Arc<DeviceClass>| {
+        class.spec.extended_resource_name == *name || implicit == Some(&class.metadata.name)
+    };
+    let classes = context
+        .cluster
+        .objects()
+        .device_classes
+        .iter()
+        .filter(|_| context.features.has(Feature::DevicesBackExtendedResources));
+    classes.filter(backs).max_by_key(|class| class.metadata.creation_timestamp)
+}
+
+struct Claims<'a> {
+    allocated: Vec<&'a Arc<ResourceClaim>>,
+    pending: Vec<Arc<ResourceClaim>>,
+    /// Extended resources that devices may provide, each as a claim.
+    implied: Vec<(Resource, Arc<ResourceClaim>)>,
+    allocator: Allocator<'a>,
+}
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    match Claims::of(context) {
+        Ok(None) => Prepared::Skip,
+        Ok(Some(claims)) => Prepared::Check(Box::new(claims)),
+        Err(fault) => Prepared::Reject(Reason::Device(fault)),
+    }
+}
+
+fn own_claims<'a>(context: &Context<'a>) -> Result<Vec<&'a Arc<ResourceClaim>>, DeviceFault> {
+    let pod = context.pod;
+    let mut claims = Vec::new();
+    for entry in &pod.spec.resource_claims {
+        let generated = || {
+            pod.notes().claims.iter().find(|status| status.name == entry.name).map(|status| &status.resource_claim_name)
+        };
+        let not_yet =
+            || DeviceFault::NotCreated { pod: pod.key.clone(), template: entry.resource_claim_template_name.clone() };
+        let Some(name) = entry.resource_claim_name.non_empty().or_else(generated).ok_or_else(not_yet)?.non_empty()
+        else {
+            continue;
+        };
+        let key = pod.key.sibling(name);
+        let claim = context
+            .cluster
+            .objects()
+            .resource_claims
+            .get(&key)
+            .ok_or_else(|| DeviceFault::ClaimMissing(key.clone()))?;
+        if claim.metadata.is_terminating() {
+            return Err(DeviceFault::ClaimTerminating(key));
+        }
+        if entry.resource_claim_name.is_empty()
+            && !claim.metadata.controller().is_some_and(|owner| owner.uid.may_be(pod.uid))
+        {
+            return Err(DeviceFault::OwnedByAnother { claim: key, pod: pod.key.clone() });
+        }
+        claims.push(claim);
+    }
+    Ok(claims)
+}
+
+fn check_classes(context: &Context<'_>, claim: &ResourceClaim) -> Result<(), DeviceFault> {
+    for request in &claim.spec.devices.requests {
+        if request.alternatives().is_empty() {
+            return Err(DeviceFault::UnknownRequest { claim: claim.metadata.key(), request: request.name.clone() });
+        }
+        let classless =
+            |ask: &&DeviceAsk| context.cluster.objects().device_classes.named(&ask.device_class_name).is_none();
+        if let Some(ask) = request.alternatives().iter().find(classless) {
+            let request = ask
+                .name
+                .non_empty()
+                .map_or_else(|| request.name.clone(), |sub| format!("{}/{sub}", request.name).into());
+            return Err(DeviceFault::ClassMissing { request, class: ask.device_class_name.clone() });
+        }
+    }
+    Ok(())
+}
+
+fn implied_claim(resource: &Resource, class: &DeviceClass, count: i64) -> Arc<ResourceClaim> {
+    let mut claim = ResourceClaim::default();
+    claim.metadata.name = resource.name().into();
+    let ask = DeviceAsk { device_class_name: class.metadata.name.clone(), count, ..DeviceAsk::default() };
+    claim.spec.devices.requests.push(DeviceRequest {
+        name: Text::constant("extended"),
+        exactly: Some(ask),
+        ..DeviceRequest::default()
+    });
+    Arc::new(claim)
+}
+
+impl<'a> Claims<'a> {
+    fn of(context: &Context<'a>) -> Result<Option<Self>, DeviceFault> {
+        let (allocated, pending): (Vec<_>, Vec<_>) =
+            own_claims(context)?.into_iter().partition(|claim| claim.status.allocation.is_some());
+        pending.iter().try_for_each(|claim| check_classes(context, claim))?;
+        let implied = |(resource, count): (Resource, i64)| {
+            Some((resource.clone(), implied_claim(&resource, class_backing(context, &resource)?, count)))
+        };
+        let implied: Vec<_> = context.demand.requests.iter().filter_map(implied).collect();
+        if allocated.is_empty() && pending.is_empty() && implied.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            allocated,
+            pending: pending.into_iter().cloned().collect(),
+            implied,
+            allocator: Allocator::new(context.cluster),
+        }))
+    }
+
+    fn allocate(&self, node: &NodeInfo) -> Result<Solution, Reason> {
+        let implied =
+            self.implied.iter().filter(|(resource, _)| node.allocatable.get(resource) == 0).map(|(_, claim)| claim);
+        self.allocator.allocate(&self.pending.iter().chain(implied).cloned().collect::<Vec<_>>(), node)
+    }
+}
+
+impl Filter for Claims<'_> {
+    fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
+        if let Err(reason) = self.allocate(node.info) {
+            reject(reason);
+        }
+        for claim in &self.allocated {
+            let selector = claim.status.allocation.as_ref().and_then(|allocation| allocation.node_selector.as_ref());
+            if selector.is_some_and(|selector| !selector.matches(&node.node)) {
+                reject(Reason::Device(DeviceFault::AllocatedElsewhere(Arc::clone(claim))));
+            }
+        }
+    }
+
+    fn reserve(&self, node: &NodeInfo, placement: &mut Placement) {
+        placement.devices.extend(self.allocate(node).into_iter().flat_map(|solution| solution.devices));
+    }
+}
+
+pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let claims = context.features.has(Feature::DeviceScoring).then(|| Claims::of(context).ok().flatten())??;
+    let preference = |node: &&NodeInfo| {
+        let ranks = claims.allocate(node).map(|solution| solution.alternatives).unwrap_or_default();
+        ranks.into_iter().map(|rank| MOST_ALTERNATIVES - i64::try_from(rank).unwrap_or(MOST_ALTERNATIVES)).sum()
+    };
+    Some(relative_to_largest(nodes.iter().map(preference).collect()))
+}

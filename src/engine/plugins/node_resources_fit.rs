@@ -1,0 +1,69 @@
+//! `NodeResourcesFit`: whether the requests fit, and how full that leaves the node.
+
+use super::{MAX_SCORE, Prepared, dynamic_resources, percent};
+use crate::cluster::NodeInfo;
+use crate::engine::{Context, Profile, Reason, ScoringStrategy};
+use crate::model::Resource;
+
+fn is_ignored(resource: &Resource, profile: &Profile) -> bool {
+    let group = resource.name().split('/').next().unwrap_or_default();
+    resource.is_extended()
+        && (profile.ignored_resources.iter().any(|name| name == resource.name())
+            || profile.ignored_resource_groups.iter().any(|name| name == group))
+}
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    let checked = context.demand.requests.iter().filter(|(resource, _)| !is_ignored(resource, context.profile));
+    let backed_by_devices = |resource: &Resource| dynamic_resources::class_backing(context, resource).is_some();
+    let requests: Vec<_> =
+        checked.map(|(resource, request)| (backed_by_devices(&resource), resource, request)).collect();
+    Prepared::check(move |node, reject| {
+        for (backed_by_devices, resource, request) in &requests {
+            let allocatable = node.allocatable.get(resource);
+            let free = allocatable.saturating_sub(node.requested(resource));
+            if *request > free && !(*backed_by_devices && allocatable == 0) {
+                reject(Reason::Short { resource: resource.clone(), request: *request, free, allocatable });
+            }
+        }
+    })
+}
+
+/// The node's allocatable amount, unless scoring leaves the resource out there.
+pub fn scored_capacity(resource: &Resource, request: i64, node: &NodeInfo) -> Option<i64> {
+    let unasked = matches!(resource, Resource::Scalar(_)) && request == 0;
+    Some(node.allocatable.get(resource)).filter(|capacity| *capacity > 0 && !unasked && *resource != Resource::Pods)
+}
+
+pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
+    nodes.iter().map(|node| score_node(context, node)).collect()
+}
+
+fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
+    let Context { profile, demand, .. } = context;
+    let (mut sum, mut weights) = (0, 0);
+    for (resource, weight) in &profile.scored_resources {
+        let (own, placed) = match resource {
+            Resource::Cpu | Resource::Memory => (&demand.scored, &node.totals.scored),
+            _ => (&demand.requests, &node.totals.requests),
+        };
+        let request = own.get(resource);
+        let Some(capacity) = scored_capacity(resource, request, node) else { continue };
+        let taken = placed.get(resource).saturating_add(request).min(capacity);
+        let score = match &profile.strategy {
+            ScoringStrategy::LeastAllocated => percent(capacity - taken, capacity),
+            ScoringStrategy::MostAllocated => percent(taken, capacity),
+            ScoringStrategy::RequestedToCapacityRatio(shape) => match shape.at(percent(taken, capacity).min(MAX_SCORE))
+            {
+                0 => continue,
+                score => score,
+            },
+        };
+        sum += score * weight;
+        weights += weight;
+    }
+    match profile.strategy {
+        _ if weights == 0 => 0,
+        ScoringStrategy::RequestedToCapacityRatio(_) => (sum as f64 / weights as f64).round() as i64,
+        _ => sum / weights,
+    }
+}

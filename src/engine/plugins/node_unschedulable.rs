@@ -1,0 +1,16 @@
+//! `NodeUnschedulable`: cordoned nodes.
+
+use super::Prepared;
+use crate::engine::{Context, Reason};
+use crate::model::Taint;
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    if Taint::CORDON.is_tolerated(&context.pod.spec.tolerations, context.features) {
+        return Prepared::Skip;
+    }
+    Prepared::check(|node, reject| {
+        if node.node.spec.unschedulable {
+            reject(Reason::Cordoned);
+        }
+    })
+}

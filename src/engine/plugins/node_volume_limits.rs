@@ -1,0 +1,206 @@
+//! `NodeVolumeLimits`, and through 1.30 its in-tree siblings: how many volumes a node can attach.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Prepared, Reject};
+use crate::cluster::NodeInfo;
+use crate::engine::view::NodeView;
+use crate::engine::{Context, Plugin, Reason};
+use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, Pod, Text, Volume};
+
+/// A disk type from before CSI, and the driver that took it over.
+struct InTree {
+    plugin: &'static str,
+    driver: &'static str,
+    disk: fn(&Disks) -> &Option<Box<Disk>>,
+}
+
+const EBS: InTree =
+    InTree { plugin: "kubernetes.io/aws-ebs", driver: "ebs.csi.aws.com", disk: |disks| &disks.aws_elastic_block_store };
+const GCE: InTree = InTree {
+    plugin: "kubernetes.io/gce-pd",
+    driver: "pd.csi.storage.gke.io",
+    disk: |disks| &disks.gce_persistent_disk,
+};
+const AZURE: InTree =
+    InTree { plugin: "kubernetes.io/azure-disk", driver: "disk.csi.azure.com", disk: |disks| &disks.azure_disk };
+const CINDER: InTree =
+    InTree { plugin: "kubernetes.io/cinder", driver: "cinder.csi.openstack.org", disk: |disks| &disks.cinder };
+const PORTWORX: InTree = InTree {
+    plugin: "kubernetes.io/portworx-volume",
+    driver: "pxd.portworx.com",
+    disk: |disks| &disks.portworx_volume,
+};
+const IN_TREE: [InTree; 5] = [EBS, GCE, AZURE, CINDER, PORTWORX];
+
+/// Something that takes one of a node's attachment slots.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Attachable<'a> {
+    /// A CSI driver, or an in-tree plugin.
+    provider: &'a str,
+    identity: Identity<'a>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Identity<'a> {
+    Handle(&'a str),
+    /// A volume that is yet to be made.
+    Claim(Key),
+}
+
+fn of_disks(disks: &Disks) -> Option<Attachable<'_>> {
+    let of_type = |kind: &InTree| {
+        Some(Attachable { provider: kind.plugin, identity: Identity::Handle((kind.disk)(disks).as_ref()?.id()) })
+    };
+    IN_TREE.iter().find_map(of_type)
+}
+
+fn attachable<'a>(context: &Context<'a>, pod: &'a Pod, volume: &'a Volume) -> Option<Attachable<'a>> {
+    let objects = context.cluster.objects();
+    let Some(key) = pod.claim_of(volume) else { return of_disks(&volume.disks) };
+    let claim = objects.claims.get(&key)?;
+    match objects.volumes.named(&claim.spec.volume_name).map(|volume| &volume.spec) {
+        Some(spec) => match &spec.csi {
+            Some(csi) => Some(Attachable { provider: &csi.driver, identity: Identity::Handle(&csi.volume_handle) }),
+            None => of_disks(&spec.disks),
+        },
+        None => Some(Attachable {
+            provider: &objects.storage_classes.named(claim.class()?)?.provisioner,
+            identity: Identity::Claim(key),
+        }),
+    }
+}
+
+fn attachables<'a>(context: &Context<'a>, pod: &'a Pod) -> impl Iterator<Item = Attachable<'a>> {
+    pod.spec.volumes.iter().filter_map(move |volume| attachable(context, pod, volume))
+}
+
+/// Moves an in-tree volume under its CSI driver, or drops it where the node hasn't migrated.
+fn under_csi<'a>(context: &Context<'_>, csi_node: Option<&CsiNode>, volume: Attachable<'a>) -> Option<Attachable<'a>> {
+    let Some(kind) = IN_TREE.iter().find(|kind| kind.plugin == volume.provider) else { return Some(volume) };
+    let listed = csi_node?
+        .metadata
+        .annotation(|all| &all.migrated_plugins)
+        .is_some_and(|list| list.split(',').contains(&kind.plugin));
+    let migrated = kind.plugin != PORTWORX.plugin
+        || context.features.has(Feature::PortworxAlwaysMigrates)
+        || (listed && context.features.has(Feature::PortworxMigrates));
+    migrated.then_some(Attachable { provider: kind.driver, ..volume })
+}
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    let own: BTreeSet<_> = attachables(context, context.pod).collect();
+    if own.is_empty() {
+        return Prepared::Skip;
+    }
+    let context = context.clone();
+    Prepared::check(move |node, reject| {
+        let csi_node = context.cluster.objects().csi_nodes.named(node.name()).map(|csi_node| &**csi_node);
+        let own = own.iter().filter_map(|volume| under_csi(&context, csi_node, volume.clone())).sorted().collect_vec();
+        for of_driver in own.chunk_by(|a, b| a.provider == b.provider) {
+            check_driver(&context, node, csi_node, of_driver, reject);
+        }
+    })
+}
+
+fn check_driver(
+    context: &Context<'_>,
+    node: NodeView<'_>,
+    csi_node: Option<&CsiNode>,
+    own: &[Attachable<'_>],
+    reject: Reject<'_>,
+) {
+    let Context { cluster, features, .. } = *context;
+    let Some(driver) = own.first().map(|volume| volume.provider) else { return };
+    let installed = csi_node.and_then(|csi_node| csi_node.spec.drivers.iter().find(|known| known.name == driver));
+    if installed.is_none() && features.has(Feature::MissingCsiDriverRejects) {
+        let insists = |known: &&Arc<CsiDriver>| {
+            known.spec.prevent_pod_scheduling_if_missing || !features.has(Feature::MissingCsiDriverIsOptIn)
+        };
+        if cluster.objects().csi_drivers.named(&driver.into()).filter(insists).is_some() {
+            return reject(Reason::DriverMissing(driver.into()));
+        }
+    }
+    let advertised = || {
+        features
+            .has(Feature::CsiLimitsInAllocatable)
+            .then(|| allocatable(node.info, &format!("attachable-volumes-csi-{driver}")))?
+    };
+    let Some(limit) = installed.and_then(|known| known.allocatable.count).or_else(advertised) else { return };
+
+    let leftovers = if features.has(Feature::AttachmentsCount) { cluster.attachments_on(node.name()) } else { &[] };
+    // Most nodes are far from their limit, which the cached bound shows without following any claim.
+    if node.added.is_empty() && !exceeds(node.totals.volumes + leftovers.len() + own.len(), limit) {
+        return;
+    }
+    let of_pods = node.occupants().flat_map(|other| attachables(context, &other.pod));
+    let mut attached: BTreeSet<_> = of_pods
+        .filter_map(|volume| under_csi(context, csi_node, volume))
+        .filter(|volume| volume.provider == driver)
+        .collect();
+    let adding = own.iter().filter(|volume| !attached.contains(volume)).count();
+    // Added only now: the scheduler counts the pod's own leftover attachment twice.
+    for attachment in leftovers.iter().filter(|attachment| attachment.spec.attacher == driver) {
+        let csi = cluster
+            .objects()
+            .volumes
+            .named(&attachment.spec.source.persistent_volume_name)
+            .and_then(|volume| volume.spec.csi.as_ref());
+        attached.extend(csi.map(|csi| Attachable { provider: driver, identity: Identity::Handle(&csi.volume_handle) }));
+    }
+    reject_over_limit(driver, attached.len(), adding, limit, reject);
+}
+
+fn exceeds(count: usize, limit: i64) -> bool {
+    i64::try_from(count).map_or(true, |count| count > limit)
+}
+
+fn reject_over_limit(driver: &str, attached: usize, adding: usize, limit: i64, reject: Reject<'_>) {
+    if adding > 0 && exceeds(attached + adding, limit) {
+        reject(Reason::VolumeLimit { driver: driver.into(), attached, adding, limit });
+    }
+}
+
+fn allocatable(node: &NodeInfo, resource: &str) -> Option<i64> {
+    node.node.status.allocatable.get(resource).map(|amount| amount.units())
+}
+
+/// `EBSLimits`, `GCEPDLimits` and `AzureDiskLimits`, which only act on nodes without a `CSINode`.
+pub fn prepare_in_tree<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a> {
+    let provider = match plugin {
+        Plugin::EBSLimits => EBS.plugin,
+        Plugin::GCEPDLimits => GCE.plugin,
+        _ => AZURE.plugin,
+    };
+    let own: BTreeSet<_> = attachables(context, context.pod).filter(|volume| volume.provider == provider).collect();
+    if own.is_empty() {
+        return Prepared::Skip;
+    }
+    let resource = provider.replace("kubernetes.io/", "attachable-volumes-");
+    let context = context.clone();
+    Prepared::check(move |node, reject| {
+        if context.cluster.objects().csi_nodes.named(node.name()).is_some() {
+            return;
+        }
+        let of_pods = node.occupants().flat_map(|other| attachables(&context, &other.pod));
+        let attached: BTreeSet<_> = of_pods.filter(|volume| volume.provider == provider).collect();
+        let limit =
+            allocatable(node.info, &resource).unwrap_or_else(|| default_limit(plugin, node.node.instance_type()));
+        let adding = own.iter().filter(|volume| !attached.contains(volume)).count();
+        reject_over_limit(provider, attached.len(), adding, limit, reject);
+    })
+}
+
+fn default_limit(plugin: Plugin, instance_type: Option<&Text>) -> i64 {
+    let is_nitro = |name: &Text| {
+        ["c5", "m5", "r5"].iter().any(|family| name.starts_with(family)) || name.contains("t3") || name.contains("z1d")
+    };
+    match plugin {
+        Plugin::EBSLimits if instance_type.is_some_and(is_nitro) => 25,
+        Plugin::EBSLimits => 39,
+        _ => 16,
+    }
+}

@@ -1,0 +1,249 @@
+//! `PodTopologySpread`: keeps like pods evenly spread over zones, nodes or any other domain.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+
+use super::{MAX_SCORE, Prepared, node_affinity, taint_toleration};
+use crate::cluster::NodeInfo;
+use crate::engine::view::NodeView;
+use crate::engine::{Context, Reason};
+use crate::model::{
+    HOSTNAME_LABEL, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable, ZONE_LABEL,
+};
+
+/// One constraint with the pods that it counts in each domain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpreadCounts {
+    /// With `matchLabelKeys`, or the default selector, written into its selector.
+    pub constraint: SpreadConstraint,
+    /// The domains that count: those with a node that the constraint's policies include.
+    pub domains: HashMap<Text, i64>,
+    /// 1 if the pod would itself be counted.
+    pub own: i64,
+    /// The two smallest counts. A dry run changes one domain, so one of them is the smallest of the rest.
+    smallest: [Option<i64>; 2],
+}
+
+impl SpreadCounts {
+    /// Whether there are fewer domains than `minDomains`, which makes the scheduler measure skew from zero.
+    pub fn lacks_domains(&self) -> bool {
+        usize::try_from(self.constraint.min_domains.unwrap_or(1)).is_ok_and(|least| self.domains.len() < least)
+    }
+
+    pub fn min(&self) -> i64 {
+        if self.lacks_domains() { 0 } else { self.smallest[0].unwrap_or(0) }
+    }
+
+    pub fn count(&self, domain: &Text) -> i64 {
+        self.domains.get(domain).copied().unwrap_or(0)
+    }
+
+    /// Whether a domain with `count` pods may take the pod.
+    pub fn allows(&self, count: i64, min: i64) -> bool {
+        count + self.own - min <= self.constraint.max_skew.into()
+    }
+
+    /// By name.
+    pub fn sorted(&self) -> Vec<(&Text, i64)> {
+        self.domains.iter().map(|(domain, count)| (domain, *count)).sorted().collect()
+    }
+
+    /// A domain's count and the smallest of all, once `change` pods have joined the domain.
+    fn after(&self, domain: &Text, change: i64) -> (i64, i64) {
+        let before = self.count(domain);
+        if change == 0 || self.lacks_domains() {
+            return (before + change, self.min());
+        }
+        let of_the_rest = self.smallest[usize::from(self.smallest[0] == Some(before))];
+        (before + change, of_the_rest.map_or(before + change, |rest| rest.min(before + change)))
+    }
+}
+
+fn selects(constraint: &SpreadConstraint, labels: &Labels) -> bool {
+    constraint.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
+}
+
+/// The constraints of one kind that apply to the pod: its own, or if it has none of either kind, the profile's defaults.
+fn constraints(context: &Context<'_>, hard: bool) -> Vec<SpreadConstraint> {
+    let Context { pod, profile, .. } = *context;
+    let of_kind = |all: &[SpreadConstraint]| all.iter().filter(|rule| rule.is_hard() == hard).cloned().collect_vec();
+    let mut rules = of_kind(&pod.spec.topology_spread_constraints);
+    for rule in &mut rules {
+        if let Some(selector) = &mut rule.label_selector {
+            selector.narrow_by_keys(&rule.match_label_keys, Operator::In, &pod.labels);
+        }
+    }
+    if !pod.spec.topology_spread_constraints.is_empty() {
+        return rules;
+    }
+    let defaults =
+        of_kind(&profile.default_constraints.as_deref().map_or_else(|| system_defaults().into(), Cow::Borrowed));
+    let selector = if defaults.is_empty() { LabelSelector::default() } else { default_selector(context) };
+    let with_selector = |rule| SpreadConstraint { label_selector: Some(selector.clone()), ..rule };
+    defaults.into_iter().filter(|_| !selector.is_empty()).map(with_selector).collect()
+}
+
+fn system_defaults() -> Vec<SpreadConstraint> {
+    let soft = |(key, max_skew)| SpreadConstraint {
+        topology_key: Text::constant(key),
+        max_skew,
+        when_unsatisfiable: WhenUnsatisfiable::ScheduleAnyway,
+        ..SpreadConstraint::default()
+    };
+    [(HOSTNAME_LABEL, 3), (ZONE_LABEL, 5)].map(soft).into()
+}
+
+/// Matches the pods that share the pod's services and its controller.
+fn default_selector(context: &Context<'_>) -> LabelSelector {
+    let (objects, pod) = (context.cluster.objects(), context.pod);
+    let services = objects.services.in_namespace(pod.namespace()).map(|service| &service.spec.selector);
+    let mut pairs =
+        services.filter(|pairs| pod.labels.contains_all(pairs)).fold(Labels::default(), |all, pairs| all.or(pairs));
+    let mut match_expressions = Vec::new();
+    if let Some(owner) = &pod.owner {
+        let key = pod.key.sibling(&owner.name);
+        let set = match (owner.api_version.as_str(), owner.kind.as_str()) {
+            ("apps/v1", "ReplicaSet") => objects.replica_sets.get(&key),
+            ("apps/v1", "StatefulSet") => objects.stateful_sets.get(&key),
+            _ => None,
+        };
+        match_expressions
+            .extend(set.and_then(|set| set.spec.selector.as_ref()).into_iter().flat_map(LabelSelector::requirements));
+        if let Some(controller) =
+            objects.replication_controllers.get(&key).filter(|_| owner.kind == "ReplicationController")
+        {
+            pairs = controller.spec.selector.or(&pairs);
+        }
+    }
+    LabelSelector { match_labels: pairs, match_expressions }
+}
+
+fn has_all_keys(rules: &[SpreadConstraint], node: &NodeInfo) -> bool {
+    rules.iter().all(|rule| node.labels().has(&rule.topology_key))
+}
+
+fn policies_include(context: &Context<'_>, rule: &SpreadConstraint, node: &NodeInfo) -> bool {
+    (!rule.honors_affinity() || node_affinity::admits(&context.pod.spec, node))
+        && !(rule.honors_taints() && taint_toleration::untolerated(context, node).any(Taint::repels))
+}
+
+/// The node of each pod that the constraint counts.
+fn counted<'a>(context: &Context<'a>, rule: &'a SpreadConstraint) -> impl Iterator<Item = &'a NodeInfo> + use<'a> {
+    let cluster = context.cluster;
+    // An empty selector matches every pod, yet the scheduler counts none for it.
+    let counts_any = rule.label_selector.as_ref().is_some_and(|selector| !selector.is_empty());
+    let pods = cluster.placed_pods(context.pod.namespace(), move |labels| counts_any && selects(rule, labels));
+    pods.filter(|pod| !pod.is_terminating()).filter_map(|pod| cluster.node_of(pod)).map(|node| &**node)
+}
+
+/// The counts for the pod's hard constraints, or for its soft ones.
+pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
+    let rules = constraints(context, hard);
+    let tally = |rule: &SpreadConstraint| {
+        let domain_of = |node| domain_if_counted(context, &rules, rule, node);
+        let mut domains = HashMap::default();
+        for domain in context.cluster.nodes().iter().filter_map(|node| domain_of(node)) {
+            if !domains.contains_key(domain) {
+                domains.insert(domain.clone(), 0);
+            }
+        }
+        for domain in counted(context, rule).filter_map(domain_of) {
+            domains.entry(domain.clone()).and_modify(|count| *count += 1);
+        }
+        let mut smallest = domains.values().copied().k_smallest(2);
+        let own = selects(rule, &context.pod.labels).into();
+        SpreadCounts { constraint: rule.clone(), smallest: [smallest.next(), smallest.next()], domains, own }
+    };
+    rules.iter().map(tally).collect()
+}
+
+fn domain_if_counted<'n>(
+    context: &Context<'_>,
+    all: &[SpreadConstraint],
+    rule: &SpreadConstraint,
+    node: &'n NodeInfo,
+) -> Option<&'n Text> {
+    let domain = node.labels().get(&rule.topology_key)?;
+    ((all.len() == 1 || has_all_keys(all, node)) && policies_include(context, rule, node)).then_some(domain)
+}
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    let all: Vec<_> = spread_counts(context, true).into_iter().map(Arc::new).collect();
+    if all.is_empty() {
+        return Prepared::Skip;
+    }
+    let rules = all.iter().map(|counts| counts.constraint.clone()).collect_vec();
+    let context = context.clone();
+    Prepared::check(move |node, reject| {
+        for counts in &all {
+            let rule = &counts.constraint;
+            let Some(domain) = node.info.labels().get(&rule.topology_key) else {
+                reject(Reason::SpreadLabelMissing(rule.topology_key.clone()));
+                continue;
+            };
+            let (count, min) = counts.after(domain, change(&context, &rules, rule, node));
+            if !counts.allows(count, min) {
+                reject(Reason::Skew { counts: counts.clone(), domain: domain.clone(), count, min });
+            }
+        }
+    })
+}
+
+/// Unlike the counts themselves, this makes no exception for terminating pods or an empty selector.
+fn change(context: &Context<'_>, all: &[SpreadConstraint], rule: &SpreadConstraint, node: NodeView<'_>) -> i64 {
+    let matches = |pod: &Pod| pod.namespace() == context.pod.namespace() && selects(rule, &pod.labels);
+    let change = node.changes().filter(|(other, _)| matches(&other.pod)).map(|(_, sign)| sign).sum();
+    if change != 0 && domain_if_counted(context, all, rule, node.info).is_some() { change } else { 0 }
+}
+
+pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let rules = constraints(context, false);
+    if rules.is_empty() {
+        return None;
+    }
+    // The system's defaults must work on clusters without zones, so they alone put up with a missing label.
+    let strict =
+        !context.pod.spec.topology_spread_constraints.is_empty() || context.profile.default_constraints.is_some();
+    let takes_part = |node: &NodeInfo| !strict || has_all_keys(&rules, node);
+    let mut crowding: Vec<Option<f64>> = nodes.iter().map(|node| takes_part(node).then_some(0.0)).collect();
+
+    for rule in &rules {
+        let by_node = rule.topology_key == HOSTNAME_LABEL;
+        let domain_of = |node| domain_for_scoring(node, rule);
+        let mut counts = HashMap::<&str, i32>::default();
+        for node in
+            counted(context, rule).filter(|node| by_node || (takes_part(node) && policies_include(context, rule, node)))
+        {
+            *counts.entry(domain_of(node)).or_default() += 1;
+        }
+        let scored = nodes.iter().zip(&crowding).filter(|(_, sum)| sum.is_some());
+        let domains = if by_node {
+            scored.count()
+        } else {
+            scored.map(|(node, _)| domain_of(node)).collect::<HashSet<_>>().len()
+        };
+        let weight = ((domains + 2) as f64).ln();
+        for (node, sum) in nodes.iter().zip(&mut crowding) {
+            if let Some(sum) = sum.as_mut().filter(|_| node.labels().has(&rule.topology_key)) {
+                *sum += f64::from(counts.get(domain_of(node)).copied().unwrap_or(0)) * weight
+                    + (f64::from(rule.max_skew) - 1.0);
+            }
+        }
+    }
+
+    let raw = crowding.into_iter().map(|sum| sum.map(|sum| sum.round() as i64)).collect_vec();
+    let (min, max) = raw.iter().flatten().copied().minmax().into_option().unwrap_or_default();
+    let normalize = |raw: i64| if max <= 0 { MAX_SCORE } else { MAX_SCORE * (max + min - raw) / max };
+    Some(raw.into_iter().map(|raw| raw.map_or(0, normalize)).collect())
+}
+
+fn domain_for_scoring<'n>(node: &'n NodeInfo, rule: &SpreadConstraint) -> &'n str {
+    if rule.topology_key == HOSTNAME_LABEL {
+        node.name()
+    } else {
+        node.labels().get(&rule.topology_key).map_or("", Text::as_str)
+    }
+}

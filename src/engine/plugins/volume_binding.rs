@@ -1,0 +1,277 @@
+//! `VolumeBinding`: whether each of the pod's claims has, or can get, a volume on the node.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::label_index::LabelIndex;
+use super::{Filter, MAX_SCORE, Placement, Prepared, Reject, intersection, percent};
+use crate::cluster::NodeInfo;
+use crate::engine::view::NodeView;
+use crate::engine::{ClaimFault, Context, Reason, Shape, Unprovidable};
+use crate::model::{
+    BindingMode, Claim, Feature, HOSTNAME_LABEL, LabelSelector, NodeTerm, Operator, PersistentVolume, Quantity,
+    StorageCapacity, StorageClass, Text, Volume,
+};
+
+/// A claim that gets its volume only once the pod has a node.
+struct Delayed<'a> {
+    claim: &'a Arc<Claim>,
+    class: &'a StorageClass,
+    /// A volume that already names the claim. It is that one or none of the existing ones.
+    promised: Option<&'a Arc<PersistentVolume>>,
+    free: LabelIndex<'a, Arc<PersistentVolume>>,
+    /// `None` if the class's driver doesn't publish its free space.
+    space: Option<LabelIndex<'a, Arc<StorageCapacity>>>,
+}
+
+struct Claims<'a> {
+    bound: Vec<(&'a Claim, Option<&'a Arc<PersistentVolume>>)>,
+    /// The smallest first, as the scheduler matches them.
+    delayed: Vec<Delayed<'a>>,
+}
+
+/// Where a delayed claim's volume would come from.
+enum Source<'a> {
+    Existing(&'a Arc<PersistentVolume>),
+    New(Option<&'a StorageCapacity>),
+}
+
+pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    match Claims::of(context) {
+        Err(reason) => Prepared::Reject(reason),
+        Ok(claims) if claims.bound.is_empty() && claims.delayed.is_empty() => Prepared::Skip,
+        Ok(claims) => {
+            let names = claims.local_hosts().filter(|_| context.features.has(Feature::LocalVolumesNarrow));
+            Prepared::narrowed(names, claims)
+        }
+    }
+}
+
+fn usable_claim<'a>(context: &Context<'a>, volume: &Volume) -> Option<Result<&'a Arc<Claim>, Reason>> {
+    let pod = context.pod;
+    let key = pod.claim_of(volume)?;
+    let ephemeral = volume.persistent_volume_claim.is_none();
+    let fault = match context.cluster.objects().claims.get(&key) {
+        None if ephemeral => ClaimFault::EphemeralMissing,
+        None => ClaimFault::Missing,
+        Some(claim) if claim.status.phase == "Lost" => ClaimFault::Lost { volume: claim.spec.volume_name.clone() },
+        Some(claim) if claim.metadata.is_terminating() => ClaimFault::Terminating,
+        Some(claim) if ephemeral && !claim.metadata.controller().is_some_and(|owner| owner.uid.may_be(pod.uid)) => {
+            ClaimFault::OwnedByAnother { pod: pod.name().clone(), namespace: pod.namespace().clone() }
+        }
+        Some(claim) => return Some(Ok(claim)),
+    };
+    Some(Err(Reason::Claim { claim: key.name, fault }))
+}
+
+impl<'a> Claims<'a> {
+    fn of(context: &Context<'a>) -> Result<Self, Reason> {
+        let objects = context.cluster.objects();
+        let all: Vec<_> = context
+            .pod
+            .spec
+            .volumes
+            .iter()
+            .filter_map(|volume| usable_claim(context, volume))
+            .collect::<Result<_, _>>()?;
+        let mut claims = Self { bound: Vec::new(), delayed: Vec::new() };
+        for claim in all {
+            let class = claim.class().and_then(|name| objects.storage_classes.named(name));
+            let waits = |class: &&Arc<StorageClass>| class.volume_binding_mode == BindingMode::WaitForFirstConsumer;
+            match class.filter(waits).filter(|_| claim.spec.volume_name.is_empty()) {
+                _ if claim.is_bound() => claims.bound.push((claim, objects.volumes.named(&claim.spec.volume_name))),
+                Some(class) => claims.delayed.push(Delayed::new(context, claim, class)),
+                None => return Err(Reason::Claim { claim: claim.metadata.name.clone(), fault: ClaimFault::Unbound }),
+            }
+        }
+        claims.delayed.sort_by_key(|delayed| (delayed.claim.selected_node().is_none(), delayed.claim.size()));
+        Ok(claims)
+    }
+
+    /// The hostnames to which the bound volumes are tied, which old releases take for node names.
+    fn local_hosts(&self) -> Option<BTreeSet<Text>> {
+        let of_term = |term: &NodeTerm| {
+            let naming = term
+                .match_expressions
+                .iter()
+                .filter(|rule| rule.key == HOSTNAME_LABEL && rule.operator == Operator::In);
+            intersection(naming.map(|rule| rule.values.iter().cloned().collect())).unwrap_or_default()
+        };
+        let of_volume = |volume: &Arc<PersistentVolume>| -> BTreeSet<Text> {
+            volume.spec.node_affinity.required.iter().flat_map(|selector| &selector.terms).flat_map(of_term).collect()
+        };
+        let volumes: Vec<_> = self.bound.iter().map(|(_, volume)| *volume).collect::<Option<_>>()?;
+        intersection(volumes.into_iter().map(of_volume).filter(|hosts| !hosts.is_empty()))
+    }
+
+    /// A source for each delayed claim, in their order.
+    fn sources(&self, node: &NodeInfo) -> Result<Vec<Source<'a>>, Reason> {
+        let mut taken: Vec<Option<&Arc<PersistentVolume>>> = Vec::new();
+        for delayed in &self.delayed {
+            taken.push(match delayed.claim.selected_node() {
+                Some(selected) if selected != node.name() => {
+                    return Err(delayed.no_volume(Unprovidable::BeingProvisionedOn(selected.clone())));
+                }
+                Some(_) => None,
+                None => delayed.existing(node, &taken),
+            });
+        }
+        let source = |(delayed, existing): (&Delayed<'a>, Option<&'a Arc<PersistentVolume>>)| match existing {
+            Some(volume) => Ok(Source::Existing(volume)),
+            None => delayed.provision(node).map(Source::New),
+        };
+        self.delayed.iter().zip(taken).map(source).collect()
+    }
+}
+
+impl<'a> Delayed<'a> {
+    fn new(context: &Context<'a>, claim: &'a Arc<Claim>, class: &'a StorageClass) -> Self {
+        let (objects, spec) = (context.cluster.objects(), &claim.spec);
+        let suits = |volume: &&Arc<PersistentVolume>| {
+            volume.class() == claim.class()
+                && volume.size() >= claim.size().unwrap_or_default()
+                && volume.spec.volume_mode == spec.volume_mode
+                && !volume.metadata.is_terminating()
+                && (volume.spec.volume_attributes_class_name == spec.volume_attributes_class_name
+                    || !context.features.has(Feature::AttributesClassMustMatch))
+        };
+        let (mut promised, mut free) = (None, LabelIndex::new());
+        for volume in objects.volumes.iter().filter(suits) {
+            if let Some(reference) = &volume.spec.claim_ref {
+                let is_own = reference.key() == claim.metadata.key() && reference.uid.may_be(claim.metadata.uid);
+                promised = promised.or(is_own.then_some(volume));
+            } else if volume.status.phase == "Available"
+                && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
+                && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
+            {
+                let only_term = volume
+                    .spec
+                    .node_affinity
+                    .required
+                    .as_ref()
+                    .map(|selector| &selector.terms[..])
+                    .filter(|terms| terms.len() == 1);
+                free.insert(
+                    volume,
+                    only_term.into_iter().flatten().flat_map(|term| term.match_expressions.iter().cloned()),
+                );
+            }
+        }
+
+        let publishes =
+            objects.csi_drivers.named(&class.provisioner).is_some_and(|driver| driver.spec.storage_capacity);
+        let space = (publishes && claim.size().is_some()).then(|| {
+            let mut index = LabelIndex::new();
+            for space in
+                objects.storage_capacities.iter().filter(|space| space.storage_class_name == class.metadata.name)
+            {
+                index.insert(space, space.node_topology.iter().flat_map(LabelSelector::requirements));
+            }
+            index
+        });
+        Self { claim, class, promised, free, space }
+    }
+
+    fn no_volume(&self, why: Unprovidable) -> Reason {
+        Reason::NoVolume { claim: self.claim.metadata.name.clone(), why }
+    }
+
+    fn existing(&self, node: &NodeInfo, taken: &[Option<&Arc<PersistentVolume>>]) -> Option<&'a Arc<PersistentVolume>> {
+        let usable = |volume: &&Arc<PersistentVolume>| {
+            volume.reaches(node.labels()) && !taken.iter().flatten().any(|other| Arc::ptr_eq(other, volume))
+        };
+        match self.promised {
+            Some(volume) => Some(volume).filter(usable),
+            None => self
+                .free
+                .candidates(node.labels())
+                .filter(usable)
+                .min_by_key(|volume| (volume.size(), &volume.metadata.name)),
+        }
+    }
+
+    /// The published space that a new volume would come out of, if the driver publishes any.
+    fn provision(&self, node: &NodeInfo) -> Result<Option<&'a StorageCapacity>, Reason> {
+        let class = self.class.metadata.name.clone();
+        if !self.class.provisions() {
+            return Err(self.no_volume(Unprovidable::NoFreeVolume { class }));
+        }
+        if !self.class.allows(node.labels()) {
+            return Err(self.no_volume(Unprovidable::OutsideTopology { class }));
+        }
+        let (Some(index), Some(size)) = (&self.space, self.claim.size()) else { return Ok(None) };
+        let room = |space: &StorageCapacity| space.maximum_volume_size.or(space.capacity);
+        let reaching = index
+            .candidates(node.labels())
+            .filter(|space| space.node_topology.as_ref().is_some_and(|selector| selector.matches(node.labels())));
+        match reaching.max_by_key(|space| room(space)) {
+            Some(space) if room(space) >= Some(size) => Ok(Some(space)),
+            best => Err(Reason::NoStorage {
+                claim: self.claim.metadata.name.clone(),
+                size,
+                largest: best.and_then(|space| room(space)),
+            }),
+        }
+    }
+}
+
+impl Filter for Claims<'_> {
+    fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
+        for (claim, volume) in &self.bound {
+            let name = || claim.metadata.name.clone();
+            match volume {
+                None => reject(Reason::VolumeGone { claim: name(), volume: claim.spec.volume_name.clone() }),
+                Some(volume) if !volume.reaches(node.labels()) => {
+                    reject(Reason::VolumeElsewhere { claim: name(), volume: Arc::clone(volume) })
+                }
+                Some(_) => {}
+            }
+        }
+        if let Err(reason) = self.sources(node.info) {
+            reject(reason);
+        }
+    }
+
+    fn reserve(&self, node: &NodeInfo, placement: &mut Placement) {
+        for (delayed, source) in self.delayed.iter().zip(self.sources(node).unwrap_or_default()) {
+            let existing = if let Source::Existing(volume) = source { Some(volume.clone()) } else { None };
+            placement.volumes.push((delayed.claim.clone(), existing));
+        }
+    }
+}
+
+pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let Context { features, profile, .. } = *context;
+    let claims = features
+        .has(Feature::VolumeScoring)
+        .then(|| Claims::of(context).ok())?
+        .filter(|claims| !claims.delayed.is_empty())?;
+    let spreads = features.has(Feature::VolumeScoringSpreads);
+    let shape = profile
+        .volume_shape
+        .clone()
+        .unwrap_or_else(|| Shape(if spreads { vec![(0, 10), (100, 0)] } else { vec![(0, 0), (100, 10)] }));
+    let score = |node: &&NodeInfo| {
+        let sources = claims.sources(node).unwrap_or_default();
+        let counts_new = spreads && !sources.iter().any(|source| matches!(source, Source::Existing(_)));
+        let mut by_class = BTreeMap::<_, (Quantity, Quantity)>::new();
+        for (delayed, source) in claims.delayed.iter().zip(sources) {
+            let before = by_class.get(&delayed.class.metadata.name).copied().unwrap_or_default();
+            let capacity = match source {
+                Source::Existing(volume) => before.1.plus(volume.size()),
+                Source::New(Some(space)) if counts_new => space.capacity.unwrap_or_default(),
+                Source::New(_) => continue,
+            };
+            by_class.insert(
+                &delayed.class.metadata.name,
+                (before.0.plus(delayed.claim.size().unwrap_or_default()), capacity),
+            );
+        }
+        let utilization = |(asked, capacity): &(Quantity, Quantity)| {
+            if capacity.units() <= 0 || asked > capacity { MAX_SCORE } else { percent(asked.units(), capacity.units()) }
+        };
+        let sum: i64 = by_class.values().map(|class| shape.at(utilization(class))).sum();
+        (sum as f64 / by_class.len().max(1) as f64).round() as i64
+    };
+    Some(nodes.iter().map(score).collect())
+}

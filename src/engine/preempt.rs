@@ -1,0 +1,182 @@
+//! `DefaultPreemption`: which pods the scheduler would evict to make room, and where.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::attempt::EarlyEnd;
+use super::message::{self, Histogram};
+use super::{Attempt, Context, Evaluation, Outcome, Plugin, Rejection};
+use crate::cluster::{NodeInfo, Resident};
+use crate::model::{Budget, Feature, LabelSelector, Pod, PreemptionPolicy, Text, Time};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Preemption {
+    /// The profile has no such plugin, or the attempt never reaches it.
+    Off,
+    PolicyNever,
+    /// The pod's earlier victims on this node are still terminating.
+    AwaitingVictims(Text),
+    /// With the scheduler's count of the reasons, and how many nodes hold a pod of lower priority at all.
+    Futile {
+        message: String,
+        nodes_with_lower_priority: usize,
+    },
+    /// Never empty. The scheduler's pick comes first.
+    Possible(Vec<Candidate>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub node: Text,
+    pub victims: Vec<Arc<Pod>>,
+    /// Victims whose eviction breaks a disruption budget. That only steers the choice; it stops nothing.
+    pub violations: usize,
+}
+
+impl Preemption {
+    /// What follows `preemption: ` in the scheduler's message.
+    pub fn message(&self) -> Option<&str> {
+        match self {
+            Self::Off | Self::Possible(_) => None,
+            Self::PolicyNever => Some("not eligible due to preemptionPolicy=Never."),
+            Self::AwaitingVictims(_) => Some("not eligible due to a terminating pod on the nominated node."),
+            Self::Futile { message, .. } => Some(message),
+        }
+    }
+
+    pub fn candidates(&self) -> &[Candidate] {
+        if let Self::Possible(candidates) = self { candidates } else { &[] }
+    }
+}
+
+/// A pod without a start time counts as starting now.
+fn start(pod: &Pod) -> Time {
+    pod.started.unwrap_or(Time::MAX_UTC)
+}
+
+fn importance(pod: &Pod) -> (Reverse<i32>, Time) {
+    (Reverse(pod.priority()), start(pod))
+}
+
+impl Candidate {
+    /// Lower is better. Each part only breaks the ties of the one before.
+    fn cost(&self) -> impl Ord + use<> {
+        let victims = || self.victims.iter();
+        let first_priority = victims().next().map(|pod| pod.priority());
+        let shifted_priorities: i64 = victims().map(|pod| i64::from(pod.priority()) - i64::from(i32::MIN)).sum();
+        let longest_running = victims().map(|pod| importance(pod)).min().map(|(_, started)| started);
+        (self.violations, first_priority, shifted_priorities, self.victims.len(), Reverse(longest_running))
+    }
+}
+
+impl Attempt<'_> {
+    pub fn preempt(&self, evaluation: &Evaluation) -> Preemption {
+        let Context { cluster, profile, pod, features, .. } = self.context;
+        let reached = matches!(evaluation.outcome, Outcome::Unschedulable(_)) && !cluster.nodes().is_empty();
+        if !reached || !profile.post_filters.contains(&Plugin::DefaultPreemption) {
+            return Preemption::Off;
+        }
+        if pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
+            return Preemption::PolicyNever;
+        }
+        if let Some(at) = pod.notes().nominated_node.as_ref().and_then(|name| cluster.node_index(name)) {
+            let node = &cluster.nodes()[at];
+            let leaving =
+                |other: &Pod| other.priority() < pod.priority() && other.is_terminating() && other.notes().preempted;
+            if self.is_worth_trying(node, &evaluation.rejections[at])
+                && node.residents().iter().any(|other| leaving(&other.pod))
+            {
+                return Preemption::AwaitingVictims(node.name().clone());
+            }
+        }
+
+        let (mut candidates, mut histogram, mut nodes_with_lower_priority) = (Vec::new(), Histogram::default(), 0);
+        for (node, rejections) in cluster.nodes().iter().zip(&evaluation.rejections) {
+            let has_lower = node.totals.lowest_priority < pod.priority();
+            nodes_with_lower_priority += usize::from(has_lower);
+            if !self.is_worth_trying(node, rejections) {
+                histogram.add("Preemption is not helpful for scheduling");
+            } else if !has_lower {
+                histogram.add("No preemption victims found for incoming pod");
+            } else {
+                match self.victims_on(node) {
+                    Ok(candidate) => candidates.push(candidate),
+                    Err(remaining) => histogram.add_recorded(&remaining, features),
+                }
+            }
+        }
+        if candidates.is_empty() {
+            return Preemption::Futile {
+                message: histogram.sentence(cluster.nodes().len()),
+                nodes_with_lower_priority,
+            };
+        }
+        candidates.sort_by_cached_key(Candidate::cost);
+        Preemption::Possible(candidates)
+    }
+
+    fn is_worth_trying(&self, node: &NodeInfo, rejections: &[Rejection]) -> bool {
+        let features = self.context.features;
+        match &self.early_end {
+            Some(EarlyEnd::Rejected { resolvable, .. }) => *resolvable,
+            Some(EarlyEnd::Aborted(_)) => false,
+            None if self.passes_over(node) => features.has(Feature::NarrowedNodesAreTried),
+            None => message::recorded(&self.recorded(node, rejections)).all(|reason| reason.is_resolvable(features)),
+        }
+    }
+
+    /// Takes every pod of lower priority away, then puts back as many as fit, the most valuable first.
+    fn victims_on(&self, node: &NodeInfo) -> Result<Candidate, Vec<Rejection>> {
+        let priority = self.context.pod.priority();
+        let mut removed: Vec<&Resident> =
+            node.residents().iter().filter(|other| other.pod.priority() < priority).collect();
+        let remaining = self.first_failure(node, &removed);
+        if !remaining.is_empty() {
+            return Err(remaining);
+        }
+        removed.sort_by_key(|other| importance(&other.pod));
+        let mut allowances = Allowances::default();
+        let mut order: Vec<_> =
+            removed.iter().map(|other| (*other, allowances.overdrawn_by(&self.context, &other.pod))).collect();
+        order.sort_by_key(|(_, violates)| !violates);
+
+        let mut candidate = Candidate { node: node.name().clone(), victims: Vec::new(), violations: 0 };
+        for (other, violates) in order {
+            removed.retain(|gone| !Arc::ptr_eq(&gone.pod, &other.pod));
+            if !self.first_failure(node, &removed).is_empty() {
+                removed.push(other);
+                candidate.victims.push(other.pod.clone());
+                candidate.violations += usize::from(violates);
+            }
+        }
+        if self.context.features.has(Feature::VictimsResorted) {
+            candidate.victims.sort_by_key(|victim| importance(victim));
+        }
+        Ok(candidate)
+    }
+}
+
+/// What is left of each disruption budget as the pods of one node are counted against it.
+#[derive(Default)]
+struct Allowances<'a>(Vec<(&'a Arc<Budget>, i64)>);
+
+impl<'a> Allowances<'a> {
+    fn overdrawn_by(&mut self, context: &Context<'a>, pod: &'a Pod) -> bool {
+        let counts = |budget: &&Arc<Budget>| {
+            !pod.labels.is_empty()
+                && !budget.spec.selector.as_ref().is_some_and(LabelSelector::is_empty)
+                && budget.selects(pod)
+                && !budget.status.disrupted_pods.has(pod.name())
+        };
+        let mut overdrawn = false;
+        for budget in context.cluster.objects().budgets.in_namespace(pod.namespace()).filter(counts) {
+            let at = self.0.iter().position(|(known, _)| Arc::ptr_eq(known, budget)).unwrap_or_else(|| {
+                self.0.push((budget, budget.status.disruptions_allowed.into()));
+                self.0.len() - 1
+            });
+            self.0[at].1 -= 1;
+            overdrawn |= self.0[at].1 < 0;
+        }
+        overdrawn
+    }
+}

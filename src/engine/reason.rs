@@ -1,0 +1,184 @@
+//! Why a plugin rejects a node, with the particulars that the scheduler leaves out.
+
+use std::sync::Arc;
+
+use super::{DeviceFault, Plugin, SpreadCounts};
+use crate::model::{
+    Feature, Features, PersistentVolume, Pod, PodTerm, Port, Quantity, Requirement, Resource, Taint, Text,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rejection {
+    pub plugin: Plugin,
+    pub reason: Reason,
+}
+
+/// Where a requirement on a node's labels is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    NodeSelector,
+    Affinity,
+    /// The scheduler profile's `addedAffinity`.
+    Profile,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    Cordoned,
+    OtherNodeNamed(Text),
+    Taint(Taint),
+    Label {
+        origin: Origin,
+        rule: Requirement,
+        found: Option<Text>,
+    },
+    /// A required node affinity without a usable term.
+    NoTerms(Origin),
+    /// Every term names two different nodes.
+    NamesConflict,
+    /// Passed the plugin's filter, but was not among the names to which it narrowed the search.
+    NarrowedOut,
+    PortTaken {
+        port: Port,
+        holder: Arc<Pod>,
+    },
+    Short {
+        resource: Resource,
+        request: i64,
+        free: i64,
+        allocatable: i64,
+    },
+
+    Claim {
+        claim: Text,
+        fault: ClaimFault,
+    },
+    ClaimInUse {
+        claim: Text,
+        holder: Arc<Pod>,
+    },
+    DiskInUse {
+        disk: Text,
+        holder: Arc<Pod>,
+    },
+    VolumeLimit {
+        driver: Text,
+        attached: usize,
+        adding: usize,
+        limit: i64,
+    },
+    DriverMissing(Text),
+    VolumeElsewhere {
+        claim: Text,
+        volume: Arc<PersistentVolume>,
+    },
+    VolumeGone {
+        claim: Text,
+        volume: Text,
+    },
+    VolumeInOtherZone {
+        claim: Text,
+        key: Text,
+        zones: Text,
+    },
+    NoVolume {
+        claim: Text,
+        why: Unprovidable,
+    },
+    NoStorage {
+        claim: Text,
+        size: Quantity,
+        largest: Option<Quantity>,
+    },
+
+    SpreadLabelMissing(Text),
+    /// `count` and `min` include nominated pods.
+    Skew {
+        counts: Arc<SpreadCounts>,
+        domain: Text,
+        count: i64,
+        min: i64,
+    },
+    /// `domain` is `None` on a node that lacks the term's topology key.
+    NoNeighbour {
+        term: Arc<PodTerm>,
+        domain: Option<Text>,
+    },
+    /// The pod's own anti-affinity, against `other`.
+    Avoids {
+        term: Arc<PodTerm>,
+        domain: Text,
+        other: Arc<Pod>,
+    },
+    /// The anti-affinity of `other`, against the pod.
+    RepelledBy {
+        term: Arc<PodTerm>,
+        domain: Text,
+        other: Arc<Pod>,
+    },
+    InvalidSelector(Requirement),
+
+    Device(DeviceFault),
+    FeaturesMissing(Vec<Text>),
+    /// The scheduler gives up on the whole attempt here, with this text.
+    Error(Text),
+}
+
+/// What is wrong with a claim, whatever the node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimFault {
+    Missing,
+    EphemeralMissing,
+    Lost {
+        volume: Text,
+    },
+    Terminating,
+    OwnedByAnother {
+        pod: Text,
+        namespace: Text,
+    },
+    /// Not bound, and its class doesn't wait for a pod to be placed.
+    Unbound,
+    VolumeMissing {
+        volume: Text,
+    },
+}
+
+/// Why a claim that waits for its pod can't get a volume on a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unprovidable {
+    BeingProvisionedOn(Text),
+    NoFreeVolume { class: Text },
+    OutsideTopology { class: Text },
+}
+
+impl Reason {
+    /// Whether the scheduler takes it that evicting pods from the node might help.
+    pub fn is_resolvable(&self, features: Features) -> bool {
+        match self {
+            Self::Short { resource, request, allocatable, .. } => {
+                *resource == Resource::Pods || request <= allocatable || !features.has(Feature::OversizeIsUnresolvable)
+            }
+            Self::PortTaken { .. }
+            | Self::ClaimInUse { .. }
+            | Self::DiskInUse { .. }
+            | Self::VolumeLimit { .. }
+            | Self::DriverMissing(_)
+            | Self::Skew { .. }
+            | Self::Avoids { .. }
+            | Self::RepelledBy { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// The placed pod that is in the way, if one is.
+    pub fn blocker(&self) -> Option<&Arc<Pod>> {
+        match self {
+            Self::PortTaken { holder, .. } | Self::ClaimInUse { holder, .. } | Self::DiskInUse { holder, .. } => {
+                Some(holder)
+            }
+            Self::Avoids { other, .. } | Self::RepelledBy { other, .. } => Some(other),
+            _ => None,
+        }
+    }
+}
