@@ -1,0 +1,1 @@
+//! The smallest changes that get a stuck workload running.

@@ -1,0 +1,1 @@
+//! Hypothetical changes, run on a fork of the snapshot.

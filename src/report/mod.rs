@@ -1,0 +1,3 @@
+//! Words and formats for what the analysis found.
+
+pub mod plans;

@@ -1,0 +1,1 @@
+//! The wording of what-ifs, fixes and risks.

@@ -1,0 +1,1 @@
+//! The store that turns a live cluster into snapshots.

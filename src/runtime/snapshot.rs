@@ -1,0 +1,41 @@
+//! A cluster together with where it came from and how fresh it is.
+
+use std::sync::Arc;
+
+use crate::cluster::Cluster;
+use crate::model::{Text, Time};
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub cluster: Arc<Cluster>,
+    /// The context, the file or the demo.
+    pub name: Text,
+    /// The kubeconfig context that printed commands should name.
+    pub context: Option<Text>,
+    pub link: Link,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// From files, as of this time.
+    Recorded(Time),
+    /// The first lists are still coming in. `expected` is the number of pods, if the server has said.
+    Loading {
+        pods: usize,
+        expected: Option<usize>,
+    },
+    Live,
+    /// The data is as it was at `since`, and unpend keeps trying.
+    Lost {
+        since: Time,
+        why: Text,
+        needs_login: bool,
+    },
+}
+
+impl Snapshot {
+    /// The moment from which ages are measured: a recording's clock stands still.
+    pub fn now(&self) -> Time {
+        if let Link::Recorded(time) = self.link { time } else { chrono::Utc::now() }
+    }
+}

@@ -1,0 +1,1 @@
+//! Listing and watching a cluster.

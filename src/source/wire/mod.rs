@@ -1,0 +1,104 @@
+//! From the API's formats to the model. No wire object outlives its conversion.
+
+mod interner;
+pub mod json;
+mod kinds;
+mod pod;
+
+use std::sync::Arc;
+
+use interner::Interner;
+pub use kinds::Api;
+use serde::{Deserialize, Deserializer};
+
+use crate::model::{Annotations, Condition, Kind, Node, Object, PodSpec, Text, Workload};
+
+/// Decodes objects, sharing what they have in common with those that it decoded before.
+#[derive(Default)]
+pub struct Decoder {
+    interner: Interner,
+}
+
+impl Decoder {
+    /// `None` for an object that has no bearing on anything: a pod that ran to its end, or most events.
+    pub fn decode<'de, D: Deserializer<'de>>(
+        &mut self,
+        kind: Kind,
+        deserializer: D,
+    ) -> Result<Option<Object>, D::Error> {
+        let read_pod =
+            |deserializer| pod::WirePod::deserialize(deserializer).map(|pod| pod.into_model(&mut self.interner));
+        let mut object = Object::deserialize(kind, deserializer, read_pod)?;
+        if object.key().name.is_empty() {
+            return Err(serde::de::Error::missing_field("metadata.name"));
+        }
+        if let Some(metadata) = object.metadata_mut() {
+            metadata.annotations.take_if(|annotations| **annotations == Annotations::default());
+            metadata.owner_references.retain(|owner| owner.controller);
+            metadata.owner_references.shrink_to_fit();
+            metadata.namespace =
+                if Api::of(kind).namespaced { namespace_or_default(&metadata.namespace) } else { Text::default() };
+        }
+        match &mut object {
+            Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return Ok(None),
+            Object::Event(event) if !event.is_useful() => return Ok(None),
+            Object::Node(node) => self.slim_node(Arc::make_mut(node)),
+            Object::Deployment(workload)
+            | Object::ReplicaSet(workload)
+            | Object::StatefulSet(workload)
+            | Object::DaemonSet(workload)
+            | Object::Job(workload) => self.slim_workload(Arc::make_mut(workload)),
+            _ => {}
+        }
+        Ok(Some(object))
+    }
+
+    /// Decodes one object's JSON. People write `null` for a field that they leave out, which takes a slower second try.
+    pub fn decode_json(&mut self, kind: Kind, bytes: &[u8]) -> Result<Option<Object>, String> {
+        self.decode(kind, &mut serde_json::Deserializer::from_slice(bytes))
+            .or_else(|_| self.decode_value(kind, serde_json::from_slice(bytes).map_err(|error| error.to_string())?))
+    }
+
+    /// The error names the field at fault.
+    pub fn decode_value(&mut self, kind: Kind, mut value: serde_json::Value) -> Result<Option<Object>, String> {
+        json::drop_nulls(&mut value);
+        let mut track = serde_path_to_error::Track::new();
+        let decoded = self.decode(kind, serde_path_to_error::Deserializer::new(value, &mut track));
+        decoded.map_err(|error| match track.path().to_string().as_str() {
+            "." => error.to_string(),
+            path => format!("{path}: {error}"),
+        })
+    }
+
+    fn slim_node(&mut self, node: &mut Node) {
+        let status = &mut node.status;
+        let is_news = |condition: &Arc<Condition>| condition.is_true() != (condition.kind == "Ready");
+        status.conditions.retain(is_news);
+        status.conditions.shrink_to_fit();
+        for image in &mut status.images {
+            self.interner.images.share(image);
+        }
+        status.images.shrink_to_fit();
+        self.interner.amounts.share(status.allocatable.entries_mut());
+        node.metadata.labels =
+            node.metadata.labels.iter().map(|(key, value)| (self.interner.text(key), value.clone())).collect();
+    }
+
+    fn slim_workload(&mut self, workload: &mut Workload) {
+        let template = &mut workload.spec.template;
+        let mut spec: PodSpec = Arc::unwrap_or_clone(std::mem::take(&mut template.spec));
+        spec.trim();
+        template.spec = self.interner.spec(spec);
+        self.interner.labels.share(template.metadata.labels.entries_mut());
+        self.interner.labels.share(workload.metadata.labels.entries_mut());
+        let is_read =
+            |condition: &Condition| matches!(condition.kind.as_str(), "ReplicaFailure" | "Complete" | "Failed");
+        workload.status.conditions.retain(is_read);
+        workload.status.conditions.shrink_to_fit();
+    }
+}
+
+/// A manifest may leave its namespace to kubectl.
+fn namespace_or_default(namespace: &Text) -> Text {
+    namespace.non_empty().cloned().unwrap_or(Text::constant("default"))
+}

@@ -1,0 +1,141 @@
+//! A pod as the API writes it, and its slimmer form in the model.
+
+use std::sync::Arc;
+
+use super::interner::Interner;
+use crate::cluster::default_pod;
+use crate::model::{
+    ClaimStatus, Condition, Held, Meta, Phase, Pod, PodNotes, PodSpec, Present, Requirements, Resize, ResourceList,
+    Text, Time, Unfinished, api_structs,
+};
+
+api_structs! {
+    pub struct WirePod {
+        metadata: Meta,
+        spec: PodSpec,
+        status: Status,
+    }
+
+    struct Status {
+        phase: Option<Phase>,
+        reason: Text,
+        message: Text,
+        nominated_node_name: Text,
+        start_time: Option<Time>,
+        conditions: Vec<Condition>,
+        container_statuses: Vec<ContainerStatus>,
+        init_container_statuses: Vec<ContainerStatus>,
+        resource_claim_statuses: Vec<ClaimStatus>,
+        /// Through 1.32; later the `PodResizePending` condition.
+        resize: Text,
+        resources: Option<Requirements>,
+        allocated_resources: ResourceList,
+    }
+
+    struct ContainerStatus {
+        name: Text,
+        state: State,
+        restart_count: i32,
+        resources: Option<Requirements>,
+        allocated_resources: ResourceList,
+    }
+
+    struct State {
+        waiting: Option<Waiting>,
+        running: Option<Present>,
+        terminated: Option<Terminated>,
+    }
+
+    struct Waiting {
+        reason: Text,
+        message: Text,
+    }
+
+    struct Terminated {
+        exit_code: i32,
+        reason: Text,
+    }
+}
+
+impl WirePod {
+    pub fn into_model(self, interner: &mut Interner) -> Pod {
+        let Self { mut metadata, mut spec, status } = self;
+        spec.trim();
+        default_pod(&mut spec);
+        let node = std::mem::take(&mut spec.node_name).non_empty().map(|name| interner.text(name));
+        // A manifest has no phase. One that names a node stands for a pod that runs there.
+        let phase = status.phase.unwrap_or(if node.is_some() { Phase::Running } else { Phase::Pending });
+        let condition = |kind: &str| status.conditions.iter().find(|condition| condition.kind == kind);
+        let failure = |text: &Text| if phase == Phase::Failed { text.clone() } else { Text::default() };
+        let notes = PodNotes {
+            scheduled: condition("PodScheduled").filter(|_| phase == Phase::Pending).cloned(),
+            nominated_node: status.nominated_node_name.non_empty().filter(|_| node.is_none()).cloned(),
+            reason: failure(&status.reason),
+            message: failure(&status.message),
+            preempted: condition("DisruptionTarget")
+                .is_some_and(|target| target.is_true() && target.reason == "PreemptionByScheduler"),
+            unfinished: status.unfinished(&spec),
+            resize: status.resize(&spec),
+            claims: status.resource_claim_statuses.clone(),
+            gang: metadata.annotation(|all| &all.gang).filter(|_| node.is_none()).cloned(),
+        };
+        let mut owner = metadata.controller().cloned().map(Arc::new);
+        owner.iter_mut().for_each(|owner| interner.owners.share(owner));
+        interner.labels.share(metadata.labels.entries_mut());
+        metadata.namespace = interner.text(&super::namespace_or_default(&metadata.namespace));
+        Pod {
+            key: metadata.key(),
+            uid: metadata.uid,
+            labels: metadata.labels,
+            owner,
+            spec: interner.spec(spec),
+            node,
+            phase,
+            ready: condition("Ready").map_or(phase == Phase::Running, Condition::is_true),
+            created: metadata.creation_timestamp,
+            started: status.start_time,
+            deleted: metadata.deletion_timestamp,
+            notes: (notes != PodNotes::default()).then(|| Box::new(notes)),
+        }
+    }
+}
+
+impl Status {
+    fn unfinished(&self, spec: &PodSpec) -> Vec<Unfinished> {
+        let init = self.init_container_statuses.iter().map(|status| (status, true));
+        let describe = |(status, init): (&ContainerStatus, bool)| {
+            let runs_once = init && !spec.sidecars().any(|sidecar| sidecar.name == status.name);
+            let (reason, message) = match &status.state {
+                State { waiting: Some(waiting), .. } => (waiting.reason.clone(), waiting.message.clone()),
+                State { terminated: Some(end), .. } if end.exit_code != 0 => (
+                    end.reason.non_empty().cloned().unwrap_or(Text::constant("Error")),
+                    format!("exit code {}", end.exit_code).into(),
+                ),
+                State { running: Some(_), .. } if runs_once => Default::default(),
+                _ => return None,
+            };
+            Some(Unfinished { container: status.name.clone(), init, reason, message, restarts: status.restart_count })
+        };
+        init.chain(self.container_statuses.iter().map(|status| (status, false))).filter_map(describe).collect()
+    }
+
+    /// Kubelets report what they hold for every container; it is kept only where it could change the pod's request.
+    fn resize(&self, spec: &PodSpec) -> Resize {
+        let pending = self.conditions.iter().find(|condition| condition.kind == "PodResizePending");
+        let infeasible = pending.map_or(&self.resize, |condition| &condition.reason) == "Infeasible";
+        let held = |name: &Text, actual: Option<&Requirements>, allocated: &ResourceList, wanted: &ResourceList| {
+            let settled = actual?.requests == *wanted && (allocated == wanted || allocated.is_empty());
+            let actual = Requirements { requests: actual?.requests.clone(), ..Requirements::default() };
+            (!settled).then(|| Held { name: name.clone(), actual, allocated: allocated.clone() })
+        };
+        let of_container = |status: &ContainerStatus| {
+            let wanted = &spec.all_containers().find(|container| container.name == status.name)?.resources.requests;
+            held(&status.name, status.resources.as_ref(), &status.allocated_resources, wanted)
+        };
+        let containers: Vec<_> =
+            self.container_statuses.iter().chain(&self.init_container_statuses).filter_map(of_container).collect();
+        let of_pod = self.resources.as_ref().filter(|_| !spec.resources.requests.is_empty());
+        let pod = held(&Text::default(), of_pod, &self.allocated_resources, &spec.resources.requests);
+        Resize { infeasible: infeasible && (pod.is_some() || !containers.is_empty()), containers, pod }
+    }
+}
