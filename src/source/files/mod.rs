@@ -1,1 +1,77 @@
-//! Reading and writing dumps.
+//! Clusters in files: dumps, manifests, support bundles and unpend's own snapshots.
+//!
+//! `input` opens folders, archives and compression. `json` and `yaml` cut each file into objects, `collect` tells their
+//! kinds, `decode` turns them into the model on two threads, and `assemble` makes a cluster of them.
+
+mod assemble;
+mod collect;
+mod decode;
+mod error;
+mod input;
+mod json;
+mod layout;
+mod lenient;
+mod limits;
+mod text;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use collect::{Collector, Contents};
+pub use error::Error;
+use error::Fault;
+use input::Source;
+
+use super::Assumptions;
+use crate::cluster::{Change, Cluster};
+use crate::model::{Object, Text, Time};
+
+/// A cluster as it stood at one time.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub cluster: Cluster,
+    /// What ages are measured from: when a snapshot was saved, else the newest time in the data, else now.
+    pub at: Time,
+    pub context: Option<Text>,
+}
+
+/// Reads files, folders and archives as one cluster. `-` is standard input. Of an object given twice, the later counts.
+pub fn read(paths: &[PathBuf], assumptions: &Assumptions) -> Result<Recording, Error> {
+    let sources: Vec<_> = paths.iter().map(|path| Source::Path(path)).collect();
+    Ok(assemble::recording(contents(&sources)?, assumptions))
+}
+
+pub fn read_bytes(name: &str, bytes: &[u8], assumptions: &Assumptions) -> Result<Recording, Error> {
+    Ok(assemble::recording(contents(&[Source::Bytes { name, bytes }])?, assumptions))
+}
+
+/// The objects as they are written, in order, without the defaults that admission would give them.
+pub fn read_objects(path: &Path) -> Result<Vec<Object>, Error> {
+    let objects = contents(&[Source::Path(path)])?.changes.into_iter().filter_map(|change| match change {
+        Change::Put(object) => Some(object),
+        Change::Delete(..) => None,
+    });
+    Ok(objects.collect())
+}
+
+/// Reads a file that holds one JSON or YAML document.
+pub fn read_value(path: &Path) -> Result<Value, Error> {
+    let (source, mut documents) = (Source::Path(path), Vec::new());
+    source.each_file(&mut |file, reader| {
+        text::split(file, reader, &mut |piece| {
+            let text::Piece::Document(span) = piece else { return Err(Fault::NotOneDocument.in_file(&file.name)) };
+            if !documents.is_empty() {
+                return Err(Fault::NotOneDocument.at(&file.name, span.line));
+            }
+            documents.push(span.parse(&file.name)?);
+            Ok(())
+        })
+    })?;
+    documents.pop().ok_or_else(|| Fault::NotOneDocument.in_file(&source.name()))
+}
+
+fn contents(sources: &[Source<'_>]) -> Result<Contents, Error> {
+    Collector::run(|collector| sources.iter().try_for_each(|source| collector.read(source)))
+}

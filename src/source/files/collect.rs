@@ -1,0 +1,271 @@
+//! Telling the kind of each piece of a file, and what the files say about themselves.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::io::{self, BufWriter, Read, Write};
+
+use flate2::Compression;
+use flate2::{read::DeflateDecoder, write::DeflateEncoder};
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::decode::{self, Queue};
+use super::error::{Error, Fault};
+use super::input::{File, Source};
+use super::layout;
+use super::limits::{Limit, MOST_LAYERS, MOST_OBJECTS};
+use super::text::{self, Piece, Span};
+use crate::cluster::Change;
+use crate::model::{Kind, Text, Time, Version};
+use crate::source::wire::Api;
+
+/// All that the files hold.
+pub struct Contents {
+    pub changes: Vec<Change>,
+    pub newest: Option<Time>,
+    pub facts: Facts,
+}
+
+#[derive(Default)]
+pub struct Facts {
+    /// The kinds of which there is an object, or a list that says that there are none.
+    pub kinds: BTreeSet<Kind>,
+    pub version: Option<Version>,
+}
+
+pub struct Collector<'a> {
+    queue: &'a mut Queue,
+    facts: &'a mut Facts,
+    /// The list whose items are coming in.
+    list: Option<List>,
+    /// Objects and lists of any kind, read or not.
+    seen: usize,
+    queued: usize,
+}
+
+struct List {
+    /// The type of its items, if it came before them.
+    items: Option<Type>,
+    untyped: Option<Held>,
+}
+
+impl Collector<'_> {
+    pub fn run(read: impl FnOnce(&mut Collector<'_>) -> Result<(), Error>) -> Result<Contents, Error> {
+        let mut facts = Facts::default();
+        let decoded =
+            decode::run(|queue| read(&mut Collector { queue, facts: &mut facts, list: None, seen: 0, queued: 0 }))?;
+        Ok(Contents { changes: decoded.changes, newest: decoded.newest, facts })
+    }
+
+    pub fn read(&mut self, source: &Source<'_>) -> Result<(), Error> {
+        let seen = self.seen;
+        source.each_file(&mut |file, reader| text::split(file, reader, &mut |piece| self.piece(file, piece)))?;
+        if self.seen == seen { Err(Fault::NoObjects.in_file(&source.name())) } else { Ok(()) }
+    }
+
+    fn piece(&mut self, file: &File, piece: Piece<'_>) -> Result<(), Error> {
+        match piece {
+            Piece::Item { span, head } => {
+                let mut list = match self.list.take() {
+                    Some(list) => list,
+                    None => Self::open_list(head),
+                };
+                self.item(file, span, &mut list)?;
+                self.list = Some(list);
+                Ok(())
+            }
+            Piece::Document(span) => match self.list.take() {
+                Some(list) => self.close_list(file, span, list),
+                None => self.object(file, span, &Type::of(span, file)?, 0),
+            },
+        }
+    }
+
+    /// A fault in the head is reported at the list's end, when the whole of it is parsed.
+    fn open_list(head: &[u8]) -> List {
+        let envelope: Envelope = serde_json::from_slice(&[head, b"]}"].concat()).unwrap_or_default();
+        List { items: envelope.own_type().of_items().filter(|items| items.api_version.is_some()), untyped: None }
+    }
+
+    fn item(&mut self, file: &File, span: Span<'_>, list: &mut List) -> Result<(), Error> {
+        if let Some(items) = &list.items {
+            return self.object(file, span, items, 0);
+        }
+        let own = Type::of(span, file)?;
+        if own.kind.is_some() {
+            return self.object(file, span, &own, 0);
+        }
+        list.untyped.get_or_insert_default().push(span).map_err(|error| file.fault(error))
+    }
+
+    fn close_list(&mut self, file: &File, span: Span<'_>, list: List) -> Result<(), Error> {
+        let own = span.parse::<Envelope>(&file.name)?.own_type();
+        let items = own.of_items().unwrap_or_default();
+        list.untyped.map_or(Ok(()), |held| held.replay(file, |span| self.object(file, span, &items, 0)))
+    }
+
+    fn object(&mut self, file: &File, span: Span<'_>, stated: &Type, depth: usize) -> Result<(), Error> {
+        let Some(name) = &stated.kind else { return self.untyped(file, span) };
+        self.seen += usize::from(name != "Status");
+        match stated.recognize() {
+            Some(kind) => self.enqueue(file, span, kind),
+            None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
+            None if name.ends_with("List") => self.whole_list(file, span, stated, depth),
+            // A missing bracket in an object that is passed over may have swallowed others.
+            None => span.parse::<IgnoredAny>(&file.name).map(drop),
+        }
+    }
+
+    /// A list that is empty, or is itself an item.
+    fn whole_list(&mut self, file: &File, span: Span<'_>, stated: &Type, depth: usize) -> Result<(), Error> {
+        #[derive(Deserialize)]
+        struct Items<'a> {
+            #[serde(borrow)]
+            items: Option<Vec<&'a RawValue>>,
+        }
+
+        if depth > MOST_LAYERS {
+            return Err(file.fault(Limit::Layers));
+        }
+        let of_items = stated.of_items();
+        self.facts.kinds.extend(of_items.as_ref().and_then(Type::recognize));
+        span.parse::<Items<'_>>(&file.name)?.items.into_iter().flatten().try_for_each(|item| {
+            let span = Span { bytes: item.get().as_bytes(), ..span };
+            self.object(file, span, &of_items.clone().map_or_else(|| Type::of(span, file), Ok)?, depth + 1)
+        })
+    }
+
+    fn untyped(&mut self, file: &File, span: Span<'_>) -> Result<(), Error> {
+        let value: Value = span.parse(&file.name)?;
+        // As a support bundle has it, and as `kubectl version` prints it.
+        let version = ["/info/gitVersion", "/serverVersion/gitVersion"].iter().find_map(|path| value.pointer(path));
+        if let Some(version) = version.and_then(|version| version.as_str()?.parse().ok()) {
+            self.facts.version = Some(version);
+            self.seen += 1;
+        }
+        if value.pointer("/metadata/name").or(value.get("apiVersion")).is_none() {
+            return Ok(());
+        }
+        match layout::kind_by_name(&file.name) {
+            Some(kind) => {
+                self.seen += 1;
+                self.enqueue(file, span, kind)
+            }
+            None if file.is_member => Ok(()),
+            None => Err(Fault::NoKind.at(&file.name, span.line)),
+        }
+    }
+
+    fn enqueue(&mut self, file: &File, span: Span<'_>, kind: Kind) -> Result<(), Error> {
+        self.facts.kinds.insert(kind);
+        self.queued += 1;
+        if self.queued > MOST_OBJECTS {
+            return Err(file.fault(Limit::Objects));
+        }
+        self.queue.push(kind, span, &file.name).map_err(|_| file.fault(io::Error::from(io::ErrorKind::Interrupted)))
+    }
+}
+
+/// A list without its items.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope {
+    api_version: Option<Text>,
+    kind: Option<Text>,
+}
+
+impl Envelope {
+    fn own_type(&self) -> Type {
+        Type { api_version: self.api_version.clone(), kind: self.kind.clone() }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Type {
+    api_version: Option<Text>,
+    kind: Option<Text>,
+}
+
+impl Type {
+    /// Reads no further than it must, which is seldom past the first two fields.
+    fn of(span: Span<'_>, file: &File) -> Result<Self, Error> {
+        let mut found = Self::default();
+        match serde_json::Deserializer::from_slice(span.bytes).deserialize_map(&mut found) {
+            Err(error) if !found.is_complete() => Err(span.syntax_error(&file.name, &error)),
+            _ => Ok(found),
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        self.api_version.is_some() && self.kind.is_some()
+    }
+
+    fn recognize(&self) -> Option<Kind> {
+        Api::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
+    }
+
+    /// For a list of one kind, such as a `PodList`.
+    fn of_items(&self) -> Option<Self> {
+        let kind = self.kind.as_ref()?.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+        Some(Self { api_version: self.api_version.clone(), kind: Some(kind.into()) })
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Type {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while !self.is_complete()
+            && let Some(key) = map.next_key::<Text>()?
+        {
+            match key.as_str() {
+                "apiVersion" => self.api_version = map.next_value::<Text>()?.non_empty().cloned(),
+                "kind" => self.kind = map.next_value::<Text>()?.non_empty().cloned(),
+                _ => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Items that wait for their list's kind. They may be most of a large file, so they are held compressed.
+struct Held {
+    json: BufWriter<DeflateEncoder<Vec<u8>>>,
+    lengths_and_lines: Vec<(usize, usize)>,
+}
+
+impl Default for Held {
+    fn default() -> Self {
+        Self {
+            json: BufWriter::new(DeflateEncoder::new(Vec::new(), Compression::fast())),
+            lengths_and_lines: Vec::new(),
+        }
+    }
+}
+
+impl Held {
+    fn push(&mut self, span: Span<'_>) -> io::Result<()> {
+        if self.lengths_and_lines.len() >= MOST_OBJECTS {
+            return Err(io::Error::other(Limit::Objects));
+        }
+        self.lengths_and_lines.push((span.bytes.len(), span.line));
+        self.json.write_all(span.bytes)
+    }
+
+    fn replay(self, file: &File, mut take: impl FnMut(Span<'_>) -> Result<(), Error>) -> Result<(), Error> {
+        let packed = self.json.into_inner().map_err(io::Error::from).and_then(DeflateEncoder::finish);
+        let packed = packed.map_err(|error| file.fault(error))?;
+        let (mut json, mut bytes) = (DeflateDecoder::new(packed.as_slice()), Vec::new());
+        self.lengths_and_lines.into_iter().try_for_each(|(length, line)| {
+            bytes.resize(length, 0);
+            json.read_exact(&mut bytes).map_err(|error| file.fault(error))?;
+            take(Span { bytes: &bytes, line })
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! Decoding objects in batches: on a second thread, and on the reading one whenever the second falls behind.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
+use std::thread;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::error::{Error, Fault};
+use super::lenient::Lenient;
+use super::text::Span;
+use crate::cluster::Change;
+use crate::model::{Key, Kind, Meta, Object, Text, Time};
+use crate::source::wire::json::drop_nulls;
+use crate::source::wire::{Api, Decoder};
+
+const BATCH_BYTES: usize = 256 << 10;
+const QUEUED_BATCHES: usize = 4;
+/// The fields that tell of the past. A `deletionTimestamp` doesn't: it is when a grace period will end.
+const PAST_TIMES: [&str; 11] = [
+    "creationTimestamp",
+    "lastTransitionTime",
+    "lastHeartbeatTime",
+    "lastUpdateTime",
+    "startTime",
+    "startedAt",
+    "finishedAt",
+    "timeAdded",
+    "lastTimestamp",
+    "eventTime",
+    "lastObservedTime",
+];
+
+#[derive(Default)]
+pub struct Decoded {
+    /// In the order of the input.
+    pub changes: Vec<Change>,
+    pub newest: Option<Time>,
+}
+
+#[derive(Default)]
+struct Batch {
+    number: usize,
+    bytes: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    kind: Kind,
+    range: Range<usize>,
+    file: Text,
+    line: usize,
+}
+
+/// Takes objects to decode.
+pub struct Queue {
+    batch: Batch,
+    sender: SyncSender<Batch>,
+    own: Worker,
+}
+
+/// A worker met a fault, which [`run`] reports.
+pub struct Stopped;
+
+/// Decodes all that `produce` queues. Of several faults, the first in the input is reported.
+pub fn run(produce: impl FnOnce(&mut Queue) -> Result<(), Error>) -> Result<Decoded, Error> {
+    let (sender, receiver) = sync_channel(QUEUED_BATCHES);
+    let (produced, workers) = thread::scope(|scope| {
+        let helper = scope.spawn(move || {
+            let mut worker = Worker::default();
+            receiver.into_iter().try_for_each(|batch| worker.decode(&batch)).ok();
+            worker
+        });
+        let mut queue = Queue { batch: Batch::default(), sender, own: Worker::default() };
+        let produced = produce(&mut queue);
+        let Queue { batch, sender, mut own } = queue;
+        drop(sender);
+        own.decode(&batch).ok();
+        (produced, [own, helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))])
+    });
+    let newest = workers.iter().filter_map(|worker| worker.newest.time).max();
+    let mut batches: Vec<_> = workers.into_iter().flat_map(|worker| worker.done).collect();
+    batches.sort_by_key(|(number, _)| *number);
+    let mut changes = Vec::new();
+    for (_, batch) in batches {
+        changes.extend(batch?);
+    }
+    produced.map(|()| Decoded { changes, newest })
+}
+
+impl Queue {
+    pub fn push(&mut self, kind: Kind, span: Span<'_>, file: &Text) -> Result<(), Stopped> {
+        let Batch { number, bytes, entries } = &mut self.batch;
+        let range = bytes.len()..bytes.len() + span.bytes.len();
+        entries.push(Entry { kind, range, file: file.clone(), line: span.line });
+        bytes.extend_from_slice(span.bytes);
+        if bytes.len() < BATCH_BYTES {
+            return Ok(());
+        }
+        let next = Batch { number: *number + 1, bytes: Vec::with_capacity(BATCH_BYTES * 9 / 8), entries: Vec::new() };
+        match self.sender.try_send(std::mem::replace(&mut self.batch, next)) {
+            Ok(()) => Ok(()),
+            Err(TrySendError::Full(batch)) => self.own.decode(&batch),
+            Err(TrySendError::Disconnected(_)) => Err(Stopped),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Worker {
+    decoder: Decoder,
+    newest: Newest,
+    done: Vec<(usize, Result<Vec<Change>, Error>)>,
+}
+
+impl Worker {
+    fn decode(&mut self, batch: &Batch) -> Result<(), Stopped> {
+        self.newest.scan(&batch.bytes);
+        let change = |entry: &Entry| {
+            let span = Span { bytes: &batch.bytes[entry.range.clone()], line: entry.line };
+            match decode(&mut self.decoder, entry, span) {
+                Ok(None) if entry.kind == Kind::Pod => finished_pod(span).map(Ok),
+                decoded => decoded.map(|object| object.map(Change::Put)).transpose(),
+            }
+        };
+        let changes: Result<Vec<_>, _> = batch.entries.iter().filter_map(change).collect();
+        let outcome = if changes.is_ok() { Ok(()) } else { Err(Stopped) };
+        self.done.push((batch.number, changes));
+        outcome
+    }
+}
+
+/// What an API server wrote decodes at the first try. What a person wrote may take a slower, more forgiving one.
+fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option<Object>, Error> {
+    if let Ok(object) = decoder.decode(entry.kind, &mut serde_json::Deserializer::from_slice(span.bytes)) {
+        return Ok(object);
+    }
+    let mut value: Value = span.parse(&entry.file)?;
+    drop_nulls(&mut value);
+    let name = |field| value.get("metadata")?.get(field)?.as_str().map(Text::new);
+    let key = Key { namespace: name("namespace").unwrap_or_default(), name: name("name").unwrap_or_default() };
+    // The API server would make up the rest of the name.
+    if let (Some(prefix), true) = (name("generateName"), key.name.is_empty()) {
+        value["metadata"]["name"] = format!("{prefix}{}", entry.line).into();
+    }
+    let mut track = serde_path_to_error::Track::new();
+    decoder.decode(entry.kind, serde_path_to_error::Deserializer::new(Lenient(value), &mut track)).map_err(|error| {
+        let cause = match track.path().to_string().as_str() {
+            "." => error.to_string(),
+            path => format!("{path}: {error}"),
+        };
+        let object = format!("{} {key}", Api::of(entry.kind).kind).trim_end().to_owned();
+        Fault::Malformed { object, cause }.at(&entry.file, entry.line)
+    })
+}
+
+/// A pod that has ended no longer counts, even if an earlier file has it running.
+fn finished_pod(span: Span<'_>) -> Option<Change> {
+    #[derive(Deserialize)]
+    struct Named {
+        metadata: Meta,
+    }
+
+    let named: Named = serde_json::from_slice(span.bytes).ok()?;
+    Some(Change::Delete(Kind::Pod, named.metadata.key()))
+}
+
+/// The newest time in the raw JSON. The model drops the freshest ones, such as heartbeats and routine events.
+#[derive(Default)]
+struct Newest {
+    time: Option<Time>,
+    /// The same as it was written. Times in UTC sort as text, which saves parsing nearly all of them.
+    text: Vec<u8>,
+}
+
+impl Newest {
+    fn scan(&mut self, json: &[u8]) {
+        const LONGEST: usize = "\"2026-01-01T00:00:00.000000000".len();
+        static END: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"Z\""));
+
+        for end in END.find_iter(json) {
+            let from = end.saturating_sub(LONGEST);
+            let Some(quote) = memchr::memrchr(b'"', &json[from..end]).map(|at| from + at) else { continue };
+            let text = &json[quote + 1..=end];
+            if *text > *self.text
+                && is_past_field(&json[..quote])
+                && let Some(time) = str::from_utf8(text).ok().and_then(|text| text.parse().ok())
+            {
+                *self = Self { time: self.time.max(Some(time)), text: text.to_vec() };
+            }
+        }
+    }
+}
+
+fn is_past_field(before: &[u8]) -> bool {
+    let key = before.trim_ascii_end().strip_suffix(b":").and_then(|key| key.trim_ascii_end().strip_suffix(b"\""));
+    let is =
+        |name: &&str| key.and_then(|key| key.strip_suffix(name.as_bytes())).is_some_and(|rest| rest.ends_with(b"\""));
+    PAST_TIMES.iter().any(is)
+}

@@ -1,0 +1,36 @@
+//! What the names of files say, in the folders that `cluster-info dump`, support bundles and must-gather write.
+
+use crate::model::Kind;
+use crate::source::wire::Api;
+
+const EXTENSIONS: [&str; 5] = ["json", "yaml", "yml", "jsonl", "ndjson"];
+/// Folders that are large and hold no kind that unpend reads, or that hold logs, which can look like objects.
+const PASSED_OVER: [&str; 6] = [
+    "cluster-resources/pods/logs/",
+    "custom-resources/",
+    "auth-cani-list/",
+    "apiextensions.k8s.io/",
+    "audit_logs/",
+    "__MACOSX/",
+];
+/// A support bundle's names for kinds, where they aren't the API's plural.
+const BUNDLE_NAMES: [(&str, Kind); 3] = [("pvs", Kind::Volume), ("pvcs", Kind::Claim), ("resourcequota", Kind::Quota)];
+
+/// For a path inside a folder or archive.
+pub fn may_hold_objects(path: &str) -> bool {
+    let is_hidden = path.split('/').any(|part| part.starts_with('.') && !matches!(part, "." | ".."));
+    let Some((stem, extension)) = path.trim_end_matches(".gz").rsplit_once('.') else { return false };
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        && !is_hidden
+        && !(stem.ends_with("-errors") && path.contains("cluster-resources/"))
+        && !PASSED_OVER.iter().any(|folder| path.starts_with(folder) || path.contains(&format!("/{folder}")))
+}
+
+/// The kind of the objects in a file that doesn't state it, as older support bundles don't.
+pub fn kind_by_name(path: &str) -> Option<Kind> {
+    let own_name = || path.rsplit('/').next().unwrap_or(path);
+    let name = path.rsplit_once("cluster-resources/").map_or_else(own_name, |(_, inside)| inside);
+    let name = name.split(['/', '.']).next()?.replace('-', "");
+    let by_plural = Kind::ALL.iter().copied().find(|kind| Api::of(*kind).plural == name);
+    by_plural.or_else(|| BUNDLE_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind))
+}
