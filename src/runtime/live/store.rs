@@ -1,0 +1,184 @@
+//! The cluster as the updates so far describe it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::cluster::{Change, Cluster, Gap};
+use crate::model::{Key, Kind, Object, Pod, Text, Time, Version};
+use crate::runtime::{Link, Snapshot};
+use crate::source::Assumptions;
+use crate::source::live::{Subject, Trouble, Update};
+
+pub struct Store {
+    cluster: Cluster,
+    name: Text,
+    context: Option<Text>,
+    assumptions: Assumptions,
+    server_version: Option<Version>,
+    /// For each list under way, the known objects that it has yet to bring.
+    unconfirmed: BTreeMap<Kind, HashSet<Key>>,
+    troubles: BTreeMap<Subject, Trouble>,
+    /// When the vital troubles began, even if the first of them is over.
+    lost_since: Option<Time>,
+    expected_pods: Option<usize>,
+}
+
+impl Store {
+    pub fn new(name: Text, context: Option<Text>, server_version: Option<Version>, assumptions: Assumptions) -> Self {
+        let mut cluster = Cluster::new(assumptions.features(server_version));
+        for kind in Kind::ALL {
+            cluster.coverage.set_gap(*kind, Some(Gap::Loading));
+        }
+        Self {
+            cluster,
+            name,
+            context,
+            assumptions,
+            server_version,
+            unconfirmed: BTreeMap::new(),
+            troubles: BTreeMap::new(),
+            lost_since: None,
+            expected_pods: None,
+        }
+    }
+
+    /// Returns whether a snapshot would differ.
+    pub fn apply(&mut self, update: Update) -> bool {
+        match update {
+            Update::ListBegan(kind) => {
+                self.unconfirmed.insert(kind, self.cluster.objects().of_kind(kind).map(|known| known.key()).collect());
+                false
+            }
+            Update::Listed(objects) => objects.into_iter().fold(false, |changed, object| self.listed(object) | changed),
+            Update::ListEnded(kind, gap) => self.end_list(kind, gap),
+            Update::Changed(change) => self.change(change),
+            Update::Skipped(kind, skipped) => {
+                let before = self.cluster.coverage.clone();
+                self.cluster.coverage.set_skipped(kind, skipped);
+                self.cluster.coverage != before
+            }
+            Update::Health(subject, trouble) => self.set_health(subject, trouble),
+            Update::Version(version) => self.server_version.replace(version) != Some(version) && self.adopt_version(),
+            Update::ExpectedPods(count) => self.expected_pods.replace(count) != Some(count),
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let link = self.link();
+        // When the whole link is lost the last verdicts should stay as they were, and the link says how old they are.
+        let is_lost = matches!(link, Link::Lost { .. });
+        self.snapshot_with(link, |gap| !is_lost || gap == Some(&Gap::Loading))
+    }
+
+    /// For when no more updates will come: what has failed stays failed.
+    pub fn finish(self) -> Snapshot {
+        self.snapshot_with(Link::Live, |_| true)
+    }
+
+    pub fn progress(&self) -> Link {
+        let pods = self.cluster.objects().pods.len();
+        Link::Loading { pods, expected: self.expected_pods.map(|expected| expected.max(pods)) }
+    }
+
+    fn snapshot_with(&self, link: Link, shows_failure: impl Fn(Option<&Gap>) -> bool) -> Snapshot {
+        let mut cluster = self.cluster.clone();
+        for (subject, trouble) in &self.troubles {
+            if let Subject::Kind(kind) = *subject
+                && shows_failure(cluster.coverage.gap(kind))
+            {
+                cluster.coverage.set_gap(kind, Some(Gap::Failed(trouble.why.clone())));
+            }
+        }
+        Snapshot { cluster: Arc::new(cluster), name: self.name.clone(), context: self.context.clone(), link }
+    }
+
+    fn link(&self) -> Link {
+        if let Some((since, trouble)) = self.lost_since.zip(self.vital_troubles().next()) {
+            return Link::Lost { since, why: trouble.why.clone(), needs_login: trouble.needs_login };
+        }
+        let is_awaited = |(kind, gap): (Kind, &Gap)| {
+            *gap == Gap::Loading
+                && !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics)
+                && !self.troubles.contains_key(&Subject::Kind(kind))
+        };
+        if self.cluster.coverage.gaps().any(is_awaited) { self.progress() } else { Link::Live }
+    }
+
+    /// The server's own comes first.
+    fn vital_troubles(&self) -> impl Iterator<Item = &Trouble> {
+        self.troubles.iter().filter(|(subject, _)| subject.is_vital()).map(|(_, trouble)| trouble)
+    }
+
+    fn set_health(&mut self, subject: Subject, trouble: Option<Trouble>) -> bool {
+        let changed = self.troubles.get(&subject).map(|old| &old.why) != trouble.as_ref().map(|new| &new.why);
+        match trouble {
+            Some(trouble) => self.troubles.insert(subject, trouble),
+            None => self.troubles.remove(&subject),
+        };
+        let earliest = self.vital_troubles().map(|trouble| trouble.since).min();
+        self.lost_since = earliest.map(|earliest| self.lost_since.map_or(earliest, |known| known.min(earliest)));
+        changed
+    }
+
+    fn listed(&mut self, object: Object) -> bool {
+        let kind = object.kind();
+        if let Some(unconfirmed) = self.unconfirmed.get_mut(&kind).filter(|keys| !keys.is_empty()) {
+            unconfirmed.remove(&object.key());
+        }
+        self.catch_up(kind, Change::Put(object))
+    }
+
+    fn end_list(&mut self, kind: Kind, gap: Option<Gap>) -> bool {
+        let mut changed = self.cluster.coverage.gap(kind) != gap.as_ref();
+        for ghost in self.unconfirmed.remove(&kind).unwrap_or_default() {
+            changed |= self.catch_up(kind, Change::Delete(kind, ghost));
+        }
+        self.cluster.coverage.set_gap(kind, gap);
+        if kind == Kind::Node && self.server_version.is_none() {
+            changed |= self.adopt_version();
+        }
+        self.set_health(Subject::Kind(kind), None) | changed
+    }
+
+    /// What a later list finds different has changed meanwhile, but the first list tells of no change.
+    fn catch_up(&mut self, kind: Kind, change: Change) -> bool {
+        if self.cluster.coverage.is_blind_to(kind) { self.cluster.apply(change) } else { self.change(change) }
+    }
+
+    fn change(&mut self, change: Change) -> bool {
+        let (kind, matters) = match &change {
+            Change::Put(Object::Pod(pod)) => (Kind::Pod, differs_to_node(self.cluster.pod(&pod.key), Some(pod))),
+            Change::Delete(Kind::Pod, key) => (Kind::Pod, differs_to_node(self.cluster.pod(key), None)),
+            Change::Put(object) => (object.kind(), true),
+            Change::Delete(kind, _) => (*kind, true),
+        };
+        let changed = self.cluster.apply(change);
+        if changed && matters {
+            self.cluster.coverage.note_change(kind, chrono::Utc::now());
+        }
+        changed
+    }
+
+    /// A server that won't give its version is at least as new as its newest kubelet.
+    fn adopt_version(&mut self) -> bool {
+        let kubelets = self.cluster.objects().nodes.iter().map(|node| &node.status.node_info.kubelet_version);
+        let found = self.server_version.or_else(|| kubelets.filter_map(|version| version.parse().ok()).max());
+        let features = self.assumptions.features(found);
+        let changed = features != self.cluster.features();
+        if changed {
+            self.cluster = self.cluster.with_features(features);
+        }
+        changed
+    }
+}
+
+/// Whether the change can alter another pod's verdict. A pod that only becomes ready, or waits on, doesn't.
+fn differs_to_node(old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) -> bool {
+    fn held(pod: Option<&Arc<Pod>>) -> Option<impl PartialEq> {
+        let pod = pod?;
+        Some((pod.occupied_node()?, &pod.spec, &pod.labels, &pod.notes().resize, pod.is_terminating()))
+    }
+    held(old) != held(new)
+}

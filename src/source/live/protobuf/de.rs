@@ -1,0 +1,171 @@
+//! A serde deserializer that shows a protobuf message as its JSON would look. Fields outside the schema cost a jump.
+
+use chrono::{DateTime, SecondsFormat};
+use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::Error;
+use super::fields::{Fields, Payload};
+use super::schema::{Schema, Shape};
+
+pub fn message(schema: Schema, bytes: &[u8]) -> impl Deserializer<'_, Error = Error> {
+    Value { shape: Shape::Message(schema), payload: Payload::Bytes(bytes), run: None }
+}
+
+struct Value<'de, 'run> {
+    shape: Shape,
+    payload: Payload<'de>,
+    /// For a list or a map, `payload` is only the first element. The others follow here, under the same number.
+    run: Option<(u64, &'run mut Fields<'de>)>,
+}
+
+impl<'de> Value<'de, '_> {
+    fn single(shape: Shape, payload: Payload<'de>) -> Self {
+        Self { shape, payload, run: None }
+    }
+}
+
+/// Go cuts long messages at any byte, and its JSON encoder mends them in the same way.
+fn visit_text<'de, V: Visitor<'de>>(bytes: &'de [u8], visitor: V) -> Result<V::Value, Error> {
+    match str::from_utf8(bytes) {
+        Ok(text) => visitor.visit_borrowed_str(text),
+        Err(_) => visitor.visit_str(&String::from_utf8_lossy(bytes)),
+    }
+}
+
+fn time(fields: Fields<'_>) -> Result<String, Error> {
+    let (seconds, nanos) = (fields.number_of(1)?, fields.number_of(2)?);
+    let time = u32::try_from(nanos).ok().and_then(|nanos| DateTime::from_timestamp(seconds, nanos));
+    Ok(time.ok_or_else(|| Error::new("a time out of range"))?.to_rfc3339_opts(SecondsFormat::AutoSi, true))
+}
+
+impl<'de> Deserializer<'de> for Value<'de, '_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let Self { shape, payload, run } = self;
+        let fields = || payload.bytes().map(Fields);
+        match shape {
+            Shape::Text | Shape::TextEvenIfEmpty => visit_text(payload.bytes()?, visitor),
+            Shape::Int => visitor.visit_i64(payload.number()?),
+            Shape::Bool => visitor.visit_bool(payload.number()? != 0),
+            Shape::Time => visitor.visit_str(&time(fields()?)?),
+            Shape::Quantity => visit_text(fields()?.bytes_of(1)?, visitor),
+            Shape::IntOrText if fields()?.number_of(1)? == 0 => visitor.visit_i64(fields()?.number_of(2)?),
+            Shape::IntOrText => visit_text(fields()?.bytes_of(3)?, visitor),
+            Shape::Message(schema) | Shape::Inline(schema) => {
+                visitor.visit_map(Message { schema, fields: fields()?, outer: None, current: None })
+            }
+            Shape::List(shape) => visitor.visit_seq(Run { shape: *shape, ahead: Some(payload), run, entry: &[] }),
+            Shape::Map(shape) => visitor.visit_map(Run { shape: *shape, ahead: Some(payload), run, entry: &[] }),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_enum(CowStrDeserializer::new(String::from_utf8_lossy(self.payload.bytes()?)))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
+        unit unit_struct seq tuple tuple_struct map struct identifier
+    }
+}
+
+struct Message<'de> {
+    schema: Schema,
+    fields: Fields<'de>,
+    /// Where to go on after an inlined message.
+    outer: Option<(Schema, Fields<'de>)>,
+    current: Option<(u64, Shape, Payload<'de>)>,
+}
+
+impl<'de> MapAccess<'de> for Message<'de> {
+    type Error = Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        loop {
+            let Some((number, payload)) = self.fields.read()? else {
+                let Some(outer) = self.outer.take() else { return Ok(None) };
+                (self.schema, self.fields) = outer;
+                continue;
+            };
+            let Some(&(_, name, shape)) = self.schema.iter().find(|(known, ..)| *known == number) else { continue };
+            match (shape, payload) {
+                // Go sends these even when they are unset, where the JSON leaves them out.
+                (Shape::Text | Shape::Time, Payload::Bytes([])) => {}
+                (Shape::Inline(schema), _) => {
+                    self.outer = Some((self.schema, self.fields));
+                    (self.schema, self.fields) = (schema, Fields(payload.bytes()?));
+                }
+                _ => {
+                    self.current = Some((number, shape, payload));
+                    return seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some);
+                }
+            }
+        }
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+        let (number, shape, payload) = self.current.take().ok_or_else(|| Error::new("a value before its key"))?;
+        seed.deserialize(Value { shape, payload, run: Some((number, &mut self.fields)) })
+    }
+}
+
+/// The elements of a list or the entries of a map. Go writes them one after another; were they apart, the model would
+/// see the field twice and refuse the object.
+struct Run<'de, 'run> {
+    shape: Shape,
+    ahead: Option<Payload<'de>>,
+    run: Option<(u64, &'run mut Fields<'de>)>,
+    entry: &'de [u8],
+}
+
+impl<'de> Run<'de, '_> {
+    fn advance(&mut self) -> Result<Option<Payload<'de>>, Error> {
+        match (self.ahead.take(), &mut self.run) {
+            (None, Some((number, fields))) => fields.read_if(*number),
+            (ahead, _) => Ok(ahead),
+        }
+    }
+}
+
+impl<'de> SeqAccess<'de> for Run<'de, '_> {
+    type Error = Error;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        self.advance()?.map(|payload| seed.deserialize(Value::single(self.shape, payload))).transpose()
+    }
+
+    /// Exact, so that lists take no more room than they need.
+    fn size_hint(&self) -> Option<usize> {
+        let (number, mut fields) = self.run.as_ref().map(|(number, fields)| (*number, **fields))?;
+        let others = std::iter::from_fn(|| fields.read_if(number).ok().flatten()).count();
+        Some(usize::from(self.ahead.is_some()) + others)
+    }
+}
+
+impl<'de> MapAccess<'de> for Run<'de, '_> {
+    type Error = Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        let Some(entry) = self.advance()? else { return Ok(None) };
+        self.entry = entry.bytes()?;
+        seed.deserialize(Value::single(Shape::Text, Payload::Bytes(Fields(self.entry).bytes_of(1)?))).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+        seed.deserialize(Value::single(self.shape, Payload::Bytes(Fields(self.entry).bytes_of(2)?)))
+    }
+}

@@ -1,0 +1,128 @@
+//! What to ask the server for.
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+
+use super::protobuf;
+use crate::model::{Key, Kind, Text};
+use crate::source::wire::Api;
+
+/// Most of a busy cluster's events, and none that unpend reads. A field selector can exclude values but not list them.
+const NOISY_REASONS: [&str; 16] = [
+    "Scheduled",
+    "Pulling",
+    "Pulled",
+    "Created",
+    "Started",
+    "Killing",
+    "Unhealthy",
+    "BackOff",
+    "Completed",
+    "SuccessfulCreate",
+    "SuccessfulDelete",
+    "SuccessfulAttachVolume",
+    "SuccessfulRescale",
+    "ScalingReplicaSet",
+    "SawCompletedJob",
+    "PolicyViolation",
+];
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub kind: Kind,
+    pub namespace: Option<Text>,
+    fields: String,
+    parameters: Vec<(&'static str, String)>,
+}
+
+impl Query {
+    /// All that is worth reading of a kind.
+    pub fn of(kind: Kind) -> Self {
+        let fields = match kind {
+            // Failed pods are needed: the kubelet may have refused them.
+            Kind::Pod => "status.phase!=Succeeded".to_owned(),
+            Kind::Event => NOISY_REASONS.iter().map(|reason| format!("reason!={reason}")).join(","),
+            _ => String::new(),
+        };
+        Self { kind, namespace: None, fields, parameters: Vec::new() }
+    }
+
+    pub fn unscheduled_pods() -> Self {
+        Self { fields: "spec.nodeName=,status.phase=Pending".to_owned(), ..Self::of(Kind::Pod) }
+    }
+
+    /// One pod and the number of the others, which the server gives only where there is no selector.
+    pub fn pod_count() -> Self {
+        Self { fields: String::new(), ..Self::of(Kind::Pod) }.with("limit", "1")
+    }
+
+    pub fn usage_of_pod(pod: &Key) -> Self {
+        Self { fields: format!("metadata.name={}", pod.name), ..Self::of(Kind::PodMetrics) }.within(&pod.namespace)
+    }
+
+    pub fn within(self, namespace: &Text) -> Self {
+        Self { namespace: Some(namespace.clone()), ..self }
+    }
+
+    pub fn with(mut self, name: &'static str, value: &str) -> Self {
+        self.parameters.push((name, value.to_owned()));
+        self
+    }
+
+    /// Lets the server answer from its watch cache, with anything no older than `version`, and so spares etcd.
+    pub fn cached(self, version: Option<&str>) -> Self {
+        match self.kind {
+            // These have no such cache.
+            Kind::Event | Kind::NodeMetrics | Kind::PodMetrics => self,
+            _ => self.with("resourceVersion", version.unwrap_or("0")),
+        }
+    }
+
+    pub fn accepts(&self) -> &'static str {
+        match protobuf::schema(self.kind) {
+            Some(_) => "application/vnd.kubernetes.protobuf, application/json",
+            None => "application/json",
+        }
+    }
+
+    pub fn path(&self) -> String {
+        let api = Api::of(self.kind);
+        let root = if api.version.contains('/') { "apis" } else { "api" };
+        let scope = self.namespace.as_ref().map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
+        let fields = (!self.fields.is_empty()).then_some(("fieldSelector", &self.fields));
+        let parameters = fields.into_iter().chain(self.parameters.iter().map(|(name, value)| (*name, value)));
+        let parameters = parameters.map(|(name, value)| format!("{name}={}", escape(value))).join("&");
+        format!("/{root}/{}{scope}/{}?{parameters}", api.version, api.plural).trim_end_matches('?').to_owned()
+    }
+}
+
+fn escape(text: &str) -> String {
+    text.bytes().fold(String::new(), |mut escaped, byte| {
+        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "%{byte:02X}");
+        }
+        escaped
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Event;
+
+    #[test]
+    fn a_namespace_stays_one_segment_of_the_path() {
+        let query = Query::of(Kind::Deployment).within(&"a/secrets?".into()).cached(None);
+        assert_eq!(query.path(), "/apis/apps/v1/namespaces/a%2Fsecrets%3F/deployments?resourceVersion=0");
+    }
+
+    #[test]
+    fn no_useful_event_is_cut_on_the_server() {
+        for reason in NOISY_REASONS {
+            assert!(!Event { reason: reason.into(), ..Event::default() }.is_useful(), "{reason}");
+        }
+    }
+}

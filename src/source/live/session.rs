@@ -1,0 +1,146 @@
+//! A logged-in connection, and the two things to do with it: read everything once, or follow it.
+
+use std::thread;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use tokio::runtime::Runtime;
+use tokio::sync::{oneshot, watch};
+
+use super::connection::Connection;
+use super::follow::Follower;
+use super::heartbeat::Heartbeat;
+use super::list::{Reach, Reader, Skipped, ask};
+use super::query::Query;
+use super::reply::Reply;
+use super::{Error, Options, Update};
+use crate::model::{Key, Kind, Text, Version};
+
+/// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
+const LISTS_AT_ONCE: usize = 6;
+
+pub struct Session {
+    runtime: Background,
+    connection: Connection,
+    version: Option<Version>,
+}
+
+/// A runtime whose end waits for nothing, not even a name lookup that hangs.
+struct Background(Option<Runtime>);
+
+impl Background {
+    fn new() -> Result<Self, Error> {
+        Ok(Self(Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?)))
+    }
+
+    fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        self.0.as_ref().expect("the runtime is only taken on drop").block_on(future)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// Dropping it ends the session.
+pub struct Following {
+    wanted: watch::Sender<Vec<Key>>,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Following {
+    pub fn want_pod_metrics(&self, mut pods: Vec<Key>) {
+        pods.sort();
+        pods.dedup();
+        self.wanted.send_if_modified(|wanted| std::mem::replace(wanted, pods) != *wanted);
+    }
+}
+
+impl Session {
+    /// Logs in, which may use the terminal, and makes sure that the server answers.
+    pub fn open(options: &Options) -> Result<Self, Error> {
+        let runtime = Background::new()?;
+        let (connection, version) = runtime.block_on(async {
+            let mut connection = Connection::open(options).await?;
+            let version = connection.ping().await.map_err(|fault| connection.error(fault))?;
+            connection.choose_compression().await;
+            Ok::<_, Error>((connection, version))
+        })?;
+        Ok(Self { runtime, connection, version })
+    }
+
+    pub fn name(&self) -> Text {
+        self.connection.target.name()
+    }
+
+    pub fn context(&self) -> Option<Text> {
+        self.connection.target.context.clone()
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        self.version
+    }
+
+    /// Lists every kind once. Only the pods are indispensable: any other kind that fails leaves a gap.
+    pub fn list_all(self, with_pod_metrics: bool, sink: impl Fn(Update)) -> Result<(), Error> {
+        let reader = &Reader::new(&self.connection, &sink);
+        if !with_pod_metrics {
+            reader.send(Update::ListEnded(Kind::PodMetrics, None));
+        }
+        let is_wanted = |kind: &Kind| *kind != Kind::Pod && (with_pod_metrics || *kind != Kind::PodMetrics);
+        let kinds = stream::iter(Kind::ALL.iter().copied().filter(is_wanted));
+        let others = async {
+            let list = async |kind| {
+                if let Err(fault) = reader.list_with_retries(kind).await {
+                    reader.report_failure(kind, &fault);
+                }
+            };
+            kinds.for_each_concurrent(LISTS_AT_ONCE, list).await;
+            Ok(())
+        };
+        let pods = reader.while_counting_pods(reader.list_with_retries(Kind::Pod));
+        let outcome = self.runtime.block_on(async { tokio::try_join!(pods, others) });
+        outcome.map(drop).map_err(|fault| self.connection.error(fault))
+    }
+
+    /// Makes sure that pods may be read, then keeps every kind current on a thread of its own.
+    pub fn follow(self, sink: impl Fn(Update) + Send + 'static) -> Result<Following, Error> {
+        let asking = ask(&self.connection, Query::unscheduled_pods(), Reach::AtLeastHome, None);
+        let first_look = match self.runtime.block_on(asking) {
+            Ok((_, reply)) => Some(reply),
+            Err(fault) if fault.is_passing() => None,
+            Err(fault) => return Err(self.connection.error(fault)),
+        };
+        let (wanted, wishes) = watch::channel(Vec::new());
+        let (stop, stopped) = oneshot::channel();
+        thread::Builder::new().name("cluster".to_owned()).spawn(move || {
+            let reader = Reader::new(&self.connection, &sink);
+            self.runtime.block_on(async {
+                tokio::select! {
+                    _ = stopped => {}
+                    () = follow_all(&reader, first_look, wishes) => {}
+                }
+            });
+        })?;
+        Ok(Following { wanted, _stop: stop })
+    }
+}
+
+async fn follow_all(reader: &Reader<'_>, first_look: Option<Reply>, wanted: watch::Receiver<Vec<Key>>) {
+    // The stuck pods go on screen before anything else competes for the link. Should this fail, the full list has them.
+    if let Some(reply) = first_look {
+        let _ = reader.read_page(Kind::Pod, reply, &mut Skipped::default()).await;
+    }
+    let heartbeat = Heartbeat::default();
+    let watched = Kind::ALL.iter().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics));
+    tokio::join!(
+        heartbeat.run(reader),
+        join_all(watched.map(|kind| Follower::new(reader, &heartbeat, *kind).run())),
+        reader.poll_node_metrics(&heartbeat),
+        reader.poll_pod_metrics(&heartbeat, wanted),
+    );
+}
