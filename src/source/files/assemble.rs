@@ -15,7 +15,7 @@ pub fn recording(contents: Contents, assumptions: &Assumptions) -> Recording {
     let mut cluster = Cluster::new(assumptions.features(facts.version.or_else(|| newest_kubelet(&changes))));
     // Pods go last, so that each finds its node. The sort is stable: of two copies, the later still wins.
     changes.sort_by_key(|change| matches!(change, Change::Put(Object::Pod(_)) | Change::Delete(Kind::Pod, _)));
-    let mut at = newest;
+    let (mut at, saved_at) = (newest, facts.snapshot.as_ref().map(|header| header.saved_at));
     for change in changes {
         let change = match change {
             Change::Put(Object::Pod(pod)) if is_manifest(&pod) => {
@@ -26,14 +26,22 @@ pub fn recording(contents: Contents, assumptions: &Assumptions) -> Recording {
         if let Change::Put(object) = &change {
             let changed = changed_at(object);
             at = at.max(changed).max(measured_at(object));
-            changed.into_iter().for_each(|time| cluster.coverage.note_change(object.kind(), time));
+            // A snapshot knows better when things changed, up to its own time.
+            if let Some(time) = changed.filter(|_| changed > saved_at) {
+                cluster.coverage.note_change(object.kind(), time);
+            }
         }
         cluster.apply(change);
     }
     for kind in Kind::ALL.iter().filter(|kind| !facts.kinds.contains(kind)) {
         cluster.coverage.set_gap(*kind, Some(Gap::NotInFiles));
     }
-    Recording { cluster, at: at.unwrap_or_else(Utc::now), context: None }
+    let context = facts.snapshot.as_ref().and_then(|header| header.context.clone());
+    match facts.snapshot {
+        Some(header) => header.restore(&mut cluster.coverage),
+        None => cluster.coverage.doubts = facts.signs.doubt(&cluster).into_iter().collect(),
+    }
+    Recording { cluster, at: saved_at.or(at).unwrap_or_else(Utc::now), context }
 }
 
 /// The API server gives every pod that it stores a uid.

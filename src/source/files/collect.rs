@@ -12,10 +12,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::decode::{self, Queue};
+use super::doubts::Signs;
 use super::error::{Error, Fault};
 use super::input::{File, Source};
 use super::layout;
 use super::limits::{Limit, MOST_LAYERS, MOST_OBJECTS};
+use super::snapshot::{FORMAT, Header};
 use super::text::{self, Piece, Span};
 use crate::cluster::Change;
 use crate::model::{Kind, Text, Time, Version};
@@ -33,6 +35,8 @@ pub struct Facts {
     /// The kinds of which there is an object, or a list that says that there are none.
     pub kinds: BTreeSet<Kind>,
     pub version: Option<Version>,
+    pub snapshot: Option<Header>,
+    pub signs: Signs,
 }
 
 pub struct Collector<'a> {
@@ -56,12 +60,16 @@ impl Collector<'_> {
         let mut facts = Facts::default();
         let decoded =
             decode::run(|queue| read(&mut Collector { queue, facts: &mut facts, list: None, seen: 0, queued: 0 }))?;
+        facts.signs.ready.extend(decoded.ready);
         Ok(Contents { changes: decoded.changes, newest: decoded.newest, facts })
     }
 
     pub fn read(&mut self, source: &Source<'_>) -> Result<(), Error> {
         let seen = self.seen;
-        source.each_file(&mut |file, reader| text::split(file, reader, &mut |piece| self.piece(file, piece)))?;
+        source.each_file(&mut |file, reader| {
+            self.facts.signs.note_file(&file.name);
+            text::split(file, reader, &mut |piece| self.piece(file, piece))
+        })?;
         if self.seen == seen { Err(Fault::NoObjects.in_file(&source.name())) } else { Ok(()) }
     }
 
@@ -70,7 +78,7 @@ impl Collector<'_> {
             Piece::Item { span, head } => {
                 let mut list = match self.list.take() {
                     Some(list) => list,
-                    None => Self::open_list(head),
+                    None => Self::open_list(file, head)?,
                 };
                 self.item(file, span, &mut list)?;
                 self.list = Some(list);
@@ -84,9 +92,10 @@ impl Collector<'_> {
     }
 
     /// A fault in the head is reported at the list's end, when the whole of it is parsed.
-    fn open_list(head: &[u8]) -> List {
+    fn open_list(file: &File, head: &[u8]) -> Result<List, Error> {
         let envelope: Envelope = serde_json::from_slice(&[head, b"]}"].concat()).unwrap_or_default();
-        List { items: envelope.own_type().of_items().filter(|items| items.api_version.is_some()), untyped: None }
+        envelope.check_format(file)?;
+        Ok(List { items: envelope.own_type().of_items().filter(|items| items.api_version.is_some()), untyped: None })
     }
 
     fn item(&mut self, file: &File, span: Span<'_>, list: &mut List) -> Result<(), Error> {
@@ -101,9 +110,26 @@ impl Collector<'_> {
     }
 
     fn close_list(&mut self, file: &File, span: Span<'_>, list: List) -> Result<(), Error> {
-        let own = span.parse::<Envelope>(&file.name)?.own_type();
-        let items = own.of_items().unwrap_or_default();
+        let items = self.envelope(file, span)?.unwrap_or_default();
         list.untyped.map_or(Ok(()), |held| held.replay(file, |span| self.object(file, span, &items, 0)))
+    }
+
+    /// Takes note of what a list says about itself, and returns the type of its items if they share one.
+    fn envelope(&mut self, file: &File, span: Span<'_>) -> Result<Option<Type>, Error> {
+        let envelope: Envelope = span.parse(&file.name)?;
+        envelope.check_format(file)?;
+        if let Some(header) = &envelope.unpend {
+            let fault = |error: serde_json::Error| Fault::Json(format!("the snapshot's header: {error}"));
+            let header = Header::deserialize(header).map_err(|error| file.fault(fault(error)))?;
+            self.facts.version = header.kubernetes_version.parse().ok();
+            self.facts.snapshot = Some(header);
+        }
+        let items = envelope.own_type().of_items();
+        if let Some(kind) = items.as_ref().and_then(Type::recognize) {
+            self.facts.kinds.insert(kind);
+            self.facts.signs.note_list(kind);
+        }
+        Ok(items)
     }
 
     fn object(&mut self, file: &File, span: Span<'_>, stated: &Type, depth: usize) -> Result<(), Error> {
@@ -112,14 +138,14 @@ impl Collector<'_> {
         match stated.recognize() {
             Some(kind) => self.enqueue(file, span, kind),
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
-            None if name.ends_with("List") => self.whole_list(file, span, stated, depth),
+            None if name.ends_with("List") => self.whole_list(file, span, depth),
             // A missing bracket in an object that is passed over may have swallowed others.
             None => span.parse::<IgnoredAny>(&file.name).map(drop),
         }
     }
 
     /// A list that is empty, or is itself an item.
-    fn whole_list(&mut self, file: &File, span: Span<'_>, stated: &Type, depth: usize) -> Result<(), Error> {
+    fn whole_list(&mut self, file: &File, span: Span<'_>, depth: usize) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Items<'a> {
             #[serde(borrow)]
@@ -129,8 +155,7 @@ impl Collector<'_> {
         if depth > MOST_LAYERS {
             return Err(file.fault(Limit::Layers));
         }
-        let of_items = stated.of_items();
-        self.facts.kinds.extend(of_items.as_ref().and_then(Type::recognize));
+        let of_items = self.envelope(file, span)?;
         span.parse::<Items<'_>>(&file.name)?.items.into_iter().flatten().try_for_each(|item| {
             let span = Span { bytes: item.get().as_bytes(), ..span };
             self.object(file, span, &of_items.clone().map_or_else(|| Type::of(span, file), Ok)?, depth + 1)
@@ -174,9 +199,16 @@ impl Collector<'_> {
 struct Envelope {
     api_version: Option<Text>,
     kind: Option<Text>,
+    /// A snapshot's header, whose shape depends on the format that it states.
+    unpend: Option<Value>,
 }
 
 impl Envelope {
+    fn check_format(&self, file: &File) -> Result<(), Error> {
+        let format = self.unpend.as_ref().and_then(|header| header["format"].as_u64());
+        format.filter(|format| *format > FORMAT).map_or(Ok(()), |format| Err(file.fault(Fault::NewerFormat(format))))
+    }
+
     fn own_type(&self) -> Type {
         Type { api_version: self.api_version.clone(), kind: self.kind.clone() }
     }

@@ -13,7 +13,7 @@ use super::error::{Error, Fault};
 use super::lenient::Lenient;
 use super::text::Span;
 use crate::cluster::Change;
-use crate::model::{Key, Kind, Meta, Object, Text, Time};
+use crate::model::{Key, Kind, Meta, Object, Text, Time, WorkloadId};
 use crate::source::wire::json::drop_nulls;
 use crate::source::wire::{Api, Decoder};
 
@@ -39,6 +39,8 @@ pub struct Decoded {
     /// In the order of the input.
     pub changes: Vec<Change>,
     pub newest: Option<Time>,
+    /// How many ready pods each controller reports.
+    pub ready: Vec<(WorkloadId, usize)>,
 }
 
 #[derive(Default)]
@@ -84,11 +86,13 @@ pub fn run(produce: impl FnOnce(&mut Queue) -> Result<(), Error>) -> Result<Deco
     let newest = workers.iter().filter_map(|worker| worker.newest.time).max();
     let mut batches: Vec<_> = workers.into_iter().flat_map(|worker| worker.done).collect();
     batches.sort_by_key(|(number, _)| *number);
-    let mut changes = Vec::new();
+    let mut all = Decoded { newest, ..Decoded::default() };
     for (_, batch) in batches {
-        changes.extend(batch?);
+        let batch = batch?;
+        all.changes.extend(batch.changes);
+        all.ready.extend(batch.ready);
     }
-    produced.map(|()| Decoded { changes, newest })
+    produced.map(|()| all)
 }
 
 impl Queue {
@@ -113,23 +117,28 @@ impl Queue {
 struct Worker {
     decoder: Decoder,
     newest: Newest,
-    done: Vec<(usize, Result<Vec<Change>, Error>)>,
+    done: Vec<(usize, Result<Decoded, Error>)>,
 }
 
 impl Worker {
     fn decode(&mut self, batch: &Batch) -> Result<(), Stopped> {
         self.newest.scan(&batch.bytes);
-        let change = |entry: &Entry| {
+        let mut decoded = Decoded::default();
+        let outcome = batch.entries.iter().try_for_each(|entry| {
             let span = Span { bytes: &batch.bytes[entry.range.clone()], line: entry.line };
-            match decode(&mut self.decoder, entry, span) {
-                Ok(None) if entry.kind == Kind::Pod => finished_pod(span).map(Ok),
-                decoded => decoded.map(|object| object.map(Change::Put)).transpose(),
+            match decode(&mut self.decoder, entry, span)? {
+                Some(object) => {
+                    decoded.ready.extend(ready_pods(&object, span));
+                    decoded.changes.push(Change::Put(object));
+                }
+                None if entry.kind == Kind::Pod => decoded.changes.extend(finished_pod(span)),
+                None => {}
             }
-        };
-        let changes: Result<Vec<_>, _> = batch.entries.iter().filter_map(change).collect();
-        let outcome = if changes.is_ok() { Ok(()) } else { Err(Stopped) };
-        self.done.push((batch.number, changes));
-        outcome
+            Ok(())
+        });
+        let stopped = outcome.is_err();
+        self.done.push((batch.number, outcome.map(|()| decoded)));
+        if stopped { Err(Stopped) } else { Ok(()) }
     }
 }
 
@@ -157,6 +166,26 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
     })
 }
 
+/// The model has no use for this count, but it shows whether a dump is complete.
+fn ready_pods(object: &Object, span: Span<'_>) -> Option<(WorkloadId, usize)> {
+    #[derive(Deserialize)]
+    struct Controller {
+        status: Status,
+    }
+
+    #[derive(Deserialize)]
+    struct Status {
+        #[serde(default, rename = "readyReplicas", alias = "numberReady")]
+        ready: usize,
+    }
+
+    let (Object::Deployment(_) | Object::ReplicaSet(_) | Object::StatefulSet(_) | Object::DaemonSet(_)) = object else {
+        return None;
+    };
+    let controller: Controller = serde_json::from_slice(span.bytes).ok()?;
+    Some((WorkloadId::new(Api::of(object.kind()).kind, object.key()), controller.status.ready))
+}
+
 /// A pod that has ended no longer counts, even if an earlier file has it running.
 fn finished_pod(span: Span<'_>) -> Option<Change> {
     #[derive(Deserialize)]
@@ -165,7 +194,8 @@ fn finished_pod(span: Span<'_>) -> Option<Change> {
     }
 
     let named: Named = serde_json::from_slice(span.bytes).ok()?;
-    Some(Change::Delete(Kind::Pod, named.metadata.key()))
+    let Meta { namespace, name, .. } = named.metadata;
+    Some(Change::Delete(Kind::Pod, Key::new(namespace.non_empty().unwrap_or(&Text::constant("default")), &name)))
 }
 
 /// The newest time in the raw JSON. The model drops the freshest ones, such as heartbeats and routine events.

@@ -3,6 +3,7 @@
 use std::{fmt, io};
 
 use super::limits::Limit;
+use super::snapshot::FORMAT;
 use crate::model::{Text, printable};
 
 const HOW_TO_DUMP: &str = "save the cluster with `unpend snapshot FILE` or `kubectl get nodes,pods -A -o json`";
@@ -42,11 +43,19 @@ pub(super) enum Fault {
     Unsupported(&'static str),
     #[error("expected exactly one JSON or YAML document")]
     NotOneDocument,
+    #[error("this snapshot has format {0}, and this unpend reads up to format {FORMAT}; upgrade unpend")]
+    NewerFormat(u64),
+    #[error("can't be written: {0}; choose another path")]
+    Unwritable(String),
     #[error(transparent)]
     Limit(#[from] Limit),
 }
 
 impl Fault {
+    pub fn unwritable(error: &io::Error) -> Self {
+        Self::Unwritable(without_code(error))
+    }
+
     pub fn in_file(self, file: &Text) -> Error {
         Error { file: file.clone(), line: None, fault: self }
     }

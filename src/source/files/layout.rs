@@ -34,3 +34,15 @@ pub fn kind_by_name(path: &str) -> Option<Kind> {
     let by_plural = Kind::ALL.iter().copied().find(|kind| Api::of(*kind).plural == name);
     by_plural.or_else(|| BUNDLE_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind))
 }
+
+pub fn is_in_must_gather(path: &str) -> bool {
+    path.contains("cluster-scoped-resources/")
+}
+
+pub fn is_in_cluster_info_dump(path: &str) -> bool {
+    path.contains("/replication-controllers.")
+}
+
+pub fn namespace_of_bundled_pods(path: &str) -> Option<&str> {
+    path.rsplit_once("cluster-resources/pods/")?.1.strip_suffix(".json")
+}

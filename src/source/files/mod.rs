@@ -6,12 +6,16 @@
 mod assemble;
 mod collect;
 mod decode;
+mod doubts;
 mod error;
 mod input;
 mod json;
 mod layout;
 mod lenient;
 mod limits;
+mod snapshot;
+#[cfg(test)]
+mod tests;
 mod text;
 mod yaml;
 
@@ -23,6 +27,7 @@ use collect::{Collector, Contents};
 pub use error::Error;
 use error::Fault;
 use input::Source;
+pub use snapshot::write_snapshot;
 
 use super::Assumptions;
 use crate::cluster::{Change, Cluster};

@@ -8,7 +8,7 @@ use std::io;
 
 use foldhash::HashMap;
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span as Extent};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span as Extent};
 
 use super::error::{Error, Fault};
 use super::input::File;
@@ -113,7 +113,11 @@ impl Rewriter<'_> {
                 self.line = self.lines_before + extent.start.line();
                 Ok(event)
             }
-            Err(error) => Err(Fault::Yaml(error.info()).at(&self.file.name, self.lines_before + error.marker().line())),
+            Err(error) => {
+                self.line = self.lines_before + error.marker().line();
+                let is_too_deep = matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. });
+                Err(if is_too_deep { self.fault(Limit::Nesting) } else { self.invalid(&error.info()) })
+            }
         }
     }
 

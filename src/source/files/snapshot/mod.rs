@@ -1,0 +1,84 @@
+//! Snapshots: the model written back as a gzipped Kubernetes `List`, with a header for what objects can't say.
+
+mod header;
+mod pod;
+mod redact;
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::Serialize;
+use serde_json::Value;
+
+pub use header::{FORMAT, Header};
+use redact::Aliases;
+
+use super::error::{Error, Fault};
+use crate::cluster::Cluster;
+use crate::model::{Kind, Object, Text, Time};
+use crate::source::wire::Api;
+
+/// Saves the cluster as it stood `at` that time. The file appears whole or not at all, readable only by its owner.
+pub fn write_snapshot(
+    path: &Path,
+    cluster: &Cluster,
+    at: Time,
+    context: Option<&Text>,
+    redact: bool,
+) -> Result<(), Error> {
+    let save = || {
+        // Renaming would replace a link, or a device such as /dev/null, instead of writing to it.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if path.exists() && !path.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut file = tempfile::Builder::new().prefix(".unpend").tempfile_in(folder)?;
+        write(&mut file, cluster, &Header::new(cluster, at, context), redact)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    save().map_err(|error| Fault::unwritable(&error).in_file(&Text::new(&path.to_string_lossy())))
+}
+
+pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact: bool) -> io::Result<()> {
+    let objects = || Kind::ALL.iter().flat_map(|kind| cluster.objects().of_kind(*kind)).map(|object| to_json(&object));
+    let mut header = serde_json::to_value(header)?;
+    let aliases = redact.then(|| Aliases::new(objects().chain([Ok(header.clone())]))).transpose()?;
+    let hide = |value: &mut Value| aliases.iter().for_each(|aliases| aliases.apply(value));
+    hide(&mut header);
+
+    let mut out = BufWriter::with_capacity(64 << 10, GzEncoder::new(out, Compression::default()));
+    write!(out, r#"{{"apiVersion":"v1","kind":"List","unpend":{header},"items":["#)?;
+    for (index, object) in objects().enumerate() {
+        let mut object = object?;
+        hide(&mut object);
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        serde_json::to_writer(&mut out, &object)?;
+    }
+    out.write_all(b"\n]}\n")?;
+    out.into_inner()?.finish().map(drop)
+}
+
+fn to_json(object: &Object) -> serde_json::Result<Value> {
+    let mut value = object.serialize(serde_json::value::Serializer, |pod, to| pod::to_wire(pod).serialize(to))?;
+    drop_unset(&mut value);
+    let api = Api::of(object.kind());
+    value["apiVersion"] = api.version.into();
+    value["kind"] = api.kind.into();
+    Ok(value)
+}
+
+/// An empty string or object stays, since it can differ from an absent one: an empty selector matches everything.
+fn drop_unset(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_unset(field);
+            !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty())
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_unset),
+        _ => {}
+    }
+}
