@@ -1,4 +1,9 @@
+//! unpend says why Kubernetes pods are stuck Pending.
+//!
+//! This crate is a program. Its one public item is the entry point; `docs/architecture.md` describes the rest.
+
 mod analysis;
+mod cli;
 mod cluster;
 mod engine;
 mod model;
@@ -7,3 +12,9 @@ mod runtime;
 mod source;
 #[cfg(test)]
 mod testing;
+
+/// Runs the program with the process's arguments, and returns its exit status.
+#[must_use]
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

@@ -171,6 +171,20 @@ impl Reason {
         }
     }
 
+    /// The volume claim that it is about, if it is about one.
+    pub fn claim(&self) -> Option<&Text> {
+        match self {
+            Self::Claim { claim, .. }
+            | Self::ClaimInUse { claim, .. }
+            | Self::VolumeElsewhere { claim, .. }
+            | Self::VolumeGone { claim, .. }
+            | Self::VolumeInOtherZone { claim, .. }
+            | Self::NoVolume { claim, .. }
+            | Self::NoStorage { claim, .. } => Some(claim),
+            _ => None,
+        }
+    }
+
     /// The placed pod that is in the way, if one is.
     pub fn blocker(&self) -> Option<&Arc<Pod>> {
         match self {

@@ -110,7 +110,6 @@ differences! { |v|
     DeclaredFeatures: v.since(36), or "NodeDeclaredFeatures" from 35;
     BindMountOptions: v.since(37);
     GatedPodsHoldNominations: v.since(37);
-    Gangs: false, or "GangScheduling" from 35, or "GenericWorkload" from 37;
 
     // Volumes
     LocalVolumesNarrow: v.is_early_patch();
@@ -128,15 +127,11 @@ differences! { |v|
 
     // Devices
     Devices: v.since(34), or "DynamicResourceAllocation" from 33;
-    DeviceTailWithoutClaims: v.since(34) && !v.since(37);
     BrokenPoolsArePassedOver: v.since(35);
     SubrequestFaultsFixed: v.since(36);
     DeviceScoring: v.since(35);
     DeviceTaints: v.since(36), or "DRADeviceTaints" from 33;
     DevicesBackExtendedResources: v.since(36), or "DRAExtendedResource" from 34;
-    /// Partitioned, shared and late-binding devices may be in use. unpend doesn't model them.
-    AdvancedDevices: v.since(36), or "DRAPartitionableDevices" from 33, or "DRAConsumableCapacity" from 34,
-        or "DRADeviceBindingConditions" from 34;
 
     // Scores and preemption
     InitImagesScored: v.since(30);

@@ -29,6 +29,9 @@ api_structs! {
     pub struct BudgetSpec {
         pub selector: Option<LabelSelector>,
         pub unhealthy_pod_eviction_policy: Text,
+        /// Each a count or a percentage, and empty if unset.
+        pub min_available: Text,
+        pub max_unavailable: Text,
     }
 
     pub struct BudgetStatus {

@@ -53,6 +53,7 @@ api_structs! {
         pub conditions: Vec<Condition>,
         pub desired_number_scheduled: i32,
         pub succeeded: i32,
+        pub update_revision: Text,
     }
 
     /// A HorizontalPodAutoscaler.

@@ -108,6 +108,11 @@ impl Splitter {
         Ok(())
     }
 
+    /// The item, or else the top-level object, that has begun and not ended. It reaches to the end of what was fed.
+    pub fn unfinished(&self) -> &[u8] {
+        if self.in_items { &self.item } else { &self.document }
+    }
+
     pub fn finish(&self) -> Result<(), SplitError> {
         if self.scanner.depth == 0 { Ok(()) } else { Err(SplitError::CutOff { offset: self.consumed }) }
     }

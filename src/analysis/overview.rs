@@ -1,0 +1,116 @@
+//! Everything that is waiting, folded by workload, the most urgent first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::diagnosis::{Diagnosis, Judgement, can_judge};
+use super::uncreated::{self, Uncreated};
+use crate::cluster::Cluster;
+use crate::engine::Profiles;
+use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text, Time, WorkloadId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiting {
+    pub id: WorkloadId,
+    /// The stuck ones first, and of those the longest waiting.
+    pub pods: Vec<Diagnosis>,
+    pub uncreated: Vec<Uncreated>,
+    /// How many pods it has or should have.
+    pub size: usize,
+    /// Whether none of its pods is ready.
+    pub down: bool,
+}
+
+impl Waiting {
+    pub fn stuck_count(&self) -> usize {
+        self.pods.iter().filter(|diagnosis| diagnosis.stuck).count() + self.uncreated.iter().map(|entry| entry.missing).sum::<usize>()
+    }
+
+    pub fn since(&self) -> Option<Time> {
+        let of_pod = self.pods.first().and_then(|diagnosis| diagnosis.pod.created);
+        of_pod.into_iter().chain(self.uncreated.iter().filter_map(|entry| entry.since)).min()
+    }
+
+    /// Stuck before merely waiting, an outage before a shortage, then by priority and by age.
+    fn urgency(&self) -> impl Ord + use<> {
+        let priority = self.pods.first().map_or(0, |diagnosis| diagnosis.pod.priority());
+        (self.stuck_count() == 0, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
+    }
+}
+
+/// What the engine reads of a pod. Pods with equal shapes get equal verdicts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Shape {
+    namespace: Text,
+    labels: Labels,
+    owner: Option<Arc<Owner>>,
+    spec: Arc<PodSpec>,
+    /// Set where the pod's own name or status matters too.
+    identity: Option<Key>,
+}
+
+impl Shape {
+    fn of(pod: &Pod) -> Self {
+        let is_unique = pod.notes().nominated_node.is_some()
+            || !pod.spec.resource_claims.is_empty()
+            || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
+        Self {
+            namespace: pod.namespace().clone(),
+            labels: pod.labels.clone(),
+            owner: pod.owner.clone(),
+            spec: pod.spec.clone(),
+            identity: is_unique.then(|| pod.key.clone()),
+        }
+    }
+}
+
+/// Judges like pods once, on all cores.
+pub fn diagnose_all(cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>], now: Time) -> Vec<Diagnosis> {
+    let (mut positions, mut distinct) = (HashMap::default(), Vec::new());
+    let judged = can_judge(cluster);
+    let mut position = |pod: &Arc<Pod>| {
+        *positions.entry(Shape::of(pod)).or_insert_with(|| {
+            distinct.push(pod.clone());
+            distinct.len() - 1
+        })
+    };
+    let shapes: Vec<_> = pods.iter().map(|pod| (judged && pod.node.is_none()).then(|| position(pod))).collect();
+    let judgements: Vec<_> = distinct.par_iter().map(|pod| Arc::new(Judgement::of(cluster, profiles, pod))).collect();
+    let diagnose = |(pod, shape): (&&Arc<Pod>, Option<usize>)| Diagnosis::with_judgement(cluster, profiles, pod, shape.map(|at| judgements[at].clone()), now);
+    pods.iter().zip(shapes).map(diagnose).collect()
+}
+
+/// The waiting pods and missing replicas of one namespace, or of all.
+pub fn waiting(cluster: &Cluster, profiles: &Profiles, namespace: Option<&Text>, now: Time) -> Vec<Waiting> {
+    let shown = |key: &Key| namespace.is_none_or(|namespace| key.namespace == *namespace);
+    let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
+    let mut diagnoses = diagnose_all(cluster, profiles, &pods, now);
+    diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
+    let mut uncreated = if cluster.coverage.is_loading() { Vec::new() } else { uncreated::find(cluster) };
+    uncreated.retain(|entry| shown(&entry.workload.key));
+    fold(cluster, diagnoses, uncreated)
+}
+
+pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreated>) -> Vec<Waiting> {
+    let mut by_workload = BTreeMap::<_, (Vec<Diagnosis>, Vec<Uncreated>)>::new();
+    for diagnosis in diagnoses {
+        by_workload.entry(cluster.workload_of(&diagnosis.pod)).or_default().0.push(diagnosis);
+    }
+    for entry in uncreated {
+        by_workload.entry(entry.workload.clone()).or_default().1.push(entry);
+    }
+    let describe = |(id, (mut pods, uncreated)): (WorkloadId, (Vec<Diagnosis>, Vec<Uncreated>))| {
+        pods.sort_by_key(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
+        let existing = cluster.pods_of(&id).filter(|pod| !pod.is_terminating() && !pod.is_finished()).count();
+        let size = existing.max(pods.len()) + uncreated.iter().map(|entry| entry.missing).sum::<usize>();
+        let down = !cluster.pods_of(&id).any(|pod| pod.ready);
+        Waiting { id, pods, uncreated, size, down }
+    };
+    let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
+    all.sort_by_cached_key(Waiting::urgency);
+    all
+}

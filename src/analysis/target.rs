@@ -1,0 +1,54 @@
+//! Finding what a user names: `web-7d4-abcde`, `deploy/web`, `shop/web-0` or `shop/deploy/web`.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::cluster::Cluster;
+use crate::model::{Pod, Text, WorkloadId};
+
+/// A pod or a workload, with its pods.
+pub struct Target {
+    pub id: WorkloadId,
+    pub pods: Vec<Arc<Pod>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// With the nearest name, if one is near.
+    Unknown(Option<WorkloadId>),
+    Ambiguous(Vec<WorkloadId>),
+}
+
+fn is_named(id: &WorkloadId, qualifiers: &[&str]) -> bool {
+    match qualifiers {
+        [] => true,
+        [word] => id.is_kind(word) || id.key.namespace == *word,
+        [namespace, kind] => id.key.namespace == *namespace && id.is_kind(kind),
+        _ => false,
+    }
+}
+
+pub fn find(cluster: &Cluster, namespace: Option<&Text>, text: &str) -> Result<Target, Miss> {
+    let mut qualifiers = text.split('/').collect_vec();
+    let name = qualifiers.pop().unwrap_or_default();
+    let objects = cluster.objects();
+    let declared = objects.workload_tables().into_iter().flat_map(|(kind, table)| table.iter().map(move |workload| WorkloadId::new(kind, workload.metadata.key())));
+    let pods = objects.pods.iter().map(|pod| WorkloadId::new("Pod", pod.key.clone()));
+    let all = pods.chain(declared).chain(cluster.workloads().into_keys());
+    let candidates = all.filter(|id| namespace.is_none_or(|namespace| id.key.namespace == *namespace) && is_named(id, &qualifiers)).collect_vec();
+
+    // As for kubectl, a bare name is a pod's before it is anything else's.
+    let mut named = candidates.iter().filter(|id| id.key.name == name).unique().min_set_by_key(|id| id.kind != "Pod");
+    match named.pop() {
+        Some(id) if named.is_empty() => {
+            let pods = cluster.pods_of(id).chain(cluster.owned_by(id)).unique_by(|pod| &pod.key).cloned().collect();
+            Ok(Target { id: id.clone(), pods })
+        }
+        Some(last) => Err(Miss::Ambiguous(named.into_iter().chain([last]).cloned().collect())),
+        None => {
+            let distances = candidates.iter().filter(|id| id.key.name.len().abs_diff(name.len()) <= 2).map(|id| (strsim::osa_distance(name, &id.key.name), id));
+            Err(Miss::Unknown(distances.filter(|(distance, _)| *distance <= 2).min().map(|(_, id)| id.clone())))
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! `unpend explain`.
+
+use anyhow::{Result, anyhow};
+use itertools::Itertools;
+
+use super::Finding;
+use super::input::{Input, Loaded};
+use super::output::Output;
+use crate::analysis::overview::{self, Waiting};
+use crate::analysis::target::{self, Miss};
+use crate::analysis::uncreated;
+use crate::cluster::Cluster;
+use crate::engine::Profiles;
+use crate::model::{Text, Time};
+use crate::report::explain::Explain;
+use crate::report::words;
+
+#[derive(Default, clap::Args)]
+pub struct Args {
+    /// One pod or workload, such as web-0 or deploy/web, in place of all that are waiting
+    #[arg(value_name = "POD | KIND/NAME")]
+    target: Option<String>,
+    /// List every node, with all that rejects the pod there
+    #[arg(long)]
+    nodes: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    let Loaded { snapshot, profiles } = input.load()?;
+    let (cluster, namespace, now) = (&snapshot.cluster, input.namespace(), snapshot.now());
+    let workloads = match &args.target {
+        Some(name) => of_target(cluster, &profiles, namespace.as_ref(), name, now)?,
+        None => overview::waiting(cluster, &profiles, namespace.as_ref(), now),
+    };
+    let report = Explain { snapshot: &snapshot, profiles: &profiles, workloads: &workloads, now, all_nodes: args.nodes, targeted: args.target.is_some() };
+    args.output.emit(|| report.json(), || report.document())?;
+    Ok(Finding::stuck_if(workloads.iter().any(|waiting| waiting.stuck_count() > 0)))
+}
+
+fn of_target(cluster: &Cluster, profiles: &Profiles, namespace: Option<&Text>, name: &str, now: Time) -> Result<Vec<Waiting>> {
+    let target = target::find(cluster, namespace, name).map_err(|miss| {
+        let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+        match miss {
+            Miss::Unknown(Some(near)) => anyhow!("no pod or workload called {name}{place}; did you mean {near}?"),
+            Miss::Unknown(None) => anyhow!("no pod or workload called {name}{place}; run `unpend explain` to see all that are waiting"),
+            Miss::Ambiguous(all) => anyhow!("{name} could be {}; name one of them in full", words::some(all, 4)),
+        }
+    })?;
+    let diagnoses = overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now);
+    let mut missing = uncreated::find(cluster);
+    missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
+    Ok(overview::fold(cluster, diagnoses, missing))
+}

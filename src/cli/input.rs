@@ -1,0 +1,155 @@
+//! The flags that every command takes: which cluster, and what to assume about its scheduler.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output;
+use crate::engine::Profiles;
+use crate::model::{Gate, Text, Version};
+use crate::runtime::{Link, Snapshot};
+use crate::source::{Assumptions, files, live, scheduler_config};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Input {
+    /// Use the built-in demo cluster
+    #[arg(long, global = true)]
+    demo: bool,
+    /// Read a dump instead of a cluster: JSON or YAML, gzip, a folder, an archive, or - for standard input. Can be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", global = true, num_args = 1, action = clap::ArgAction::Append)]
+    files: Vec<PathBuf>,
+    /// The kubeconfig file to use
+    #[arg(long, value_name = "FILE", global = true)]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, value_name = "NAME", global = true)]
+    context: Option<String>,
+    /// Show only this namespace. Pods of the others are still counted
+    #[arg(short, long, value_name = "NAME", global = true)]
+    namespace: Option<String>,
+    /// Show all namespaces, which is the default
+    #[arg(short = 'A', long, global = true)]
+    all_namespaces: bool,
+    /// The user to impersonate
+    #[arg(long = "as", value_name = "USER", global = true)]
+    as_user: Option<String>,
+    /// A group to impersonate. Can be repeated
+    #[arg(long = "as-group", value_name = "GROUP", global = true)]
+    as_groups: Vec<String>,
+    /// How long to wait for the API server, such as 30s or 2m
+    #[arg(long, value_name = "TIME", global = true, value_parser = parse_duration)]
+    request_timeout: Option<Duration>,
+    /// The scheduler's version, in place of what the server or the files say
+    #[arg(long, value_name = "VERSION", global = true, help_heading = "Scheduler")]
+    kubernetes_version: Option<Version>,
+    /// The scheduler's KubeSchedulerConfiguration, if it isn't the default
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Scheduler")]
+    scheduler_config: Option<PathBuf>,
+    /// The scheduler's feature gates, as NAME=true,NAME=false
+    #[arg(long, value_name = "GATES", global = true, value_delimiter = ',', help_heading = "Scheduler")]
+    feature_gates: Vec<Gate>,
+}
+
+/// As kubectl takes it: a bare number is seconds.
+fn parse_duration(text: &str) -> Result<Duration, String> {
+    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units.into_iter().find_map(|(suffix, unit)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * unit));
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
+}
+
+/// What a report works on.
+pub struct Loaded {
+    pub snapshot: Snapshot,
+    pub profiles: Arc<Profiles>,
+}
+
+impl Input {
+    pub fn namespace(&self) -> Option<Text> {
+        self.namespace.as_deref().filter(|_| !self.all_namespaces).map(Text::new)
+    }
+
+    pub fn assumptions(&self) -> Assumptions {
+        Assumptions { version: self.kubernetes_version, gates: self.feature_gates.clone() }
+    }
+
+    pub fn live_options(&self) -> live::Options {
+        live::Options {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            namespace: self.namespace(),
+            as_user: self.as_user.clone(),
+            as_groups: self.as_groups.clone(),
+            request_timeout: self.request_timeout.filter(|timeout| !timeout.is_zero()),
+        }
+    }
+
+    pub fn profiles(&self) -> Result<Arc<Profiles>> {
+        let Some(path) = &self.scheduler_config else { return Ok(Arc::default()) };
+        let profiles = scheduler_config::parse(files::read_value(path)?);
+        profiles.map(Arc::new).map_err(|error| anyhow!("{}: {error}", path.display()))
+    }
+
+    /// The demo or the files, or `None` if the cluster is a live one.
+    pub fn recorded(&self) -> Result<Option<Snapshot>> {
+        let (name, recording) = match (self.demo, &self.files[..]) {
+            (false, []) => return Ok(None),
+            (true, []) => ("demo".into(), files::read_bytes("demo", include_bytes!("../../assets/demo.yaml"), &self.assumptions())?),
+            (true, _) => bail!("--demo and -f each name a cluster; give only one of them"),
+            (false, [first, rest @ ..]) => {
+                let name = first.file_name().filter(|name| *name != "-").map_or("stdin".into(), |name| name.to_string_lossy());
+                let _progress = Progress::new("reading");
+                (if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) }, files::read(&self.files, &self.assumptions())?)
+            }
+        };
+        let context = self.context.as_deref().map(Text::new).or(recording.context);
+        Ok(Some(Snapshot { cluster: Arc::new(recording.cluster), name: name.into(), context, link: Link::Recorded(recording.at) }))
+    }
+
+    pub fn load(&self) -> Result<Loaded> {
+        self.load_with(false)
+    }
+
+    /// `usage` also fetches every pod's metrics.
+    pub fn load_with(&self, usage: bool) -> Result<Loaded> {
+        let profiles = self.profiles()?;
+        let snapshot = match self.recorded()? {
+            Some(snapshot) => snapshot,
+            None => {
+                // Drawn only once the server answers, so that it can't smear a login prompt.
+                let mut progress = None;
+                crate::runtime::live::load(&self.live_options(), &self.assumptions(), usage, |link| {
+                    if let Link::Loading { pods: pods @ 1.., expected } = link {
+                        let of = expected.map(|all| format!(" of {all}")).unwrap_or_default();
+                        progress.get_or_insert_with(|| Progress::new("loading")).0.set_message(format!("loading: {pods}{of} pods"));
+                    }
+                })?
+            }
+        };
+        let version = snapshot.cluster.features().version();
+        for gate in self.feature_gates.iter().filter(|gate| gate.features(version).next().is_none()) {
+            output::complain(&format!("note: feature gate {} changes nothing that unpend models for {version}", gate.name()));
+        }
+        Ok(Loaded { snapshot, profiles })
+    }
+}
+
+/// A spinner on standard error, if that is a terminal, until it is dropped.
+pub struct Progress(pub ProgressBar);
+
+impl Progress {
+    pub fn new(message: &'static str) -> Self {
+        let bar = ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner().tick_chars("-\\|/ ")).with_message(message);
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self(bar)
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

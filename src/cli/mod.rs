@@ -1,0 +1,48 @@
+//! The command line: arguments in, a report or the dashboard out.
+
+mod args;
+mod explain;
+mod input;
+mod output;
+mod risks;
+mod snapshot;
+mod whatif;
+
+use std::process::ExitCode;
+
+use args::{Args, Command};
+use clap::Parser;
+
+use crate::model::printable;
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Finding {
+    Clear,
+    Stuck,
+}
+
+impl Finding {
+    fn stuck_if(stuck: bool) -> Self {
+        if stuck { Self::Stuck } else { Self::Clear }
+    }
+}
+
+pub fn run() -> ExitCode {
+    match dispatch(Args::parse()) {
+        Ok(Finding::Clear) => ExitCode::SUCCESS,
+        Ok(Finding::Stuck) => ExitCode::from(1),
+        Err(error) => {
+            output::complain(&printable(&error.to_string()));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(args: Args) -> anyhow::Result<Finding> {
+    let Args { input, command } = args;
+    match command {
+        Some(Command::Explain(args)) => explain::run(&input, &args),
+        None => explain::run(&input, &explain::Args::default()),
+    }
+}

@@ -1,0 +1,75 @@
+//! Writing a report to standard output.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anyhow::{Result, anyhow};
+use crossterm::style::Stylize;
+use serde::Serialize;
+
+use crate::report::{Document, Span, Tone};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Yaml,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Output {
+    /// The report's format
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Output {
+    /// Builds only the form that was asked for.
+    pub fn emit<T: Serialize>(self, data: impl FnOnce() -> T, document: impl FnOnce() -> Document) -> Result<()> {
+        write_out(|out| match self.format {
+            Format::Json => serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out)),
+            Format::Yaml => out.write_all(serde_saphyr::to_string(&data()).map_err(io::Error::other)?.as_bytes()),
+            Format::Markdown => out.write_all(document().to_markdown().as_bytes()),
+            Format::Text => out.write_all(text(&document()).as_bytes()),
+        })
+    }
+}
+
+/// A reader that stops early, such as `head`, is no error.
+pub fn write_out(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(anyhow!("can't write the report: {error}")),
+        _ => Ok(()),
+    }
+}
+
+/// One line on standard error. If even that is closed there is no one left to tell.
+pub fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "unpend: {message}");
+}
+
+/// Wrapped and coloured for a terminal. For a pipe, each paragraph stays on one line, so that it can be searched.
+fn text(document: &Document) -> String {
+    if !io::stdout().is_terminal() {
+        return document.to_plain_text(None);
+    }
+    let width = crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns)).filter(|columns| *columns > 0);
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) { document.to_plain_text(width) } else { document.to_text(width, paint) }
+}
+
+fn paint(span: &Span) -> String {
+    let text = span.text.as_str();
+    match span.tone {
+        Tone::Plain => return text.to_owned(),
+        Tone::Strong => text.bold(),
+        Tone::Dim => text.dim(),
+        Tone::Good => text.dark_green(),
+        Tone::Warn => text.dark_yellow(),
+        Tone::Bad => text.dark_red(),
+        Tone::Accent => text.dark_cyan(),
+    }
+    .to_string()
+}

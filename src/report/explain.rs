@@ -1,0 +1,124 @@
+//! The `explain` report.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
+use super::words::{self, agree, count};
+use super::{Document, Table, Tone, cause, matrix, trust};
+use crate::analysis::diagnosis::{Diagnosis, can_judge};
+use crate::analysis::matrix::Matrix;
+use crate::analysis::overview::Waiting;
+use crate::engine::Profiles;
+use crate::model::Time;
+use crate::runtime::Snapshot;
+
+const MOST_ROWS: usize = 6;
+const MOST_CAUSES_PER_WORKLOAD: usize = 3;
+
+pub struct Explain<'a> {
+    pub snapshot: &'a Snapshot,
+    pub profiles: &'a Profiles,
+    pub workloads: &'a [Waiting],
+    pub now: Time,
+    /// List every node.
+    pub all_nodes: bool,
+    /// The user named these pods, so those that aren't stuck are explained too.
+    pub targeted: bool,
+}
+
+/// `7 stuck in 3 workloads`.
+pub fn tally(workloads: &[Waiting]) -> String {
+    let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
+    if stuck.is_empty() { "nothing is stuck".to_owned() } else { format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload")) }
+}
+
+/// `1/4`: how many of a workload's pods are waiting.
+pub fn share(waiting: &Waiting) -> String {
+    format!("{}/{}", Some(waiting.stuck_count()).filter(|stuck| *stuck > 0).unwrap_or(waiting.pods.len()), waiting.size)
+}
+
+/// The line with which every text report starts, and its warnings.
+pub fn preamble(snapshot: &Snapshot, summary: &str) -> Document {
+    let (cluster, mut document) = (&snapshot.cluster, Document::default());
+    let (nodes, pods) = (count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod"));
+    document.paragraph(Tone::Strong.on(format!("{} · v{} · {nodes} · {pods} · {summary}", snapshot.name, cluster.features().version())));
+    for warning in trust::warnings(cluster) {
+        document.labelled(Tone::Warn.on("Warning"), warning);
+    }
+    document
+}
+
+impl Explain<'_> {
+    fn matrix(&self, diagnosis: &Diagnosis) -> Option<Matrix> {
+        can_judge(&self.snapshot.cluster).then(|| Matrix::of(&self.snapshot.cluster, self.profiles, &diagnosis.pod))
+    }
+
+    pub fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Body<Pods> {
+            pods: Pods,
+            uncreated: Vec<UncreatedJson>,
+        }
+
+        let cluster = &self.snapshot.cluster;
+        let pod = move |diagnosis| {
+            let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
+            PodJson::<()>::new(cluster, diagnosis, matrix.as_ref(), Vec::new(), self.now)
+        };
+        let pods = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.pods).map(pod));
+        Envelope::new(cluster, Body { pods, uncreated: self.workloads.iter().flat_map(|waiting| &waiting.uncreated).map(UncreatedJson::new).collect() })
+    }
+
+    pub fn document(&self) -> Document {
+        let mut document = preamble(self.snapshot, &tally(self.workloads));
+        let (shown, underway): (Vec<_>, Vec<_>) = self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
+        if shown.len() > 1 {
+            let mut table = Table::new(["WORKLOAD", ">PODS", ">WAITING", "CAUSE"]);
+            for waiting in &shown {
+                table.row([waiting.id.to_string(), share(waiting), words::age(waiting.since(), self.now), cause::of_workload(waiting, self.now)]);
+            }
+            document.table(table);
+        }
+        if !underway.is_empty() {
+            let pods = underway.iter().map(|waiting| waiting.pods.len()).sum();
+            document.paragraph(Tone::Dim.on(format!("{} {} Pending but on the way.", count(pods, "pod"), agree(pods, "is", "are"))));
+        }
+        for waiting in shown {
+            self.workload(&mut document, waiting);
+        }
+        document
+    }
+
+    fn workload(&self, document: &mut Document, waiting: &Waiting) {
+        for entry in &waiting.uncreated {
+            document.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
+            document.paragraph(cause::uncreated(entry).story);
+        }
+        let pods = waiting.pods.iter().filter(|diagnosis| self.targeted || diagnosis.stuck);
+        let by_cause = pods.map(|diagnosis| (cause::of(diagnosis, self.now).headline, diagnosis)).collect_vec();
+        let counts = by_cause.iter().map(|(headline, _)| headline).counts();
+        let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
+        let most = if self.targeted { usize::MAX } else { MOST_CAUSES_PER_WORKLOAD };
+        for (headline, diagnosis) in distinct.iter().take(most) {
+            let alike = Some(counts[headline] - 1).filter(|more| *more > 0).map(|more| format!(" and {more} like it")).unwrap_or_default();
+            document.heading(format!("{}{alike} · {}", diagnosis.pod.key, cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")));
+            document.append(cause::account(diagnosis, self.now, self.targeted));
+            self.nodes(document, diagnosis);
+        }
+        if distinct.len() > most {
+            let target = format!("-n {} {}", waiting.id.key.namespace, waiting.id.local_name());
+            document.paragraph(Tone::Dim.on(format!("{} more: unpend explain {target}", distinct.len() - most)));
+        }
+    }
+
+    fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
+        let is_about_nodes = diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes());
+        let Some(matrix) = (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten() else { return };
+        let most = (!self.all_nodes).then_some(MOST_ROWS);
+        document.table(matrix::ranking(&matrix, most, diagnosis.pod.node.as_ref()));
+        if self.all_nodes || matrix.ranking.is_empty() {
+            document.table(matrix::rejections(&matrix, most));
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The JSON of `explain`. Scripts rely on these names: add fields, but never rename or remove one.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+
+use super::{cause, reasons, trust};
+use crate::analysis::diagnosis::{Check, Diagnosis, Verdict};
+use crate::analysis::matrix::{Matrix, NodeRow};
+use crate::analysis::uncreated::Uncreated;
+use crate::cluster::Cluster;
+use crate::engine::{Outcome, Rejection, reported};
+use crate::model::{Features, Text, Time};
+
+pub const SCHEMA_VERSION: u32 = 1;
+/// Without `--nodes`. The scheduler itself stops looking at about this many.
+const MOST_CANDIDATES: usize = 100;
+
+/// The fields with which every report starts.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope<T> {
+    schema_version: u32,
+    kubernetes_version: String,
+    warnings: Vec<String>,
+    #[serde(flatten)]
+    body: T,
+}
+
+impl<T> Envelope<T> {
+    pub fn new(cluster: &Cluster, body: T) -> Self {
+        Self { schema_version: SCHEMA_VERSION, kubernetes_version: cluster.features().version().to_string(), warnings: trust::warnings(cluster), body }
+    }
+}
+
+/// An array whose elements are made as they are written, since all of them together can be large.
+pub struct Streamed<F>(pub F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Streamed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodJson<Fix> {
+    namespace: Text,
+    name: Text,
+    workload: String,
+    node: Option<Text>,
+    created: Option<Time>,
+    verdict: &'static str,
+    stuck: bool,
+    uncertain: Vec<String>,
+    summary: String,
+    cause: String,
+    message: Option<String>,
+    error: Option<String>,
+    scheduler: SchedulerJson,
+    autoscaler: Option<AutoscalerJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Vec<NodeJson>>,
+    preemption: Option<PreemptionJson>,
+    fixes: Vec<Fix>,
+}
+
+#[derive(Serialize)]
+struct SchedulerJson {
+    check: &'static str,
+    message: Option<Text>,
+    explanation: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AutoscalerJson {
+    source: &'static str,
+    node_coming: bool,
+    message: Text,
+}
+
+#[derive(Serialize)]
+struct NodeJson {
+    name: Text,
+    rejections: Vec<RejectionJson>,
+    scores: Option<BTreeMap<&'static str, i64>>,
+}
+
+#[derive(Serialize)]
+struct RejectionJson {
+    plugin: &'static str,
+    reason: String,
+    detail: String,
+}
+
+#[derive(Serialize)]
+struct PreemptionJson {
+    node: Option<Text>,
+    candidates: Vec<CandidateJson>,
+    message: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CandidateJson {
+    node: Text,
+    victims: Vec<String>,
+    pdb_violations: usize,
+}
+
+impl<Fix> PodJson<Fix> {
+    /// With a `matrix`, it lists every node.
+    pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
+        let (pod, judgement) = (&diagnosis.pod, diagnosis.judgement.as_deref());
+        let wording = cause::of(diagnosis, now);
+        let preemption = judgement.filter(|judgement| judgement.outcome != Outcome::Fits).map(|judgement| {
+            let all = judgement.preemption.candidates();
+            let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MOST_CANDIDATES });
+            let candidates = shown.map(|candidate| CandidateJson {
+                node: candidate.node.clone(),
+                victims: candidate.victims.iter().map(|victim| victim.key.to_string()).collect(),
+                pdb_violations: candidate.violations,
+            });
+            PreemptionJson { node: all.first().map(|best| best.node.clone()), candidates: candidates.collect(), message: judgement.preemption.message().map(str::to_owned) }
+        });
+        Self {
+            namespace: pod.namespace().clone(),
+            name: pod.name().clone(),
+            workload: cluster.workload_of(pod).local_name(),
+            node: pod.node.clone(),
+            created: pod.created,
+            verdict: verdict_name(diagnosis.verdict),
+            stuck: diagnosis.stuck,
+            uncertain: diagnosis.doubts.iter().map(trust::doubt).collect(),
+            summary: wording.headline,
+            cause: wording.story,
+            message: judgement.and_then(|judgement| judgement.message()).map(str::to_owned),
+            error: judgement.and_then(|judgement| if let Outcome::Aborted(error) = &judgement.outcome { Some(error.clone()) } else { None }),
+            scheduler: SchedulerJson { check: check_name(&diagnosis.check), message: diagnosis.said.clone(), explanation: trust::discrepancy(&diagnosis.check) },
+            autoscaler: diagnosis.scale_up.as_ref().map(|scale_up| AutoscalerJson {
+                source: if scale_up.karpenter { "karpenter" } else { "cluster-autoscaler" },
+                node_coming: scale_up.coming,
+                message: scale_up.message.clone(),
+            }),
+            nodes: matrix.map(|matrix| matrix.rows().map(|row| NodeJson::new(row, cluster.features())).collect()),
+            preemption,
+            fixes,
+        }
+    }
+}
+
+fn verdict_name(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Unschedulable => "unschedulable",
+        Verdict::Fits => "fits",
+        Verdict::Preempts => "preempts",
+        Verdict::Gated => "gated",
+        Verdict::Starting => "starting",
+        Verdict::Running => "running",
+        Verdict::Unknown => "unknown",
+    }
+}
+
+fn check_name(check: &Check) -> &'static str {
+    match check {
+        Check::Agrees => "agrees",
+        Check::Stale => "stale",
+        Check::Differs(_) => "differs",
+        Check::None => "none",
+    }
+}
+
+impl NodeJson {
+    fn new(row: &NodeRow, features: Features) -> Self {
+        let entry = |run: &[Rejection]| {
+            let first = run.first()?;
+            let detail = run.iter().map(|rejection| reasons::detail(&rejection.reason)).join("; ");
+            Some(RejectionJson { plugin: first.plugin.name(), reason: first.reason.scheduler_text(features).into(), detail })
+        };
+        Self {
+            name: row.node.name().clone(),
+            rejections: reported(&row.rejections).filter_map(entry).collect(),
+            scores: row.score.as_ref().map(|score| score.by_plugin.iter().map(|(plugin, part)| (plugin.name(), *part)).collect()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct UncreatedJson {
+    namespace: Text,
+    kind: Text,
+    name: Text,
+    workload: String,
+    missing: usize,
+    cause: String,
+}
+
+impl UncreatedJson {
+    pub fn new(entry: &Uncreated) -> Self {
+        Self {
+            namespace: entry.controller.key.namespace.clone(),
+            kind: entry.controller.kind.clone(),
+            name: entry.controller.key.name.clone(),
+            workload: entry.workload.local_name(),
+            missing: entry.missing,
+            cause: cause::uncreated(entry).story,
+        }
+    }
+}

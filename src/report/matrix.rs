@@ -1,0 +1,177 @@
+//! The pod-by-node matrix and the ranking, as rows of cells.
+
+use itertools::Itertools;
+
+use super::reasons::{self, brief, detail};
+use super::words::{self, amount};
+use super::{Span, Table, Tone};
+use crate::analysis::matrix::{Column, Matrix, NodeRow};
+use crate::engine::{Plugin, Reason};
+use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
+
+pub fn column_title(column: &Column) -> String {
+    let title = match column {
+        Column::Cordon => "cordon",
+        Column::Taint => "taint",
+        Column::Labels => "labels",
+        Column::Port => "port",
+        Column::Resource(Resource::EphemeralStorage) => "disk",
+        Column::Resource(resource) => resource.name().rsplit('/').next().unwrap_or_default(),
+        Column::Volume => "volume",
+        Column::Spread => "spread",
+        Column::Affinity => "affinity",
+        Column::Device => "device",
+        Column::Feature => "feature",
+    };
+    title.to_uppercase()
+}
+
+pub fn mark(row: &NodeRow, column: &Column) -> Span {
+    if row.rejections.iter().any(|rejection| Column::of(rejection) == *column) { Tone::Bad.on("✗") } else { Tone::Dim.on("·") }
+}
+
+/// Shortens zone names by what they all share, so that `eu-west-1b` becomes `1b`.
+pub struct Zones {
+    shared: usize,
+    pub any: bool,
+}
+
+impl Zones {
+    pub fn of<'a>(zones: impl Iterator<Item = &'a Text>) -> Self {
+        let zones = zones.unique().collect_vec();
+        let stems = zones.first().into_iter().flat_map(|first| first.rmatch_indices('-').map(move |(at, _)| &first[..=at]));
+        let shared = stems.filter(|stem| zones.iter().all(|zone| zone.starts_with(stem) && zone.len() > stem.len() + 1)).map(str::len).next();
+        Self { shared: shared.unwrap_or(0), any: !zones.is_empty() }
+    }
+
+    pub fn short<'a>(&self, zone: Option<&'a Text>) -> &'a str {
+        zone.and_then(|zone| zone.get(self.shared..)).unwrap_or("-")
+    }
+
+    pub fn of_rows(&self, rows: &[NodeRow]) -> String {
+        let zones = rows.iter().map(|row| row.node.node.zone()).unique().map(|zone| self.short(zone)).sorted().collect_vec();
+        if zones.len() > 3 { words::count(zones.len(), "zone") } else { zones.join(",") }
+    }
+}
+
+/// A node's reasons without those that only repeat another.
+pub fn distinct(row: &NodeRow) -> Vec<&Reason> {
+    let cordoned = row.rejections.iter().any(|rejection| rejection.reason == Reason::Cordoned);
+    let repeats = |reason: &&Reason| cordoned && matches!(reason, Reason::Taint(taint) if taint.key == CORDON_TAINT);
+    let reasons = row.rejections.iter().map(|rejection| &rejection.reason).filter(|reason| !repeats(reason));
+    reasons.unique_by(|reason| brief(reason)).collect()
+}
+
+/// Why one node, or a group of like nodes, is rejected.
+pub fn why(matrix: &Matrix, rows: &[NodeRow]) -> String {
+    match rows {
+        [] => String::new(),
+        [row] => match distinct(row)[..] {
+            [only @ Reason::Short { resource, allocatable, .. }] => {
+                let metrics = matrix.cluster.objects().node_metrics.named(row.node.name());
+                let used = metrics.and_then(|metrics| words::percent(Resources::from(&metrics.usage).get(resource), *allocatable));
+                detail(only) + &used.filter(|used| (1..60).contains(used)).map(|used| format!(" (only {used}% in use)")).unwrap_or_default()
+            }
+            [only @ Reason::Skew { .. }] => detail(only),
+            ref several => several.iter().map(|reason| brief(reason)).join("; "),
+        },
+        [first, ..] => distinct(first).into_iter().map(|reason| shared(reason, rows)).unique().join("; "),
+    }
+}
+
+/// One reason of a group's first node, worded for all of them.
+fn shared(reason: &Reason, rows: &[NodeRow]) -> String {
+    let all = || rows.iter().flat_map(|row| &row.rejections).map(|rejection| &rejection.reason);
+    match reason {
+        Reason::Short { resource: Resource::Pods, .. } => "at their pod limit".to_owned(),
+        Reason::Short { resource, allocatable: 0, .. } => format!("no {resource}"),
+        Reason::Short { resource, .. } => {
+            let shortfalls = all().filter_map(|other| match other {
+                Reason::Short { resource: of, request, free, .. } if of == resource => Some(request.saturating_sub(*free)),
+                _ => None,
+            });
+            let (least, most) = shortfalls.minmax().into_option().unwrap_or_default();
+            format!("{} short of {resource}", [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to "))
+        }
+        Reason::Label { rule, .. } if rule.key != NAME_FIELD => {
+            let found = rows.iter().filter_map(|row| row.node.labels().get(&rule.key)).unique().map(|value| visible(value)).collect_vec();
+            if found.is_empty() { format!("lack {rule}") } else { format!("wants {rule}, have {}", words::some(found, 3)) }
+        }
+        Reason::PortTaken { port, .. } => format!("port {port} is taken"),
+        Reason::Avoids { term, .. } => format!("must avoid pods with {}", reasons::selection(term)),
+        Reason::RepelledBy { term, .. } => format!("pods there repel {}", reasons::selection(term)),
+        Reason::NoNeighbour { term, .. } => format!("no pod with {} nearby", reasons::selection(term)),
+        _ => brief(reason),
+    }
+}
+
+pub fn group_name(rows: &[NodeRow]) -> String {
+    if let [only] = rows { only.node.name().to_string() } else { words::count(rows.len(), "node") }
+}
+
+pub fn zones(matrix: &Matrix) -> Zones {
+    Zones::of(matrix.rows().filter_map(|row| row.node.node.zone()))
+}
+
+/// At most `most` groups, or with `None` every node on its own.
+pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
+    let zones = zones(matrix);
+    let marks = matrix.columns.iter().map(|column| format!("^{}", column_title(column)));
+    let mut table = Table::new(["NODE".to_owned()].into_iter().chain(zones.any.then(|| "ZONE".to_owned())).chain(marks).chain(["WHY".to_owned()]));
+    let groups = matrix.rejected.iter().flat_map(|group| group.chunks(if most.is_some() { group.len().max(1) } else { 1 }));
+    for rows in groups.take(most.unwrap_or(usize::MAX)) {
+        let marks = matrix.columns.iter().map(|column| mark(&rows[0], column));
+        table.row([group_name(rows).into()].into_iter().chain(zones.any.then(|| zones.of_rows(rows).into())).chain(marks).chain([why(matrix, rows).into()]));
+    }
+    let hidden: usize = matrix.rejected.iter().skip(most.unwrap_or(usize::MAX)).map(Vec::len).sum();
+    if hidden > 0 {
+        table.row([Tone::Dim.on(format!("{hidden} more"))]);
+    }
+    table
+}
+
+pub fn score_title(plugin: Plugin) -> &'static str {
+    match plugin {
+        Plugin::TaintToleration => "TAINT",
+        Plugin::NodeAffinity => "LABELS",
+        Plugin::NodeResourcesFit => "ROOM",
+        Plugin::VolumeBinding => "VOLUME",
+        Plugin::PodTopologySpread => "SPREAD",
+        Plugin::InterPodAffinity => "AFFINITY",
+        Plugin::DynamicResources => "DEVICE",
+        Plugin::NodeResourcesBalancedAllocation => "BALANCE",
+        Plugin::ImageLocality => "IMAGE",
+        other => other.name(),
+    }
+}
+
+pub fn score_plugins(matrix: &Matrix) -> Vec<Plugin> {
+    matrix.ranking.first().and_then(|row| row.score.as_ref()).into_iter().flat_map(|score| &score.by_plugin).map(|(plugin, _)| *plugin).collect()
+}
+
+/// The total, then each plugin's share.
+pub fn score_cells(row: &NodeRow) -> impl Iterator<Item = Span> {
+    row.score.iter().flat_map(|score| {
+        let parts = score.by_plugin.iter().map(|(_, part)| (if *part == 0 { Tone::Dim } else { Tone::Plain }).on(part.to_string()));
+        [Tone::Strong.on(score.total.to_string())].into_iter().chain(parts)
+    })
+}
+
+/// Marks the nodes that the scheduler would choose among.
+pub fn rank_remark(matrix: &Matrix, row: &NodeRow, placed_on: Option<&Text>) -> Span {
+    let total = |row: &NodeRow| row.score.as_ref().map(|score| score.total);
+    let best = matrix.ranking.first().and_then(total);
+    let tied = matrix.ranking.get(1).is_some_and(|second| total(second) == best);
+    let standing = (total(row) == best).then_some(if tied { "likely (tied)" } else { "likely" });
+    Tone::Good.on(standing.into_iter().chain((placed_on == Some(row.node.name())).then_some("placed here")).join(", "))
+}
+
+pub fn ranking(matrix: &Matrix, most: Option<usize>, placed_on: Option<&Text>) -> Table {
+    let parts = score_plugins(matrix).into_iter().map(|plugin| format!(">{}", score_title(plugin)));
+    let mut table = Table::new(["NODE".to_owned(), ">SCORE".to_owned()].into_iter().chain(parts).chain([String::new()]));
+    let shown = |(rank, row): &(usize, &NodeRow)| most.is_none_or(|most| *rank < most) || placed_on == Some(row.node.name());
+    for (_, row) in matrix.ranking.iter().enumerate().filter(shown) {
+        table.row([row.node.name().as_str().into()].into_iter().chain(score_cells(row)).chain([rank_remark(matrix, row, placed_on)]));
+    }
+    table
+}

@@ -1,0 +1,96 @@
+//! How far to trust a verdict: the self-check, doubts, and gaps in the data.
+
+use super::{Span, Tone, words};
+use crate::analysis::diagnosis::{Check, Doubt, Suspect};
+use crate::cluster::{Cluster, Gap};
+use crate::model::{Kind, Time, Version};
+use crate::source::wire::Api;
+
+/// For a title.
+pub fn check_mark(check: &Check) -> Option<Span> {
+    match check {
+        Check::Agrees => Some(Tone::Good.on("✓ agrees with the scheduler")),
+        Check::Stale => Some(Tone::Warn.on("~ scheduler's message is stale")),
+        Check::Differs(_) => Some(Tone::Bad.on("✗ differs from the scheduler")),
+        Check::None => None,
+    }
+}
+
+/// Why the scheduler's message and ours aren't the same.
+pub fn discrepancy(check: &Check) -> Option<String> {
+    Some(match check {
+        Check::Agrees | Check::None => return None,
+        Check::Stale => "The cluster has changed since; it retries within five minutes.".to_owned(),
+        Check::Differs(Suspect::ForeignReason(reason)) => {
+            format!("No built-in filter says \"{reason}\", so an extender or an out-of-tree plugin is probably at work.")
+        }
+        Check::Differs(Suspect::PartialView) => "unpend can't see all that the scheduler sees.".to_owned(),
+        Check::Differs(Suspect::Profile) => {
+            "It probably runs a custom profile, other feature gates or an extender; pass --scheduler-config or --feature-gates.".to_owned()
+        }
+    })
+}
+
+fn gap(kind: Kind, gap: &Gap) -> String {
+    let state = match gap {
+        Gap::Loading => "still loading".to_owned(),
+        Gap::Forbidden => "forbidden".to_owned(),
+        Gap::OnlyNamespace(namespace) => format!("forbidden outside namespace {namespace}"),
+        Gap::NotServed => "not served".to_owned(),
+        Gap::Failed(why) => why.to_string(),
+        Gap::NotInFiles => "none in the files".to_owned(),
+    };
+    format!("{}: {state}", Api::of(kind).resource_name())
+}
+
+fn unknown_version(version: Version) -> String {
+    format!("Kubernetes {version} is outside the known range; judged as {}", version.nearest_known())
+}
+
+pub fn doubt(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::Gap(Kind::Pod, missing @ Gap::OnlyNamespace(_)) => format!("{}, so requested amounts are lower bounds", gap(Kind::Pod, missing)),
+        Doubt::Gap(kind, missing) => gap(*kind, missing),
+        Doubt::Skipped(kind, count) => format!("{}: {count} could not be decoded", Api::of(*kind).resource_name()),
+        Doubt::Data(text) | Doubt::Undecided(text) => text.to_string(),
+        Doubt::UnknownVersion(version) => unknown_version(*version),
+        Doubt::Advisory(scheduler) => format!("the pod is for {scheduler}; this verdict is the default profile's, and only advisory"),
+        Doubt::Unseen(part) => format!("the profile's {part} can't be seen from the API"),
+        Doubt::DevicesOff => "its device claims were not checked; pass --feature-gates DynamicResourceAllocation=true (1.33 or later)".to_owned(),
+        Doubt::AdvancedDevices => "partitioned, shared and late-binding devices are not modelled".to_owned(),
+        Doubt::Gang => "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned(),
+    }
+}
+
+/// What is missing from the data as a whole. Usage is left to [`missing_usage`].
+pub fn warnings(cluster: &Cluster) -> Vec<String> {
+    let coverage = &cluster.coverage;
+    let is_news = |(kind, gap): &(Kind, &Gap)| match gap {
+        _ if matches!(kind, Kind::NodeMetrics | Kind::PodMetrics) => false,
+        Gap::NotInFiles => matches!(kind, Kind::Node | Kind::Pod),
+        Gap::Loading | Gap::NotServed => false,
+        Gap::Forbidden | Gap::OnlyNamespace(_) | Gap::Failed(_) => true,
+    };
+    let gaps = coverage.gaps().filter(is_news).map(|(kind, missing)| gap(kind, missing));
+    let skipped = coverage.skipped().map(|(kind, count, last)| format!("{} and skipped ({last})", doubt(&Doubt::Skipped(kind, count))));
+    let version = Some(cluster.features().version()).filter(|version| version.nearest_known() != *version).map(unknown_version);
+    gaps.chain(skipped).chain(coverage.doubts.iter().map(ToString::to_string)).chain(version).collect()
+}
+
+/// Why usage is `n/a`, or how old it is if that is too old to pass for current.
+pub fn missing_usage(cluster: &Cluster, now: Time) -> Option<String> {
+    const FRESH_SECONDS: i64 = 300;
+
+    let metrics = &cluster.objects().node_metrics;
+    if let Some(newest) = metrics.iter().filter_map(|sample| sample.timestamp).max() {
+        return ((now - newest).num_seconds() > FRESH_SECONDS).then(|| format!("usage is {} old", words::age(Some(newest), now)));
+    }
+    let why = match cluster.coverage.gap(Kind::NodeMetrics) {
+        _ if !metrics.is_empty() => return None,
+        Some(Gap::NotServed) => "the cluster has no metrics API".to_owned(),
+        Some(Gap::NotInFiles) => "the files hold no node metrics".to_owned(),
+        Some(missing) => gap(Kind::NodeMetrics, missing),
+        None => "the metrics API reports no nodes".to_owned(),
+    };
+    Some(format!("usage is n/a: {why}"))
+}
