@@ -80,9 +80,17 @@ impl Matrix {
         let evaluation = attempt.evaluate();
         let scores = attempt.rank(&evaluation.feasible().collect_vec());
         drop(attempt);
-        let ranking = scores.into_iter().map(|score| NodeRow { node: cluster.nodes()[score.node].clone(), rejections: Vec::new(), score: Some(score) }).collect();
+        let ranking = scores
+            .into_iter()
+            .map(|score| NodeRow {
+                node: cluster.nodes()[score.node].clone(),
+                rejections: Vec::new(),
+                score: Some(score),
+            })
+            .collect();
         let rows = cluster.nodes().iter().zip(evaluation.rejections).filter(|(_, rejections)| !rejections.is_empty());
-        let mut rows = rows.map(|(node, rejections)| NodeRow { node: node.clone(), rejections, score: None }).collect_vec();
+        let mut rows =
+            rows.map(|(node, rejections)| NodeRow { node: node.clone(), rejections, score: None }).collect_vec();
         rows.sort_by_cached_key(|row| distance(&row.rejections));
         let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
         Self { pod, columns, ranking, rejected: fold(rows), cluster }
@@ -94,7 +102,9 @@ impl Matrix {
 }
 
 fn fold(rows: Vec<NodeRow>) -> Vec<Vec<NodeRow>> {
-    let is_particular = |rejection: &Rejection| matches!(rejection.reason, Reason::Short { allocatable: 1.., .. }) || rejection.reason.blocker().is_some();
+    let is_particular = |rejection: &Rejection| {
+        matches!(rejection.reason, Reason::Short { allocatable: 1.., .. }) || rejection.reason.blocker().is_some()
+    };
     let alone = rows.iter().take(UNFOLDED_NEAREST).take_while(|row| row.rejections.iter().all(is_particular)).count();
     let mut positions = HashMap::default();
     let mut targets = Vec::with_capacity(rows.len());

@@ -27,7 +27,8 @@ pub struct Waiting {
 
 impl Waiting {
     pub fn stuck_count(&self) -> usize {
-        self.pods.iter().filter(|diagnosis| diagnosis.stuck).count() + self.uncreated.iter().map(|entry| entry.missing).sum::<usize>()
+        self.pods.iter().filter(|diagnosis| diagnosis.stuck).count()
+            + self.uncreated.iter().map(|entry| entry.missing).sum::<usize>()
     }
 
     pub fn since(&self) -> Option<Time> {
@@ -80,7 +81,9 @@ pub fn diagnose_all(cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>], 
     };
     let shapes: Vec<_> = pods.iter().map(|pod| (judged && pod.node.is_none()).then(|| position(pod))).collect();
     let judgements: Vec<_> = distinct.par_iter().map(|pod| Arc::new(Judgement::of(cluster, profiles, pod))).collect();
-    let diagnose = |(pod, shape): (&&Arc<Pod>, Option<usize>)| Diagnosis::with_judgement(cluster, profiles, pod, shape.map(|at| judgements[at].clone()), now);
+    let diagnose = |(pod, shape): (&&Arc<Pod>, Option<usize>)| {
+        Diagnosis::with_judgement(cluster, profiles, pod, shape.map(|at| judgements[at].clone()), now)
+    };
     pods.iter().zip(shapes).map(diagnose).collect()
 }
 

@@ -33,10 +33,15 @@ pub fn find(cluster: &Cluster, namespace: Option<&Text>, text: &str) -> Result<T
     let mut qualifiers = text.split('/').collect_vec();
     let name = qualifiers.pop().unwrap_or_default();
     let objects = cluster.objects();
-    let declared = objects.workload_tables().into_iter().flat_map(|(kind, table)| table.iter().map(move |workload| WorkloadId::new(kind, workload.metadata.key())));
+    let declared = objects
+        .workload_tables()
+        .into_iter()
+        .flat_map(|(kind, table)| table.iter().map(move |workload| WorkloadId::new(kind, workload.metadata.key())));
     let pods = objects.pods.iter().map(|pod| WorkloadId::new("Pod", pod.key.clone()));
     let all = pods.chain(declared).chain(cluster.workloads().into_keys());
-    let candidates = all.filter(|id| namespace.is_none_or(|namespace| id.key.namespace == *namespace) && is_named(id, &qualifiers)).collect_vec();
+    let candidates = all
+        .filter(|id| namespace.is_none_or(|namespace| id.key.namespace == *namespace) && is_named(id, &qualifiers))
+        .collect_vec();
 
     // As for kubectl, a bare name is a pod's before it is anything else's.
     let mut named = candidates.iter().filter(|id| id.key.name == name).unique().min_set_by_key(|id| id.kind != "Pod");
@@ -47,7 +52,10 @@ pub fn find(cluster: &Cluster, namespace: Option<&Text>, text: &str) -> Result<T
         }
         Some(last) => Err(Miss::Ambiguous(named.into_iter().chain([last]).cloned().collect())),
         None => {
-            let distances = candidates.iter().filter(|id| id.key.name.len().abs_diff(name.len()) <= 2).map(|id| (strsim::osa_distance(name, &id.key.name), id));
+            let distances = candidates
+                .iter()
+                .filter(|id| id.key.name.len().abs_diff(name.len()) <= 2)
+                .map(|id| (strsim::osa_distance(name, &id.key.name), id));
             Err(Miss::Unknown(distances.filter(|(distance, _)| *distance <= 2).min().map(|(_, id)| id.clone())))
         }
     }

@@ -17,9 +17,15 @@ pub struct Uncreated {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    Quota { name: Text, lines: Vec<QuotaLine> },
+    Quota {
+        name: Text,
+        lines: Vec<QuotaLine>,
+    },
     /// A quota covers a resource for which the pod names no amount.
-    QuotaNeedsAmounts { name: Text, missing: Text },
+    QuotaNeedsAmounts {
+        name: Text,
+        missing: Text,
+    },
     LimitRange(Text),
     /// Any other answer of the API server, such as a webhook's.
     Admission(Text),
@@ -43,8 +49,16 @@ impl Refusal {
             let (name, missing) = reason.strip_prefix("failed quota: ")?.split_once(": must specify ")?;
             Some(Self::QuotaNeedsAmounts { name: name.into(), missing: missing.into() })
         };
-        let is_range = ["usage per Container", "usage per Pod", "limit to request ratio"].iter().any(|words| reason.contains(words));
-        let other = || if is_range { Self::LimitRange(reason.into()) } else { Self::Admission(reason.trim_start_matches("Error creating: ").into()) };
+        let is_range = ["usage per Container", "usage per Pod", "limit to request ratio"]
+            .iter()
+            .any(|words| reason.contains(words));
+        let other = || {
+            if is_range {
+                Self::LimitRange(reason.into())
+            } else {
+                Self::Admission(reason.trim_start_matches("Error creating: ").into())
+            }
+        };
         Self::parse_quota(reason).or_else(unspecified).unwrap_or_else(other)
     }
 
@@ -55,8 +69,15 @@ impl Refusal {
         let (used, limited) = rest.split_once(", limited: ")?;
         let line = |pair: &str| {
             let (resource, requested) = pair.split_once('=')?;
-            let find = |list: &str| list.split(',').find_map(|pair| pair.strip_prefix(resource)?.strip_prefix('=')).map(Text::new);
-            Some(QuotaLine { resource: resource.into(), requested: requested.into(), used: find(used)?, limit: find(limited)? })
+            let find = |list: &str| {
+                list.split(',').find_map(|pair| pair.strip_prefix(resource)?.strip_prefix('=')).map(Text::new)
+            };
+            Some(QuotaLine {
+                resource: resource.into(),
+                requested: requested.into(),
+                used: find(used)?,
+                limit: find(limited)?,
+            })
         };
         Some(Self::Quota { name: name.into(), lines: requested.split(',').map(line).collect::<Option<_>>()? })
     }
@@ -64,7 +85,9 @@ impl Refusal {
 
 pub fn find(cluster: &Cluster) -> Vec<Uncreated> {
     let tables = cluster.objects().workload_tables().into_iter().filter(|(kind, _)| *kind != "Deployment");
-    tables.flat_map(|(kind, table)| table.iter().filter_map(move |workload| of_workload(cluster, kind, workload))).collect()
+    tables
+        .flat_map(|(kind, table)| table.iter().filter_map(move |workload| of_workload(cluster, kind, workload)))
+        .collect()
 }
 
 fn of_workload(cluster: &Cluster, kind: &str, workload: &Workload) -> Option<Uncreated> {
@@ -72,18 +95,24 @@ fn of_workload(cluster: &Cluster, kind: &str, workload: &Workload) -> Option<Unc
     let queue = meta.labels.get("kueue.x-k8s.io/queue-name").filter(|_| spec.suspend);
     let (refusal, since, wanted) = if let Some(queue) = queue {
         (Refusal::Queued(queue.clone()), meta.creation_timestamp, spec.parallelism.unwrap_or(1).try_into().ok()?)
-    } else if let Some(condition) = workload.condition("ReplicaFailure").filter(|condition| condition.reason == "FailedCreate") {
+    } else if let Some(condition) =
+        workload.condition("ReplicaFailure").filter(|condition| condition.reason == "FailedCreate")
+    {
         (Refusal::parse(&condition.message), condition.last_transition_time, workload.wanted(kind))
     } else {
         // Only ReplicaSets keep the failure in their status.
-        let event = cluster.last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate" && kind != "ReplicaSet")?;
+        let event = cluster
+            .last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate" && kind != "ReplicaSet")?;
         (Refusal::parse(&event.message), event.metadata.creation_timestamp, workload.wanted(kind))
     };
     let controller = WorkloadId::new(kind, meta.key());
     let pods = || cluster.owned_by(&controller).iter().filter(|pod| !pod.is_finished());
     // An event outlives the trouble that it reports: a pod created since then shows that it has passed.
-    let last_failure = cluster.last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate").and_then(|event| event.last_seen());
+    let last_failure = cluster
+        .last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate")
+        .and_then(|event| event.last_seen());
     let recovered = kind != "ReplicaSet" && last_failure.is_some() && pods().any(|pod| pod.created > last_failure);
-    let missing = wanted.checked_sub(pods().count()).filter(|missing| *missing > 0 && !recovered && !meta.is_terminating())?;
+    let missing =
+        wanted.checked_sub(pods().count()).filter(|missing| *missing > 0 && !recovered && !meta.is_terminating())?;
     Some(Uncreated { workload: cluster.parent_of(controller.clone()), controller, missing, wanted, since, refusal })
 }

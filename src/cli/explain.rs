@@ -34,17 +34,32 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         Some(name) => of_target(cluster, &profiles, namespace.as_ref(), name, now)?,
         None => overview::waiting(cluster, &profiles, namespace.as_ref(), now),
     };
-    let report = Explain { snapshot: &snapshot, profiles: &profiles, workloads: &workloads, now, all_nodes: args.nodes, targeted: args.target.is_some() };
+    let report = Explain {
+        snapshot: &snapshot,
+        profiles: &profiles,
+        workloads: &workloads,
+        now,
+        all_nodes: args.nodes,
+        targeted: args.target.is_some(),
+    };
     args.output.emit(|| report.json(), || report.document())?;
     Ok(Finding::stuck_if(workloads.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 
-fn of_target(cluster: &Cluster, profiles: &Profiles, namespace: Option<&Text>, name: &str, now: Time) -> Result<Vec<Waiting>> {
+fn of_target(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    namespace: Option<&Text>,
+    name: &str,
+    now: Time,
+) -> Result<Vec<Waiting>> {
     let target = target::find(cluster, namespace, name).map_err(|miss| {
         let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
         match miss {
             Miss::Unknown(Some(near)) => anyhow!("no pod or workload called {name}{place}; did you mean {near}?"),
-            Miss::Unknown(None) => anyhow!("no pod or workload called {name}{place}; run `unpend explain` to see all that are waiting"),
+            Miss::Unknown(None) => {
+                anyhow!("no pod or workload called {name}{place}; run `unpend explain` to see all that are waiting")
+            }
             Miss::Ambiguous(all) => anyhow!("{name} could be {}; name one of them in full", words::some(all, 4)),
         }
     })?;

@@ -57,8 +57,11 @@ pub struct Input {
 /// As kubectl takes it: a bare number is seconds.
 fn parse_duration(text: &str) -> Result<Duration, String> {
     let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds = units.into_iter().find_map(|(suffix, unit)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * unit));
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
+    let seconds =
+        units.into_iter().find_map(|(suffix, unit)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * unit));
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
 }
 
 /// What a report works on.
@@ -97,16 +100,28 @@ impl Input {
     pub fn recorded(&self) -> Result<Option<Snapshot>> {
         let (name, recording) = match (self.demo, &self.files[..]) {
             (false, []) => return Ok(None),
-            (true, []) => ("demo".into(), files::read_bytes("demo", include_bytes!("../../assets/demo.yaml"), &self.assumptions())?),
+            (true, []) => (
+                "demo".into(),
+                files::read_bytes("demo", include_bytes!("../../assets/demo.yaml"), &self.assumptions())?,
+            ),
             (true, _) => bail!("--demo and -f each name a cluster; give only one of them"),
             (false, [first, rest @ ..]) => {
-                let name = first.file_name().filter(|name| *name != "-").map_or("stdin".into(), |name| name.to_string_lossy());
+                let name =
+                    first.file_name().filter(|name| *name != "-").map_or("stdin".into(), |name| name.to_string_lossy());
                 let _progress = Progress::new("reading");
-                (if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) }, files::read(&self.files, &self.assumptions())?)
+                (
+                    if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) },
+                    files::read(&self.files, &self.assumptions())?,
+                )
             }
         };
         let context = self.context.as_deref().map(Text::new).or(recording.context);
-        Ok(Some(Snapshot { cluster: Arc::new(recording.cluster), name: name.into(), context, link: Link::Recorded(recording.at) }))
+        Ok(Some(Snapshot {
+            cluster: Arc::new(recording.cluster),
+            name: name.into(),
+            context,
+            link: Link::Recorded(recording.at),
+        }))
     }
 
     pub fn load(&self) -> Result<Loaded> {
@@ -124,14 +139,20 @@ impl Input {
                 crate::runtime::live::load(&self.live_options(), &self.assumptions(), usage, |link| {
                     if let Link::Loading { pods: pods @ 1.., expected } = link {
                         let of = expected.map(|all| format!(" of {all}")).unwrap_or_default();
-                        progress.get_or_insert_with(|| Progress::new("loading")).0.set_message(format!("loading: {pods}{of} pods"));
+                        progress
+                            .get_or_insert_with(|| Progress::new("loading"))
+                            .0
+                            .set_message(format!("loading: {pods}{of} pods"));
                     }
                 })?
             }
         };
         let version = snapshot.cluster.features().version();
         for gate in self.feature_gates.iter().filter(|gate| gate.features(version).next().is_none()) {
-            output::complain(&format!("note: feature gate {} changes nothing that unpend models for {version}", gate.name()));
+            output::complain(&format!(
+                "note: feature gate {} changes nothing that unpend models for {version}",
+                gate.name()
+            ));
         }
         Ok(Loaded { snapshot, profiles })
     }
@@ -142,7 +163,9 @@ pub struct Progress(pub ProgressBar);
 
 impl Progress {
     pub fn new(message: &'static str) -> Self {
-        let bar = ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner().tick_chars("-\\|/ ")).with_message(message);
+        let bar = ProgressBar::new_spinner()
+            .with_style(ProgressStyle::default_spinner().tick_chars("-\\|/ "))
+            .with_message(message);
         bar.enable_steady_tick(Duration::from_millis(120));
         Self(bar)
     }

@@ -29,7 +29,9 @@ impl Output {
     /// Builds only the form that was asked for.
     pub fn emit<T: Serialize>(self, data: impl FnOnce() -> T, document: impl FnOnce() -> Document) -> Result<()> {
         write_out(|out| match self.format {
-            Format::Json => serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out)),
+            Format::Json => {
+                serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out))
+            }
             Format::Yaml => out.write_all(serde_saphyr::to_string(&data()).map_err(io::Error::other)?.as_bytes()),
             Format::Markdown => out.write_all(document().to_markdown().as_bytes()),
             Format::Text => out.write_all(text(&document()).as_bytes()),
@@ -56,8 +58,13 @@ fn text(document: &Document) -> String {
     if !io::stdout().is_terminal() {
         return document.to_plain_text(None);
     }
-    let width = crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns)).filter(|columns| *columns > 0);
-    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) { document.to_plain_text(width) } else { document.to_text(width, paint) }
+    let width =
+        crossterm::terminal::size().ok().map(|(columns, _)| usize::from(columns)).filter(|columns| *columns > 0);
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        document.to_plain_text(width)
+    } else {
+        document.to_text(width, paint)
+    }
 }
 
 fn paint(span: &Span) -> String {

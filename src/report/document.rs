@@ -76,11 +76,14 @@ impl Table {
 
         let header = self.columns.iter().map(|(title, _)| Tone::Dim.on(title)).collect_vec();
         let all = || [&header].into_iter().chain(&self.rows);
-        let widths = (0..header.len()).map(|at| all().filter_map(|row| row.get(at)).map(|cell| cell.text.width()).max().unwrap_or(0)).collect_vec();
+        let widths = (0..header.len())
+            .map(|at| all().filter_map(|row| row.get(at)).map(|cell| cell.text.width()).max().unwrap_or(0))
+            .collect_vec();
         let before_last: usize = widths.iter().rev().skip(1).map(|width| width + 2).sum();
         let mut lines = Vec::new();
         for row in all() {
-            let padded = |(at, cell): (usize, &Span)| cell.tone.on(pad(&cell.text, widths[at], self.columns[at].1) + "  ");
+            let padded =
+                |(at, cell): (usize, &Span)| cell.tone.on(pad(&cell.text, widths[at], self.columns[at].1) + "  ");
             let mut line = row.iter().take(widths.len()).enumerate().map(padded).collect_vec();
             let room = width.map(|width| width.saturating_sub(before_last).max(NARROWEST_WRAP));
             if let (Some(last), Some((_, Align::Left))) = (row.get(widths.len().wrapping_sub(1)), self.columns.last()) {
@@ -106,7 +109,8 @@ fn pad(text: &str, width: usize, align: Align) -> String {
 
 /// `lead` and then `body`, whose further lines are indented to where it starts.
 fn hanging(mut lead: Vec<Span>, indent: usize, body: &Span, room: Option<usize>) -> Vec<Vec<Span>> {
-    let options = textwrap::Options::new(room.unwrap_or(usize::MAX).max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options =
+        textwrap::Options::new(room.unwrap_or(usize::MAX).max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
     let line = |part: std::borrow::Cow<'_, str>| {
         let mut line = std::mem::replace(&mut lead, vec![" ".repeat(indent).into()]);
         line.push(body.tone.on(part));
@@ -180,7 +184,9 @@ impl Document {
                     hanging(vec![label.clone(), "  ".into()], used, text, room(used))
                 }
                 Block::Table(table) => table.lines(room(0)),
-                Block::Commands(commands) => commands.iter().map(|command| vec!["     ".into(), Tone::Accent.on(command)]).collect(),
+                Block::Commands(commands) => {
+                    commands.iter().map(|command| vec!["     ".into(), Tone::Accent.on(command)]).collect()
+                }
             };
             lines.extend(body.into_iter().map(|line| [" ".repeat(indent).into()].into_iter().chain(line).collect()));
             previous = Some(block);
@@ -202,7 +208,10 @@ impl Document {
             Block::Paragraph(text) => format!("{}\n", escape(&text.text)),
             Block::Labelled(label, text) => format!("**{}** {}\n", escape(label.text.trim()), escape(&text.text)),
             // Indented rather than fenced, so that no text can end the block.
-            Block::Commands(commands) => commands.iter().flat_map(|command| command.lines()).fold(String::new(), |all, line| all + "    " + line + "\n"),
+            Block::Commands(commands) => commands
+                .iter()
+                .flat_map(|command| command.lines())
+                .fold(String::new(), |all, line| all + "    " + line + "\n"),
             Block::Table(table) => {
                 let rule = |(_, align): &(String, Align)| match align {
                     Align::Left => "---",

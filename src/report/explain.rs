@@ -30,7 +30,11 @@ pub struct Explain<'a> {
 /// `7 stuck in 3 workloads`.
 pub fn tally(workloads: &[Waiting]) -> String {
     let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
-    if stuck.is_empty() { "nothing is stuck".to_owned() } else { format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload")) }
+    if stuck.is_empty() {
+        "nothing is stuck".to_owned()
+    } else {
+        format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload"))
+    }
 }
 
 /// `1/4`: how many of a workload's pods are waiting.
@@ -42,7 +46,11 @@ pub fn share(waiting: &Waiting) -> String {
 pub fn preamble(snapshot: &Snapshot, summary: &str) -> Document {
     let (cluster, mut document) = (&snapshot.cluster, Document::default());
     let (nodes, pods) = (count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod"));
-    document.paragraph(Tone::Strong.on(format!("{} · v{} · {nodes} · {pods} · {summary}", snapshot.name, cluster.features().version())));
+    document.paragraph(Tone::Strong.on(format!(
+        "{} · v{} · {nodes} · {pods} · {summary}",
+        snapshot.name,
+        cluster.features().version()
+    )));
     for warning in trust::warnings(cluster) {
         document.labelled(Tone::Warn.on("Warning"), warning);
     }
@@ -67,22 +75,43 @@ impl Explain<'_> {
             PodJson::<()>::new(cluster, diagnosis, matrix.as_ref(), Vec::new(), self.now)
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.pods).map(pod));
-        Envelope::new(cluster, Body { pods, uncreated: self.workloads.iter().flat_map(|waiting| &waiting.uncreated).map(UncreatedJson::new).collect() })
+        Envelope::new(
+            cluster,
+            Body {
+                pods,
+                uncreated: self
+                    .workloads
+                    .iter()
+                    .flat_map(|waiting| &waiting.uncreated)
+                    .map(UncreatedJson::new)
+                    .collect(),
+            },
+        )
     }
 
     pub fn document(&self) -> Document {
         let mut document = preamble(self.snapshot, &tally(self.workloads));
-        let (shown, underway): (Vec<_>, Vec<_>) = self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
+        let (shown, underway): (Vec<_>, Vec<_>) =
+            self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
         if shown.len() > 1 {
             let mut table = Table::new(["WORKLOAD", ">PODS", ">WAITING", "CAUSE"]);
             for waiting in &shown {
-                table.row([waiting.id.to_string(), share(waiting), words::age(waiting.since(), self.now), cause::of_workload(waiting, self.now)]);
+                table.row([
+                    waiting.id.to_string(),
+                    share(waiting),
+                    words::age(waiting.since(), self.now),
+                    cause::of_workload(waiting, self.now),
+                ]);
             }
             document.table(table);
         }
         if !underway.is_empty() {
             let pods = underway.iter().map(|waiting| waiting.pods.len()).sum();
-            document.paragraph(Tone::Dim.on(format!("{} {} Pending but on the way.", count(pods, "pod"), agree(pods, "is", "are"))));
+            document.paragraph(Tone::Dim.on(format!(
+                "{} {} Pending but on the way.",
+                count(pods, "pod"),
+                agree(pods, "is", "are")
+            )));
         }
         for waiting in shown {
             self.workload(&mut document, waiting);
@@ -101,8 +130,15 @@ impl Explain<'_> {
         let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
         let most = if self.targeted { usize::MAX } else { MOST_CAUSES_PER_WORKLOAD };
         for (headline, diagnosis) in distinct.iter().take(most) {
-            let alike = Some(counts[headline] - 1).filter(|more| *more > 0).map(|more| format!(" and {more} like it")).unwrap_or_default();
-            document.heading(format!("{}{alike} · {}", diagnosis.pod.key, cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")));
+            let alike = Some(counts[headline] - 1)
+                .filter(|more| *more > 0)
+                .map(|more| format!(" and {more} like it"))
+                .unwrap_or_default();
+            document.heading(format!(
+                "{}{alike} · {}",
+                diagnosis.pod.key,
+                cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")
+            ));
             document.append(cause::account(diagnosis, self.now, self.targeted));
             self.nodes(document, diagnosis);
         }
@@ -113,8 +149,13 @@ impl Explain<'_> {
     }
 
     fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
-        let is_about_nodes = diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes());
-        let Some(matrix) = (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten() else { return };
+        let is_about_nodes =
+            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes());
+        let Some(matrix) =
+            (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten()
+        else {
+            return;
+        };
         let most = (!self.all_nodes).then_some(MOST_ROWS);
         document.table(matrix::ranking(&matrix, most, diagnosis.pod.node.as_ref()));
         if self.all_nodes || matrix.ranking.is_empty() {

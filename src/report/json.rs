@@ -30,7 +30,12 @@ pub struct Envelope<T> {
 
 impl<T> Envelope<T> {
     pub fn new(cluster: &Cluster, body: T) -> Self {
-        Self { schema_version: SCHEMA_VERSION, kubernetes_version: cluster.features().version().to_string(), warnings: trust::warnings(cluster), body }
+        Self {
+            schema_version: SCHEMA_VERSION,
+            kubernetes_version: cluster.features().version().to_string(),
+            warnings: trust::warnings(cluster),
+            body,
+        }
     }
 }
 
@@ -123,7 +128,11 @@ impl<Fix> PodJson<Fix> {
                 victims: candidate.victims.iter().map(|victim| victim.key.to_string()).collect(),
                 pdb_violations: candidate.violations,
             });
-            PreemptionJson { node: all.first().map(|best| best.node.clone()), candidates: candidates.collect(), message: judgement.preemption.message().map(str::to_owned) }
+            PreemptionJson {
+                node: all.first().map(|best| best.node.clone()),
+                candidates: candidates.collect(),
+                message: judgement.preemption.message().map(str::to_owned),
+            }
         });
         Self {
             namespace: pod.namespace().clone(),
@@ -137,8 +146,14 @@ impl<Fix> PodJson<Fix> {
             summary: wording.headline,
             cause: wording.story,
             message: judgement.and_then(|judgement| judgement.message()).map(str::to_owned),
-            error: judgement.and_then(|judgement| if let Outcome::Aborted(error) = &judgement.outcome { Some(error.clone()) } else { None }),
-            scheduler: SchedulerJson { check: check_name(&diagnosis.check), message: diagnosis.said.clone(), explanation: trust::discrepancy(&diagnosis.check) },
+            error: judgement.and_then(|judgement| {
+                if let Outcome::Aborted(error) = &judgement.outcome { Some(error.clone()) } else { None }
+            }),
+            scheduler: SchedulerJson {
+                check: check_name(&diagnosis.check),
+                message: diagnosis.said.clone(),
+                explanation: trust::discrepancy(&diagnosis.check),
+            },
             autoscaler: diagnosis.scale_up.as_ref().map(|scale_up| AutoscalerJson {
                 source: if scale_up.karpenter { "karpenter" } else { "cluster-autoscaler" },
                 node_coming: scale_up.coming,
@@ -177,12 +192,19 @@ impl NodeJson {
         let entry = |run: &[Rejection]| {
             let first = run.first()?;
             let detail = run.iter().map(|rejection| reasons::detail(&rejection.reason)).join("; ");
-            Some(RejectionJson { plugin: first.plugin.name(), reason: first.reason.scheduler_text(features).into(), detail })
+            Some(RejectionJson {
+                plugin: first.plugin.name(),
+                reason: first.reason.scheduler_text(features).into(),
+                detail,
+            })
         };
         Self {
             name: row.node.name().clone(),
             rejections: reported(&row.rejections).filter_map(entry).collect(),
-            scores: row.score.as_ref().map(|score| score.by_plugin.iter().map(|(plugin, part)| (plugin.name(), *part)).collect()),
+            scores: row
+                .score
+                .as_ref()
+                .map(|score| score.by_plugin.iter().map(|(plugin, part)| (plugin.name(), *part)).collect()),
         }
     }
 }

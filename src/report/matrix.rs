@@ -27,7 +27,11 @@ pub fn column_title(column: &Column) -> String {
 }
 
 pub fn mark(row: &NodeRow, column: &Column) -> Span {
-    if row.rejections.iter().any(|rejection| Column::of(rejection) == *column) { Tone::Bad.on("✗") } else { Tone::Dim.on("·") }
+    if row.rejections.iter().any(|rejection| Column::of(rejection) == *column) {
+        Tone::Bad.on("✗")
+    } else {
+        Tone::Dim.on("·")
+    }
 }
 
 /// Shortens zone names by what they all share, so that `eu-west-1b` becomes `1b`.
@@ -39,8 +43,12 @@ pub struct Zones {
 impl Zones {
     pub fn of<'a>(zones: impl Iterator<Item = &'a Text>) -> Self {
         let zones = zones.unique().collect_vec();
-        let stems = zones.first().into_iter().flat_map(|first| first.rmatch_indices('-').map(move |(at, _)| &first[..=at]));
-        let shared = stems.filter(|stem| zones.iter().all(|zone| zone.starts_with(stem) && zone.len() > stem.len() + 1)).map(str::len).next();
+        let stems =
+            zones.first().into_iter().flat_map(|first| first.rmatch_indices('-').map(move |(at, _)| &first[..=at]));
+        let shared = stems
+            .filter(|stem| zones.iter().all(|zone| zone.starts_with(stem) && zone.len() > stem.len() + 1))
+            .map(str::len)
+            .next();
         Self { shared: shared.unwrap_or(0), any: !zones.is_empty() }
     }
 
@@ -49,7 +57,8 @@ impl Zones {
     }
 
     pub fn of_rows(&self, rows: &[NodeRow]) -> String {
-        let zones = rows.iter().map(|row| row.node.node.zone()).unique().map(|zone| self.short(zone)).sorted().collect_vec();
+        let zones =
+            rows.iter().map(|row| row.node.node.zone()).unique().map(|zone| self.short(zone)).sorted().collect_vec();
         if zones.len() > 3 { words::count(zones.len(), "zone") } else { zones.join(",") }
     }
 }
@@ -69,8 +78,13 @@ pub fn why(matrix: &Matrix, rows: &[NodeRow]) -> String {
         [row] => match distinct(row)[..] {
             [only @ Reason::Short { resource, allocatable, .. }] => {
                 let metrics = matrix.cluster.objects().node_metrics.named(row.node.name());
-                let used = metrics.and_then(|metrics| words::percent(Resources::from(&metrics.usage).get(resource), *allocatable));
-                detail(only) + &used.filter(|used| (1..60).contains(used)).map(|used| format!(" (only {used}% in use)")).unwrap_or_default()
+                let used = metrics
+                    .and_then(|metrics| words::percent(Resources::from(&metrics.usage).get(resource), *allocatable));
+                detail(only)
+                    + &used
+                        .filter(|used| (1..60).contains(used))
+                        .map(|used| format!(" (only {used}% in use)"))
+                        .unwrap_or_default()
             }
             [only @ Reason::Skew { .. }] => detail(only),
             ref several => several.iter().map(|reason| brief(reason)).join("; "),
@@ -87,15 +101,29 @@ fn shared(reason: &Reason, rows: &[NodeRow]) -> String {
         Reason::Short { resource, allocatable: 0, .. } => format!("no {resource}"),
         Reason::Short { resource, .. } => {
             let shortfalls = all().filter_map(|other| match other {
-                Reason::Short { resource: of, request, free, .. } if of == resource => Some(request.saturating_sub(*free)),
+                Reason::Short { resource: of, request, free, .. } if of == resource => {
+                    Some(request.saturating_sub(*free))
+                }
                 _ => None,
             });
             let (least, most) = shortfalls.minmax().into_option().unwrap_or_default();
-            format!("{} short of {resource}", [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to "))
+            format!(
+                "{} short of {resource}",
+                [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to ")
+            )
         }
         Reason::Label { rule, .. } if rule.key != NAME_FIELD => {
-            let found = rows.iter().filter_map(|row| row.node.labels().get(&rule.key)).unique().map(|value| visible(value)).collect_vec();
-            if found.is_empty() { format!("lack {rule}") } else { format!("wants {rule}, have {}", words::some(found, 3)) }
+            let found = rows
+                .iter()
+                .filter_map(|row| row.node.labels().get(&rule.key))
+                .unique()
+                .map(|value| visible(value))
+                .collect_vec();
+            if found.is_empty() {
+                format!("lack {rule}")
+            } else {
+                format!("wants {rule}, have {}", words::some(found, 3))
+            }
         }
         Reason::PortTaken { port, .. } => format!("port {port} is taken"),
         Reason::Avoids { term, .. } => format!("must avoid pods with {}", reasons::selection(term)),
@@ -117,11 +145,24 @@ pub fn zones(matrix: &Matrix) -> Zones {
 pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
     let zones = zones(matrix);
     let marks = matrix.columns.iter().map(|column| format!("^{}", column_title(column)));
-    let mut table = Table::new(["NODE".to_owned()].into_iter().chain(zones.any.then(|| "ZONE".to_owned())).chain(marks).chain(["WHY".to_owned()]));
-    let groups = matrix.rejected.iter().flat_map(|group| group.chunks(if most.is_some() { group.len().max(1) } else { 1 }));
+    let mut table = Table::new(
+        ["NODE".to_owned()]
+            .into_iter()
+            .chain(zones.any.then(|| "ZONE".to_owned()))
+            .chain(marks)
+            .chain(["WHY".to_owned()]),
+    );
+    let groups =
+        matrix.rejected.iter().flat_map(|group| group.chunks(if most.is_some() { group.len().max(1) } else { 1 }));
     for rows in groups.take(most.unwrap_or(usize::MAX)) {
         let marks = matrix.columns.iter().map(|column| mark(&rows[0], column));
-        table.row([group_name(rows).into()].into_iter().chain(zones.any.then(|| zones.of_rows(rows).into())).chain(marks).chain([why(matrix, rows).into()]));
+        table.row(
+            [group_name(rows).into()]
+                .into_iter()
+                .chain(zones.any.then(|| zones.of_rows(rows).into()))
+                .chain(marks)
+                .chain([why(matrix, rows).into()]),
+        );
     }
     let hidden: usize = matrix.rejected.iter().skip(most.unwrap_or(usize::MAX)).map(Vec::len).sum();
     if hidden > 0 {
@@ -146,13 +187,23 @@ pub fn score_title(plugin: Plugin) -> &'static str {
 }
 
 pub fn score_plugins(matrix: &Matrix) -> Vec<Plugin> {
-    matrix.ranking.first().and_then(|row| row.score.as_ref()).into_iter().flat_map(|score| &score.by_plugin).map(|(plugin, _)| *plugin).collect()
+    matrix
+        .ranking
+        .first()
+        .and_then(|row| row.score.as_ref())
+        .into_iter()
+        .flat_map(|score| &score.by_plugin)
+        .map(|(plugin, _)| *plugin)
+        .collect()
 }
 
 /// The total, then each plugin's share.
 pub fn score_cells(row: &NodeRow) -> impl Iterator<Item = Span> {
     row.score.iter().flat_map(|score| {
-        let parts = score.by_plugin.iter().map(|(_, part)| (if *part == 0 { Tone::Dim } else { Tone::Plain }).on(part.to_string()));
+        let parts = score
+            .by_plugin
+            .iter()
+            .map(|(_, part)| (if *part == 0 { Tone::Dim } else { Tone::Plain }).on(part.to_string()));
         [Tone::Strong.on(score.total.to_string())].into_iter().chain(parts)
     })
 }
@@ -168,10 +219,17 @@ pub fn rank_remark(matrix: &Matrix, row: &NodeRow, placed_on: Option<&Text>) -> 
 
 pub fn ranking(matrix: &Matrix, most: Option<usize>, placed_on: Option<&Text>) -> Table {
     let parts = score_plugins(matrix).into_iter().map(|plugin| format!(">{}", score_title(plugin)));
-    let mut table = Table::new(["NODE".to_owned(), ">SCORE".to_owned()].into_iter().chain(parts).chain([String::new()]));
-    let shown = |(rank, row): &(usize, &NodeRow)| most.is_none_or(|most| *rank < most) || placed_on == Some(row.node.name());
+    let mut table =
+        Table::new(["NODE".to_owned(), ">SCORE".to_owned()].into_iter().chain(parts).chain([String::new()]));
+    let shown =
+        |(rank, row): &(usize, &NodeRow)| most.is_none_or(|most| *rank < most) || placed_on == Some(row.node.name());
     for (_, row) in matrix.ranking.iter().enumerate().filter(shown) {
-        table.row([row.node.name().as_str().into()].into_iter().chain(score_cells(row)).chain([rank_remark(matrix, row, placed_on)]));
+        table.row(
+            [row.node.name().as_str().into()]
+                .into_iter()
+                .chain(score_cells(row))
+                .chain([rank_remark(matrix, row, placed_on)]),
+        );
     }
     table
 }

@@ -22,8 +22,11 @@ pub fn place(volume: &PersistentVolume) -> String {
         let rules = rules.filter(|rule| rule.operator == Operator::In && fits(&rule.key));
         Some(rules.flat_map(|rule| rule.values.iter()).unique().join(" or ")).filter(|values| !values.is_empty())
     };
-    let on_host = values(|key| key == HOSTNAME_LABEL || key.ends_with("/node") || key.ends_with("/nodename")).map(|host| format!("on {host}"));
-    on_host.or_else(|| values(|key| key.ends_with("/zone")).map(|zone| format!("in {zone}"))).unwrap_or_else(|| format!("only where {selector}"))
+    let on_host = values(|key| key == HOSTNAME_LABEL || key.ends_with("/node") || key.ends_with("/nodename"))
+        .map(|host| format!("on {host}"));
+    on_host
+        .or_else(|| values(|key| key.ends_with("/zone")).map(|zone| format!("in {zone}")))
+        .unwrap_or_else(|| format!("only where {selector}"))
 }
 
 /// The pods that a term is about.
@@ -37,7 +40,10 @@ pub fn domain_counts(counts: &SpreadCounts) -> String {
 
     match counts.domains.values().minmax().into_option() {
         Some((least, most)) if counts.domains.len() > MOST_LISTED => {
-            format!("{least} to {most} in each of {}", words::count(counts.domains.len(), words::domain(&counts.constraint.topology_key)))
+            format!(
+                "{least} to {most} in each of {}",
+                words::count(counts.domains.len(), words::domain(&counts.constraint.topology_key))
+            )
         }
         Some(_) => counts.sorted().into_iter().map(|(domain, count)| format!("{domain}={count}")).join(", "),
         None => "no domain counts".to_owned(),
@@ -65,38 +71,60 @@ pub fn detail(reason: &Reason) -> String {
         }
         Reason::Short { resource, request, free, allocatable } if *resource != Resource::Pods && *allocatable > 0 => {
             let short = amount(resource, request.saturating_sub(*free));
-            let whole = if request > allocatable { format!(" of {}", available(resource, *allocatable)) } else { String::new() };
-            format!("{short} short: needs {}, {} unrequested{whole}", amount(resource, *request), available(resource, *free))
+            let whole = if request > allocatable {
+                format!(" of {}", available(resource, *allocatable))
+            } else {
+                String::new()
+            };
+            format!(
+                "{short} short: needs {}, {} unrequested{whole}",
+                amount(resource, *request),
+                available(resource, *free)
+            )
         }
         Reason::Skew { counts, .. } => format!("{} ({})", brief(reason), domain_counts(counts)),
-        Reason::VolumeElsewhere { claim, volume } => format!("{}: claim {claim}, volume {}", brief(reason), volume.metadata.name),
+        Reason::VolumeElsewhere { claim, volume } => {
+            format!("{}: claim {claim}, volume {}", brief(reason), volume.metadata.name)
+        }
         Reason::VolumeInOtherZone { claim, .. } => format!("{}: claim {claim}", brief(reason)),
-        Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => format!("{} (anti-affinity to {})", brief(reason), selection(term)),
+        Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => {
+            format!("{} (anti-affinity to {})", brief(reason), selection(term))
+        }
         _ => brief(reason),
     }
 }
 
 /// Short enough to stand beside others on one line.
 pub fn brief(reason: &Reason) -> String {
-    let within = |term: &PodTerm, domain: &str| if term.topology_key == HOSTNAME_LABEL { "here".to_owned() } else { format!("in {domain}") };
+    let within = |term: &PodTerm, domain: &str| {
+        if term.topology_key == HOSTNAME_LABEL { "here".to_owned() } else { format!("in {domain}") }
+    };
     match reason {
         Reason::Cordoned => "cordoned".to_owned(),
         Reason::OtherNodeNamed(node) => format!("pod names node {node}"),
         Reason::Taint(taint) => taint_state(taint).trim_start_matches("tainted ").to_owned(),
-        Reason::Label { rule, .. } if rule.key == NAME_FIELD && rule.operator == Operator::In => format!("pod is meant for {}", rule.values.iter().join(", ")),
+        Reason::Label { rule, .. } if rule.key == NAME_FIELD && rule.operator == Operator::In => {
+            format!("pod is meant for {}", rule.values.iter().join(", "))
+        }
         Reason::Label { rule, found: Some(value), .. } => format!("wants {rule}, has {}", visible(value)),
         Reason::Label { rule, found: None, .. } => format!("lacks {rule}"),
         Reason::NoTerms(from) => format!("its {} has no usable term", origin(*from)),
         Reason::NamesConflict => "its node affinity requires two different node names at once".to_owned(),
         Reason::NarrowedOut => "not the node that its local volume names".to_owned(),
         Reason::PortTaken { port, holder } => format!("port {port} held by {}", holder.key),
-        Reason::Short { resource: Resource::Pods, free, allocatable, .. } => format!("runs {} of {allocatable} allowed pods", allocatable.saturating_sub(*free)),
+        Reason::Short { resource: Resource::Pods, free, allocatable, .. } => {
+            format!("runs {} of {allocatable} allowed pods", allocatable.saturating_sub(*free))
+        }
         Reason::Short { resource, allocatable: 0, .. } => format!("has no {resource}"),
-        Reason::Short { resource, request, free, .. } => format!("{} short of {resource}", amount(resource, request.saturating_sub(*free))),
+        Reason::Short { resource, request, free, .. } => {
+            format!("{} short of {resource}", amount(resource, request.saturating_sub(*free)))
+        }
         Reason::Claim { claim, fault } => format!("claim {claim} {}", claim_fault(fault)),
         Reason::ClaimInUse { claim, holder } => format!("claim {claim} is for one pod only, and {} has it", holder.key),
         Reason::DiskInUse { disk, holder } => format!("disk {disk} is in use by {}", holder.key),
-        Reason::VolumeLimit { driver, attached, adding, limit } => format!("{attached} of {limit} {driver} volumes attached, needs {adding} more"),
+        Reason::VolumeLimit { driver, attached, adding, limit } => {
+            format!("{attached} of {limit} {driver} volumes attached, needs {adding} more")
+        }
         Reason::DriverMissing(driver) => format!("CSI driver {driver} is not installed"),
         Reason::VolumeElsewhere { volume, .. } => format!("disk is {}", place(volume)),
         Reason::VolumeGone { claim, volume } => format!("volume {volume} of claim {claim} doesn't exist"),
@@ -104,20 +132,33 @@ pub fn brief(reason: &Reason) -> String {
         Reason::NoVolume { claim, why } => match why {
             Unprovidable::BeingProvisionedOn(node) => format!("claim {claim} is being provisioned for {node}"),
             Unprovidable::NoFreeVolume { class } => format!("no free volume of class {class} suits claim {claim}"),
-            Unprovidable::OutsideTopology { class } => format!("outside the allowedTopologies of class {class} (claim {claim})"),
+            Unprovidable::OutsideTopology { class } => {
+                format!("outside the allowedTopologies of class {class} (claim {claim})")
+            }
         },
         Reason::NoStorage { claim, size, largest } => {
             let bytes = &Resource::EphemeralStorage;
-            let room = largest.map_or_else(|| "no storage is reported".to_owned(), |room| format!("{} is free", available(bytes, room.units())));
+            let room = largest.map_or_else(
+                || "no storage is reported".to_owned(),
+                |room| format!("{} is free", available(bytes, room.units())),
+            );
             format!("claim {claim} needs {}, {room}", words::quantity(bytes, *size))
         }
         Reason::SpreadLabelMissing(key) => format!("no {key} label to spread over"),
         Reason::Skew { counts, domain, count, min } => {
-            let place = if counts.constraint.topology_key == HOSTNAME_LABEL { "here".to_owned() } else { format!("in {domain}") };
+            let place = if counts.constraint.topology_key == HOSTNAME_LABEL {
+                "here".to_owned()
+            } else {
+                format!("in {domain}")
+            };
             format!("skew would be {} {place}, maxSkew is {}", count + counts.own - min, counts.constraint.max_skew)
         }
-        Reason::NoNeighbour { term, domain: Some(domain) } => format!("no pod with {} {}", selection(term), within(term, domain)),
-        Reason::NoNeighbour { term, domain: None } => format!("no {} label, which its pod affinity needs", term.topology_key),
+        Reason::NoNeighbour { term, domain: Some(domain) } => {
+            format!("no pod with {} {}", selection(term), within(term, domain))
+        }
+        Reason::NoNeighbour { term, domain: None } => {
+            format!("no {} label, which its pod affinity needs", term.topology_key)
+        }
         Reason::Avoids { term, domain, other } => format!("must avoid {} {}", other.name(), within(term, domain)),
         Reason::RepelledBy { term, domain, other } => format!("repelled by {} {}", other.key, within(term, domain)),
         Reason::InvalidSelector(rule) => format!("its pod affinity has an invalid selector: {rule}"),
@@ -133,7 +174,9 @@ fn claim_fault(fault: &ClaimFault) -> String {
         ClaimFault::EphemeralMissing => "is yet to be made by the ephemeral volume controller".to_owned(),
         ClaimFault::Lost { volume } => format!("has lost its volume {volume}"),
         ClaimFault::Terminating => "is being deleted".to_owned(),
-        ClaimFault::OwnedByAnother { .. } => "has the name of this pod's ephemeral volume, but was made for something else".to_owned(),
+        ClaimFault::OwnedByAnother { .. } => {
+            "has the name of this pod's ephemeral volume, but was made for something else".to_owned()
+        }
         ClaimFault::Unbound => "is not bound".to_owned(),
         ClaimFault::VolumeMissing { volume } => format!("names volume {volume}, which doesn't exist"),
     }
@@ -141,17 +184,23 @@ fn claim_fault(fault: &ClaimFault) -> String {
 
 fn device_fault(fault: &DeviceFault) -> String {
     match fault {
-        DeviceFault::NotCreated { template, .. } => format!("its device claim is yet to be made from template {template}"),
+        DeviceFault::NotCreated { template, .. } => {
+            format!("its device claim is yet to be made from template {template}")
+        }
         DeviceFault::ClaimMissing(claim) => format!("device claim {} doesn't exist", claim.name),
         DeviceFault::ClaimTerminating(claim) => format!("device claim {} is being deleted", claim.name),
         DeviceFault::OwnedByAnother { claim, .. } => format!("device claim {} was made for another pod", claim.name),
         DeviceFault::ClassMissing { class, .. } => format!("device class {class} doesn't exist"),
-        DeviceFault::UnknownRequest { claim, request } => format!("request {request} of device claim {} is of an unknown type", claim.name),
+        DeviceFault::UnknownRequest { claim, request } => {
+            format!("request {request} of device claim {} is of an unknown type", claim.name)
+        }
         DeviceFault::TooFew { claim, class, matching: 0, .. } => format!("no {class} device matches claim {claim}"),
         DeviceFault::TooFew { claim, class, wanted, matching, free } if free < wanted => {
             format!("claim {claim} needs {wanted} of {class}; {free} of {matching} matching devices free")
         }
-        DeviceFault::TooFew { claim, .. } => format!("the free devices can't meet all requests and constraints of claim {claim} together"),
+        DeviceFault::TooFew { claim, .. } => {
+            format!("the free devices can't meet all requests and constraints of claim {claim} together")
+        }
         DeviceFault::AllocatedElsewhere(claim) => {
             let selector = claim.status.allocation.as_ref().and_then(|allocation| allocation.node_selector.as_ref());
             format!("claim {} already has its devices where {}", claim.metadata.name, selector.iter().join(""))

@@ -49,14 +49,21 @@ fn unknown_version(version: Version) -> String {
 
 pub fn doubt(doubt: &Doubt) -> String {
     match doubt {
-        Doubt::Gap(Kind::Pod, missing @ Gap::OnlyNamespace(_)) => format!("{}, so requested amounts are lower bounds", gap(Kind::Pod, missing)),
+        Doubt::Gap(Kind::Pod, missing @ Gap::OnlyNamespace(_)) => {
+            format!("{}, so requested amounts are lower bounds", gap(Kind::Pod, missing))
+        }
         Doubt::Gap(kind, missing) => gap(*kind, missing),
         Doubt::Skipped(kind, count) => format!("{}: {count} could not be decoded", Api::of(*kind).resource_name()),
         Doubt::Data(text) | Doubt::Undecided(text) => text.to_string(),
         Doubt::UnknownVersion(version) => unknown_version(*version),
-        Doubt::Advisory(scheduler) => format!("the pod is for {scheduler}; this verdict is the default profile's, and only advisory"),
+        Doubt::Advisory(scheduler) => {
+            format!("the pod is for {scheduler}; this verdict is the default profile's, and only advisory")
+        }
         Doubt::Unseen(part) => format!("the profile's {part} can't be seen from the API"),
-        Doubt::DevicesOff => "its device claims were not checked; pass --feature-gates DynamicResourceAllocation=true (1.33 or later)".to_owned(),
+        Doubt::DevicesOff => {
+            "its device claims were not checked; pass --feature-gates DynamicResourceAllocation=true (1.33 or later)"
+                .to_owned()
+        }
         Doubt::AdvancedDevices => "partitioned, shared and late-binding devices are not modelled".to_owned(),
         Doubt::Gang => "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned(),
     }
@@ -72,8 +79,11 @@ pub fn warnings(cluster: &Cluster) -> Vec<String> {
         Gap::Forbidden | Gap::OnlyNamespace(_) | Gap::Failed(_) => true,
     };
     let gaps = coverage.gaps().filter(is_news).map(|(kind, missing)| gap(kind, missing));
-    let skipped = coverage.skipped().map(|(kind, count, last)| format!("{} and skipped ({last})", doubt(&Doubt::Skipped(kind, count))));
-    let version = Some(cluster.features().version()).filter(|version| version.nearest_known() != *version).map(unknown_version);
+    let skipped = coverage
+        .skipped()
+        .map(|(kind, count, last)| format!("{} and skipped ({last})", doubt(&Doubt::Skipped(kind, count))));
+    let version =
+        Some(cluster.features().version()).filter(|version| version.nearest_known() != *version).map(unknown_version);
     gaps.chain(skipped).chain(coverage.doubts.iter().map(ToString::to_string)).chain(version).collect()
 }
 
@@ -83,7 +93,8 @@ pub fn missing_usage(cluster: &Cluster, now: Time) -> Option<String> {
 
     let metrics = &cluster.objects().node_metrics;
     if let Some(newest) = metrics.iter().filter_map(|sample| sample.timestamp).max() {
-        return ((now - newest).num_seconds() > FRESH_SECONDS).then(|| format!("usage is {} old", words::age(Some(newest), now)));
+        return ((now - newest).num_seconds() > FRESH_SECONDS)
+            .then(|| format!("usage is {} old", words::age(Some(newest), now)));
     }
     let why = match cluster.coverage.gap(Kind::NodeMetrics) {
         _ if !metrics.is_empty() => return None,

@@ -37,8 +37,15 @@ fn written(resource: &Resource, value: i64, divide: impl Fn(i64, i64) -> i64) ->
         return value.to_string();
     }
     let exact = [(GI << 10, "Ti"), (GI, "Gi"), (1_000_000_000, "G"), (MI, "Mi"), (1_000_000, "M")];
-    let rounded = [(GI, "Gi", 100 * GI), (MI, "Mi", 10 * MI)].into_iter().find(|(.., from)| value >= *from).map(|(unit, suffix, _)| (unit, suffix));
-    let (unit, suffix) = exact.into_iter().find(|(unit, _)| value % unit == 0 && value / unit < 100_000).or(rounded).unwrap_or((KI, "Ki"));
+    let rounded = [(GI, "Gi", 100 * GI), (MI, "Mi", 10 * MI)]
+        .into_iter()
+        .find(|(.., from)| value >= *from)
+        .map(|(unit, suffix, _)| (unit, suffix));
+    let (unit, suffix) = exact
+        .into_iter()
+        .find(|(unit, _)| value % unit == 0 && value / unit < 100_000)
+        .or(rounded)
+        .unwrap_or((KI, "Ki"));
     format!("{}{suffix}", divide(value, unit))
 }
 
@@ -144,7 +151,9 @@ mod tests {
         for (millis, text) in [(250, "250m"), (500, "500m"), (1500, "1.5"), (2000, "2"), (7910, "7910m")] {
             assert_eq!(amount(&Resource::Cpu, millis), text);
         }
-        for (bytes, text) in [(6 * GI, "6Gi"), (1372 * MI, "1372Mi"), (500_000_000, "500M"), (6_000_000_000, "6G"), (0, "0")] {
+        for (bytes, text) in
+            [(6 * GI, "6Gi"), (1372 * MI, "1372Mi"), (500_000_000, "500M"), (6_000_000_000, "6G"), (0, "0")]
+        {
             assert_eq!(amount(&Resource::Memory, bytes), text);
         }
     }

@@ -25,12 +25,23 @@ pub fn on_node(matrix: &Matrix, profiles: &Profiles, row: &NodeRow) -> Document 
     if let Some(score) = &row.score {
         document.heading(format!("It fits, with a score of {}", score.total));
         let mut table = Table::new([">SCORE", "COLUMN", "PLUGIN"]);
-        score.by_plugin.iter().for_each(|(plugin, part)| table.row([&part.to_string(), score_title(*plugin), plugin.name()]));
+        score
+            .by_plugin
+            .iter()
+            .for_each(|(plugin, part)| table.row([&part.to_string(), score_title(*plugin), plugin.name()]));
         document.table(table);
     } else {
         document.heading("Rejected by");
-        for rejection in row.rejections.iter().filter(|rejection| distinct(row).iter().any(|reason| std::ptr::eq(*reason, &raw const rejection.reason))) {
-            let resource = if let Reason::Short { resource, .. } = &rejection.reason { format!("{resource}: ") } else { String::new() };
+        for rejection in row
+            .rejections
+            .iter()
+            .filter(|rejection| distinct(row).iter().any(|reason| std::ptr::eq(*reason, &raw const rejection.reason)))
+        {
+            let resource = if let Reason::Short { resource, .. } = &rejection.reason {
+                format!("{resource}: ")
+            } else {
+                String::new()
+            };
             document.labelled(Tone::Bad.on(format!("✗ {}", rejection.plugin)), resource + &detail(&rejection.reason));
         }
     }
@@ -48,16 +59,23 @@ pub fn on_node(matrix: &Matrix, profiles: &Profiles, row: &NodeRow) -> Document 
 }
 
 fn shortage<'a>(row: &'a NodeRow, wanted: &Resource) -> Option<&'a Reason> {
-    row.rejections.iter().map(|rejection| &rejection.reason).find(|reason| matches!(reason, Reason::Short { resource, .. } if resource == wanted))
+    row.rejections
+        .iter()
+        .map(|rejection| &rejection.reason)
+        .find(|reason| matches!(reason, Reason::Short { resource, .. } if resource == wanted))
 }
 
 fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let node = &row.node;
-    let usage = context.cluster.objects().node_metrics.named(node.name()).map(|metrics| Resources::from(&metrics.usage));
+    let usage =
+        context.cluster.objects().node_metrics.named(node.name()).map(|metrics| Resources::from(&metrics.usage));
     let mut table = Table::new(["RESOURCE", ">ALLOCATABLE", ">REQUESTED", ">FREE", ">NEEDS", ">IN USE", ""]);
     let mut promised = false;
     for (resource, request) in context.demand.requests.iter() {
-        let used = usage.as_ref().filter(|_| matches!(resource, Resource::Cpu | Resource::Memory)).map(|usage| amount(&resource, usage.get(&resource)));
+        let used = usage
+            .as_ref()
+            .filter(|_| matches!(resource, Resource::Cpu | Resource::Memory))
+            .map(|usage| amount(&resource, usage.get(&resource)));
         let verdict = match shortage(row, &resource) {
             Some(Reason::Short { free, .. }) => {
                 promised |= *free < node.allocatable.get(&resource) - node.totals.requests.get(&resource);
@@ -78,57 +96,112 @@ fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     document.heading("Room");
     document.table(table);
     if promised {
-        let nominated = context.cluster.nominations().filter(|(name, _)| *name == node.name()).flat_map(|(_, pods)| pods);
-        document.paragraph(format!("Some of what is free is promised to {}, nominated to this node.", words::some(nominated.map(|pod| &pod.key), 3)));
+        let nominated =
+            context.cluster.nominations().filter(|(name, _)| *name == node.name()).flat_map(|(_, pods)| pods);
+        document.paragraph(format!(
+            "Some of what is free is promised to {}, nominated to this node.",
+            words::some(nominated.map(|pod| &pod.key), 3)
+        ));
     }
 }
 
 fn request(document: &mut Document, context: &Context<'_>) {
     let spec = &context.pod.spec;
-    let resources = context.demand.requests.iter().map(|(resource, _)| resource).filter(|resource| *resource != Resource::Pods).collect_vec();
+    let resources = context
+        .demand
+        .requests
+        .iter()
+        .map(|(resource, _)| resource)
+        .filter(|resource| *resource != Resource::Pods)
+        .collect_vec();
     if resources.is_empty() {
         return;
     }
-    let mut table = Table::new(["PART".to_owned()].into_iter().chain(resources.iter().map(|resource| format!(">{}", resource.name().to_uppercase()))));
-    let mut add = |name: String, tone: Tone, value: &dyn Fn(&Resource) -> Option<String>| {
-        if resources.iter().any(|resource| value(resource).is_some()) {
-            table.row([tone.on(name)].into_iter().chain(resources.iter().map(|resource| tone.on(value(resource).unwrap_or_else(|| "-".to_owned())))));
-        }
-    };
+    let mut table = Table::new(
+        ["PART".to_owned()]
+            .into_iter()
+            .chain(resources.iter().map(|resource| format!(">{}", resource.name().to_uppercase()))),
+    );
+    let mut add =
+        |name: String, tone: Tone, value: &dyn Fn(&Resource) -> Option<String>| {
+            if resources.iter().any(|resource| value(resource).is_some()) {
+                table.row([tone.on(name)].into_iter().chain(
+                    resources.iter().map(|resource| tone.on(value(resource).unwrap_or_else(|| "-".to_owned()))),
+                ));
+            }
+        };
     let of = |container: &Container, resource: &Resource| container.resources.requests.get(resource.name()).copied();
-    let roles = spec.init_containers.iter().map(|container| (if container.is_sidecar() { "sidecar" } else { "init" }, container));
+    let roles = spec
+        .init_containers
+        .iter()
+        .map(|container| (if container.is_sidecar() { "sidecar" } else { "init" }, container));
     for (role, container) in roles.chain(spec.containers.iter().map(|container| ("container", container))) {
-        add(format!("{role} {}", container.name), Tone::Plain, &|resource| of(container, resource).map(|value| words::quantity(resource, value)));
+        add(format!("{role} {}", container.name), Tone::Plain, &|resource| {
+            of(container, resource).map(|value| words::quantity(resource, value))
+        });
     }
     let whole = |resource: &Resource| pod_level(&spec.resources.requests, resource, context.features);
-    add("the pod as a whole, in place of these".to_owned(), Tone::Plain, &|resource| whole(resource).map(|value| words::quantity(resource, value)));
-    add("runtime overhead".to_owned(), Tone::Plain, &|resource| spec.overhead.get(resource.name()).map(|value| words::quantity(resource, *value)));
-    add("the pod's request".to_owned(), Tone::Strong, &|resource| Some(amount(resource, context.demand.requests.get(resource))));
+    add("the pod as a whole, in place of these".to_owned(), Tone::Plain, &|resource| {
+        whole(resource).map(|value| words::quantity(resource, value))
+    });
+    add("runtime overhead".to_owned(), Tone::Plain, &|resource| {
+        spec.overhead.get(resource.name()).map(|value| words::quantity(resource, *value))
+    });
+    add("the pod's request".to_owned(), Tone::Strong, &|resource| {
+        Some(amount(resource, context.demand.requests.get(resource)))
+    });
     document.heading("How the request adds up");
     document.table(table);
     for resource in resources.iter().filter(|resource| whole(resource).is_none()) {
         if let Some(init) = peak(spec, |container, _| of(container, resource).unwrap_or_default()).init {
-            document.paragraph(format!("{resource} peaks while init container {} runs, beside the sidecars that start before it.", init.name));
+            document.paragraph(format!(
+                "{resource} peaks while init container {} runs, beside the sidecars that start before it.",
+                init.name
+            ));
         }
     }
 }
 
 fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
-    let lacking = context.demand.requests.iter().map(|(resource, _)| resource).filter(|resource| shortage(row, resource).is_some());
+    let lacking = context
+        .demand
+        .requests
+        .iter()
+        .map(|(resource, _)| resource)
+        .filter(|resource| shortage(row, resource).is_some());
     for resource in lacking.filter(|resource| row.node.totals.requests.get(resource) > 0) {
         let holding = row.node.residents().iter().filter(|resident| resident.demand.requests.get(&resource) > 0);
-        let holding = holding.sorted_by_key(|resident| std::cmp::Reverse(resident.demand.requests.get(&resource))).collect_vec();
+        let holding =
+            holding.sorted_by_key(|resident| std::cmp::Reverse(resident.demand.requests.get(&resource))).collect_vec();
         let mut table = Table::new([">REQUEST", ">PRIORITY", "POD"]);
         for resident in holding.iter().take(MOST_HOLDERS) {
             let pod = &resident.pod;
-            let state = if pod.is_terminating() { " (terminating)" } else if pod.is_tied_to_node() { " (tied to the node)" } else { "" };
-            table.row([amount(&resource, resident.demand.requests.get(&resource)), pod.priority().to_string(), format!("{}{state}", pod.key)]);
+            let state = if pod.is_terminating() {
+                " (terminating)"
+            } else if pod.is_tied_to_node() {
+                " (tied to the node)"
+            } else {
+                ""
+            };
+            table.row([
+                amount(&resource, resident.demand.requests.get(&resource)),
+                pod.priority().to_string(),
+                format!("{}{state}", pod.key),
+            ]);
         }
         if holding.len() > MOST_HOLDERS {
-            let rest = holding[MOST_HOLDERS..].iter().fold(0_i64, |sum, resident| sum.saturating_add(resident.demand.requests.get(&resource)));
-            table.row([amount(&resource, rest), String::new(), format!("{} more", holding.len() - MOST_HOLDERS)].map(|text| Tone::Dim.on(text)));
+            let rest = holding[MOST_HOLDERS..]
+                .iter()
+                .fold(0_i64, |sum, resident| sum.saturating_add(resident.demand.requests.get(&resource)));
+            table.row(
+                [amount(&resource, rest), String::new(), format!("{} more", holding.len() - MOST_HOLDERS)]
+                    .map(|text| Tone::Dim.on(text)),
+            );
         }
-        document.heading(format!("What holds the {}", if resource == Resource::Pods { "pod slots" } else { resource.name() }));
+        document.heading(format!(
+            "What holds the {}",
+            if resource == Resource::Pods { "pod slots" } else { resource.name() }
+        ));
         document.table(table);
     }
 }
@@ -138,9 +211,14 @@ fn taints(document: &mut Document, context: &Context<'_>, node: &NodeInfo) {
     let mut table = Table::new(["", "TAINT", "TOLERATION"]);
     for taint in &node.node.spec.taints {
         let matching = tolerations.iter().find(|own| own.tolerates(taint, context.features));
-        let near = || tolerations.iter().find(|own| own.nearly_tolerates(taint)).map(|own| format!("none; {own} comes close"));
+        let near =
+            || tolerations.iter().find(|own| own.nearly_tolerates(taint)).map(|own| format!("none; {own} comes close"));
         let none = || if taint.repels() { "none" } else { "none, which only lowers the score" }.to_owned();
-        table.row([outcome(matching.is_some() || !taint.repels()), taint.to_string().into(), matching.map(ToString::to_string).or_else(near).unwrap_or_else(none).into()]);
+        table.row([
+            outcome(matching.is_some() || !taint.repels()),
+            taint.to_string().into(),
+            matching.map(ToString::to_string).or_else(near).unwrap_or_else(none).into(),
+        ]);
     }
     if !table.rows.is_empty() {
         document.heading("Taints");
@@ -152,15 +230,30 @@ fn labels(document: &mut Document, context: &Context<'_>, node: &NodeInfo) {
     let all = node_checks(context);
     for terms in all.chunk_by(|a, b| a.0 == b.0) {
         for (number, (origin, term)) in (1..).zip(terms) {
-            let name = if *origin == Origin::NodeSelector { "Node selector".to_owned() } else { format!("Required {}", reasons::origin(*origin)) };
-            document.heading(if terms.len() == 1 { name } else { format!("{name}: term {number} of {}, of which one must hold", terms.len()) });
+            let name = if *origin == Origin::NodeSelector {
+                "Node selector".to_owned()
+            } else {
+                format!("Required {}", reasons::origin(*origin))
+            };
+            document.heading(if terms.len() == 1 {
+                name
+            } else {
+                format!("{name}: term {number} of {}, of which one must hold", terms.len())
+            });
             let mut table = Table::new(["", "WANTS", "NODE HAS"]);
             for check in term.checks(&node.node) {
                 let mut has = check.found.map_or("no such label", |value| visible(value)).to_owned();
                 if !check.met && check.rule.key != NAME_FIELD {
                     let values = LabelHints::of(context.cluster, check.rule).values;
-                    let existing = words::some(values.iter().map(|(value, nodes)| format!("{} ({})", visible(value), nodes.count)), 6);
-                    has = if values.is_empty() { "no such label, like every other node".to_owned() } else { format!("{has}; the cluster has {existing}") };
+                    let existing = words::some(
+                        values.iter().map(|(value, nodes)| format!("{} ({})", visible(value), nodes.count)),
+                        6,
+                    );
+                    has = if values.is_empty() {
+                        "no such label, like every other node".to_owned()
+                    } else {
+                        format!("{has}; the cluster has {existing}")
+                    };
                 }
                 table.row([outcome(check.met), check.rule.to_string().into(), has.into()]);
             }
@@ -177,13 +270,26 @@ fn volumes(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
         let volume = match claim.map(|claim| claim.spec.volume_name.non_empty()) {
             None => "the claim was not found".to_owned(),
             Some(None) => "none yet".to_owned(),
-            Some(Some(name)) => objects.volumes.named(name).map_or_else(|| format!("{name}, not found"), |volume| format!("{name}, usable {}", reasons::place(volume))),
+            Some(Some(name)) => objects.volumes.named(name).map_or_else(
+                || format!("{name}, not found"),
+                |volume| format!("{name}, usable {}", reasons::place(volume)),
+            ),
         };
         let met = !row.rejections.iter().any(|rejection| rejection.reason.claim() == Some(&key.name));
-        table.row([outcome(met), key.name.as_str().into(), claim.and_then(|claim| claim.class()).map_or("-", |class| class).into(), volume.into()]);
+        table.row([
+            outcome(met),
+            key.name.as_str().into(),
+            claim.and_then(|claim| claim.class()).map_or("-", |class| class).into(),
+            volume.into(),
+        ]);
     }
     if !table.rows.is_empty() {
-        document.heading(row.node.node.zone().map_or_else(|| "Volumes".to_owned(), |zone| format!("Volumes (this node is in {zone})")));
+        document.heading(
+            row.node
+                .node
+                .zone()
+                .map_or_else(|| "Volumes".to_owned(), |zone| format!("Volumes (this node is in {zone})")),
+        );
         document.table(table);
     }
 }
@@ -197,10 +303,17 @@ fn spread(document: &mut Document, counts: &SpreadCounts, node: &NodeInfo) {
     };
     let (count, min) = (counts.count(own), counts.min());
     let floor = if counts.lacks_domains() { " (zero, as there are fewer domains than minDomains)" } else { "" };
-    let sum = format!("{count} in {own} + {} for this pod - {min} in the emptiest{floor} = skew {}; maxSkew is {}.", counts.own, count + counts.own - min, rule.max_skew);
+    let sum = format!(
+        "{count} in {own} + {} for this pod - {min} in the emptiest{floor} = skew {}; maxSkew is {}.",
+        counts.own,
+        count + counts.own - min,
+        rule.max_skew
+    );
     document.labelled(outcome(counts.allows(count, min)), sum);
     let mut table = Table::new([">PODS", "DOMAIN"]);
-    for (domain, count) in counts.sorted().into_iter().sorted_by_key(|(domain, count)| (*domain != own, *count)).take(MOST_DOMAINS) {
+    for (domain, count) in
+        counts.sorted().into_iter().sorted_by_key(|(domain, count)| (*domain != own, *count)).take(MOST_DOMAINS)
+    {
         table.row([count.to_string(), format!("{domain}{}", if domain == own { " (this node)" } else { "" })]);
     }
     document.table(table);
@@ -210,18 +323,35 @@ fn neighbours(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let affinity = &context.pod.spec.affinity;
     let mut table = Table::new(["", "RULE", "HERE"]);
     let reasons = || row.rejections.iter().map(|rejection| &rejection.reason);
-    for (near, term) in affinity.near.required.iter().map(|term| (true, term)).chain(affinity.apart.required.iter().map(|term| (false, term))) {
+    for (near, term) in affinity
+        .near
+        .required
+        .iter()
+        .map(|term| (true, term))
+        .chain(affinity.apart.required.iter().map(|term| (false, term)))
+    {
         let broken = reasons().find(|reason| match reason {
             Reason::NoNeighbour { term: failed, .. } => near && failed == term,
             Reason::Avoids { term: failed, .. } => !near && failed == term,
             _ => false,
         });
-        let rule = format!("{} {} {} {}", if near { "same" } else { "other" }, words::domain(&term.topology_key), if near { "as" } else { "than" }, reasons::selection(term));
-        table.row([outcome(broken.is_none()), rule.into(), broken.map_or_else(|| "holds".to_owned(), reasons::brief).into()]);
+        let rule = format!(
+            "{} {} {} {}",
+            if near { "same" } else { "other" },
+            words::domain(&term.topology_key),
+            if near { "as" } else { "than" },
+            reasons::selection(term)
+        );
+        table.row([
+            outcome(broken.is_none()),
+            rule.into(),
+            broken.map_or_else(|| "holds".to_owned(), reasons::brief).into(),
+        ]);
     }
     for reason in reasons() {
         if let Reason::RepelledBy { term, other, .. } = reason {
-            let rule = format!("{} avoids {}", context.cluster.workload_of(other).local_name(), reasons::selection(term));
+            let rule =
+                format!("{} avoids {}", context.cluster.workload_of(other).local_name(), reasons::selection(term));
             table.row([outcome(false), rule.into(), reasons::brief(reason).into()]);
         }
     }

@@ -10,7 +10,8 @@ use crate::engine::{Plugin, Point, Profile, Profiles, ScoringStrategy, Shape};
 use crate::model::{DEFAULT_SCHEDULER, NodeAffinity, Resource, SpreadConstraint, Text, api_structs};
 
 /// In-tree plugins that have no say in which nodes fit or how they rank.
-const NEUTRAL_PLUGINS: [&str; 5] = ["SchedulingGates", "PrioritySort", "DefaultBinder", "CinderLimits", "GangScheduling"];
+const NEUTRAL_PLUGINS: [&str; 5] =
+    ["SchedulingGates", "PrioritySort", "DefaultBinder", "CinderLimits", "GangScheduling"];
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -105,14 +106,20 @@ api_structs! {
 }
 
 fn decode<T: DeserializeOwned + Default>(value: Value) -> Result<T, Error> {
-    if value.is_null() { Ok(T::default()) } else { serde_path_to_error::deserialize(value).map_err(|error| Error(error.to_string())) }
+    if value.is_null() {
+        Ok(T::default())
+    } else {
+        serde_path_to_error::deserialize(value).map_err(|error| Error(error.to_string()))
+    }
 }
 
 pub fn parse(mut document: Value) -> Result<Profiles, Error> {
     drop_nulls(&mut document);
     let Configuration { kind, mut profiles, extenders } = decode(document)?;
     if kind != "KubeSchedulerConfiguration" {
-        return Err(Error("expected kind: KubeSchedulerConfiguration, the file that kube-scheduler's --config names".to_owned()));
+        return Err(Error(
+            "expected kind: KubeSchedulerConfiguration, the file that kube-scheduler's --config names".to_owned(),
+        ));
     }
     if profiles.is_empty() {
         profiles.push(WireProfile::default());
@@ -156,7 +163,8 @@ impl PluginSet {
     /// As one extension point: entries that `multiPoint` also has move to the front, and the others go to the end.
     fn at(&self, point: Point, multi_point: &[(Plugin, i64)]) -> Vec<(Plugin, i64)> {
         let inherited = multi_point.iter().copied().filter(|(plugin, _)| !self.disables(*plugin)).collect_vec();
-        let (front, back): (Vec<_>, Vec<_>) = self.known().into_iter().partition(|(own, _)| inherited.iter().any(|(plugin, _)| plugin == own));
+        let (front, back): (Vec<_>, Vec<_>) =
+            self.known().into_iter().partition(|(own, _)| inherited.iter().any(|(plugin, _)| plugin == own));
         let all = front.into_iter().chain(inherited).chain(back);
         all.filter(|(plugin, _)| plugin.implements(point)).unique_by(|(plugin, _)| *plugin).collect()
     }
@@ -166,12 +174,27 @@ impl WireProfile {
     fn resolve(self, extenders: &[Extender]) -> Result<Profile, Error> {
         let points = &self.plugins;
         let multi_point = points.multi_point.over_defaults();
-        let plugins = |set: &PluginSet, point| set.at(point, &multi_point).into_iter().map(|(plugin, _)| plugin).collect();
-        let sets = [&points.multi_point, &points.pre_enqueue, &points.pre_filter, &points.filter, &points.post_filter, &points.score, &points.permit];
+        let plugins =
+            |set: &PluginSet, point| set.at(point, &multi_point).into_iter().map(|(plugin, _)| plugin).collect();
+        let sets = [
+            &points.multi_point,
+            &points.pre_enqueue,
+            &points.pre_filter,
+            &points.filter,
+            &points.post_filter,
+            &points.score,
+            &points.permit,
+        ];
         let foreign = sets.into_iter().flat_map(|set| &set.enabled).map(|entry| &entry.name).unique();
         let foreign = foreign.filter(|name| Plugin::named(name).is_none() && !NEUTRAL_PLUGINS.contains(&name.as_str()));
-        let deciding = extenders.iter().filter(|extender| [&extender.filter_verb, &extender.prioritize_verb, &extender.preempt_verb].iter().any(|verb| !verb.is_empty()));
-        let unseen = foreign.map(|name| format!("plugin {name}")).chain(deciding.map(|extender| format!("extender {}", extender.url_prefix)));
+        let deciding = extenders.iter().filter(|extender| {
+            [&extender.filter_verb, &extender.prioritize_verb, &extender.preempt_verb]
+                .iter()
+                .any(|verb| !verb.is_empty())
+        });
+        let unseen = foreign
+            .map(|name| format!("plugin {name}"))
+            .chain(deciding.map(|extender| format!("extender {}", extender.url_prefix)));
 
         let mut profile = Profile {
             name: self.scheduler_name.non_empty().cloned().unwrap_or(Text::constant(DEFAULT_SCHEDULER)),
@@ -187,7 +210,10 @@ impl WireProfile {
             let applied = decode::<Arguments>(args).and_then(|arguments| arguments.apply(plugin, &mut profile));
             applied.map_err(|error| Error(format!("arguments of {name}: {error}")))?;
         }
-        let managed = extenders.iter().flat_map(|extender| &extender.managed_resources).filter(|resource| resource.ignored_by_scheduler);
+        let managed = extenders
+            .iter()
+            .flat_map(|extender| &extender.managed_resources)
+            .filter(|resource| resource.ignored_by_scheduler);
         let ignored = managed.map(|resource| resource.name.clone()).collect_vec();
         if !ignored.is_empty() {
             profile.ignored_resources = ignored;
@@ -206,9 +232,13 @@ impl Arguments {
                 profile.strategy = match strategy.kind.as_str() {
                     "LeastAllocated" => ScoringStrategy::LeastAllocated,
                     "MostAllocated" => ScoringStrategy::MostAllocated,
-                    "RequestedToCapacityRatio" => ScoringStrategy::RequestedToCapacityRatio(shape(&strategy.requested_to_capacity_ratio.shape)?),
+                    "RequestedToCapacityRatio" => {
+                        ScoringStrategy::RequestedToCapacityRatio(shape(&strategy.requested_to_capacity_ratio.shape)?)
+                    }
                     other => {
-                        return Err(Error(format!("scoringStrategy.type is \"{other}\"; use LeastAllocated, MostAllocated or RequestedToCapacityRatio")));
+                        return Err(Error(format!(
+                            "scoringStrategy.type is \"{other}\"; use LeastAllocated, MostAllocated or RequestedToCapacityRatio"
+                        )));
                     }
                 };
                 if !strategy.resources.is_empty() {
@@ -216,14 +246,17 @@ impl Arguments {
                 }
             }
             Plugin::NodeResourcesBalancedAllocation if !self.resources.is_empty() => {
-                profile.balanced_resources = weighted_resources(&self.resources).map(|(resource, _)| resource).collect();
+                profile.balanced_resources =
+                    weighted_resources(&self.resources).map(|(resource, _)| resource).collect();
             }
             Plugin::NodeAffinity => profile.added_affinity = self.added_affinity,
             Plugin::InterPodAffinity => {
                 profile.hard_pod_affinity_weight = self.hard_pod_affinity_weight.unwrap_or(1).into();
                 profile.ignore_preferences_of_placed_pods = self.ignore_preferred_terms_of_existing_pods;
             }
-            Plugin::PodTopologySpread if self.defaulting_type == "List" => profile.default_constraints = Some(self.default_constraints),
+            Plugin::PodTopologySpread if self.defaulting_type == "List" => {
+                profile.default_constraints = Some(self.default_constraints)
+            }
             Plugin::PodTopologySpread if !self.default_constraints.is_empty() => {
                 return Err(Error("defaultConstraints needs defaultingType: List".to_owned()));
             }
@@ -241,7 +274,9 @@ fn weighted_resources(entries: &[Weighted]) -> impl Iterator<Item = (Resource, i
 fn shape(points: &[ShapePoint]) -> Result<Shape, Error> {
     let in_range = |point: &ShapePoint| (0..=100).contains(&point.utilization) && (0..=10).contains(&point.score);
     if points.is_empty() || !points.iter().all(in_range) || !points.is_sorted_by(|a, b| a.utilization < b.utilization) {
-        return Err(Error("a shape needs points of rising utilization from 0 to 100, with scores from 0 to 10".to_owned()));
+        return Err(Error(
+            "a shape needs points of rising utilization from 0 to 100, with scores from 0 to 10".to_owned(),
+        ));
     }
     Ok(Shape(points.iter().map(|point| (point.utilization.into(), point.score.into())).collect()))
 }
@@ -253,7 +288,8 @@ mod tests {
     use super::*;
 
     fn profile(profile: &Value) -> Result<Profile, Error> {
-        parse(json!({"kind": "KubeSchedulerConfiguration", "profiles": [profile]})).map(|mut all| all.configured.remove(0))
+        parse(json!({"kind": "KubeSchedulerConfiguration", "profiles": [profile]}))
+            .map(|mut all| all.configured.remove(0))
     }
 
     #[test]

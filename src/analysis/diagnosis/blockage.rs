@@ -48,22 +48,50 @@ pub enum Obstacle {
     Aborted(Text),
     /// The fault lies with the pod or what it refers to, not with any node.
     Everywhere(Reason),
-    Unbound { claim: Text, why: Unbound, event: Option<Text> },
+    Unbound {
+        claim: Text,
+        why: Unbound,
+        event: Option<Text>,
+    },
     NodeGone(Text),
-    NoSuchLabel { origin: Origin, rule: Requirement, hints: LabelHints },
+    NoSuchLabel {
+        origin: Origin,
+        rule: Requirement,
+        hints: LabelHints,
+    },
     /// Each holds on some nodes, but on none together.
     Contradiction(Vec<(Clause, NodeSet)>),
     /// No node is where the volume is.
     VolumeStranded(Reason),
     /// `labelled` look as if they should offer it, and `plugin` is a failing DaemonSet on them, with its state.
-    NotAdvertised { resource: Resource, labelled: NodeSet, plugin: Option<(WorkloadId, Text)> },
+    NotAdvertised {
+        resource: Resource,
+        labelled: NodeSet,
+        plugin: Option<(WorkloadId, Text)>,
+    },
     /// Above the whole allocatable amount of every node that is left. `of_any_node`: of all others too.
-    TooLarge { shortfall: Shortfall, of_any_node: bool, slip: Option<Slip> },
-    NoNeighbour { term: Arc<PodTerm>, matching: NodeSet },
+    TooLarge {
+        shortfall: Shortfall,
+        of_any_node: bool,
+        slip: Option<Slip>,
+    },
+    NoNeighbour {
+        term: Arc<PodTerm>,
+        matching: NodeSet,
+    },
     /// Anti-affinity, the pod's own or that of the pods in its way.
-    Repelled { groups: Vec<Group>, by: WorkloadId, own_workload: bool, domains: usize },
+    Repelled {
+        groups: Vec<Group>,
+        by: WorkloadId,
+        own_workload: bool,
+        domains: usize,
+    },
     /// `allowed` are the domains that may take the pod, and `closed` why their nodes can't.
-    Skewed { counts: Arc<SpreadCounts>, allowed: Vec<Text>, closed: Vec<Group> },
+    Skewed {
+        counts: Arc<SpreadCounts>,
+        allowed: Vec<Text>,
+        closed: Vec<Group>,
+    },
     NoRoom(Room),
     /// Taints, ports, volume limits, devices and the like: the reasons speak for themselves.
     Rejected(Stage, Vec<Group>),
@@ -72,12 +100,27 @@ pub enum Obstacle {
 /// Something that a reader would otherwise miss.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
-    NearToleration { toleration: Toleration, taint: Taint },
+    NearToleration {
+        toleration: Toleration,
+        taint: Taint,
+    },
     /// An init container, not the app, sets the pod's request.
-    InitPeak { resource: Resource, container: Text, own: Quantity, from_limit: bool, sidecars: Vec<(Text, Quantity)> },
-    Overhead { resource: Resource, amount: Quantity },
+    InitPeak {
+        resource: Resource,
+        container: Text,
+        own: Quantity,
+        from_limit: bool,
+        sidecars: Vec<(Text, Quantity)>,
+    },
+    Overhead {
+        resource: Resource,
+        amount: Quantity,
+    },
     /// Once these are gone, the pod fits that node.
-    Terminating { pods: Vec<Arc<Pod>>, node: Text },
+    Terminating {
+        pods: Vec<Arc<Pod>>,
+        node: Text,
+    },
     /// The pod is a rollout's surge, and pods of the old revision are in its way.
     Rollout(Rollout),
 }

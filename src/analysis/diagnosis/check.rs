@@ -40,10 +40,16 @@ impl LastAttempt {
     pub fn of(cluster: &Cluster, pod: &Pod) -> Option<Self> {
         let is_schedulers = |event: &Event| event.reason == "FailedScheduling" && !autoscaler::is_karpenter(event);
         let event = cluster.last_event("Pod", &pod.key, pod.uid, is_schedulers);
-        let condition = pod.notes().scheduled.as_ref().filter(|condition| !condition.is_true() && condition.reason != "SchedulingGated");
+        let condition = pod
+            .notes()
+            .scheduled
+            .as_ref()
+            .filter(|condition| !condition.is_true() && condition.reason != "SchedulingGated");
         // An event's text may be cut short, but only events tell when the message last changed.
         let message = condition.map(|condition| &condition.message).or(event.map(|event| &event.message))?.clone();
-        let at = condition.and_then(|condition| condition.last_transition_time).max(event.and_then(|event| event.last_seen()));
+        let at = condition
+            .and_then(|condition| condition.last_transition_time)
+            .max(event.and_then(|event| event.last_seen()));
         Some(Self { message, at })
     }
 }
@@ -55,26 +61,63 @@ pub fn histogram(message: &str) -> Option<(usize, Vec<(usize, &str)>)> {
     let body = body.trim().trim_end_matches('.');
     let starts_entry = |at: &usize| body[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
     let ends = body.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([body.len()]);
-    let entries = ends.scan(0, |start, end| Some(&body[std::mem::replace(start, end + 2)..end])).filter(|entry| !entry.is_empty());
-    let counted = |entry| str::split_once(entry, ' ').and_then(|(count, reason)| Some((count.parse().ok()?, reason))).unwrap_or((nodes, entry));
+    let entries = ends
+        .scan(0, |start, end| Some(&body[std::mem::replace(start, end + 2)..end]))
+        .filter(|entry| !entry.is_empty());
+    let counted = |entry| {
+        str::split_once(entry, ' ')
+            .and_then(|(count, reason)| Some((count.parse().ok()?, reason)))
+            .unwrap_or((nodes, entry))
+    };
     Some((nodes, entries.map(counted).collect()))
 }
 
 /// Wordings that changed between releases, or in patches that providers backport.
 fn canonical(reason: &str) -> &str {
-    let drifting = [("taint", "taint"), ("volume node affinity", "PersistentVolume's node affinity"), ("ReadWriteOncePod", "ReadWriteOncePod")];
+    let drifting = [
+        ("taint", "taint"),
+        ("volume node affinity", "PersistentVolume's node affinity"),
+        ("ReadWriteOncePod", "ReadWriteOncePod"),
+    ];
     drifting.into_iter().find(|(old, new)| reason.contains(old) || reason.contains(new)).map_or(reason, |(_, new)| new)
 }
 
 /// The kinds whose changes can alter how many nodes give a reason, or `None` for one that no built-in plugin gives.
 fn depends_on(reason: &str) -> Option<&'static [Kind]> {
-    const STORAGE: &[Kind] = &[Kind::Node, Kind::Pod, Kind::Claim, Kind::Volume, Kind::StorageClass, Kind::CsiNode, Kind::StorageCapacity, Kind::Attachment];
+    const STORAGE: &[Kind] = &[
+        Kind::Node,
+        Kind::Pod,
+        Kind::Claim,
+        Kind::Volume,
+        Kind::StorageClass,
+        Kind::CsiNode,
+        Kind::StorageCapacity,
+        Kind::Attachment,
+    ];
     const DEVICES: &[Kind] = &[Kind::Node, Kind::ResourceClaim, Kind::ResourceSlice, Kind::DeviceClass];
     let table: [(&[&str], &[Kind]); 4] = [
-        (&["volume", "Volume", "PVC", "pvc(s)", "free storage", "available disk", "ReadWriteOncePod", "CSI driver"], STORAGE),
+        (
+            &["volume", "Volume", "PVC", "pvc(s)", "free storage", "available disk", "ReadWriteOncePod", "CSI driver"],
+            STORAGE,
+        ),
         (&["allocate", "esourceclaim", "resource claim", "device class"], DEVICES),
-        (&["Insufficient ", "Too many pods", "free ports", "topology spread", "affinity rules"], &[Kind::Node, Kind::Pod]),
-        (&["taint", "unschedulable", "node affinity", "node name", "satisfy plugin", "prefilter result", "terms conflict", "required features"], &[Kind::Node]),
+        (
+            &["Insufficient ", "Too many pods", "free ports", "topology spread", "affinity rules"],
+            &[Kind::Node, Kind::Pod],
+        ),
+        (
+            &[
+                "taint",
+                "unschedulable",
+                "node affinity",
+                "node name",
+                "satisfy plugin",
+                "prefilter result",
+                "terms conflict",
+                "required features",
+            ],
+            &[Kind::Node],
+        ),
     ];
     table.into_iter().find(|(words, _)| words.iter().any(|word| reason.contains(word))).map(|(_, kinds)| kinds)
 }
@@ -117,10 +160,16 @@ impl Check {
         }
         let since = attempt.at.max(now.checked_sub_signed(LONGEST_RETRY));
         let changed = |kind: &Kind| cluster.coverage.last_change(*kind).is_some_and(|time| Some(time) >= since);
-        if their_nodes != judgement.nodes || difference.keys().filter_map(|reason| depends_on(reason)).flatten().any(changed) {
+        if their_nodes != judgement.nodes
+            || difference.keys().filter_map(|reason| depends_on(reason)).flatten().any(changed)
+        {
             return Self::Stale;
         }
-        Self::Differs(if judgement.doubts.iter().any(super::Doubt::is_about_data) { Suspect::PartialView } else { Suspect::Profile })
+        Self::Differs(if judgement.doubts.iter().any(super::Doubt::is_about_data) {
+            Suspect::PartialView
+        } else {
+            Suspect::Profile
+        })
     }
 }
 
@@ -133,7 +182,10 @@ mod tests {
         let message = "0/12 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, 11 Insufficient cpu. preemption: 0/12 nodes are available: 12 x.";
         let entries = vec![(1, "node(s) had taint {a: b}, that the pod didn't tolerate"), (11, "Insufficient cpu")];
         assert_eq!(histogram(message), Some((12, entries)));
-        assert_eq!(histogram("0/3 nodes are available: pod affinity terms conflict. not found"), Some((3, vec![(3, "pod affinity terms conflict")])));
+        assert_eq!(
+            histogram("0/3 nodes are available: pod affinity terms conflict. not found"),
+            Some((3, vec![(3, "pod affinity terms conflict")]))
+        );
         assert_eq!(histogram("0/3 nodes are available:"), Some((3, vec![])));
         assert_eq!(histogram("3/5 tasks in gang unschedulable"), None);
     }

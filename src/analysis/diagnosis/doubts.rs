@@ -58,23 +58,33 @@ impl Blindness {
 
 /// The kinds without which the pod's claims can't be followed.
 fn storage_kinds(cluster: &Cluster, pod: &Pod) -> Vec<Kind> {
-    let claims: Vec<Option<&Claim>> = pod.claims().map(|key| cluster.objects().claims.get(&key).map(|claim| &**claim)).collect();
+    let claims: Vec<Option<&Claim>> =
+        pod.claims().map(|key| cluster.objects().claims.get(&key).map(|claim| &**claim)).collect();
     let needs = [
         (Kind::Claim, !claims.is_empty()),
         (Kind::Volume, claims.iter().flatten().any(|claim| !claim.spec.volume_name.is_empty())),
-        (Kind::StorageClass, claims.iter().flatten().any(|claim| claim.spec.volume_name.is_empty() && claim.class().is_some())),
+        (
+            Kind::StorageClass,
+            claims.iter().flatten().any(|claim| claim.spec.volume_name.is_empty() && claim.class().is_some()),
+        ),
     ];
     needs.into_iter().filter(|(_, needed)| *needed).map(|(kind, _)| kind).collect()
 }
 
 fn gaps(cluster: &Cluster, kinds: impl IntoIterator<Item = Kind>) -> impl Iterator<Item = Doubt> {
-    let doubt = |kind| cluster.coverage.gap(kind).filter(|gap| **gap != Gap::NotServed).map(|gap| Doubt::Gap(kind, gap.clone()));
+    let doubt = |kind| {
+        cluster.coverage.gap(kind).filter(|gap| **gap != Gap::NotServed).map(|gap| Doubt::Gap(kind, gap.clone()))
+    };
     kinds.into_iter().filter_map(doubt)
 }
 
 pub(super) fn about_unjudged(cluster: &Cluster) -> Vec<Doubt> {
-    let loading = cluster.coverage.gaps().find(|(_, gap)| **gap == Gap::Loading).filter(|_| cluster.coverage.is_loading());
-    loading.map_or_else(|| gaps(cluster, [Kind::Node, Kind::Pod]).collect(), |(kind, gap)| vec![Doubt::Gap(kind, gap.clone())])
+    let loading =
+        cluster.coverage.gaps().find(|(_, gap)| **gap == Gap::Loading).filter(|_| cluster.coverage.is_loading());
+    loading.map_or_else(
+        || gaps(cluster, [Kind::Node, Kind::Pod]).collect(),
+        |(kind, gap)| vec![Doubt::Gap(kind, gap.clone())],
+    )
 }
 
 pub(super) fn about_judgement(context: &Context<'_>, evaluation: &Evaluation, preemption: &Preemption) -> Vec<Doubt> {
@@ -88,7 +98,9 @@ pub(super) fn about_judgement(context: &Context<'_>, evaluation: &Evaluation, pr
     needed.extend(terms.any(|term| term.namespace_selector.is_some()).then_some(Kind::Namespace));
     needed.extend([Kind::ResourceClaim, Kind::DeviceClass, Kind::ResourceSlice].into_iter().filter(|_| has_devices));
     // Many clusters have none of these, so only being unable to look is a reason for doubt.
-    let storage = [Kind::Volume, Kind::CsiNode, Kind::CsiDriver, Kind::StorageCapacity, Kind::Attachment].into_iter().filter(|_| has_claims);
+    let storage = [Kind::Volume, Kind::CsiNode, Kind::CsiDriver, Kind::StorageCapacity, Kind::Attachment]
+        .into_iter()
+        .filter(|_| has_claims);
     let optional = storage.chain((!preemption.candidates().is_empty()).then_some(Kind::Budget));
     needed.extend(optional.filter(|kind| coverage.is_blind_to(*kind)));
     needed.sort();
@@ -121,8 +133,16 @@ fn about_devices(context: &Context<'_>, evaluation: &Evaluation) -> Option<Doubt
         Reason::Device(DeviceFault::Undecided(why)) => Some(Doubt::Undecided(why.clone())),
         _ => None,
     });
-    let is_advanced = |device: &Device| device.allow_multiple_allocations || !device.consumes_counters.is_empty() || !device.binding_conditions.is_empty();
+    let is_advanced = |device: &Device| {
+        device.allow_multiple_allocations
+            || !device.consumes_counters.is_empty()
+            || !device.binding_conditions.is_empty()
+    };
     let mut slices = context.cluster.objects().resource_slices.iter().map(|slice| &slice.spec);
     // The API server drops these fields while their gates are off, so finding one means that the scheduler reads it.
-    undecided.or_else(|| slices.any(|slice| slice.per_device_node_selection || slice.devices.iter().any(is_advanced)).then_some(Doubt::AdvancedDevices))
+    undecided.or_else(|| {
+        slices
+            .any(|slice| slice.per_device_node_selection || slice.devices.iter().any(is_advanced))
+            .then_some(Doubt::AdvancedDevices)
+    })
 }

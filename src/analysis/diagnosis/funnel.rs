@@ -45,11 +45,17 @@ impl Stage {
             | Reason::FeaturesMissing(_)
             | Reason::DriverMissing(_) => Self::Equipment,
             Reason::Cordoned | Reason::Taint(_) => Self::Closed,
-            Reason::Short { resource, request, allocatable, .. } if request > allocatable && *resource != Resource::Pods => Self::Size,
+            Reason::Short { resource, request, allocatable, .. }
+                if request > allocatable && *resource != Resource::Pods =>
+            {
+                Self::Size
+            }
             Reason::NoNeighbour { .. } => Self::Affinity,
             Reason::Avoids { .. } | Reason::RepelledBy { .. } => Self::AntiAffinity,
             Reason::Skew { .. } => Self::Spread,
-            Reason::PortTaken { .. } | Reason::DiskInUse { .. } | Reason::VolumeLimit { .. } | Reason::Error(_) => Self::Taken,
+            Reason::PortTaken { .. } | Reason::DiskInUse { .. } | Reason::VolumeLimit { .. } | Reason::Error(_) => {
+                Self::Taken
+            }
             Reason::Device(DeviceFault::TooFew { .. } | DeviceFault::Undecided(_)) => Self::Taken,
             Reason::Device(_) => Self::Pod,
             Reason::Short { .. } => Self::Room,
@@ -78,8 +84,12 @@ impl<'a> Likeness<'a> {
             Reason::Label { rule, .. } => Self::Label(rule),
             Reason::PortTaken { port, .. } => Self::Port(port),
             Reason::Short { resource, allocatable, .. } => Self::Resource(resource, *allocatable == 0),
-            Reason::NoNeighbour { term, .. } | Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => Self::Term(kind, term),
-            Reason::Skew { counts, .. } if counts.constraint.topology_key == HOSTNAME_LABEL => Self::Named(kind, HOSTNAME_LABEL),
+            Reason::NoNeighbour { term, .. } | Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => {
+                Self::Term(kind, term)
+            }
+            Reason::Skew { counts, .. } if counts.constraint.topology_key == HOSTNAME_LABEL => {
+                Self::Named(kind, HOSTNAME_LABEL)
+            }
             Reason::Skew { domain: name, .. }
             | Reason::SpreadLabelMissing(name)
             | Reason::VolumeElsewhere { claim: name, .. }
@@ -98,11 +108,14 @@ static CORDON: Taint = Taint::CORDON;
 pub fn distance(rejections: &[Rejection]) -> impl Ord + use<> {
     let reasons = || rejections.iter().map(|rejection| &rejection.reason);
     let lack = |reason: &Reason| match reason {
-        Reason::Short { request, free, .. } => (i128::from(*request) - i128::from(*free)) * 1_000_000 / i128::from(*request).max(1),
+        Reason::Short { request, free, .. } => {
+            (i128::from(*request) - i128::from(*free)) * 1_000_000 / i128::from(*request).max(1)
+        }
         _ => 0,
     };
     let first_stage = reasons().map(Stage::of).min();
-    let faults = reasons().filter(|reason| !matches!(reason, Reason::Taint(taint) if taint.key == CORDON_TAINT)).count();
+    let faults =
+        reasons().filter(|reason| !matches!(reason, Reason::Taint(taint) if taint.key == CORDON_TAINT)).count();
     (first_stage.map(std::cmp::Reverse), faults, reasons().map(lack).sum::<i128>())
 }
 
@@ -152,7 +165,13 @@ pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blocka
     if let Outcome::Aborted(error) = &evaluation.outcome {
         return alone(Obstacle::Aborted(error.as_str().into()));
     }
-    let all = context.cluster.nodes().iter().zip(&evaluation.rejections).map(|(node, rejections)| Judged { node, rejections }).collect_vec();
+    let all = context
+        .cluster
+        .nodes()
+        .iter()
+        .zip(&evaluation.rejections)
+        .map(|(node, rejections)| Judged { node, rejections })
+        .collect_vec();
     let mut by_stage = std::collections::BTreeMap::<Stage, Vec<Judged<'_>>>::new();
     for judged in &all {
         by_stage.entry(judged.first_stage().unwrap_or(Stage::Room)).or_default().push(*judged);
@@ -192,13 +211,23 @@ fn obstacle(context: &Context<'_>, stage: Stage, last: &[Judged<'_>], all: &[Jud
 }
 
 /// The pod needs something of its node that no node has, or that only nodes have which its other demands rule out.
-fn missing_or_contradictory(context: &Context<'_>, stage: Stage, last: &[Judged<'_>], all: &[Judged<'_>], cuts: &[Cut]) -> Option<Obstacle> {
+fn missing_or_contradictory(
+    context: &Context<'_>,
+    stage: Stage,
+    last: &[Judged<'_>],
+    all: &[Judged<'_>],
+    cuts: &[Cut],
+) -> Option<Obstacle> {
     let needs = last.iter().flat_map(|judged| judged.at(stage)).unique_by(|reason| Likeness::of(reason));
-    let having = |need: &Reason| names(all.iter().filter(|judged| !judged.reasons().any(|reason| Likeness::of(reason) == Likeness::of(need))));
+    let having = |need: &Reason| {
+        names(all.iter().filter(|judged| !judged.reasons().any(|reason| Likeness::of(reason) == Likeness::of(need))))
+    };
     let needs = needs.take(8).map(|need| (need, having(need))).collect_vec();
     if let Some((need, _)) = needs.iter().find(|(_, having)| having.count == 0) {
         return match need {
-            Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. } => Some(Obstacle::VolumeStranded((*need).clone())),
+            Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. } => {
+                Some(Obstacle::VolumeStranded((*need).clone()))
+            }
             Reason::Short { resource, .. } => Some(room::not_advertised(context, resource)),
             _ => None,
         };
@@ -217,7 +246,8 @@ fn near_toleration(pod: &Pod, closed: &[Judged<'_>]) -> Option<Note> {
         Reason::Taint(taint) if !taint.is_transient() => Some(taint),
         _ => None,
     });
-    let (taint, toleration) = taints.cartesian_product(pod.spec.tolerations.iter()).find(|(taint, own)| own.nearly_tolerates(taint))?;
+    let (taint, toleration) =
+        taints.cartesian_product(pod.spec.tolerations.iter()).find(|(taint, own)| own.nearly_tolerates(taint))?;
     Some(Note::NearToleration { toleration: toleration.clone(), taint: taint.clone() })
 }
 
@@ -229,7 +259,8 @@ fn terminating(last: &[Judged<'_>]) -> Option<Note> {
         for reason in judged.reasons() {
             if let Reason::Short { resource, request, free, .. } = reason {
                 let holding = || leaving().filter(|resident| resident.demand.requests.get(resource) > 0);
-                let released = holding().fold(*free, |sum, resident| sum.saturating_add(resident.demand.requests.get(resource)));
+                let released =
+                    holding().fold(*free, |sum, resident| sum.saturating_add(resident.demand.requests.get(resource)));
                 (released >= *request).then(|| pods.extend(holding().map(|resident| &resident.pod)))?;
             } else {
                 pods.push(reason.blocker().filter(|blocker| blocker.is_terminating())?);

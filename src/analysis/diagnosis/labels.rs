@@ -24,7 +24,9 @@ pub struct LabelHints {
 /// The candidate that a slip of the keyboard would turn into `wanted`.
 fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
     let distance = |candidate: &Text| strsim::osa_distance(&wanted.to_lowercase(), &candidate.to_lowercase());
-    let close = candidates.filter(|candidate| distance(candidate) <= (wanted.len() / 4).clamp(1, 2)).min_set_by_key(|candidate| distance(candidate));
+    let close = candidates
+        .filter(|candidate| distance(candidate) <= (wanted.len() / 4).clamp(1, 2))
+        .min_set_by_key(|candidate| distance(candidate));
     // With several equally close, as among zones and hostnames, none is more likely than another.
     close.into_iter().exactly_one().ok()
 }
@@ -42,22 +44,37 @@ impl LabelHints {
         let near_key = by_value.is_empty().then(|| {
             let pairs = || cluster.nodes().iter().flat_map(|node| node.labels().iter());
             let last_part = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
-            let with_value = || pairs().filter(|(_, value)| !matches!(value.as_str(), "" | "true" | "false") && wanted().contains(value));
+            let with_value = || {
+                pairs()
+                    .filter(|(_, value)| !matches!(value.as_str(), "" | "true" | "false") && wanted().contains(value))
+            };
             nearest(&rule.key, pairs().map(|(key, _)| key).unique())
                 .or_else(|| pairs().map(|(key, _)| key).unique().find(|key| last_part(key) == last_part(&rule.key)))
                 .or_else(|| with_value().map(|(key, _)| key).next())
         });
         let values = by_value.into_iter().map(|(value, nodes)| (value.clone(), nodes));
-        Self { values: values.sorted_by_key(|(_, nodes)| std::cmp::Reverse(nodes.count)).collect(), near_value, near_key: near_key.flatten().cloned() }
+        Self {
+            values: values.sorted_by_key(|(_, nodes)| std::cmp::Reverse(nodes.count)).collect(),
+            near_value,
+            near_key: near_key.flatten().cloned(),
+        }
     }
 }
 
 pub(super) fn clause(context: &Context<'_>, origin: Origin) -> Clause {
-    Clause::Labels(origin, node_checks(context).into_iter().filter(|(of, _)| *of == origin).map(|(_, term)| term).collect())
+    Clause::Labels(
+        origin,
+        node_checks(context).into_iter().filter(|(of, _)| *of == origin).map(|(_, term)| term).collect(),
+    )
 }
 
 fn matching(cluster: &Cluster, terms: &[NodeTerm]) -> NodeSet {
-    cluster.nodes().iter().filter(|node| terms.iter().any(|term| term.matches(&node.node))).map(|node| node.name()).collect()
+    cluster
+        .nodes()
+        .iter()
+        .filter(|node| terms.iter().any(|term| term.matches(&node.node)))
+        .map(|node| node.name())
+        .collect()
 }
 
 pub(super) fn obstacle(context: &Context<'_>) -> Option<Obstacle> {
@@ -76,8 +93,14 @@ pub(super) fn obstacle(context: &Context<'_>) -> Option<Obstacle> {
 
 /// Either one of the term's requirements holds nowhere, or they only hold on different nodes.
 fn unmatched_term(cluster: &Cluster, origin: Origin, term: &NodeTerm) -> Option<Obstacle> {
-    let labels = term.match_expressions.iter().map(|rule| (rule, NodeTerm { match_expressions: vec![rule.clone()], ..NodeTerm::default() }));
-    let fields = term.match_fields.iter().map(|rule| (rule, NodeTerm { match_fields: vec![rule.clone()], ..NodeTerm::default() }));
+    let labels = term
+        .match_expressions
+        .iter()
+        .map(|rule| (rule, NodeTerm { match_expressions: vec![rule.clone()], ..NodeTerm::default() }));
+    let fields = term
+        .match_fields
+        .iter()
+        .map(|rule| (rule, NodeTerm { match_fields: vec![rule.clone()], ..NodeTerm::default() }));
     let mut clauses = Vec::new();
     for (rule, alone) in labels.chain(fields) {
         let nodes = matching(cluster, std::slice::from_ref(&alone));
@@ -86,7 +109,9 @@ fn unmatched_term(cluster: &Cluster, origin: Origin, term: &NodeTerm) -> Option<
             continue;
         }
         return Some(match (rule.key.as_str(), rule.operator, &*rule.values) {
-            (NAME_FIELD | HOSTNAME_LABEL, Operator::In, [name]) if cluster.node(name).is_none() => Obstacle::NodeGone(name.clone()),
+            (NAME_FIELD | HOSTNAME_LABEL, Operator::In, [name]) if cluster.node(name).is_none() => {
+                Obstacle::NodeGone(name.clone())
+            }
             _ => Obstacle::NoSuchLabel { origin, rule: rule.clone(), hints: LabelHints::of(cluster, rule) },
         });
     }

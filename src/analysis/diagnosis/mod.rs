@@ -16,8 +16,8 @@ use std::sync::Arc;
 pub use autoscaler::ScaleUp;
 pub use blockage::{Blockage, Clause, Cut, Group, Note, Obstacle};
 pub use check::{Check, Suspect, histogram};
-pub use claims::Unbound;
 use chrono::TimeDelta;
+pub use claims::Unbound;
 pub use doubts::Doubt;
 pub use funnel::{Likeness, Stage, distance};
 pub use labels::LabelHints;
@@ -65,9 +65,15 @@ pub enum Cause {
     Neglected,
     /// A node fits, yet the scheduler turned the pod away.
     TurnedAway,
-    Gated { gates: Vec<Text>, said: Option<Text> },
+    Gated {
+        gates: Vec<Text>,
+        said: Option<Text>,
+    },
     /// `alive`: it has said something about this pod, or has placed another.
-    OtherScheduler { name: Text, alive: bool },
+    OtherScheduler {
+        name: Text,
+        alive: bool,
+    },
     Starting(Startup),
     Running,
     /// The cluster is loading or can't be read whole, so all that is known is what the scheduler said.
@@ -134,12 +140,19 @@ impl Judgement {
 
 impl Diagnosis {
     pub fn of(cluster: &Cluster, profiles: &Profiles, pod: &Arc<Pod>, now: Time) -> Self {
-        let judgement = (pod.node.is_none() && can_judge(cluster)).then(|| Arc::new(Judgement::of(cluster, profiles, pod)));
+        let judgement =
+            (pod.node.is_none() && can_judge(cluster)).then(|| Arc::new(Judgement::of(cluster, profiles, pod)));
         Self::with_judgement(cluster, profiles, pod, judgement, now)
     }
 
     /// Adds to a judgement, which like pods may share, what is particular to this one.
-    pub fn with_judgement(cluster: &Cluster, profiles: &Profiles, pod: &Arc<Pod>, judgement: Option<Arc<Judgement>>, now: Time) -> Self {
+    pub fn with_judgement(
+        cluster: &Cluster,
+        profiles: &Profiles,
+        pod: &Arc<Pod>,
+        judgement: Option<Arc<Judgement>>,
+        now: Time,
+    ) -> Self {
         let mut diagnosis = Self {
             pod: pod.clone(),
             verdict: Verdict::Running,
@@ -191,8 +204,17 @@ impl Diagnosis {
         self.cause = match judgement {
             _ if !pod.spec.scheduling_gates.is_empty() => gated(cluster, pod),
             _ if !served => {
-                let has_placed = || cluster.objects().pods.iter().any(|other| other.node.is_some() && other.spec.scheduler_name == pod.spec.scheduler_name);
-                Cause::OtherScheduler { name: pod.spec.scheduler_name.clone(), alive: attempted.is_some() || has_placed() }
+                let has_placed = || {
+                    cluster
+                        .objects()
+                        .pods
+                        .iter()
+                        .any(|other| other.node.is_some() && other.spec.scheduler_name == pod.spec.scheduler_name)
+                };
+                Cause::OtherScheduler {
+                    name: pod.spec.scheduler_name.clone(),
+                    alive: attempted.is_some() || has_placed(),
+                }
             }
             None => Cause::Unjudged,
             Some(judgement) if judgement.blockage.is_some() => Cause::Blocked,
@@ -224,7 +246,11 @@ fn gated(cluster: &Cluster, pod: &Pod) -> Cause {
         group == Some(name) || stem.is_some_and(|stem| *owner == stem || *pod.name() == stem)
     };
     let events = cluster.objects().events.in_namespace(pod.namespace());
-    let events = events.filter(|event| event.reporter().starts_with("kueue") && event.involved_object.kind == "Workload" && is_ours(&event.involved_object.name));
+    let events = events.filter(|event| {
+        event.reporter().starts_with("kueue")
+            && event.involved_object.kind == "Workload"
+            && is_ours(&event.involved_object.name)
+    });
     Cause::Gated {
         gates: pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
         said: events.max_by_key(|event| event.last_seen()).map(|event| event.message.clone()),

@@ -11,11 +11,16 @@ const STARTUP_PATIENCE: TimeDelta = TimeDelta::minutes(5);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Startup {
     /// The kubelet turned it away. `bypassed`: its template names the node, so no scheduler checked it.
-    Refused { bypassed: bool },
+    Refused {
+        bypassed: bool,
+    },
     NodeGone,
     /// With the message of the node's Ready condition.
     NodeNotReady(Text),
-    ImagePull { image: Text, container: Unfinished },
+    ImagePull {
+        image: Text,
+        container: Unfinished,
+    },
     /// A container that can't be created, or an init container that fails.
     Failing(Unfinished),
     InitRunning(Text),
@@ -25,7 +30,9 @@ pub enum Startup {
     Sandbox(Text),
     Devices(Text),
     /// Nothing has gone wrong so far. `acknowledged`: the kubelet has reported on it.
-    Underway { acknowledged: bool },
+    Underway {
+        acknowledged: bool,
+    },
 }
 
 impl Startup {
@@ -40,10 +47,13 @@ impl Startup {
             _ => {}
         }
         let unfinished = &pod.notes().unfinished;
-        let is_calm = |container: &&Unfinished| matches!(container.reason.as_str(), "" | "ContainerCreating" | "PodInitializing");
+        let is_calm =
+            |container: &&Unfinished| matches!(container.reason.as_str(), "" | "ContainerCreating" | "PodInitializing");
         if let Some(container) = unfinished.iter().find(|container| !is_calm(container)) {
             let spec = pod.spec.all_containers().find(|spec| spec.name == container.container);
-            return match spec.filter(|_| container.reason.contains("Image") || container.reason == "RegistryUnavailable") {
+            return match spec
+                .filter(|_| container.reason.contains("Image") || container.reason == "RegistryUnavailable")
+            {
                 Some(spec) => Self::ImagePull { image: spec.image.clone(), container: container.clone() },
                 None => Self::Failing(container.clone()),
             };
@@ -52,7 +62,8 @@ impl Startup {
             return Self::InitRunning(running.container.clone());
         }
         let said = |reasons: &[&str], cause: fn(Text) -> Self| {
-            let event = cluster.last_event("Pod", &pod.key, pod.uid, |event| reasons.contains(&event.reason.as_str()))?;
+            let event =
+                cluster.last_event("Pod", &pod.key, pod.uid, |event| reasons.contains(&event.reason.as_str()))?;
             Some(cause(event.message.clone()))
         };
         // A sandbox is only tried once volumes are up, and a failed attach makes the mount time out too.

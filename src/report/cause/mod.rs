@@ -51,18 +51,27 @@ pub fn of(diagnosis: &Diagnosis, now: Time) -> Wording {
     let mut wording = match &diagnosis.cause {
         Cause::Blocked => blocked(diagnosis),
         Cause::Queued => match &pod.notes().nominated_node {
-            Some(node) => Wording::new(format!("fits; being bound to {node}"), format!("{fits}, and the scheduler has nominated {node}.")),
-            None => Wording::new("fits; waiting for the scheduler", format!("{fits} and should be placed in a moment.")),
+            Some(node) => Wording::new(
+                format!("fits; being bound to {node}"),
+                format!("{fits}, and the scheduler has nominated {node}."),
+            ),
+            None => {
+                Wording::new("fits; waiting for the scheduler", format!("{fits} and should be placed in a moment."))
+            }
         },
         Cause::Neglected => Wording::new(
             "fits, but was never tried: is the scheduler down?",
-            format!("{fits}, yet the scheduler has not tried it in {}. The scheduler may be down or backed up.", words::age(pod.created, now)),
+            format!(
+                "{fits}, yet the scheduler has not tried it in {}. The scheduler may be down or backed up.",
+                words::age(pod.created, now)
+            ),
         ),
         Cause::TurnedAway => outside::turned_away(diagnosis, &fits),
-        Cause::Gated { gates, said } => outside::gated(pod, gates, said.as_ref()).then(advice(diagnosis, "Once released, it")),
-        Cause::OtherScheduler { name, alive } => {
-            outside::other_scheduler(diagnosis, name, *alive).then(advice(diagnosis, "By the default scheduler's rules, it"))
+        Cause::Gated { gates, said } => {
+            outside::gated(pod, gates, said.as_ref()).then(advice(diagnosis, "Once released, it"))
         }
+        Cause::OtherScheduler { name, alive } => outside::other_scheduler(diagnosis, name, *alive)
+            .then(advice(diagnosis, "By the default scheduler's rules, it")),
         Cause::Starting(startup) => outside::starting(pod, startup),
         Cause::Running => Wording::plain(format!("it runs on {}", pod.node.iter().join(""))),
         Cause::Unjudged => outside::unjudged(diagnosis),
@@ -84,7 +93,9 @@ fn blocked(diagnosis: &Diagnosis) -> Wording {
             let victims = candidates.first().map_or(0, |best| best.victims.len());
             wording.headline = format!("may preempt {}; {}", count(victims, "pod"), wording.headline);
         }
-        Some(Preemption::AwaitingVictims(node)) => wording.headline = format!("waiting for the pods it preempted to leave {node}"),
+        Some(Preemption::AwaitingVictims(node)) => {
+            wording.headline = format!("waiting for the pods it preempted to leave {node}")
+        }
         _ => {}
     }
     wording
@@ -93,15 +104,23 @@ fn blocked(diagnosis: &Diagnosis) -> Wording {
 /// The engine's view of a pod that isn't in the default scheduler's queue.
 fn advice(diagnosis: &Diagnosis, subject: &str) -> String {
     match (&diagnosis.judgement, diagnosis.blockage()) {
-        (_, Some(blockage)) => format!("{subject} would fit no node: {}.", blockage::of(blockage, &diagnosis.pod, false).headline),
-        (Some(judgement), None) if !diagnosis.doubts.iter().any(Doubt::is_about_data) => format!("{subject} would fit {}.", count(judgement.fitting, "node")),
+        (_, Some(blockage)) => {
+            format!("{subject} would fit no node: {}.", blockage::of(blockage, &diagnosis.pod, false).headline)
+        }
+        (Some(judgement), None) if !diagnosis.doubts.iter().any(Doubt::is_about_data) => {
+            format!("{subject} would fit {}.", count(judgement.fitting, "node"))
+        }
         _ => String::new(),
     }
 }
 
 /// The one line for a workload.
 pub fn of_workload(waiting: &Waiting, now: Time) -> String {
-    let of_pod = waiting.pods.first().filter(|diagnosis| diagnosis.stuck || waiting.uncreated.is_empty()).map(|diagnosis| of(diagnosis, now));
+    let of_pod = waiting
+        .pods
+        .first()
+        .filter(|diagnosis| diagnosis.stuck || waiting.uncreated.is_empty())
+        .map(|diagnosis| of(diagnosis, now));
     of_pod.or_else(|| waiting.uncreated.first().map(uncreated)).map(|wording| wording.headline).unwrap_or_default()
 }
 
@@ -110,9 +129,13 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
     Some(match &diagnosis.judgement.as_ref().filter(|_| diagnosis.cause == Cause::Blocked)?.preemption {
         Preemption::Off => return None,
         Preemption::PolicyNever => "It evicts no one: its preemptionPolicy is Never.".to_owned(),
-        Preemption::AwaitingVictims(node) => format!("It has already preempted pods on {node}, and waits for them to terminate."),
+        Preemption::AwaitingVictims(node) => {
+            format!("It has already preempted pods on {node}, and waits for them to terminate.")
+        }
         Preemption::Futile { nodes_with_lower_priority: 0, .. } => {
-            return always.then(|| format!("No pod has a priority below its {}, so none can be evicted for it.", diagnosis.pod.priority()));
+            return always.then(|| {
+                format!("No pod has a priority below its {}, so none can be evicted for it.", diagnosis.pod.priority())
+            });
         }
         Preemption::Futile { nodes_with_lower_priority: nodes, .. } => format!(
             "Doesn't help: {} {} pods below its priority of {}, but evicting them all would not let it in.",
@@ -122,7 +145,8 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
         ),
         Preemption::Possible(candidates) => {
             let best = candidates.first()?;
-            let victims = words::some(best.victims.iter().map(|pod| format!("{} (priority {})", pod.key, pod.priority())), 4);
+            let victims =
+                words::some(best.victims.iter().map(|pod| format!("{} (priority {})", pod.key, pod.priority())), 4);
             let budget = if best.violations > 0 { ", breaking a disruption budget" } else { "" };
             let others = match candidates.len() - 1 {
                 0 => String::new(),
@@ -150,7 +174,10 @@ pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     let mut document = Document::default();
     document.paragraph(of(diagnosis, now).story);
     if !diagnosis.doubts.is_empty() {
-        document.labelled(Tone::Warn.on("Uncertain"), words::sentence(&diagnosis.doubts.iter().map(trust::doubt).join("; ")));
+        document.labelled(
+            Tone::Warn.on("Uncertain"),
+            words::sentence(&diagnosis.doubts.iter().map(trust::doubt).join("; ")),
+        );
     }
     if let Some(text) = preemption(diagnosis, thorough) {
         document.labelled(Tone::Accent.on("Preemption"), text);

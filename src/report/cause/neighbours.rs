@@ -16,27 +16,51 @@ pub fn no_neighbour(term: &PodTerm, matching: &NodeSet) -> Wording {
     if matching.count > 0 {
         return Wording::new(
             format!("must run near {wanted}, where it can't"),
-            format!("{rule}. Such pods run only on {}, and the pod can use no node that counts as the same {unit}.", nodes(matching)),
+            format!(
+                "{rule}. Such pods run only on {}, and the pod can use no node that counts as the same {unit}.",
+                nodes(matching)
+            ),
         );
     }
-    let searched = if term.namespaces.is_empty() && term.namespace_selector.is_none() { "its own namespace" } else { "the term's namespaces" };
-    Wording::new(format!("must run near {wanted}, but no such pod runs"), format!("{rule}, but no such pod is placed in {searched}."))
+    let searched = if term.namespaces.is_empty() && term.namespace_selector.is_none() {
+        "its own namespace"
+    } else {
+        "the term's namespaces"
+    };
+    Wording::new(
+        format!("must run near {wanted}, but no such pod runs"),
+        format!("{rule}, but no such pod is placed in {searched}."),
+    )
 }
 
 pub fn repelled(groups: &[Group], by: &WorkloadId, own_workload: bool, domains: usize) -> Wording {
-    let Some(Group { reason: reason @ (Reason::Avoids { term, other, .. } | Reason::RepelledBy { term, other, .. }), .. }) = groups.first() else {
+    let Some(Group {
+        reason: reason @ (Reason::Avoids { term, other, .. } | Reason::RepelledBy { term, other, .. }),
+        ..
+    }) = groups.first()
+    else {
         return Wording::plain("anti-affinity rules out every node".to_owned());
     };
     let (selector, unit) = (selection(term), domain(&term.topology_key));
-    let each = if domains == 1 { format!("the only {unit} it could use") } else { format!("each of the {} it could use", count(domains, unit)) };
+    let each = if domains == 1 {
+        format!("the only {unit} it could use")
+    } else {
+        format!("each of the {} it could use", count(domains, unit))
+    };
     let wording = match reason {
         _ if own_workload => Wording::new(
-            format!("one replica per {unit}, and {} taken", if domains == 1 { "the only one is".to_owned() } else { format!("all {domains} are") }),
+            format!(
+                "one replica per {unit}, and {} taken",
+                if domains == 1 { "the only one is".to_owned() } else { format!("all {domains} are") }
+            ),
             format!("Required anti-affinity on {selector} allows one such pod per {unit}, and {each} already has one."),
         ),
         Reason::Avoids { .. } => Wording::new(
             format!("must avoid {}, which is on every {unit}", by.local_name()),
-            format!("Its anti-affinity keeps it off any {unit} with a pod that has {selector}, and {each} has one, such as {}.", other.key),
+            format!(
+                "Its anti-affinity keeps it off any {unit} with a pod that has {selector}, and {each} has one, such as {}.",
+                other.key
+            ),
         ),
         _ => Wording::new(
             format!("repelled by the anti-affinity of {}", by.local_name()),
@@ -60,10 +84,16 @@ pub fn skewed(counts: &SpreadCounts, allowed: &[Text], closed: &[Group]) -> Word
         return if counts.lacks_domains() {
             Wording::new(
                 format!("spread needs {least} {unit}s (minDomains), but finds {}", counts.domains.len()),
-                format!("{start}. With minDomains {least} and only {found}, skew is measured from zero, so no {unit} may hold more than {}.", rule.max_skew),
+                format!(
+                    "{start}. With minDomains {least} and only {found}, skew is measured from zero, so no {unit} may hold more than {}.",
+                    rule.max_skew
+                ),
             )
         } else {
-            Wording::new(format!("its {unit} spread allows no {unit}"), format!("{start}, and one more pod anywhere would exceed the skew."))
+            Wording::new(
+                format!("its {unit} spread allows no {unit}"),
+                format!("{start}, and one more pod anywhere would exceed the skew."),
+            )
         };
     }
     let places = words::some(allowed, 2);
@@ -80,7 +110,14 @@ pub fn skewed(counts: &SpreadCounts, allowed: &[Text], closed: &[Group]) -> Word
         String::new()
     };
     let there = closed.iter().map(|group| scope::groups(std::slice::from_ref(group))).take(3).join("; ");
-    Wording::new(headline, format!("{start}, so only {places} may take the pod; anywhere else the skew would exceed {}. There, {there}.", rule.max_skew)).then(policy)
+    Wording::new(
+        headline,
+        format!(
+            "{start}, so only {places} may take the pod; anywhere else the skew would exceed {}. There, {there}.",
+            rule.max_skew
+        ),
+    )
+    .then(policy)
 }
 
 pub fn rollout(rollout: &Rollout) -> Wording {
@@ -90,9 +127,17 @@ pub fn rollout(rollout: &Rollout) -> Wording {
         Stage::Room => ("the room that its old pods hold", "The room it needs is held by"),
         _ => ("what its old pods hold", "In its way are"),
     };
-    let old = format!("{how} the {} of the old revision of {}", count(rollout.old_pods, "pod"), rollout.workload.local_name());
+    let old = format!(
+        "{how} the {} of the old revision of {}",
+        count(rollout.old_pods, "pod"),
+        rollout.workload.local_name()
+    );
     let frozen = rollout.frozen_by.as_ref().map(|(bound, replicas)| {
-        let rounding = if bound.ends_with('%') && *bound != "0%" { format!("of {bound} rounds down to 0 of {replicas}") } else { "is 0".to_owned() };
+        let rounding = if bound.ends_with('%') && *bound != "0%" {
+            format!("of {bound} rounds down to 0 of {replicas}")
+        } else {
+            "is 0".to_owned()
+        };
         format!(", and its maxUnavailable {rounding}, so no old pod leaves before a new one is ready")
     });
     Wording::new(format!("rollout blocked by {what}"), format!("{old}{}.", frozen.unwrap_or_default()))

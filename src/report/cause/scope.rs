@@ -40,16 +40,29 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
             format!("{why} is meant for {left} alone.")
         }
         (Stage::Labels, _) => {
-            let rules = cut.groups.iter().filter_map(|group| if let Reason::Label { rule, .. } = &group.reason { Some(rule) } else { None });
+            let rules = cut
+                .groups
+                .iter()
+                .filter_map(|group| if let Reason::Label { rule, .. } = &group.reason { Some(rule) } else { None });
             format!("It asks for {}, which leaves {left}.", words::some(rules, MOST_GROUPS))
         }
         (Stage::Volumes, _) => format!("{}, which leaves {left}.", binding(reason).0),
-        (Stage::Equipment, Reason::Short { resource, .. }) => format!("Only {left} {} {resource}.", agree(cut.left.count, "offers", "offer")),
-        (Stage::Equipment, Reason::Device(_)) => format!("Only {left} {} the devices that it claims.", agree(cut.left.count, "has", "have")),
-        (_, Reason::NoNeighbour { term, .. }) => {
-            format!("It must share a {} with a pod that has {}, which leaves {left}.", words::domain(&term.topology_key), reasons::selection(term))
+        (Stage::Equipment, Reason::Short { resource, .. }) => {
+            format!("Only {left} {} {resource}.", agree(cut.left.count, "offers", "offer"))
         }
-        (_, Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. }) => format!("Anti-affinity to {} leaves only {left}.", reasons::selection(term)),
+        (Stage::Equipment, Reason::Device(_)) => {
+            format!("Only {left} {} the devices that it claims.", agree(cut.left.count, "has", "have"))
+        }
+        (_, Reason::NoNeighbour { term, .. }) => {
+            format!(
+                "It must share a {} with a pod that has {}, which leaves {left}.",
+                words::domain(&term.topology_key),
+                reasons::selection(term)
+            )
+        }
+        (_, Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. }) => {
+            format!("Anti-affinity to {} leaves only {left}.", reasons::selection(term))
+        }
         (_, Reason::Skew { counts, .. }) => format!(
             "Its {} spread (maxSkew {}) counts {}, which allows only {left}.",
             words::domain(&counts.constraint.topology_key),
@@ -62,7 +75,8 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
 
 /// For a stage that only takes some nodes away.
 pub fn aside(cut: &Cut) -> Option<String> {
-    let is_aside = matches!(cut.stage, Stage::Closed | Stage::Size | Stage::Taken) || matches!(cut.groups.first()?.reason, Reason::SpreadLabelMissing(_));
+    let is_aside = matches!(cut.stage, Stage::Closed | Stage::Size | Stage::Taken)
+        || matches!(cut.groups.first()?.reason, Reason::SpreadLabelMissing(_));
     is_aside.then(|| words::sentence(&groups(&cut.groups)))
 }
 
@@ -76,17 +90,28 @@ pub fn closed_state(reason: &Reason) -> Option<String> {
 
 /// `a is cordoned; 3 nodes are tainted x`. Groups of nodes that are closed only for now come first.
 pub fn groups(groups: &[Group]) -> String {
-    let is_passing = |group: &Group| matches!(&group.reason, Reason::Cordoned) || matches!(&group.reason, Reason::Taint(taint) if taint.is_transient());
+    let is_passing = |group: &Group| {
+        matches!(&group.reason, Reason::Cordoned)
+            || matches!(&group.reason, Reason::Taint(taint) if taint.is_transient())
+    };
     let clause = |group: &&Group| {
         let (names, number) = (nodes(&group.nodes), group.nodes.count);
         let is = agree(number, "is", "are");
         match (&group.reason, closed_state(&group.reason)) {
-            (_, Some(state)) if is_passing(group) && group.otherwise_fit == number => format!("{names} would fit but {is} {state}"),
+            (_, Some(state)) if is_passing(group) && group.otherwise_fit == number => {
+                format!("{names} would fit but {is} {state}")
+            }
             (_, Some(state)) => format!("{names} {is} {state}"),
-            (Reason::Short { resource, allocatable: 0, .. }, _) => format!("{names} {} no {resource}", agree(number, "has", "have")),
-            (Reason::Short { resource, .. }, _) if *resource != Resource::Pods => format!("{names} {} too little {resource} even when empty", agree(number, "has", "have")),
+            (Reason::Short { resource, allocatable: 0, .. }, _) => {
+                format!("{names} {} no {resource}", agree(number, "has", "have"))
+            }
+            (Reason::Short { resource, .. }, _) if *resource != Resource::Pods => {
+                format!("{names} {} too little {resource} even when empty", agree(number, "has", "have"))
+            }
             (Reason::Label { rule, .. }, _) => format!("{names} {} match {rule}", agree(number, "doesn't", "don't")),
-            (reason, _) if number > 1 && reason.blocker().is_some() => format!("{names}: {}, or the like", brief(reason)),
+            (reason, _) if number > 1 && reason.blocker().is_some() => {
+                format!("{names}: {}, or the like", brief(reason))
+            }
             (reason, _) => format!("{names}: {}", brief(reason)),
         }
     };
@@ -106,14 +131,19 @@ pub fn within(cuts: &[Cut], clause: &str) -> String {
 
 pub fn disk_place(cuts: &[Cut]) -> Option<String> {
     let reasons = cuts.iter().flat_map(|cut| &cut.groups).map(|group| &group.reason);
-    reasons.filter(|reason| matches!(reason, Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. })).map(|reason| binding(reason).1).next()
+    reasons
+        .filter(|reason| matches!(reason, Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. }))
+        .map(|reason| binding(reason).1)
+        .next()
 }
 
 /// What kind of node the pod needs, to follow the word `node`: ` with pool=x`, ` that its spread allows`.
 pub fn qualifier(cuts: &[Cut]) -> String {
     let of_cut = |cut: &Cut| match &cut.groups.first()?.reason {
         Reason::Skew { .. } => Some(" that its spread allows".to_owned()),
-        Reason::NoNeighbour { .. } | Reason::Avoids { .. } | Reason::RepelledBy { .. } => Some(" that its affinity allows".to_owned()),
+        Reason::NoNeighbour { .. } | Reason::Avoids { .. } | Reason::RepelledBy { .. } => {
+            Some(" that its affinity allows".to_owned())
+        }
         Reason::Label { rule, .. } if rule.operator == Operator::In => Some(format!(" with {}", short_rule(rule))),
         Reason::Label { .. } => Some(" that it selects".to_owned()),
         _ => None,

@@ -1,0 +1,1 @@
+//! `unpend explain`.

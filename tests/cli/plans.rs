@@ -1,0 +1,1 @@
+//! What-ifs, fixes and risks.

@@ -1,0 +1,1 @@
+//! Agreement with recorded verdicts of the real scheduler.
