@@ -1,0 +1,1 @@
+//! unpend beside the real scheduler, on random clusters.

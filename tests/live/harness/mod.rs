@@ -1,0 +1,29 @@
+//! Servers to run unpend against, and ways to run it. Nothing here reaches beyond loopback.
+
+mod api;
+mod pki;
+mod plane;
+mod process;
+mod unpend;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, manifests};
+pub use plane::{ControlPlane, incident};
+pub use unpend::{Kubeconfig, Unpend};
+
+/// Far more than anything takes, even on a busy machine. Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Tries `probe` until it succeeds. Its last error says what was there instead.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
+    let start = Instant::now();
+    loop {
+        match probe() {
+            Ok(found) => return found,
+            Err(instead) => assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}:\n{instead}"),
+        }
+        std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(250)));
+    }
+}

@@ -1,0 +1,185 @@
+//! A real etcd and kube-apiserver, with kube-scheduler and kube-controller-manager on demand. There is no kubelet.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rcgen::KeyPair;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::pki::Authority;
+use super::process::{Process, free_port, program};
+use super::{Api, Kubeconfig, Unpend, manifests, wait_for};
+
+/// `viewer` has no rights until a test gives it some.
+const TOKENS: &str = "admin-token,admin,1,system:masters\nviewer-token,viewer,2\n";
+const AUDIT_POLICY: &str = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, users: [viewer]}]}";
+
+pub struct ControlPlane {
+    pub api: Api,
+    pub authority: Authority,
+    // Dropped in this order, so that nothing writes to the folder while it is removed.
+    controllers: Option<Process>,
+    scheduler: Option<Process>,
+    server: Option<Process>,
+    _etcd: Process,
+    folder: TempDir,
+    port: u16,
+    etcd_url: String,
+}
+
+impl ControlPlane {
+    /// Returns once the API server is ready.
+    pub fn start() -> Self {
+        let (folder, authority, port) = (TempDir::new().unwrap(), Authority::new(), free_port());
+        let (server, accounts) = (authority.issue("kube-apiserver"), KeyPair::generate().unwrap());
+        let admin = kubeconfig(folder.path(), port).user(json!({ "token": "admin-token" })).to_json();
+        for (name, content) in [
+            ("ca.crt", authority.certificate()),
+            ("server.crt", server.certificate),
+            ("server.key", server.key),
+            ("accounts.pub", accounts.public_key_pem()),
+            ("accounts.key", accounts.serialize_pem()),
+            ("tokens.csv", TOKENS.to_owned()),
+            ("audit.yaml", format!("---\n{AUDIT_POLICY}")),
+            ("admin.kubeconfig", admin.to_string()),
+        ] {
+            fs::write(folder.path().join(name), content).unwrap();
+        }
+        let [etcd_url, peer_url] = [(); 2].map(|()| format!("http://127.0.0.1:{}", free_port()));
+        let arguments = [
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            &format!("--listen-client-urls={etcd_url}"),
+            &format!("--advertise-client-urls={etcd_url}"),
+            &format!("--listen-peer-urls={peer_url}"),
+            &format!("--initial-advertise-peer-urls={peer_url}"),
+            &format!("--initial-cluster=default={peer_url}"),
+        ];
+        let mut etcd = Process::start("etcd", folder.path(), &arguments);
+        wait_for("etcd", || {
+            etcd.assert_running();
+            std::net::TcpStream::connect(etcd_url.trim_start_matches("http://")).map_err(|error| error.to_string())
+        });
+        let api = Api::new(&admin);
+        let (controllers, scheduler, server) = (None, None, None);
+        let mut plane = Self { api, authority, controllers, scheduler, server, _etcd: etcd, folder, port, etcd_url };
+        plane.start_server();
+        plane
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn admin_kubeconfig(&self) -> PathBuf {
+        self.folder().join("admin.kubeconfig")
+    }
+
+    /// For this server, with no credentials yet.
+    pub fn kubeconfig(&self) -> Kubeconfig {
+        kubeconfig(self.folder(), self.port)
+    }
+
+    /// As `admin` or `viewer`.
+    pub fn unpend(&self, user: &str) -> Unpend {
+        Unpend::with(&self.kubeconfig().user(json!({ "token": format!("{user}-token") })))
+    }
+
+    pub fn start_server(&mut self) {
+        let arguments = [
+            &format!("--etcd-servers={}", self.etcd_url),
+            &format!("--secure-port={}", self.port),
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            "--tls-cert-file=server.crt",
+            "--tls-private-key-file=server.key",
+            "--client-ca-file=ca.crt",
+            "--token-auth-file=tokens.csv",
+            "--service-account-key-file=accounts.pub",
+            "--service-account-signing-key-file=accounts.key",
+            "--service-account-issuer=https://127.0.0.1",
+            "--authorization-mode=RBAC",
+            "--audit-policy-file=audit.yaml",
+            "--audit-log-path=audit.log",
+            "--allow-privileged",
+            // These wait for controllers and kubelets that aren't here.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+        ];
+        let mut server = Process::start("kube-apiserver", self.folder(), &arguments);
+        wait_for("kube-apiserver", || {
+            server.assert_running();
+            self.api.request("GET", "/readyz", &Value::Null)
+        });
+        self.server = Some(server);
+    }
+
+    pub fn kill_server(&mut self) {
+        self.server = None;
+    }
+
+    pub fn signal_server(&self, signal: Signal) {
+        self.server.as_ref().unwrap().signal(signal);
+    }
+
+    /// `settings` are the fields of a `KubeSchedulerConfiguration`. Returns the path of its log, which starts empty.
+    pub fn start_scheduler(&mut self, mut settings: Value, flags: &[&str]) -> PathBuf {
+        self.stop_scheduler();
+        settings["apiVersion"] = json!("kubescheduler.config.k8s.io/v1");
+        settings["kind"] = json!("KubeSchedulerConfiguration");
+        settings["leaderElection"] = json!({ "leaderElect": false });
+        settings["clientConnection"] = json!({ "kubeconfig": self.admin_kubeconfig(), "qps": 2000, "burst": 2000 });
+        fs::write(self.folder().join("scheduler.json"), settings.to_string()).unwrap();
+        let arguments = [&["--config=scheduler.json", "--secure-port=0"], flags].concat();
+        self.scheduler.insert(Process::start("kube-scheduler", self.folder.path(), &arguments)).log.clone()
+    }
+
+    pub fn stop_scheduler(&mut self) {
+        self.scheduler = None;
+    }
+
+    /// `controllers` as in kube-controller-manager's flag, such as `deployment,replicaset`.
+    pub fn start_controllers(&mut self, controllers: &str) {
+        let controllers = format!("--controllers={controllers}");
+        let arguments = ["--kubeconfig=admin.kubeconfig", "--leader-elect=false", "--secure-port=0", &controllers];
+        self.controllers = Some(Process::start("kube-controller-manager", self.folder(), &arguments));
+    }
+
+    /// Waits until the scheduler has turned the pod down, and returns its words.
+    pub fn scheduler_message(&self, namespace: &str, name: &str) -> String {
+        wait_for("the scheduler's verdict", || {
+            let pod = self.api.get(&format!("/api/v1/namespaces/{namespace}/pods/{name}"));
+            pod["status"]["conditions"][0]["message"].as_str().map(str::to_owned).ok_or_else(|| pod.to_string())
+        })
+    }
+
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        let mut command = program("kubectl", self.folder());
+        let output = command.arg("--kubeconfig=admin.kubeconfig").args(arguments).output().unwrap();
+        assert!(output.status.success(), "kubectl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Every request that `viewer` has made, as the server recorded it.
+    pub fn audit_log(&self) -> Vec<Value> {
+        let log = fs::read_to_string(self.folder().join("audit.log")).unwrap();
+        let whole_lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+fn kubeconfig(folder: &Path, port: u16) -> Kubeconfig {
+    Kubeconfig::new(&format!("https://127.0.0.1:{port}")).cluster("certificate-authority", json!(folder.join("ca.crt")))
+}
+
+/// Two nodes, and the pod `shop/checkout` that the scheduler has found no room for.
+pub fn incident() -> ControlPlane {
+    let mut plane = ControlPlane::start();
+    plane.api.load(&manifests(include_str!("../fixtures/incident.yaml")));
+    plane.start_scheduler(json!({}), &[]);
+    plane.scheduler_message("shop", "checkout");
+    plane
+}

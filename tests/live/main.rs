@@ -1,0 +1,9 @@
+//! The real binary against servers on loopback.
+//!
+//! The ignored tests need a real control plane: run `scripts/install-control-plane.sh`, then
+//! `cargo test --test live -- --include-ignored`.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod differential;
+mod explain;
+mod harness;
