@@ -1,1 +1,38 @@
 //! `unpend snapshot`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::input::{Input, Loaded, Progress};
+use super::{Finding, output};
+use crate::model::printable;
+use crate::report::words;
+use crate::source::files;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to save it, such as incident.json.gz. Open it again with -f
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// Replace names, labels and taints with aliases, in messages too
+    #[arg(long)]
+    redact: bool,
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    if args.file.as_os_str() == "-" {
+        bail!("a snapshot can't go to standard output; name a file, such as incident.json.gz");
+    }
+    let Loaded { snapshot, .. } = input.load_with(true)?;
+    let cluster = &snapshot.cluster;
+    let progress = Progress::new("saving");
+    files::write_snapshot(&args.file, cluster, snapshot.now(), snapshot.context.as_ref(), args.redact)?;
+    drop(progress);
+
+    let (nodes, pods) =
+        (words::count(cluster.nodes().len(), "node"), words::count(cluster.objects().pods.len(), "pod"));
+    let (manner, path) = (if args.redact { ", redacted," } else { "" }, args.file.to_string_lossy());
+    output::write_out(|out| writeln!(out, "Saved {nodes} and {pods}{manner} to {}", printable(&path)))?;
+    Ok(Finding::Clear)
+}

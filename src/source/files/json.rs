@@ -1,6 +1,7 @@
 //! JSON as it comes: lists, objects back to back, arrays of them, and the logs in between.
 
 use memchr::memchr_iter;
+use serde::de::IgnoredAny;
 
 use super::error::{Error, Fault};
 use super::input::File;
@@ -59,7 +60,7 @@ fn objects(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<()
         let chunk = lines.reader.fill_buf().map_err(|error| Fault::from(error).at(&file.name, line))?;
         let mut counter = LineCounter { chunk, start: consumed, counted: 0, line };
         if chunk.is_empty() {
-            return splitter.finish().map_err(|_| Fault::CutOff.at(&file.name, line));
+            return splitter.finish().map_err(|_| unfinished(file, &splitter, line, Fault::CutOff));
         }
         let outcome = splitter.feed(chunk, |piece| {
             let piece = match piece {
@@ -75,7 +76,10 @@ fn objects(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<()
             Err(Stop::Split(SplitError::NotAnObject { offset })) => {
                 return Err(Fault::Json("expected an object".into()).at(&file.name, counter.line_at(offset)));
             }
-            Err(Stop::Split(_)) => return Err(Fault::from(Limit::ObjectBytes).at(&file.name, line)),
+            Err(Stop::Split(_)) => {
+                let line = counter.line_at(consumed + chunk.len() as u64);
+                return Err(unfinished(file, &splitter, line, Limit::ObjectBytes.into()));
+            }
         };
         lines.line = counter.line_at(end);
         lines.reader.consume((end - consumed) as usize);
@@ -83,6 +87,17 @@ fn objects(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<()
         if is_done {
             return Ok(());
         }
+    }
+}
+
+/// An object that hasn't ended by `line` may only lack a quote or a bracket, far above.
+fn unfinished(file: &File, splitter: &Splitter, line: usize, otherwise: Fault) -> Error {
+    let bytes = splitter.unfinished();
+    match serde_json::from_slice::<IgnoredAny>(bytes) {
+        Err(error) if !error.is_eof() => {
+            Span { bytes, line: line.saturating_sub(line_breaks(bytes)) }.syntax_error(&file.name, &error)
+        }
+        _ => otherwise.at(&file.name, line),
     }
 }
 

@@ -49,7 +49,8 @@ impl<'a> Span<'a> {
             "recursion limit exceeded" => Limit::Nesting.into(),
             cause => Fault::Json(cause.to_owned()),
         };
-        fault.at(file, self.line + error.line().saturating_sub(1))
+        // Column 0 is just past the line break that is at fault.
+        fault.at(file, self.line + error.line().saturating_sub(1 + usize::from(error.column() == 0)))
     }
 }
 

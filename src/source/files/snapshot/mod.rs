@@ -36,7 +36,7 @@ pub fn write_snapshot(
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().prefix(".unpend").tempfile_in(folder)?;
-        write(&mut file, cluster, &Header::new(cluster, at, context), redact)?;
+        write(&mut file, cluster, &Header::new(cluster, at, context.filter(|_| !redact)), redact)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };

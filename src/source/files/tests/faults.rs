@@ -43,6 +43,14 @@ fn a_fault_is_named_with_its_place() {
 }
 
 #[test]
+fn a_quote_or_bracket_too_few_is_found_where_it_is_missing() {
+    let json = format!("{:#}", list());
+    let line = line_of(&json, "1500m");
+    assert_error(json.replace(r#""1500m""#, r#""1500m"#), &format!("dump, line {line}: not valid JSON"));
+    assert_error(json.replace(r#""1500m""#, r#"{"1500m""#), &format!("dump, line {line}: not valid JSON"));
+}
+
+#[test]
 fn lines_are_counted_across_buffers_and_the_first_fault_is_the_one_named() {
     let good = items().iter().map(|item| format!("{item:#}\n")).join("").repeat(200);
     let bad = "{\"kind\": \"Pod\",\n\"spec\": {}}\n";
