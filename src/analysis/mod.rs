@@ -1,12 +1,16 @@
 //! Questions about a snapshot, answered as plain data.
 
+pub mod capacity;
 pub mod diagnosis;
 pub mod fixes;
 pub mod matrix;
 mod node_set;
 pub mod overview;
 pub mod risks;
+pub mod spread;
+pub mod taints;
 pub mod target;
+pub mod tenants;
 pub mod uncreated;
 pub mod whatif;
 

@@ -117,3 +117,22 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
     all.sort_by_cached_key(Waiting::urgency);
     all
 }
+
+/// A workload with its pods that are neither finished nor terminating.
+pub struct Running<'a> {
+    pub id: WorkloadId,
+    pub pods: Vec<&'a Arc<Pod>>,
+    /// The newest of them, which is the most like the next one.
+    pub example: &'a Arc<Pod>,
+}
+
+pub fn running<'a>(cluster: &'a Cluster, namespace: Option<&'a Text>) -> impl Iterator<Item = Running<'a>> {
+    let shown = cluster
+        .workloads()
+        .into_iter()
+        .filter(move |(id, _)| namespace.is_none_or(|namespace| id.key.namespace == *namespace));
+    shown.filter_map(|(id, mut pods)| {
+        pods.retain(|pod| !pod.is_finished() && !pod.is_terminating());
+        Some(Running { example: pods.iter().max_by_key(|pod| pod.created)?, id, pods })
+    })
+}

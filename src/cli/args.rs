@@ -2,8 +2,8 @@
 
 use clap::{Parser, Subcommand};
 
-use super::explain;
 use super::input::Input;
+use super::{completions, explain, nodes, snapshot, spread, taints};
 
 /// Says why Kubernetes pods are stuck Pending. It only ever reads the cluster.
 ///
@@ -22,4 +22,16 @@ pub struct Args {
 pub enum Command {
     /// Say why each waiting pod waits, and what would fix it
     Explain(explain::Args),
+    /// Requested against used capacity, by node or by group
+    Nodes(nodes::Args),
+    /// Which workloads tolerate which taints
+    Taints(taints::Args),
+    /// How workloads are spread over zones, nodes or any label
+    Spread(spread::Args),
+    /// Save what unpend knows, for a post-mortem or a colleague
+    Snapshot(snapshot::Args),
+    /// Print a script that completes unpend's arguments in a shell
+    Completions(completions::Args),
+    /// Print the man page
+    Man,
 }

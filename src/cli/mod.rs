@@ -1,11 +1,15 @@
 //! The command line: arguments in, a report or the dashboard out.
 
 mod args;
+mod completions;
 mod explain;
 mod input;
+mod nodes;
 mod output;
 mod risks;
 mod snapshot;
+mod spread;
+mod taints;
 mod whatif;
 
 use std::process::ExitCode;
@@ -43,6 +47,12 @@ fn dispatch(args: Args) -> anyhow::Result<Finding> {
     let Args { input, command } = args;
     match command {
         Some(Command::Explain(args)) => explain::run(&input, &args),
+        Some(Command::Nodes(args)) => nodes::run(&input, &args),
+        Some(Command::Taints(args)) => taints::run(&input, &args),
+        Some(Command::Spread(args)) => spread::run(&input, &args),
+        Some(Command::Snapshot(args)) => snapshot::run(&input, &args),
+        Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Man) => completions::man(),
         None => explain::run(&input, &explain::Args::default()),
     }
 }

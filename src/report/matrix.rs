@@ -9,14 +9,18 @@ use crate::analysis::matrix::{Column, Matrix, NodeRow};
 use crate::engine::{Plugin, Reason};
 use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
 
+pub fn resource_title(resource: &Resource) -> String {
+    let name = if *resource == Resource::EphemeralStorage { "disk" } else { resource.name() };
+    name.rsplit('/').next().unwrap_or_default().to_uppercase()
+}
+
 pub fn column_title(column: &Column) -> String {
     let title = match column {
         Column::Cordon => "cordon",
         Column::Taint => "taint",
         Column::Labels => "labels",
         Column::Port => "port",
-        Column::Resource(Resource::EphemeralStorage) => "disk",
-        Column::Resource(resource) => resource.name().rsplit('/').next().unwrap_or_default(),
+        Column::Resource(resource) => return resource_title(resource),
         Column::Volume => "volume",
         Column::Spread => "spread",
         Column::Affinity => "affinity",

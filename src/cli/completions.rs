@@ -1,0 +1,25 @@
+//! `unpend completions` and `unpend man`.
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use super::Finding;
+use super::output::write_out;
+
+#[derive(clap::Args)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: &Args) -> Result<Finding> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::args::Args::command(), "unpend", &mut script);
+    write_out(|out| out.write_all(&script))?;
+    Ok(Finding::Clear)
+}
+
+pub fn man() -> Result<Finding> {
+    write_out(|out| clap_mangen::Man::new(super::args::Args::command()).render(out))?;
+    Ok(Finding::Clear)
+}

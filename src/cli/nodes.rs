@@ -1,0 +1,39 @@
+//! `unpend nodes`.
+
+use anyhow::{Result, bail};
+
+use super::Finding;
+use super::input::Input;
+use super::output::Output;
+use crate::analysis::capacity::{Capacity, Grouping};
+use crate::report::{nodes, words};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Add totals by pool, zone, instance-type or any label key
+    #[arg(long, value_name = "KEY", default_value = "none")]
+    by: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    let snapshot = input.load()?.snapshot;
+    let capacity = Capacity::of(&snapshot.cluster, &Grouping::named(&args.by));
+    check_label(&capacity)?;
+    args.output.emit(|| nodes::json(&snapshot, &capacity), || nodes::document(&snapshot, &capacity))?;
+    Ok(Finding::Clear)
+}
+
+/// A label that no node has is a slip, not a group.
+pub fn check_label(capacity: &Capacity) -> Result<()> {
+    match &capacity.grouping {
+        Grouping::Label(key) if !capacity.label_keys.is_empty() && !capacity.label_keys.contains(key) => {
+            bail!(
+                "no node has the label {key}; use pool, zone, instance-type, or one of {}",
+                words::some(&capacity.label_keys, 8)
+            )
+        }
+        _ => Ok(()),
+    }
+}

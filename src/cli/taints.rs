@@ -1,0 +1,22 @@
+//! `unpend taints`.
+
+use anyhow::Result;
+
+use super::Finding;
+use super::input::Input;
+use super::output::Output;
+use crate::analysis::taints::TaintMatrix;
+use crate::report::taints;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    let snapshot = input.load()?.snapshot;
+    let matrix = TaintMatrix::of(&snapshot.cluster, input.namespace().as_ref());
+    args.output.emit(|| taints::json(&snapshot, &matrix), || taints::document(&snapshot, &matrix))?;
+    Ok(Finding::Clear)
+}

@@ -1,0 +1,56 @@
+//! A short note for the incident channel.
+
+use itertools::Itertools;
+
+use super::{cause, matrix, trust, words};
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::matrix::Matrix;
+use crate::analysis::uncreated::Uncreated;
+use crate::runtime::Snapshot;
+
+const NEAREST_NODES: usize = 3;
+
+fn head(snapshot: &Snapshot) -> String {
+    format!("Cluster: {}, at {}", snapshot.name, words::timestamp(snapshot.now()))
+}
+
+/// `fix` is the best one's summary and commands.
+pub fn of_pod(
+    snapshot: &Snapshot,
+    diagnosis: &Diagnosis,
+    matrix: Option<&Matrix>,
+    fix: Option<(&str, &[String])>,
+) -> String {
+    let (pod, now) = (&diagnosis.pod, snapshot.now());
+    let standing = cause::standing(diagnosis).iter().map(|span| &span.text).join(", ");
+    let mut lines = vec![
+        head(snapshot),
+        format!(
+            "Workload: {} (pod {}, created {} ago; {standing})",
+            snapshot.cluster.workload_of(pod),
+            pod.name(),
+            words::age(pod.created, now)
+        ),
+        format!("Cause: {}", cause::of(diagnosis, now).story),
+    ];
+    lines.extend(diagnosis.doubts.iter().map(|doubt| format!("Uncertain: {}", trust::doubt(doubt))));
+    if let Some(matrix) = matrix.filter(|_| diagnosis.blockage().is_some_and(|blockage| blockage.is_about_nodes())) {
+        lines.push("Nearest nodes:".to_owned());
+        lines.extend(
+            matrix
+                .rejected
+                .iter()
+                .take(NEAREST_NODES)
+                .map(|rows| format!("- {}: {}", matrix::group_name(rows), matrix::why(matrix, rows))),
+        );
+    }
+    if let Some((summary, commands)) = fix {
+        lines.push(format!("Fix (simulated, not applied): {summary}"));
+        lines.extend(commands.iter().map(|command| format!("    {command}")));
+    }
+    lines.join("\n") + "\n"
+}
+
+pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated) -> String {
+    format!("{}\nWorkload: {}\nCause: {}\n", head(snapshot), entry.workload, cause::uncreated(entry).story)
+}

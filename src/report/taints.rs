@@ -1,0 +1,205 @@
+//! The `taints` report, and the words that the Taints pane shares with it.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::explain::preamble;
+use super::json::Envelope;
+use super::words::{self, count};
+use super::{Document, Span, Table, Tone};
+use crate::analysis::taints::{Eviction, Stance, TaintColumn, TaintMatrix, WorkloadTaints};
+use crate::model::{Effect, Taint, Text, Time};
+use crate::runtime::Snapshot;
+
+pub const LEGEND: &str = "✓ tolerated  5m for a time  ✗ repelled  ~ avoided  ≈ nearly";
+
+pub fn mark(stance: Stance) -> Span {
+    match stance {
+        Stance::Tolerated => Tone::Good.on("✓"),
+        Stance::ToleratedFor(seconds) => Tone::Accent.on(words::duration(seconds)),
+        Stance::Repelled => Tone::Dim.on("✗"),
+        Stance::Avoided => Tone::Dim.on("~"),
+        Stance::Nearly => Tone::Warn.on("≈"),
+    }
+}
+
+/// One cell in full.
+pub fn explanation(matrix: &TaintMatrix, workload: &WorkloadTaints, taint: &Taint) -> String {
+    let (stance, toleration) = Stance::of(&workload.example.spec.tolerations, taint, matrix.features);
+    let own = toleration.map(ToString::to_string).unwrap_or_default();
+    match stance {
+        Stance::Tolerated => format!("Tolerates {taint} through {own}."),
+        Stance::ToleratedFor(seconds) => {
+            format!("Tolerates {taint} for {seconds} seconds; then its pods there are evicted.")
+        }
+        Stance::Repelled => format!("Kept off by {taint}: it has no toleration for it."),
+        Stance::Avoided => format!("Avoids {taint} where it can, but may still be placed there."),
+        Stance::Nearly => format!("Nearly tolerates {taint}, but its toleration is {own}."),
+    }
+}
+
+pub fn pools(column: &TaintColumn) -> String {
+    if column.pools.is_empty() { "-".to_owned() } else { words::some(&column.pools, 4) }
+}
+
+fn when(eviction: &Eviction, now: Time) -> String {
+    match eviction.at() {
+        Some(at) if at > now => format!("in {}", words::age(Some(now), at)),
+        None if eviction.grace_seconds > 0 => format!("within {}", words::duration(eviction.grace_seconds)),
+        _ => "now".to_owned(),
+    }
+}
+
+/// What deserves a look, the most urgent first.
+pub fn remarks(matrix: &TaintMatrix, workload: &WorkloadTaints, now: Time) -> Vec<Span> {
+    let taint = |at: usize| &matrix.columns[at].taint;
+    let evicted = workload.evictions.first().map(|first| {
+        Tone::Bad.on(format!(
+            "{} evicted {} from {}",
+            count(workload.evictions.len(), "pod"),
+            when(first, now),
+            first.pod.node.iter().join("")
+        ))
+    });
+    let near = workload
+        .stances
+        .iter()
+        .positions(|stance| *stance == Stance::Nearly)
+        .map(|at| Tone::Warn.on(format!("nearly tolerates {}", taint(at))));
+    let tone = if workload.example.is_tied_to_node() { Tone::Dim } else { Tone::Warn };
+    let everything = workload.tolerates_everything.then(|| tone.on("tolerates everything"));
+    let pools = words::list(workload.unattracted.iter().map(|at| taint(*at)));
+    let stray = (!pools.is_empty()).then(|| Tone::Accent.on(format!("not drawn to {pools}, which it tolerates")));
+    evicted.into_iter().chain(near).chain(everything).chain(stray).collect()
+}
+
+/// In the tone of the first.
+pub fn joined(remarks: &[Span]) -> Span {
+    remarks.first().map_or(Tone::Plain, |first| first.tone).on(remarks.iter().map(|span| &span.text).join("; "))
+}
+
+pub fn document(snapshot: &Snapshot, matrix: &TaintMatrix) -> Document {
+    let (mut document, now) = (preamble(snapshot, &count(matrix.columns.len(), "distinct taint")), snapshot.now());
+    if matrix.columns.is_empty() {
+        return document;
+    }
+    let mut taints = Table::new([">#", "TAINT", ">NODES", "POOLS"]);
+    for (number, column) in (1..).zip(&matrix.columns) {
+        taints.row([format!("{number}"), column.taint.to_string(), column.nodes.len().to_string(), pools(column)]);
+    }
+    document.table(taints);
+
+    let numbers = (1..=matrix.columns.len()).map(|number| format!("^{number}"));
+    let mut workloads =
+        Table::new(["WORKLOAD".to_owned(), ">PODS".to_owned()].into_iter().chain(numbers).chain(["NOTES".to_owned()]));
+    for workload in &matrix.workloads {
+        let start = [workload.id.to_string(), workload.pods.to_string()].map(Span::from);
+        workloads.row(
+            start
+                .into_iter()
+                .chain(workload.stances.iter().copied().map(mark))
+                .chain([joined(&remarks(matrix, workload, now))]),
+        );
+    }
+    document.table(workloads);
+    document.paragraph(Tone::Dim.on(LEGEND));
+
+    let mut evictions = Table::new(["POD", "NODE", "EVICTED", "BY"]);
+    for eviction in
+        matrix.workloads.iter().flat_map(|workload| &workload.evictions).sorted_by_key(|eviction| eviction.at())
+    {
+        evictions.row([
+            eviction.pod.key.to_string(),
+            eviction.pod.node.iter().join(""),
+            when(eviction, now),
+            eviction.taint.to_string(),
+        ]);
+    }
+    document.table(evictions);
+    document
+}
+
+#[derive(Serialize)]
+struct TaintJson {
+    key: Text,
+    value: Text,
+    effect: Effect,
+    nodes: Vec<Text>,
+    pools: Vec<Text>,
+}
+
+#[derive(Serialize)]
+struct StanceJson {
+    taint: String,
+    stance: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds: Option<i64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WorkloadJson {
+    namespace: Text,
+    kind: Text,
+    name: Text,
+    pods: usize,
+    taints: Vec<StanceJson>,
+    tolerates_everything: bool,
+    unattracted: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct EvictionJson {
+    pod: String,
+    node: Option<Text>,
+    taint: String,
+    at: Option<Time>,
+}
+
+pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<> {
+    #[derive(Serialize)]
+    struct Body {
+        taints: Vec<TaintJson>,
+        workloads: Vec<WorkloadJson>,
+        evictions: Vec<EvictionJson>,
+    }
+
+    let taint = |TaintColumn { taint, nodes, pools }: &TaintColumn| TaintJson {
+        key: taint.key.clone(),
+        value: taint.value.clone(),
+        effect: taint.effect,
+        nodes: nodes.iter().map(|node| node.name().clone()).collect(),
+        pools: pools.iter().cloned().collect(),
+    };
+    let stance = |(column, stance): (&TaintColumn, &Stance)| {
+        let (stance, seconds) = match *stance {
+            Stance::Tolerated => ("tolerated", None),
+            Stance::ToleratedFor(seconds) => ("timed", Some(seconds)),
+            Stance::Repelled => ("repelled", None),
+            Stance::Avoided => ("avoided", None),
+            Stance::Nearly => ("nearly", None),
+        };
+        StanceJson { taint: column.taint.to_string(), stance, seconds }
+    };
+    let workload = |workload: &WorkloadTaints| WorkloadJson {
+        namespace: workload.id.key.namespace.clone(),
+        kind: workload.id.kind.clone(),
+        name: workload.id.key.name.clone(),
+        pods: workload.pods,
+        taints: matrix.columns.iter().zip(&workload.stances).map(stance).collect(),
+        tolerates_everything: workload.tolerates_everything,
+        unattracted: workload.unattracted.iter().map(|at| matrix.columns[*at].taint.to_string()).collect(),
+    };
+    let eviction = |eviction: &Eviction| EvictionJson {
+        pod: eviction.pod.key.to_string(),
+        node: eviction.pod.node.clone(),
+        taint: eviction.taint.to_string(),
+        at: eviction.at(),
+    };
+    let body = Body {
+        taints: matrix.columns.iter().map(taint).collect(),
+        workloads: matrix.workloads.iter().map(workload).collect(),
+        evictions: matrix.workloads.iter().flat_map(|workload| &workload.evictions).map(eviction).collect(),
+    };
+    Envelope::new(&snapshot.cluster, body)
+}
