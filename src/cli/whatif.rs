@@ -1,1 +1,72 @@
 //! `unpend whatif`.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use itertools::Itertools;
+
+use super::Finding;
+use super::input::{Input, Loaded, Progress};
+use super::output::Output;
+use crate::analysis::whatif::{Control, Scenario, Step};
+use crate::analysis::{diagnosis, overview};
+use crate::report::plans::whatif::WhatIf;
+use crate::source::files;
+
+#[derive(clap::Args)]
+#[command(after_help = forms())]
+pub struct Args {
+    /// Each step is one argument, such as 'drain worker-1' or 'scale deploy/web 12'
+    #[arg(value_name = "STEP", required = true)]
+    steps: Vec<String>,
+    /// Show each decision with the nodes that each filter removes, and the scores
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn forms() -> String {
+    let lines = Step::FORMS.iter().map(|(form, purpose)| format!("  {form}\n        {purpose}")).join("\n");
+    format!("Steps (a TARGET is a pod or a workload, as [NAMESPACE/][KIND/]NAME):\n{lines}")
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    // A typo shouldn't have to wait for a large cluster to load.
+    let steps: Vec<Step> = args.steps.iter().map(|text| read_step(input, text, args.steps.len())).try_collect()?;
+    let Loaded { snapshot, profiles } = input.load()?;
+    if !diagnosis::can_judge(&snapshot.cluster) {
+        bail!(
+            "a simulation needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
+        );
+    }
+
+    let (progress, control) = (Progress::new("simulating"), Control::default());
+    let mut scenario = Scenario::new(snapshot.cluster.clone(), &profiles, &control)?;
+    for (step, text) in steps.into_iter().zip(&args.steps) {
+        scenario.push(step, &control).map_err(|error| anyhow!("step '{text}': {error}"))?;
+    }
+    let now = snapshot.now();
+    let waiting = overview::waiting(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now);
+    drop(progress);
+
+    let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose: args.verbose };
+    args.output.emit(|| report.json(), || report.document())?;
+    let summary = scenario.summary();
+    let is_held_up = !summary.blocked.is_empty() || !summary.refused.is_empty();
+    Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))
+}
+
+fn read_step(input: &Input, text: &str, of: usize) -> Result<Step> {
+    let mut step: Step = text.parse().map_err(|error| {
+        let quoting = if of > 1 && !text.contains(' ') { " (put each step in quotes)" } else { "" };
+        anyhow!("step '{text}': {error}{quoting}")
+    })?;
+    if let Step::Apply(manifests) = &mut step {
+        manifests.objects = files::read_objects(Path::new(&manifests.path))?.into();
+    }
+    if let Some(namespace) = input.namespace() {
+        step.default_namespace(&namespace);
+    }
+    Ok(step)
+}

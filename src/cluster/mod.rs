@@ -144,6 +144,10 @@ impl Cluster {
         self.by_claim.get(claim)
     }
 
+    pub fn has_claims_in_use(&self) -> bool {
+        !self.by_claim.is_empty()
+    }
+
     /// Unplaced pods by the node that they are nominated to.
     pub fn nominations(&self) -> impl Iterator<Item = (&Text, &[Arc<Pod>])> {
         self.nominated.iter()

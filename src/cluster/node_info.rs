@@ -105,7 +105,7 @@ impl NodeInfo {
         };
     }
 
-    pub(super) fn add(&mut self, resident: Resident) {
+    pub fn add(&mut self, resident: Resident) {
         self.totals.add(&resident);
         insert_sorted(&mut self.residents, resident);
     }

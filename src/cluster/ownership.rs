@@ -38,6 +38,11 @@ impl Cluster {
         self.objects.workload_tables().into_iter().find(|(kind, _)| id.kind == *kind)?.1.get(&id.key)
     }
 
+    /// Each controller that pods name, with those pods.
+    pub fn owners(&self) -> impl Iterator<Item = (&WorkloadId, &[Arc<Pod>])> {
+        self.by_owner.iter()
+    }
+
     /// The pods that name this as their controller.
     pub fn owned_by(&self, id: &WorkloadId) -> &[Arc<Pod>] {
         self.by_owner.get(id)

@@ -208,6 +208,40 @@ impl<'a> Attempt<'a> {
         found
     }
 
+    /// Whether the pod fits the node once `removed` are gone. Quicker than asking why not.
+    pub fn admits(&self, node: &NodeInfo, removed: &[&Resident]) -> bool {
+        // Most nodes of a busy cluster fail on room, which takes no plugin to see.
+        let (asked, taken, room) = (&self.context.demand.requests, &node.totals.requests, &node.allocatable);
+        let is_short = |asked: i64, taken: i64, room: i64| asked > 0 && asked > room.saturating_sub(taken);
+        let is_full = is_short(asked.cpu, taken.cpu, room.cpu) || is_short(asked.memory, taken.memory, room.memory);
+        if is_full && removed.is_empty() && self.stages.iter().any(|stage| stage.plugin == Plugin::NodeResourcesFit) {
+            return false;
+        }
+        let passes = |added| {
+            self.stages.iter().all(|stage| {
+                let mut passed = true;
+                stage.filter.check(NodeView { info: node, added, removed }, &mut |_| passed = false);
+                passed
+            })
+        };
+        let added = self.nominated_to(node);
+        passes(added) && (added.is_empty() || passes(&[]))
+    }
+
+    /// The positions of the only nodes that can pass, where that is known without looking at them.
+    pub(super) fn narrowed_to(&self) -> Option<Vec<usize>> {
+        if self.early_end.is_some() {
+            return Some(Vec::new());
+        }
+        let names = &self.narrowing.as_ref()?.names;
+        Some(names.iter().filter_map(|name| self.context.cluster.node_index(name)).collect())
+    }
+
+    /// Has the filters count `twin`, a pod like this attempt's own, as placed on the node.
+    pub(super) fn assume(&mut self, twin: &Arc<Pod>, node: &NodeInfo) {
+        self.stages.iter_mut().for_each(|stage| stage.filter.assume(twin, node));
+    }
+
     /// The first plugin that rejects the node, if any does.
     pub fn stopped_by(&self, node: &NodeInfo) -> Option<Plugin> {
         self.first_failure(node, &[]).first().map(|rejection| rejection.plugin)

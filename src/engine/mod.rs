@@ -10,6 +10,7 @@ mod preempt;
 mod profile;
 mod reason;
 mod score;
+mod series;
 mod view;
 
 pub use attempt::{Attempt, Context, Evaluation, Outcome};
@@ -20,3 +21,4 @@ pub use preempt::{Candidate, Preemption};
 pub use profile::{Plugin, Point, Profile, Profiles, ScoringStrategy, Shape};
 pub use reason::{ClaimFault, Origin, Reason, Rejection, Unprovidable};
 pub use score::NodeScore;
+pub use series::Series;

@@ -115,6 +115,20 @@ impl Attempt<'_> {
         Preemption::Possible(candidates)
     }
 
+    /// The best of the first `most` of these nodes on which preemption would make room, for a pod that fits none.
+    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, most: usize) -> Option<Candidate> {
+        let Context { cluster, profile, pod, .. } = self.context;
+        let preempts = profile.post_filters.contains(&Plugin::DefaultPreemption)
+            && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
+        let nodes = nodes.take_while(|_| preempts).map(|at| &cluster.nodes()[at]);
+        let hopeful = nodes.filter(|node| {
+            node.totals.lowest_priority < pod.priority() && self.is_worth_trying(node, &self.first_failure(node, &[]))
+        });
+        let candidates =
+            hopeful.filter_map(|node| self.victims_on(node).ok()).filter(|found| !found.victims.is_empty());
+        candidates.take(most).min_by_key(|found| (found.cost(), found.node.clone()))
+    }
+
     fn is_worth_trying(&self, node: &NodeInfo, rejections: &[Rejection]) -> bool {
         let features = self.context.features;
         match &self.early_end {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Filter, MAX_SCORE, Prepared, Reject};
@@ -84,6 +84,13 @@ struct Rules<'a> {
     avoided: Vec<(&'a Arc<PodTerm>, Domains<'a>)>,
     /// By topology key: the placed pods' anti-affinity terms that match the pod.
     repelling: Vec<(&'a Text, Domains<'a>)>,
+    twins: Option<Twins<'a>>,
+}
+
+/// The pod's twins that are assumed to be placed: one to name, and by topology key the domains that they are in.
+struct Twins<'a> {
+    example: Arc<Pod>,
+    domains: Vec<(&'a Text, HashSet<Text>)>,
 }
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
@@ -116,6 +123,7 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         matches_itself: own_terms_match(context, near, pod),
         avoided: apart.iter().map(avoid).collect(),
         repelling,
+        twins: None,
         context: context.clone(),
     }))
 }
@@ -130,6 +138,13 @@ fn entry<'m, 'k, V: Default>(by_key: &'m mut Vec<(&'k Text, V)>, key: &'k Text) 
 }
 
 impl Filter for Rules<'_> {
+    fn assume(&mut self, twin: &Arc<Pod>, node: &NodeInfo) {
+        let twins = self.twins.get_or_insert_with(|| Twins { example: twin.clone(), domains: Vec::new() });
+        for (term, _) in self.wanted.iter().chain(&self.avoided) {
+            entry(&mut twins.domains, &term.topology_key).extend(node.labels().get(&term.topology_key).cloned());
+        }
+    }
+
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         self.check_affinity(node, reject);
         self.check_anti_affinity(node, reject);
@@ -138,6 +153,15 @@ impl Filter for Rules<'_> {
 }
 
 impl Rules<'_> {
+    fn twin_in(&self, term: &PodTerm, domain: &Text) -> Option<&Arc<Pod>> {
+        let twins = self.twins.as_ref()?;
+        twins
+            .domains
+            .iter()
+            .any(|(key, domains)| **key == term.topology_key && domains.contains(domain))
+            .then_some(&twins.example)
+    }
+
     fn check_affinity(&self, node: NodeView<'_>, reject: Reject<'_>) {
         if self.wanted.is_empty() {
             return;
@@ -150,10 +174,11 @@ impl Rules<'_> {
             .sum();
         let keys_here: i64 = terms.iter().map(|term| i64::from(node.labels().has(&term.topology_key))).sum();
         // The first of a group of pods that want each other has to be allowed somewhere.
-        let is_first = self.matches_itself && self.wanted_anywhere + change * keys_here == 0;
+        let is_first = self.matches_itself && self.twins.is_none() && self.wanted_anywhere + change * keys_here == 0;
         for (term, domains) in &self.wanted {
             let domain = node.info.labels().get(&term.topology_key);
-            if !domain.is_some_and(|domain| is_first || domains.count(domain) + change > 0) {
+            let has_twin = |domain| self.matches_itself && self.twin_in(term, domain).is_some();
+            if !domain.is_some_and(|domain| is_first || domains.count(domain) + change > 0 || has_twin(domain)) {
                 reject(Reason::NoNeighbour { term: Arc::clone(term), domain: domain.cloned() });
             }
         }
@@ -166,8 +191,16 @@ impl Rules<'_> {
                 node.changes()
                     .filter(|(other, _)| own_terms_match(&self.context, std::slice::from_ref(term), &other.pod))
             };
-            if domains.count(domain) + changes().map(|(_, sign)| sign).sum::<i64>() > 0 {
-                let other = domains.0.get(domain).map(|tally| tally.example).or_else(|| Some(&changes().next()?.0.pod));
+            let twin = self
+                .twin_in(term, domain)
+                .filter(|twin| own_terms_match(&self.context, std::slice::from_ref(term), twin));
+            if twin.is_some() || domains.count(domain) + changes().map(|(_, sign)| sign).sum::<i64>() > 0 {
+                let other = domains
+                    .0
+                    .get(domain)
+                    .map(|tally| tally.example)
+                    .or(twin)
+                    .or_else(|| Some(&changes().next()?.0.pod));
                 other.into_iter().for_each(|other| {
                     reject(Reason::Avoids { term: Arc::clone(term), domain: domain.clone(), other: other.clone() })
                 });

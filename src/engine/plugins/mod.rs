@@ -28,7 +28,7 @@ pub use pod_topology_spread::{SpreadCounts, spread_counts};
 use super::view::NodeView;
 use super::{Context, Plugin, Reason};
 use crate::cluster::NodeInfo;
-use crate::model::{AllocatedDevice, Claim, PersistentVolume, ResourceClaim, Text};
+use crate::model::{AllocatedDevice, Claim, PersistentVolume, Pod, ResourceClaim, Text};
 
 const MAX_SCORE: i64 = 100;
 
@@ -41,6 +41,9 @@ pub(super) trait Filter {
 
     /// Adds what the pod would take on a node that passed.
     fn reserve(&self, _node: &NodeInfo, _placement: &mut Placement) {}
+
+    /// Counts a twin of the pod as placed. Only a filter that looks beyond the node at hand has to.
+    fn assume(&mut self, _twin: &Arc<Pod>, _node: &NodeInfo) {}
 }
 
 impl<F: Fn(NodeView<'_>, Reject<'_>)> Filter for F {

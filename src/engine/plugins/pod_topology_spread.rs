@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{MAX_SCORE, Prepared, node_affinity, taint_toleration};
+use super::{Filter, MAX_SCORE, Prepared, Reject, node_affinity, taint_toleration};
 use crate::cluster::NodeInfo;
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Reason};
@@ -130,11 +130,20 @@ fn policies_include(context: &Context<'_>, rule: &SpreadConstraint, node: &NodeI
         && !(rule.honors_taints() && taint_toleration::untolerated(context, node).any(Taint::repels))
 }
 
+/// An empty selector matches every pod, yet the scheduler counts none for it.
+fn counts_any(rule: &SpreadConstraint) -> bool {
+    rule.label_selector.as_ref().is_some_and(|selector| !selector.is_empty())
+}
+
+fn two_smallest(domains: &HashMap<Text, i64>) -> [Option<i64>; 2] {
+    let mut smallest = domains.values().copied().k_smallest(2);
+    [smallest.next(), smallest.next()]
+}
+
 /// The node of each pod that the constraint counts.
 fn counted<'a>(context: &Context<'a>, rule: &'a SpreadConstraint) -> impl Iterator<Item = &'a NodeInfo> + use<'a> {
     let cluster = context.cluster;
-    // An empty selector matches every pod, yet the scheduler counts none for it.
-    let counts_any = rule.label_selector.as_ref().is_some_and(|selector| !selector.is_empty());
+    let counts_any = counts_any(rule);
     let pods = cluster.placed_pods(context.pod.namespace(), move |labels| counts_any && selects(rule, labels));
     pods.filter(|pod| !pod.is_terminating()).filter_map(|pod| cluster.node_of(pod)).map(|node| &**node)
 }
@@ -153,9 +162,8 @@ pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
         for domain in counted(context, rule).filter_map(domain_of) {
             domains.entry(domain.clone()).and_modify(|count| *count += 1);
         }
-        let mut smallest = domains.values().copied().k_smallest(2);
         let own = selects(rule, &context.pod.labels).into();
-        SpreadCounts { constraint: rule.clone(), smallest: [smallest.next(), smallest.next()], domains, own }
+        SpreadCounts { constraint: rule.clone(), smallest: two_smallest(&domains), domains, own }
     };
     rules.iter().map(tally).collect()
 }
@@ -176,20 +184,41 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         return Prepared::Skip;
     }
     let rules = all.iter().map(|counts| counts.constraint.clone()).collect_vec();
-    let context = context.clone();
-    Prepared::check(move |node, reject| {
-        for counts in &all {
+    Prepared::Check(Box::new(Spread { context: context.clone(), rules, all }))
+}
+
+struct Spread<'a> {
+    context: Context<'a>,
+    rules: Vec<SpreadConstraint>,
+    all: Vec<Arc<SpreadCounts>>,
+}
+
+impl Filter for Spread<'_> {
+    fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
+        for counts in &self.all {
             let rule = &counts.constraint;
             let Some(domain) = node.info.labels().get(&rule.topology_key) else {
                 reject(Reason::SpreadLabelMissing(rule.topology_key.clone()));
                 continue;
             };
-            let (count, min) = counts.after(domain, change(&context, &rules, rule, node));
+            let (count, min) = counts.after(domain, change(&self.context, &self.rules, rule, node));
             if !counts.allows(count, min) {
                 reject(Reason::Skew { counts: counts.clone(), domain: domain.clone(), count, min });
             }
         }
-    })
+    }
+
+    fn assume(&mut self, _twin: &Arc<Pod>, node: &NodeInfo) {
+        for (counts, rule) in
+            self.all.iter_mut().zip(&self.rules).filter(|(counts, rule)| counts.own == 1 && counts_any(rule))
+        {
+            if let Some(domain) = domain_if_counted(&self.context, &self.rules, rule, node) {
+                let counts = Arc::make_mut(counts);
+                *counts.domains.entry(domain.clone()).or_default() += 1;
+                counts.smallest = two_smallest(&counts.domains);
+            }
+        }
+    }
 }
 
 /// Unlike the counts themselves, this makes no exception for terminating pods or an empty selector.

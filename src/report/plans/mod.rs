@@ -1,1 +1,4 @@
-//! The wording of what-ifs, fixes and risks.
+//! The wording of simulations, fixes and risks. Lines are plain strings, for the reports and the dashboard alike.
+
+pub mod trace;
+pub mod whatif;

@@ -1,0 +1,134 @@
+//! A list of steps with the state after each, so that undo is exact and costs nothing.
+
+use std::sync::Arc;
+
+use super::{Cancelled, Control, Decision, Detail, Journal, Simulation, Step, StepError, Summary};
+use crate::cluster::Cluster;
+use crate::engine::Profiles;
+
+/// A clone is cheap: push a step to one on a worker, and keep showing the other meanwhile.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    start: Arc<Stage>,
+    taken: Vec<(Step, Arc<Stage>)>,
+    undone: Vec<(Step, Arc<Stage>)>,
+}
+
+#[derive(Debug)]
+struct Stage {
+    simulation: Simulation,
+    cluster: Arc<Cluster>,
+    journal: Journal,
+    /// Against the start of the scenario.
+    summary: Summary,
+}
+
+impl Scenario {
+    /// Tries each waiting pod once, to know which are stuck to begin with.
+    pub fn new(cluster: Arc<Cluster>, profiles: &Profiles, control: &Control) -> Result<Self, Cancelled> {
+        let mut simulation = Simulation::new(&cluster, profiles, control);
+        simulation.admit_waiting(cluster.waiting_pods())?;
+        let summary = Summary::new(&simulation, &simulation, &[]);
+        let start = Arc::new(Stage { simulation, cluster, journal: Journal::default(), summary });
+        Ok(Self { start, taken: Vec::new(), undone: Vec::new() })
+    }
+
+    /// Takes a step and runs until nothing more happens. On an error the scenario stays as it was.
+    pub fn push(&mut self, step: Step, control: &Control) -> Result<(), StepError> {
+        let mut simulation = self.last().simulation.clone();
+        simulation.report_to(control);
+        let journal = simulation.take(&step)?;
+        let journals = self.stages().map(|stage| &stage.journal).chain([&journal]).collect::<Vec<_>>();
+        let summary = Summary::new(&self.start.simulation, &simulation, &journals);
+        let cluster = Arc::new(simulation.cluster().clone());
+        self.taken.push((step, Arc::new(Stage { simulation, cluster, journal, summary })));
+        self.undone.clear();
+        Ok(())
+    }
+
+    /// The same steps on other data. Those that no longer apply are left out, and returned with the reason.
+    pub fn replay(
+        &self,
+        cluster: Arc<Cluster>,
+        control: &Control,
+    ) -> Result<(Self, Vec<(Step, StepError)>), Cancelled> {
+        let mut scenario = Self::new(cluster, self.start.simulation.profiles(), control)?;
+        let mut dropped = Vec::new();
+        for step in self.steps() {
+            match scenario.push(step.clone(), control) {
+                Ok(()) => {}
+                Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
+                Err(error) => dropped.push((step.clone(), error)),
+            }
+        }
+        Ok((scenario, dropped))
+    }
+
+    /// Returns whether there was a step to undo.
+    pub fn undo(&mut self) -> bool {
+        self.taken.pop().map(|last| self.undone.push(last)).is_some()
+    }
+
+    pub fn redo(&mut self) -> bool {
+        self.undone.pop().map(|last| self.taken.push(last)).is_some()
+    }
+
+    /// Undoes every step, so that redo can still bring them back.
+    pub fn reset(&mut self) {
+        while self.undo() {}
+    }
+
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = &Step> {
+        self.taken.iter().map(|(step, _)| step)
+    }
+
+    /// The cluster after the last step.
+    pub fn cluster(&self) -> &Arc<Cluster> {
+        &self.last().cluster
+    }
+
+    /// The profiles after the last step, which `scoring` may have changed.
+    pub fn profiles(&self) -> &Profiles {
+        self.last().simulation.profiles()
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.last().summary
+    }
+
+    /// The decisions of each step, in order. Positions count through all of them.
+    pub fn decisions(&self) -> impl Iterator<Item = (&Step, &[Decision])> {
+        self.taken.iter().map(|(step, stage)| (step, stage.journal.decisions.as_slice()))
+    }
+
+    pub fn decision_count(&self) -> usize {
+        self.stages().map(|stage| stage.journal.decisions.len()).sum()
+    }
+
+    /// With the position of its step.
+    pub fn decision(&self, mut position: usize) -> Option<(usize, &Decision)> {
+        for (at, stage) in self.stages().enumerate() {
+            match stage.journal.decisions.get(position) {
+                Some(decision) => return Some((at, decision)),
+                None => position -= stage.journal.decisions.len(),
+            }
+        }
+        None
+    }
+
+    /// Worked out anew on each call, which on a large cluster is a job for a worker.
+    pub fn detail(&self, position: usize) -> Option<Detail> {
+        let (at, decision) = self.decision(position).filter(|(_, decision)| decision.is_scheduling())?;
+        let Stage { journal, simulation, .. } = &*self.taken[at].1;
+        let before = journal.cluster_before(decision);
+        Some(Detail::new(before.as_ref().unwrap_or(simulation.cluster()), simulation.profiles(), &decision.pod))
+    }
+
+    fn stages(&self) -> impl Iterator<Item = &Stage> {
+        self.taken.iter().map(|(_, stage)| &**stage)
+    }
+
+    fn last(&self) -> &Stage {
+        self.taken.last().map_or(&self.start, |(_, stage)| stage)
+    }
+}

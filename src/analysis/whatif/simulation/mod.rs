@@ -1,0 +1,235 @@
+//! A fork of the cluster in which the controllers and the scheduler take turns until neither has anything left to do.
+//!
+//! Nothing takes time here: a deleted pod is gone at once, and a placed one is ready at once.
+
+mod admission;
+mod budgets;
+mod claims;
+mod controller;
+mod daemon_set;
+mod deployment;
+mod journal;
+mod nodes;
+mod queue;
+mod scheduler;
+mod stateful_set;
+mod storage;
+mod workloads;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use budgets::eviction_obstacle;
+pub use claims::default_class;
+use controller::Controller;
+pub use controller::follows;
+pub use journal::Journal;
+use queue::Queue;
+
+use super::{Action, Cancelled, Cause, Control, Decision, Edit, Note, Step, StepError};
+use crate::cluster::{Change, Cluster, Gap};
+use crate::engine::Profiles;
+use crate::model::{Key, Kind, Object, Pod, WorkloadId};
+
+/// Which of several equal choices is taken, where the real cluster takes any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ties {
+    FirstByName,
+    LastByName,
+}
+
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    cluster: Cluster,
+    profiles: Arc<Profiles>,
+    control: Control,
+    queue: Queue,
+    /// A controller comes to life when one of its pods is first touched.
+    controllers: BTreeMap<WorkloadId, Controller>,
+    unsynced: BTreeSet<WorkloadId>,
+    /// The pods that the scheduler has placed in this scenario.
+    placed: imbl::Vector<Key>,
+    journal: Journal,
+    /// Makes new names unique.
+    serial: usize,
+    /// Where the next scan of the nodes starts.
+    cursor: usize,
+    pub ties: Ties,
+    /// Trades the fineness of scoring for speed on large clusters, however short the queue.
+    pub hurried: bool,
+}
+
+impl Simulation {
+    /// Starts with an empty queue.
+    pub fn new(cluster: &Cluster, profiles: &Profiles, control: &Control) -> Self {
+        let mut cluster = cluster.clone();
+        // The replacement of a running pod must not get stuck on volumes that a dump merely left out.
+        for kind in [Kind::Claim, Kind::Volume] {
+            if cluster.has_claims_in_use() && cluster.coverage.gap(kind) == Some(&Gap::NotInFiles) {
+                cluster.coverage.set_gap(kind, Some(Gap::Failed("not in the files, though pods use them".into())));
+            }
+        }
+        Self {
+            cluster,
+            profiles: Arc::new(profiles.clone()),
+            control: control.clone(),
+            queue: Queue::default(),
+            controllers: BTreeMap::new(),
+            unsynced: BTreeSet::new(),
+            placed: imbl::Vector::new(),
+            journal: Journal::default(),
+            serial: 0,
+            cursor: 0,
+            ties: Ties::FirstByName,
+            hurried: false,
+        }
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub fn profiles(&self) -> &Profiles {
+        &self.profiles
+    }
+
+    pub fn report_to(&mut self, control: &Control) {
+        self.control = control.clone();
+    }
+
+    /// After an error the simulation is half changed, so take a step on a clone to keep the original.
+    pub fn take(&mut self, step: &Step) -> Result<Journal, StepError> {
+        self.start(step)?;
+        self.settle()?;
+        Ok(std::mem::take(&mut self.journal))
+    }
+
+    fn start(&mut self, step: &Step) -> Result<(), StepError> {
+        match step {
+            Step::Reschedule(name) => self.reschedule(name.as_ref()),
+            Step::Evict(name) => Ok(self.evict_all(vec![name.find_pod(&self.cluster)?])?),
+            Step::Delete(name) if name.is_claim() => self.delete_claim(name),
+            Step::Delete(name) => name.find_pod(&self.cluster).map(|pod| self.disrupt(&pod, Cause::Deleted)),
+            Step::Retry(name) => self.retry(name),
+            Step::Edit(name, edit) => match (edit, name.as_node()) {
+                (Edit::Label(change), Some(node)) if self.cluster.node(node).is_some() => self.label_node(node, change),
+                _ => self.edit(name, edit),
+            },
+            Step::Scale(name, replicas) => self.scale(name, *replicas),
+            Step::Restart(name) => self.restart(name),
+            Step::Strategy(name, settings) => self.set_strategy(name, settings),
+            Step::Apply(manifests) => self.apply(manifests),
+            Step::Fit(name) => self.fit(name),
+            Step::Cordon(node) => self.set_cordon(node, true),
+            Step::Uncordon(node) => self.set_cordon(node, false),
+            Step::Drain(node) => self.drain(node),
+            Step::Taint(node, taint) => self.taint(node, taint),
+            Step::Untaint(node, key) => self.untaint(node, key),
+            Step::LabelNode(node, change) => self.label_node(node, change),
+            Step::Allocatable(node, resource, amount) => self.set_allocatable(node, resource, *amount),
+            Step::Lose(node) => self.lose(std::slice::from_ref(node)),
+            Step::LoseZone(zone) => self.lose_zone(zone),
+            Step::Remove(node) => self.remove_node(node),
+            Step::Add { nodes, like, zone } => self.add_nodes(nodes, like, zone.as_ref()),
+            Step::CreateClaim(name, size) => self.create_claim(name, *size),
+            Step::ClaimClass(name, class) => self.set_claim_class(name, class),
+            Step::DefaultClass(class) => self.set_default_class(class),
+            Step::Reuse(volume) => self.reuse_volume(volume),
+            Step::Scoring(strategy) => {
+                self.set_scoring(strategy);
+                Ok(())
+            }
+        }
+    }
+
+    fn settle(&mut self) -> Result<(), Cancelled> {
+        loop {
+            while let Some(id) = self.unsynced.pop_first() {
+                self.control.check()?;
+                self.sync(&id);
+            }
+            self.wake_parked()?;
+            if self.queue.is_empty() {
+                return Ok(());
+            }
+            self.run_queue()?;
+        }
+    }
+
+    fn change(&mut self, change: Change) {
+        self.journal.log(&self.cluster, &change);
+        self.cluster.apply(change);
+    }
+
+    fn put(&mut self, object: Object) {
+        self.change(Change::Put(object));
+    }
+
+    fn decide(&mut self, pod: &Arc<Pod>, action: Action) {
+        let changes_before = self.journal.change_count();
+        self.journal.decisions.push(Decision { pod: pod.clone(), action, changes_before });
+    }
+
+    fn note(&mut self, note: Note) {
+        if !self.journal.notes.contains(&note) {
+            self.journal.notes.push(note);
+        }
+    }
+
+    /// Whether this very pod is still in the cluster.
+    fn holds(&self, pod: &Arc<Pod>) -> bool {
+        self.cluster.pod(&pod.key).is_some_and(|known| Arc::ptr_eq(known, pod))
+    }
+
+    /// Removes a pod behind its controller's back, so that the controller replaces it.
+    fn disrupt(&mut self, pod: &Arc<Pod>, cause: Cause) {
+        let id = self.cluster.workload_of(pod);
+        if id.kind != "Pod" && !pod.is_terminating() {
+            if let Some(controller) = self.controller(&id) {
+                controller.vacancies.push(pod.clone());
+            }
+            self.unsynced.insert(id);
+        }
+        self.discard(pod, cause);
+    }
+
+    fn discard(&mut self, pod: &Arc<Pod>, cause: Cause) {
+        if matches!(cause, Cause::Deleted | Cause::Rollout | Cause::PreemptedBy(_)) {
+            self.journal.broken_budgets.extend(budgets::broken_by_losing(&self.cluster, pod));
+        }
+        let lost = pod.owner.is_none() && !pod.is_terminating() && cause != Cause::Rescheduled;
+        self.decide(pod, Action::Removed { cause, lost });
+        self.release_claims(pod);
+        self.refund_quota(pod);
+        self.change(Change::Delete(Kind::Pod, pod.key.clone()));
+        self.queue.note_departure(pod);
+    }
+
+    /// Sends a pod through admission and into the queue. Its spec already has its defaults.
+    fn create(&mut self, mut pod: Pod) -> Result<(), super::Refusal> {
+        if let Err(refusal) = self.charge_quota(&pod) {
+            self.decide(&Arc::new(pod), Action::Refused(refusal.clone()));
+            return Err(refusal);
+        }
+        self.make_own_claims(&mut pod);
+        let pod = Arc::new(pod);
+        self.put(Object::Pod(pod.clone()));
+        match pod.spec.node_name.non_empty().or(pod.node.as_ref()) {
+            Some(node) => self.bind(&pod, node),
+            None => self.enqueue(pod),
+        }
+        Ok(())
+    }
+
+    fn enqueue(&mut self, pod: Arc<Pod>) {
+        if pod.spec.scheduling_gates.is_empty() {
+            self.control.expect(1);
+            self.queue.push(pod);
+        }
+    }
+
+    fn next_serial(&mut self) -> usize {
+        self.serial += 1;
+        self.serial
+    }
+}

@@ -1,0 +1,230 @@
+//! The scheduler's loop: take a pod, filter, score, bind; or preempt; or park it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::queue::{Prospect, Turn};
+use super::{Simulation, Ties};
+use crate::analysis::diagnosis;
+use crate::analysis::whatif::{Action, Cancelled, Cause, Note};
+use crate::cluster::{Change, Cluster};
+use crate::engine::{Candidate, Profiles, ScoringStrategy, Series};
+use crate::model::{Kind, Object, Phase, Pod, Text};
+
+/// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
+const SMALL_CLUSTER: usize = 100;
+/// With a longer queue on a large cluster, like pods share their rankings.
+const SHORT_QUEUE: usize = 100;
+const PODS_PER_RANKING: usize = 25;
+/// How many nodes with victims are weighed against each other when in a hurry.
+const HURRIED_CANDIDATES: usize = 5;
+
+/// How many feasible nodes the scheduler looks for before it scores them.
+fn sample_size(nodes: usize) -> usize {
+    let percent = 50_usize.saturating_sub(nodes / 125).max(5);
+    (nodes * percent / 100).max(SMALL_CLUSTER)
+}
+
+fn has_claims(pod: &Pod) -> bool {
+    pod.claims().next().is_some() || !pod.spec.resource_claims.is_empty()
+}
+
+/// Whether the pod fits one of the nodes, with or without preemption.
+fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, prospect: &Prospect) -> bool {
+    let series = Series::new(diagnosis::attempt(cluster, profiles, pod));
+    let nodes = match prospect {
+        Prospect::Anywhere => series.scan(0).collect_vec(),
+        Prospect::On(names) => names.iter().filter_map(|name| cluster.node_index(name)).collect(),
+    };
+    nodes.iter().any(|at| series.fits(*at)) || series.attempt().preempt_among(nodes.into_iter(), 1).is_some()
+}
+
+impl Simulation {
+    /// Queues the pods that already wait. Those that don't fit are parked without a word, as that is no news.
+    pub fn admit_waiting<'p>(&mut self, pods: impl Iterator<Item = &'p Arc<Pod>>) -> Result<(), Cancelled> {
+        let is_up_to_us = |pod: &&Arc<Pod>| {
+            pod.node.is_none() && pod.spec.scheduling_gates.is_empty() && self.profiles.serving(pod).is_some()
+        };
+        for pod in pods.filter(is_up_to_us).sorted_by_key(|pod| pod.created).cloned().collect_vec() {
+            self.queue.push(pod);
+        }
+        let mut hopeful = Vec::new();
+        while let Some(turn) = self.queue.pop(true) {
+            self.control.check()?;
+            let pod = &turn[0].1;
+            if !self.queue.is_parked(pod) && has_a_chance(&self.cluster, &self.profiles, pod, &Prospect::Anywhere) {
+                hopeful.extend(turn);
+            } else {
+                self.queue.park(turn);
+            }
+        }
+        self.queue.put_back(hopeful);
+        Ok(())
+    }
+
+    /// Whether a waiting pod was found not to fit.
+    pub fn is_stuck(&self, pod: &Pod) -> bool {
+        self.queue.is_parked(pod)
+    }
+
+    pub(super) fn wake_parked(&mut self) -> Result<(), Cancelled> {
+        let Self { cluster, profiles, control, queue, .. } = self;
+        let exists = |pod: &Arc<Pod>| cluster.pod(&pod.key).is_some_and(|known| Arc::ptr_eq(known, pod));
+        let woken = queue
+            .wake(exists, |pod, prospect| control.check().is_ok() && has_a_chance(cluster, profiles, pod, &prospect));
+        control.expect(woken);
+        control.check()
+    }
+
+    pub(super) fn run_queue(&mut self) -> Result<(), Cancelled> {
+        let is_large = self.cluster.nodes().len() > SMALL_CLUSTER;
+        let hurried = is_large && (self.hurried || self.queue.len() > SHORT_QUEUE);
+        while let Some(mut turn) = self.queue.pop(hurried) {
+            self.control.check()?;
+            let taken = turn.len();
+            turn.retain(|(_, pod)| self.holds(pod));
+            self.control.advance(taken - turn.len());
+            match turn.first() {
+                None => {}
+                Some((_, pod)) if self.queue.is_parked(pod) => self.give_up(turn),
+                Some(_) => self.schedule(turn, hurried),
+            }
+        }
+        Ok(())
+    }
+
+    fn schedule(&mut self, mut turn: Turn, hurried: bool) {
+        let pod = turn[0].1.clone();
+        // Volumes and devices are taken for good by each placement, which a series doesn't follow.
+        let wanted = if has_claims(&pod) { 1 } else { turn.len() };
+        let mut series = Series::new(diagnosis::attempt(&self.cluster, &self.profiles, &pod));
+        let (chosen, cursor, sampled) = self.choose(&mut series, wanted, hurried);
+        let nodes = self.cluster.nodes();
+        let placement = chosen.first().map(|at| series.attempt().placement(&nodes[*at]));
+        let most = if hurried { HURRIED_CANDIDATES } else { (nodes.len() / 10).max(SMALL_CLUSTER) };
+        let candidate =
+            if chosen.is_empty() { series.attempt().preempt_among(series.scan(cursor), most) } else { None };
+        let names = chosen.iter().map(|at| nodes[*at].name().clone()).collect_vec();
+        drop(series);
+
+        self.cursor = cursor;
+        if sampled {
+            self.note(Note::Sampled);
+        }
+        match (placement, candidate) {
+            (Some(placement), _) => {
+                let mut placement = Some(placement);
+                for ((_, pod), node) in turn.drain(..names.len()).zip(&names) {
+                    self.decide(&pod, Action::Placed(node.clone()));
+                    placement.take().into_iter().for_each(|placement| self.reserve(&pod, node, placement));
+                    self.bind(&pod, node);
+                    self.placed.push_back(pod.key.clone());
+                }
+                self.control.advance(names.len());
+                self.queue.put_back(turn);
+            }
+            (None, Some(candidate)) => {
+                self.preempt(&pod, candidate);
+                self.queue.put_back(turn);
+            }
+            (None, None) => self.give_up(turn),
+        }
+    }
+
+    /// A node for each of up to `wanted` like pods, where the scan stopped, and whether it ever stopped early.
+    fn choose(&self, series: &mut Series<'_>, wanted: usize, hurried: bool) -> (Vec<usize>, usize, bool) {
+        let nominated = series.attempt().context().pod.notes().nominated_node.as_ref();
+        if let Some(at) = nominated.and_then(|name| self.cluster.node_index(name)).filter(|at| series.fits(*at)) {
+            return (vec![at], self.cursor, false);
+        }
+        let nodes = self.cluster.nodes().len();
+        let size = if hurried { SMALL_CLUSTER } else { sample_size(nodes) };
+        let (mut chosen, mut cursor, mut sampled) = (Vec::new(), self.cursor, false);
+        while chosen.len() < wanted {
+            let mut feasible =
+                series.scan(cursor).inspect(|_| cursor += 1).filter(|at| series.fits(*at)).take(size).collect_vec();
+            let is_sample = feasible.len() == size && nodes > size;
+            sampled |= is_sample;
+            feasible.sort_unstable();
+            if self.ties == Ties::LastByName {
+                feasible.reverse();
+            }
+            match feasible.len() {
+                0 => break,
+                1 => {}
+                _ => feasible = series.attempt().rank(&feasible).iter().map(|score| score.node).collect(),
+            }
+            let enough = if is_sample { wanted.min(chosen.len() + PODS_PER_RANKING) } else { wanted };
+            for at in feasible {
+                if chosen.len() < enough && series.fits(at) {
+                    chosen.push(at);
+                    if chosen.len() < wanted {
+                        series.take(at);
+                    }
+                }
+            }
+        }
+        (chosen, cursor, sampled)
+    }
+
+    /// The pod keeps its place at the head of the queue, so the room is its own.
+    fn preempt(&mut self, pod: &Arc<Pod>, Candidate { node, victims, .. }: Candidate) {
+        self.decide(pod, Action::Preempts { node, victims: victims.clone() });
+        for victim in &victims {
+            self.disrupt(victim, Cause::PreemptedBy(pod.key.clone()));
+        }
+    }
+
+    fn give_up(&mut self, turn: Turn) {
+        for (_, pod) in &turn {
+            self.decide(pod, Action::Stuck);
+        }
+        self.control.advance(turn.len());
+        self.queue.park(turn);
+    }
+
+    pub(super) fn bind(&mut self, pod: &Arc<Pod>, node: &Text) {
+        if pod.notes().nominated_node.is_some() {
+            self.queue.note_departure(pod);
+        }
+        let running = Arc::new(Pod { node: Some(node.clone()), phase: Phase::Running, ready: true, ..pod.unplaced() });
+        self.put(Object::Pod(running.clone()));
+        self.queue.note_arrival(&running);
+        // These controllers wait for a pod to be ready before they go on.
+        let id = self.cluster.workload_of(pod);
+        if matches!(id.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet") {
+            self.unsynced.insert(id);
+        }
+    }
+
+    pub(super) fn set_scoring(&mut self, strategy: &ScoringStrategy) {
+        let profiles = Arc::make_mut(&mut self.profiles);
+        for profile in profiles.configured.iter_mut().chain([&mut profiles.fallback]) {
+            profile.strategy = strategy.clone();
+        }
+        let placed = std::mem::take(&mut self.placed);
+        let pods = placed.iter().unique().filter_map(|key| self.cluster.pod(key));
+        let pods = pods.filter(|pod| pod.node.is_some() && !pod.is_tied_to_node()).cloned().collect_vec();
+        if pods.is_empty() {
+            self.note(Note::NothingToPlaceAgain);
+        }
+        for pod in pods {
+            self.requeue(&pod, pod.unplaced());
+        }
+    }
+
+    /// Takes a pod off its node and queues `again` under the same name, without troubling its controller.
+    pub(super) fn requeue(&mut self, pod: &Arc<Pod>, again: Pod) {
+        if pod.node.is_some() {
+            self.decide(pod, Action::Removed { cause: Cause::Rescheduled, lost: false });
+        }
+        // A spec of its own makes it a new shape, so that it gets an attempt of its own to look at.
+        let spec = if self.queue.is_parked(&again) { Arc::new((*again.spec).clone()) } else { again.spec.clone() };
+        self.change(Change::Delete(Kind::Pod, pod.key.clone()));
+        let again = Arc::new(Pod { spec, ..again });
+        self.put(Object::Pod(again.clone()));
+        self.queue.note_departure(pod);
+        self.enqueue(again);
+    }
+}

@@ -1,0 +1,182 @@
+//! A simulation's decisions and notes, each as a line.
+
+use itertools::Itertools;
+
+use crate::analysis::whatif::{Action, Cause, Decision, Detail, Note, Obstacle, Refusal};
+use crate::engine::Plugin;
+use crate::model::{Quantity, Resource, Text};
+use crate::report::words::{self, agree, count};
+use crate::report::{Span, Table, Tone};
+
+/// The decision in one word, which is also its `action` in JSON.
+pub fn action(decision: &Decision) -> (&'static str, Tone) {
+    match &decision.action {
+        Action::Placed(_) => ("placed", Tone::Good),
+        Action::Stuck => ("stuck", Tone::Bad),
+        Action::Preempts { .. } => ("nominated", Tone::Warn),
+        Action::Removed { cause: Cause::PreemptedBy(_), .. } => ("preempted", Tone::Warn),
+        Action::Removed { cause: Cause::Deleted | Cause::Rollout | Cause::ScaledDown, .. } => ("deleted", Tone::Plain),
+        Action::Removed { .. } => ("evicted", Tone::Plain),
+        Action::Blocked(_) => ("blocked", Tone::Bad),
+        Action::Refused(_) => ("refused", Tone::Bad),
+    }
+}
+
+/// What follows the action and the pod's name.
+pub fn circumstance(decision: &Decision) -> String {
+    let from = decision.pod.node.as_ref().map(|node| format!("from {node}"));
+    match &decision.action {
+        Action::Placed(node) => format!("on {node}"),
+        Action::Stuck => "fits no node".to_owned(),
+        Action::Preempts { node, victims } => {
+            format!("to {node}, at the cost of {}", words::some(victims.iter().map(|victim| &victim.key), 3))
+        }
+        Action::Removed { cause, lost } => {
+            let lost = lost.then(|| "and lost: no controller replaces it".to_owned());
+            [from, why_removed(cause), lost].into_iter().flatten().join(" ")
+        }
+        Action::Blocked(blocker) => obstacle(blocker),
+        Action::Refused(why) => refusal(why),
+    }
+}
+
+/// `placed shop/web-1 on worker-2`.
+pub fn line(decision: &Decision) -> String {
+    let colon =
+        if matches!(decision.action, Action::Stuck | Action::Blocked(_) | Action::Refused(_)) { ":" } else { "" };
+    format!("{} {}{colon} {}", action(decision).0, decision.pod.key, circumstance(decision)).trim_end().to_owned()
+}
+
+fn why_removed(cause: &Cause) -> Option<String> {
+    Some(match cause {
+        Cause::Evicted | Cause::Deleted => return None,
+        Cause::Rescheduled => "to be placed again".to_owned(),
+        Cause::Taint { taint, after_seconds } => {
+            let what = if taint.marks_node_down() { "as its node is down".to_owned() } else { format!("by {taint}") };
+            if *after_seconds == 0 { what } else { format!("after {} {what}", words::duration(*after_seconds)) }
+        }
+        Cause::NodeRemoved => "as its node is gone".to_owned(),
+        Cause::PreemptedBy(pod) => format!("for {pod}"),
+        Cause::Rollout => "by the rollout".to_owned(),
+        Cause::ScaledDown => "as it is no longer wanted".to_owned(),
+    })
+}
+
+pub fn obstacle(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::Budget { budget, healthy, needed } => {
+            format!("disruption budget {budget} needs {} and has {healthy}", count(*needed, "ready pod"))
+        }
+        Obstacle::SeveralBudgets(budgets) => {
+            format!("{} all cover it, so no eviction is accepted", words::list(budgets))
+        }
+    }
+}
+
+/// An amount under one of a quota's or a limit range's names.
+fn amount(entry: &Text, quantity: Quantity) -> String {
+    let name = entry.trim_start_matches("requests.").trim_start_matches("limits.");
+    Resource::parse(&name.into()).map_or_else(|| quantity.to_string(), |resource| words::quantity(&resource, quantity))
+}
+
+pub fn refusal(refusal: &Refusal) -> String {
+    match refusal {
+        Refusal::Quota { quota, resource, request, left } => {
+            format!(
+                "it needs {} of {resource}, and quota {quota} has {} left",
+                amount(resource, *request),
+                amount(resource, *left)
+            )
+        }
+        Refusal::Unspecified { quota, resource } => format!("quota {quota} wants every container to set {resource}"),
+        Refusal::OutOfRange { range, container, resource, amount: asked, bound } => format!(
+            "container {container} has {} of {resource}, and limit range {range} allows {} {}",
+            amount(resource, *asked),
+            if asked > bound { "at most" } else { "no less than" },
+            amount(resource, *bound)
+        ),
+        Refusal::NoSuchClass { kind, name } => format!("there is no {kind} {name}"),
+    }
+}
+
+/// What runs out, as in "limited by …".
+pub fn limit(plugin: Option<Plugin>, quota: Option<&Text>) -> Option<String> {
+    let of_plugin = |plugin: Plugin| match plugin {
+        Plugin::NodeResourcesFit => "room on the nodes".to_owned(),
+        Plugin::NodePorts => "its host port".to_owned(),
+        Plugin::PodTopologySpread => "its spread constraint".to_owned(),
+        Plugin::InterPodAffinity => "pod affinity or anti-affinity".to_owned(),
+        Plugin::DynamicResources => "its device claims".to_owned(),
+        _ if plugin.is_about_volumes() => "its volumes".to_owned(),
+        _ => "its selector and tolerations".to_owned(),
+    };
+    quota.map(|quota| format!("quota {quota}")).or(plugin.map(of_plugin))
+}
+
+pub fn note(note: &Note) -> String {
+    match note {
+        Note::Fits { workload, more, limit: plugin, quota } => match limit(*plugin, quota.as_ref()) {
+            Some(limit) => format!(
+                "{} of {workload} {}, limited by {limit}.",
+                count(*more, "more replica"),
+                agree(*more, "fits", "fit")
+            ),
+            None => format!("At least {more} more replicas of {workload} fit."),
+        },
+        Note::Inferred(id) => {
+            format!("{id} itself is not in the data, so its size and template are taken from its pods.")
+        }
+        Note::NoRollout(id) => {
+            format!("{id} may not replace its pods by itself; `retry {id}` deletes those that are waiting.")
+        }
+        Note::Recreated(id) => format!("A Job's template can't be changed, so {id} starts over."),
+        Note::StatefulPodsForced => {
+            "A StatefulSet's pod on a dead node is replaced only once the node is deleted or the pod \
+                                     is force-deleted. The simulation assumes that someone does."
+                .to_owned()
+        }
+        Note::Stranded(pods) => format!(
+            "{} on the dead nodes {} the outage for ever, so nothing replaces {}.",
+            count(*pods, "pod"),
+            agree(*pods, "tolerates", "tolerate"),
+            agree(*pods, "it", "them")
+        ),
+        Note::ScopedQuotaIgnored(quota) => {
+            format!("Quota {quota} has scopes that unpend can't follow, so it is left out.")
+        }
+        Note::NothingToPlaceAgain => {
+            "The scenario has placed no pod yet; `reschedule all` places every pod again.".to_owned()
+        }
+        Note::Sampled => {
+            "On a cluster this large only a sample of the nodes is scored, so the real choice of node may differ."
+                .to_owned()
+        }
+    }
+}
+
+/// The nodes that each filter removes, and how many are left after it.
+pub fn funnel(detail: &Detail) -> Table {
+    let mut table = Table::new(["FILTER", ">REMOVES", ">LEFT", "NODES"]);
+    let mut left = detail.nodes;
+    for (plugin, nodes) in &detail.removed {
+        left -= nodes.len();
+        table.row([plugin.to_string(), nodes.len().to_string(), left.to_string(), words::some(nodes, 4)]);
+    }
+    table
+}
+
+/// The best `most` nodes, and the chosen one wherever it ranks.
+pub fn scores(detail: &Detail, chosen: Option<&Text>, most: usize) -> Table {
+    let plugins =
+        detail.scores.first().into_iter().flat_map(|(.., parts)| parts).map(|(plugin, _)| format!(">{plugin}"));
+    let mut table = Table::new(["NODE".to_owned(), ">TOTAL".to_owned()].into_iter().chain(plugins));
+    for (_, (node, total, parts)) in
+        detail.scores.iter().enumerate().filter(|(at, (node, ..))| *at < most || Some(node) == chosen)
+    {
+        let name =
+            if Some(node) == chosen { Tone::Good.on(format!("{node} (chosen)")) } else { node.to_string().into() };
+        let numbers = [*total].into_iter().chain(parts.iter().map(|(_, part)| *part));
+        table.row([name].into_iter().chain(numbers.map(|number| Span::from(number.to_string()))));
+    }
+    table
+}

@@ -1,0 +1,293 @@
+//! The `whatif` report, and a scenario's before and after.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::trace;
+use crate::analysis::overview::Waiting;
+use crate::analysis::whatif::{Action, Capacity, Decision, Move, Scenario, Summary};
+use crate::model::{Pod, Resource, Text, Time};
+use crate::report::explain::{preamble, share};
+use crate::report::json::{Envelope, PodJson, Streamed};
+use crate::report::words::{self, count};
+use crate::report::{Document, Table, Tone, cause};
+use crate::runtime::Snapshot;
+
+const MOST_LINES: usize = 40;
+const MOST_NAMED: usize = 5;
+
+/// `3 moved, 1 newly stuck`.
+pub fn tally(summary: &Summary) -> String {
+    let counts = [
+        (summary.freed.len(), "freed"),
+        (summary.added.len(), "added"),
+        (summary.moved.len(), "moved"),
+        (summary.restarted, "restarted in place"),
+        (summary.newly_stuck.len(), "newly stuck"),
+        (summary.still_stuck, "still stuck"),
+        (summary.blocked.len(), "blocked"),
+        (summary.refused.iter().map(|(_, missing, _)| missing).sum(), "refused"),
+        (summary.lost.len(), "lost"),
+    ];
+    let parts =
+        counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(", ");
+    if parts.is_empty() { "no pod is affected".to_owned() } else { parts }
+}
+
+fn node(pod: &Pod) -> &str {
+    pod.node.as_deref().unwrap_or_default()
+}
+
+/// Before and after, with up to `most` pods named under each label.
+pub fn outcome(summary: &Summary, most: usize) -> Document {
+    let mut document = Document::default();
+    let mut list = |tone: Tone, label: &str, lines: &mut dyn ExactSizeIterator<Item = String>| {
+        let more = lines.len().saturating_sub(most);
+        let more = (more > 0).then(|| format!("and {more} more"));
+        for line in lines.take(most).chain(more) {
+            document.labelled(tone.on(format!("{label:11}")), line);
+        }
+    };
+    let names = |pods: &[Arc<Pod>]| pods.iter().map(|pod| pod.key.to_string()).collect_vec().into_iter();
+    let moved = |Move { before, after }: &Move| format!("{}: {} → {}", before.key, node(before), node(after));
+    list(Tone::Bad, "Newly stuck", &mut names(&summary.newly_stuck));
+    list(
+        Tone::Bad,
+        "Blocked",
+        &mut summary.blocked.iter().map(|(pod, why)| format!("{}: {}", pod.key, trace::obstacle(why))),
+    );
+    list(Tone::Bad, "Lost", &mut summary.lost.iter().map(|pod| format!("{}, which has no controller", pod.key)));
+    let refused = summary.refused.iter();
+    list(
+        Tone::Bad,
+        "Refused",
+        &mut refused.map(|(id, missing, why)| format!("{} of {id}: {}", count(*missing, "pod"), trace::refusal(why))),
+    );
+    list(
+        Tone::Bad,
+        "Stalled",
+        &mut summary.stalled.iter().map(|(id, done, of)| format!("the rollout of {id}, at {done} of {of}")),
+    );
+    list(
+        Tone::Warn,
+        "Budget",
+        &mut summary.broken_budgets.iter().map(|budget| format!("{budget} is broken on the way")),
+    );
+    list(
+        Tone::Good,
+        "Freed",
+        &mut summary.freed.iter().map(|pair| format!("{} → {}", pair.before.key, node(&pair.after))),
+    );
+    list(Tone::Good, "Added", &mut summary.added.iter().map(|pod| format!("{} → {}", pod.key, node(pod))));
+    list(Tone::Plain, "Moved", &mut summary.moved.iter().map(moved));
+    let skews = summary.skews.iter().map(|skew| {
+        let over = words::domain(&skew.topology_key);
+        format!("{} by {over}: {} → {} (maxSkew {})", skew.workload, skew.before, skew.after, skew.max_skew)
+    });
+    list(Tone::Plain, "Skew", &mut skews.into_iter());
+    list(Tone::Plain, "Capacity", &mut capacity(&summary.capacity).into_iter());
+    for note in &summary.notes {
+        document.labelled(Tone::Accent.on(format!("{:11}", "Note")), trace::note(note));
+    }
+    document
+}
+
+fn capacity([before, after]: &[Capacity; 2]) -> Option<String> {
+    let change = |before: String, after: String| if before == after { after } else { format!("{before} → {after}") };
+    let of_resource = |resource: Resource| {
+        let share = |side: &Capacity| {
+            let percent = words::percent(side.requested.get(&resource), side.allocatable.get(&resource));
+            percent.map_or_else(|| "n/a".to_owned(), |percent| format!("{percent}%"))
+        };
+        format!("{resource} {}", change(share(before), share(after)))
+    };
+    let nodes = change(before.nodes.to_string(), after.nodes.to_string());
+    let line =
+        format!("usable nodes {nodes}; requested {}, {}", of_resource(Resource::Cpu), of_resource(Resource::Memory));
+    (line.contains('→') || before.allocatable != after.allocatable).then_some(line)
+}
+
+pub struct WhatIf<'a> {
+    pub snapshot: &'a Snapshot,
+    pub scenario: &'a Scenario,
+    /// What waits in the simulated cluster at the end.
+    pub waiting: &'a [Waiting],
+    pub now: Time,
+    /// Show every decision, with its filters and scores.
+    pub verbose: bool,
+}
+
+#[derive(Serialize)]
+struct DecisionJson {
+    step: usize,
+    action: &'static str,
+    pod: String,
+    node: Option<Text>,
+    detail: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    victims: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SummaryJson {
+    moved: Vec<MoveJson>,
+    freed: Vec<MoveJson>,
+    added: Vec<String>,
+    restarted: usize,
+    newly_stuck: Vec<String>,
+    still_stuck: usize,
+    blocked: Vec<String>,
+    lost: Vec<String>,
+    refused: Vec<serde_json::Value>,
+    stalled: Vec<serde_json::Value>,
+    broken_budgets: Vec<String>,
+    capacity: serde_json::Value,
+    skews: Vec<serde_json::Value>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct MoveJson {
+    pod: String,
+    successor: String,
+    from: Option<Text>,
+    to: Option<Text>,
+}
+
+impl DecisionJson {
+    fn new(step: usize, decision: &Decision) -> Self {
+        let victims = if let Action::Preempts { victims, .. } = &decision.action { keys(victims) } else { Vec::new() };
+        let (pod, node) = (decision.pod.key.to_string(), decision.node().cloned());
+        Self { step, action: trace::action(decision).0, pod, node, detail: trace::line(decision), victims }
+    }
+}
+
+fn keys<'p>(pods: impl IntoIterator<Item = &'p Arc<Pod>>) -> Vec<String> {
+    pods.into_iter().map(|pod| pod.key.to_string()).collect()
+}
+
+impl SummaryJson {
+    fn new(summary: &Summary) -> Self {
+        use serde_json::json;
+
+        let pair = |Move { before, after }: &Move| MoveJson {
+            pod: before.key.to_string(),
+            successor: after.key.to_string(),
+            from: before.node.clone(),
+            to: after.node.clone(),
+        };
+        let [before, after] = summary.capacity.each_ref().map(|side| {
+            let [allocatable, requested] = [&side.allocatable, &side.requested].map(|amounts| {
+                amounts.iter().map(|(resource, amount)| (resource.to_string(), amount)).collect::<serde_json::Value>()
+            });
+            json!({ "nodes": side.nodes, "allocatable": allocatable, "requested": requested })
+        });
+        let refused = summary.refused.iter();
+        let skews = summary.skews.iter().map(|skew| {
+            json!({ "workload": skew.workload.to_string(), "topologyKey": skew.topology_key, "before": skew.before, "after": skew.after })
+        });
+        Self {
+            moved: summary.moved.iter().map(pair).collect(),
+            freed: summary.freed.iter().map(pair).collect(),
+            added: keys(&summary.added),
+            restarted: summary.restarted,
+            newly_stuck: keys(&summary.newly_stuck),
+            still_stuck: summary.still_stuck,
+            blocked: keys(summary.blocked.iter().map(|(pod, _)| pod)),
+            lost: keys(&summary.lost),
+            refused: refused.map(|(id, missing, why)| json!({ "workload": id.to_string(), "missing": missing, "cause": trace::refusal(why) })).collect(),
+            stalled: summary.stalled.iter().map(|(id, done, of)| json!({ "workload": id.to_string(), "updated": done, "replicas": of })).collect(),
+            broken_budgets: summary.broken_budgets.iter().map(ToString::to_string).collect(),
+            capacity: json!({ "before": before, "after": after }),
+            skews: skews.collect(),
+            notes: summary.notes.iter().map(trace::note).collect(),
+        }
+    }
+}
+
+impl WhatIf<'_> {
+    pub fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Body<Trace, Pods> {
+            steps: Vec<String>,
+            summary: SummaryJson,
+            trace: Trace,
+            pods: Pods,
+        }
+
+        let Self { scenario, waiting, now, .. } = *self;
+        let trace = Streamed(move || {
+            let steps = scenario.decisions().enumerate();
+            steps.flat_map(|(step, (_, decisions))| {
+                decisions.iter().map(move |decision| DecisionJson::new(step, decision))
+            })
+        });
+        let pods = Streamed(move || {
+            let stuck = waiting.iter().flat_map(|waiting| &waiting.pods).filter(|diagnosis| diagnosis.stuck);
+            stuck.map(move |diagnosis| PodJson::<()>::new(scenario.cluster(), diagnosis, None, Vec::new(), now))
+        });
+        let steps = scenario.steps().map(ToString::to_string).collect();
+        Envelope::new(scenario.cluster(), Body { steps, summary: SummaryJson::new(scenario.summary()), trace, pods })
+    }
+
+    pub fn document(&self) -> Document {
+        let mut document = preamble(self.snapshot, "simulated: nothing was changed");
+        let mut position = 0;
+        for (step, decisions) in self.scenario.decisions() {
+            document.heading(step.to_string());
+            if self.verbose {
+                self.working(&mut document, position, decisions);
+            } else {
+                brief(&mut document, decisions);
+            }
+            position += decisions.len();
+        }
+
+        let summary = self.scenario.summary();
+        document.heading(format!("In the end: {}", tally(summary)));
+        document.append(outcome(summary, if self.verbose { usize::MAX } else { MOST_NAMED }));
+        let mut table = Table::new(["STUCK", ">PODS", "CAUSE"]);
+        let stuck = self.waiting.iter().filter(|waiting| waiting.stuck_count() > 0).collect_vec();
+        let most = if self.verbose { usize::MAX } else { MOST_LINES };
+        for waiting in stuck.iter().take(most) {
+            table.row([waiting.id.to_string(), share(waiting), cause::of_workload(waiting, self.now)]);
+        }
+        document.table(table);
+        if stuck.len() > most {
+            document.paragraph(
+                Tone::Dim.on(format!("{}; --verbose shows all.", count(stuck.len() - most, "more workload"))),
+            );
+        }
+        document
+    }
+
+    fn working(&self, document: &mut Document, first: usize, decisions: &[Decision]) {
+        for (position, decision) in (first..).zip(decisions) {
+            document.paragraph(trace::action(decision).1.on(trace::line(decision)));
+            if let Some(detail) = self.scenario.detail(position) {
+                document.table(trace::funnel(&detail));
+                document.table(trace::scores(&detail, decision.node(), MOST_NAMED));
+            }
+        }
+    }
+}
+
+fn brief(document: &mut Document, decisions: &[Decision]) {
+    let mut table = Table::new(["ACTION", "POD", "DETAIL"]);
+    for decision in decisions.iter().take(MOST_LINES) {
+        let (action, tone) = trace::action(decision);
+        table.row([tone.on(action), decision.pod.key.to_string().into(), trace::circumstance(decision).into()]);
+    }
+    document.table(table);
+    match decisions.len() {
+        0 => document.paragraph(Tone::Dim.on("No pod moves.")),
+        all if all > MOST_LINES => {
+            document
+                .paragraph(Tone::Dim.on(format!("{}; -o json lists all.", count(all - MOST_LINES, "more decision"))));
+        }
+        _ => {}
+    }
+}
