@@ -182,3 +182,120 @@ fn differs_to_node(old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) -> bool {
     }
     held(old) != held(new)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::source::wire::Decoder;
+
+    fn object(kind: Kind, value: Value) -> Object {
+        Decoder::default().decode_value(kind, value).unwrap().unwrap()
+    }
+
+    fn pod(name: &str, node: &str, ready: bool) -> Object {
+        let status = json!({ "conditions": [{ "type": "Ready", "status": if ready { "True" } else { "False" } }] });
+        object(Kind::Pod, json!({ "metadata": { "name": name }, "spec": { "nodeName": node }, "status": status }))
+    }
+
+    fn list(store: &mut Store, kind: Kind, objects: &[Object]) -> bool {
+        let updates = [Update::ListBegan(kind), Update::Listed(objects.to_vec()), Update::ListEnded(kind, None)];
+        updates.into_iter().fold(false, |changed, update| store.apply(update) | changed)
+    }
+
+    fn loaded(pods: &[Object]) -> Store {
+        let mut store = Store::new("test".into(), None, None, Assumptions::default());
+        let node = json!({ "metadata": { "name": "a" }, "status": { "nodeInfo": { "kubeletVersion": "v1.31.2" } } });
+        for kind in Kind::ALL {
+            assert!(matches!(store.link(), Link::Loading { .. }) || *kind >= Kind::NodeMetrics);
+            match kind {
+                Kind::Pod => list(&mut store, *kind, pods),
+                Kind::Node => list(&mut store, *kind, &[object(*kind, node.clone())]),
+                _ => list(&mut store, *kind, &[]),
+            };
+        }
+        store
+    }
+
+    fn trouble(second: i64, why: &str) -> Trouble {
+        Trouble { since: Time::from_timestamp(second, 0).unwrap(), why: why.into(), needs_login: false }
+    }
+
+    #[test]
+    fn nothing_new_is_no_change() {
+        let pods = [pod("web", "a", true)];
+        let mut store = loaded(&pods);
+        assert_eq!(store.link(), Link::Live);
+        assert!(!list(&mut store, Kind::Pod, &pods));
+        assert!(!store.apply(Update::Changed(Change::Put(pods[0].clone()))));
+        assert!(!store.apply(Update::Health(Subject::Server, None)));
+        assert!(!store.apply(Update::Skipped(Kind::Pod, None)));
+    }
+
+    #[test]
+    fn only_a_change_to_what_a_node_holds_is_noted() {
+        let is_noted = |change| {
+            let mut store = loaded(&[pod("placed", "a", true), pod("waiting", "", false)]);
+            assert!(store.apply(Update::Changed(change)));
+            store.cluster.coverage.last_change(Kind::Pod).is_some()
+        };
+        let delete = |name: &str| Change::Delete(Kind::Pod, Key::new(&"default".into(), &name.into()));
+        assert!(is_noted(Change::Put(pod("waiting", "a", false))) && is_noted(delete("placed")));
+        assert!(!is_noted(Change::Put(pod("placed", "a", false))) && !is_noted(delete("waiting")));
+        assert!(!is_noted(Change::Put(pod("new", "", false))));
+    }
+
+    #[test]
+    fn the_link_is_lost_since_the_first_trouble_until_the_last_is_over() {
+        let mut store = loaded(&[]);
+        let lost = |why: &str| Link::Lost { since: trouble(10, "").since, why: why.into(), needs_login: false };
+        store.apply(Update::Health(Subject::Kind(Kind::Pod), Some(trouble(20, "cut"))));
+        store.apply(Update::Health(Subject::Server, Some(trouble(10, "refused"))));
+        assert_eq!(store.link(), lost("refused"));
+        store.apply(Update::Health(Subject::Server, None));
+        assert_eq!(store.link(), lost("cut"));
+        list(&mut store, Kind::Pod, &[]);
+        assert_eq!(store.link(), Link::Live);
+    }
+
+    #[test]
+    fn a_minor_kind_fails_on_its_own_but_a_lost_link_leaves_verdicts_as_they_were() {
+        let mut store = loaded(&[]);
+        store.apply(Update::Health(Subject::Kind(Kind::Volume), Some(trouble(10, "500"))));
+        let snapshot = store.snapshot();
+        assert_eq!(snapshot.link, Link::Live);
+        assert_eq!(snapshot.cluster.coverage.gap(Kind::Volume), Some(&Gap::Failed("500".into())));
+        store.apply(Update::Health(Subject::Server, Some(trouble(10, "refused"))));
+        assert_eq!(store.snapshot().cluster.coverage.gaps().count(), 0);
+    }
+
+    #[test]
+    fn the_kubelets_stand_in_until_the_server_gives_its_version() {
+        let mut store = loaded(&[]);
+        assert_eq!(store.cluster.features().version(), Version::new(1, 31, 2));
+        assert!(store.apply(Update::Version(Version::new(1, 33, 0))));
+        assert_eq!(store.cluster.features().version(), Version::new(1, 33, 0));
+    }
+
+    fn pods() -> impl Strategy<Value = Vec<Object>> {
+        let states = prop::collection::btree_map("[p-u]", ("[ab]?", any::<bool>()), 0..6);
+        states.prop_map(|pods| pods.iter().map(|(name, (node, ready))| pod(name, node, *ready)).collect())
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(100))]
+
+        #[test]
+        fn a_list_after_a_broken_one_leaves_what_a_fresh_start_would(first in pods(), cut in pods(), last in pods()) {
+            let mut store = loaded(&first);
+            store.apply(Update::ListBegan(Kind::Pod));
+            store.apply(Update::Listed(cut));
+            list(&mut store, Kind::Pod, &last);
+            let fresh = loaded(&last).cluster;
+            store.cluster.coverage.clone_from(&fresh.coverage);
+            prop_assert_eq!(store.cluster, fresh);
+        }
+    }
+}

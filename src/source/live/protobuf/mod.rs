@@ -6,6 +6,8 @@ mod de;
 mod fields;
 mod schema;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 pub use de::message;
 pub use schema::{HEADER, LIST_META, STATUS, Schema, schema};

@@ -251,7 +251,7 @@ const SET_CONDITION: Schema = &[
 const STATEFUL_SET: Schema = &[
     (1, "metadata", Message(META)),
     (2, "spec", Message(STATEFUL_SET_SPEC)),
-    (3, "status", Message(&[(10, "conditions", List(&Message(SET_CONDITION)))])),
+    (3, "status", Message(&[(7, "updateRevision", Text), (10, "conditions", List(&Message(SET_CONDITION)))])),
 ];
 const STATEFUL_SET_SPEC: Schema = &[
     (1, "replicas", Int),
