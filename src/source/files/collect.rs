@@ -1,13 +1,12 @@
 //! Telling the kind of each piece of a file, and what the files say about themselves.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::io::{self, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::{read::DeflateDecoder, write::DeflateEncoder};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -19,9 +18,9 @@ use super::layout;
 use super::limits::{Limit, MOST_LAYERS, MOST_OBJECTS};
 use super::snapshot::{FORMAT, Header};
 use super::text::{self, Piece, Span};
+use super::types::Type;
 use crate::cluster::Change;
 use crate::model::{Kind, Text, Time, Version};
-use crate::source::wire::Api;
 
 /// All that the files hold.
 pub struct Contents {
@@ -139,6 +138,13 @@ impl Collector<'_> {
             Some(kind) => self.enqueue(file, span, kind),
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
             None if name.ends_with("List") => self.whole_list(file, span, depth),
+            None if let Some(meant) = stated.misspelling_of() => {
+                let (version, kind) = (stated.api_version.clone().unwrap_or_default(), name.clone());
+                Err(Fault::Misspelled { version, kind, meant }.at(&file.name, span.line))
+            }
+            None if !stated.is_well_formed() && !file.is_member => {
+                Err(Fault::NotAKind(name.clone()).at(&file.name, span.line))
+            }
             // A missing bracket in an object that is passed over may have swallowed others.
             None => span.parse::<IgnoredAny>(&file.name).map(drop),
         }
@@ -211,58 +217,6 @@ impl Envelope {
 
     fn own_type(&self) -> Type {
         Type { api_version: self.api_version.clone(), kind: self.kind.clone() }
-    }
-}
-
-#[derive(Clone, Default)]
-struct Type {
-    api_version: Option<Text>,
-    kind: Option<Text>,
-}
-
-impl Type {
-    /// Reads no further than it must, which is seldom past the first two fields.
-    fn of(span: Span<'_>, file: &File) -> Result<Self, Error> {
-        let mut found = Self::default();
-        match serde_json::Deserializer::from_slice(span.bytes).deserialize_map(&mut found) {
-            Err(error) if !found.is_complete() => Err(span.syntax_error(&file.name, &error)),
-            _ => Ok(found),
-        }
-    }
-
-    fn is_complete(&self) -> bool {
-        self.api_version.is_some() && self.kind.is_some()
-    }
-
-    fn recognize(&self) -> Option<Kind> {
-        Api::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
-    }
-
-    /// For a list of one kind, such as a `PodList`.
-    fn of_items(&self) -> Option<Self> {
-        let kind = self.kind.as_ref()?.strip_suffix("List").filter(|kind| !kind.is_empty())?;
-        Some(Self { api_version: self.api_version.clone(), kind: Some(kind.into()) })
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Type {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while !self.is_complete()
-            && let Some(key) = map.next_key::<Text>()?
-        {
-            match key.as_str() {
-                "apiVersion" => self.api_version = map.next_value::<Text>()?.non_empty().cloned(),
-                "kind" => self.kind = map.next_value::<Text>()?.non_empty().cloned(),
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,16 +1,15 @@
 //! Decoding objects in batches: on a second thread, and on the reading one whenever the second falls behind.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
 use std::thread;
 
-use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{Error, Fault};
 use super::lenient::Lenient;
+use super::newest::Newest;
 use super::text::Span;
 use crate::cluster::Change;
 use crate::model::{Key, Kind, Meta, Object, Text, Time, WorkloadId};
@@ -19,20 +18,6 @@ use crate::source::wire::{Api, Decoder};
 
 const BATCH_BYTES: usize = 256 << 10;
 const QUEUED_BATCHES: usize = 4;
-/// The fields that tell of the past. A `deletionTimestamp` doesn't: it is when a grace period will end.
-const PAST_TIMES: [&str; 11] = [
-    "creationTimestamp",
-    "lastTransitionTime",
-    "lastHeartbeatTime",
-    "lastUpdateTime",
-    "startTime",
-    "startedAt",
-    "finishedAt",
-    "timeAdded",
-    "lastTimestamp",
-    "eventTime",
-    "lastObservedTime",
-];
 
 #[derive(Default)]
 pub struct Decoded {
@@ -196,38 +181,4 @@ fn finished_pod(span: Span<'_>) -> Option<Change> {
     let named: Named = serde_json::from_slice(span.bytes).ok()?;
     let Meta { namespace, name, .. } = named.metadata;
     Some(Change::Delete(Kind::Pod, Key::new(namespace.non_empty().unwrap_or(&Text::constant("default")), &name)))
-}
-
-/// The newest time in the raw JSON. The model drops the freshest ones, such as heartbeats and routine events.
-#[derive(Default)]
-struct Newest {
-    time: Option<Time>,
-    /// The same as it was written. Times in UTC sort as text, which saves parsing nearly all of them.
-    text: Vec<u8>,
-}
-
-impl Newest {
-    fn scan(&mut self, json: &[u8]) {
-        const LONGEST: usize = "\"2026-01-01T00:00:00.000000000".len();
-        static END: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"Z\""));
-
-        for end in END.find_iter(json) {
-            let from = end.saturating_sub(LONGEST);
-            let Some(quote) = memchr::memrchr(b'"', &json[from..end]).map(|at| from + at) else { continue };
-            let text = &json[quote + 1..=end];
-            if *text > *self.text
-                && is_past_field(&json[..quote])
-                && let Some(time) = str::from_utf8(text).ok().and_then(|text| text.parse().ok())
-            {
-                *self = Self { time: self.time.max(Some(time)), text: text.to_vec() };
-            }
-        }
-    }
-}
-
-fn is_past_field(before: &[u8]) -> bool {
-    let key = before.trim_ascii_end().strip_suffix(b":").and_then(|key| key.trim_ascii_end().strip_suffix(b"\""));
-    let is =
-        |name: &&str| key.and_then(|key| key.strip_suffix(name.as_bytes())).is_some_and(|rest| rest.ends_with(b"\""));
-    PAST_TIMES.iter().any(is)
 }

@@ -13,10 +13,12 @@ mod json;
 mod layout;
 mod lenient;
 mod limits;
+mod newest;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 mod text;
+mod types;
 mod yaml;
 
 use std::path::{Path, PathBuf};

@@ -51,6 +51,9 @@ impl Characters<'_, '_> {
         if bytes.starts_with(LOG_START) {
             self.lines.skip_log()?;
             bytes = vec![b'\n'; self.lines.line - line];
+        } else if bytes.starts_with(b"```") {
+            // As copied from a ticket or a chat.
+            bytes = b"---\n".to_vec();
         }
         // Files that were joined keep their marks.
         self.at = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };

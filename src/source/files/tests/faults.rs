@@ -80,6 +80,16 @@ fn what_is_not_a_dump_says_what_to_run() {
 }
 
 #[test]
+fn a_misspelled_type_is_not_passed_over() {
+    let with = |version, kind| error(format!("{CLUSTER}---\n{{apiVersion: {version}, kind: '{kind}'}}"));
+    for kind in ["pod", "Pods", "Pod.", " Pod ", "Pdo"] {
+        assert!(with("v1", kind).ends_with("did you mean Pod in v1?"), "{kind}");
+    }
+    assert!(with("v1", "Deployment").ends_with("no kind \"Deployment\" in v1; did you mean Deployment in apps/v1?"));
+    assert!(with("v1", "Ｐｏｄ").contains("is not the name of a kind"));
+}
+
+#[test]
 fn a_list_that_is_cut_off_anywhere_is_refused() {
     let tree = [("cluster.json", list().to_string())];
     let whole: [Vec<u8>; 5] =

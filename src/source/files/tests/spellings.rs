@@ -38,7 +38,7 @@ fn every_spelling_gives_the_same_cluster() {
     let strangers = r#"{"apiVersion":"serving.knative.dev/v1","kind":"Service","metadata":{"name":"a"},"spec":[]}
         {"apiVersion":"v1","data":{"kind":"Pod"},"kind":"ConfigMap","metadata":{"name":"a"}}"#;
     let documents = items().iter().map(yaml).join("---\n# Source: chart/empty.yaml\n---\n");
-    let spellings: [(&str, Vec<u8>); 19] = [
+    let spellings: [(&str, Vec<u8>); 21] = [
         ("indented JSON", pretty.clone().into()),
         ("JSON Lines", lines.clone().into()),
         ("JSON back to back", items().iter().join("").into()),
@@ -56,6 +56,8 @@ fn every_spelling_gives_the_same_cluster() {
         ("a mark and CRLF", format!("\u{feff}{}", CLUSTER.replace('\n', "\r\n")).into()),
         ("UTF-16 JSON", utf16(&pretty.replace('\n', "\r\n"), u16::to_le_bytes)),
         ("big-endian UTF-16 YAML", utf16(CLUSTER, u16::to_be_bytes)),
+        ("a Markdown block", format!("```json\n{pretty}\n```\n").into()),
+        ("another time zone", CLUSTER.replace("2026-03-02T08:14:00Z", "2026-03-01T22:44:00-09:30").into()),
         ("gzip", gzip(CLUSTER)),
         ("gzip in parts", items().iter().flat_map(|item| gzip(item.to_string())).collect()),
     ];
