@@ -1,61 +1,100 @@
 //! From the objects in the files to a cluster, with what is known about its time, its version and its gaps.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use chrono::Utc;
+use itertools::Itertools;
 
-use super::Recording;
-use super::collect::Contents;
+use super::collect::{self, Facts};
+use super::decode::Decoded;
+use super::doubts::ReadyPods;
+use super::input::Source;
+use super::{Error, Recording};
 use crate::cluster::{Change, Cluster, Gap};
-use crate::model::{Kind, Object, Pod, Time, Version};
+use crate::model::{Kind, Object, Time, Version};
 use crate::source::Assumptions;
 
-pub fn recording(contents: Contents, assumptions: &Assumptions) -> Recording {
-    let Contents { mut changes, newest, facts } = contents;
-    let mut cluster = Cluster::new(assumptions.features(facts.version.or_else(|| newest_kubelet(&changes))));
-    // Pods go last, so that each finds its node. The sort is stable: of two copies, the later still wins.
-    changes.sort_by_key(|change| matches!(change, Change::Put(Object::Pod(_)) | Change::Delete(Kind::Pod, _)));
-    let (mut at, saved_at) = (newest, facts.snapshot.as_ref().map(|header| header.saved_at));
-    for change in changes {
-        let change = match change {
-            Change::Put(Object::Pod(pod)) if is_manifest(&pod) => {
-                Change::Put(Object::Pod(Arc::new(cluster.admitted(&pod))))
-            }
-            other => other,
-        };
-        if let Change::Put(object) = &change {
-            let changed = changed_at(object);
-            at = at.max(changed).max(measured_at(object));
-            // A snapshot knows better when things changed, up to its own time.
-            if let Some(time) = changed.filter(|_| changed > saved_at) {
-                cluster.coverage.note_change(object.kind(), time);
-            }
-        }
-        cluster.apply(change);
-    }
-    for kind in Kind::ALL.iter().filter(|kind| !facts.kinds.contains(kind)) {
-        cluster.coverage.set_gap(*kind, Some(Gap::NotInFiles));
-    }
-    let context = facts.snapshot.as_ref().and_then(|header| header.context.clone());
-    match facts.snapshot {
-        Some(header) => header.restore(&mut cluster.coverage),
-        None => cluster.coverage.doubts = facts.signs.doubt(&cluster).into_iter().collect(),
-    }
-    Recording { cluster, at: saved_at.or(at).unwrap_or_else(Utc::now), context }
-}
-
-/// The API server gives every pod that it stores a uid.
-fn is_manifest(pod: &Pod) -> bool {
-    !pod.uid.is_set()
-}
-
-/// A kubelet is never newer than the control plane, so the newest comes closest.
-fn newest_kubelet(changes: &[Change]) -> Option<Version> {
-    let version = |change: &Change| match change {
-        Change::Put(Object::Node(node)) => node.status.node_info.kubelet_version.parse().ok(),
-        _ => None,
+pub fn recording(sources: &[Source<'_>], assumptions: &Assumptions) -> Result<Recording, Error> {
+    let mut assembly = Assembly {
+        assumptions,
+        cluster: Cluster::new(assumptions.features(None)),
+        newest_kubelet: None,
+        newest: None,
+        changed: BTreeMap::new(),
+        ready: ReadyPods::new(),
     };
-    changes.iter().filter_map(version).max()
+    let facts = collect::read(sources, |decoded| assembly.add(decoded))?;
+    Ok(assembly.finish(facts))
+}
+
+struct Assembly<'a> {
+    assumptions: &'a Assumptions,
+    cluster: Cluster,
+    /// A kubelet is never newer than the control plane, so the newest comes closest.
+    newest_kubelet: Option<Version>,
+    newest: Option<Time>,
+    changed: BTreeMap<Kind, Time>,
+    ready: ReadyPods,
+}
+
+impl Assembly<'_> {
+    fn add(&mut self, decoded: Decoded) {
+        self.newest = self.newest.max(decoded.newest);
+        self.ready.extend(decoded.ready);
+        for change in decoded.changes {
+            if let Change::Put(object) = &change {
+                self.note(object);
+            }
+            self.cluster.apply(change);
+        }
+    }
+
+    fn note(&mut self, object: &Object) {
+        if let Some(time) = changed_at(object) {
+            self.changed.entry(object.kind()).and_modify(|last| *last = time.max(*last)).or_insert(time);
+        }
+        match object {
+            Object::Node(node) => {
+                self.newest_kubelet = self.newest_kubelet.max(node.status.node_info.kubelet_version.parse().ok());
+            }
+            // Nodes usually come first, and changing the version costs little until there are pods.
+            Object::Pod(_) if self.cluster.objects().pods.is_empty() => self.settle_version(None),
+            Object::NodeMetrics(metrics) => self.newest = self.newest.max(metrics.timestamp),
+            Object::PodMetrics(metrics) => self.newest = self.newest.max(metrics.timestamp),
+            _ => {}
+        }
+    }
+
+    fn settle_version(&mut self, stated: Option<Version>) {
+        let features = self.assumptions.features(stated.or(self.newest_kubelet));
+        if features != self.cluster.features() {
+            self.cluster = self.cluster.with_features(features);
+        }
+    }
+
+    fn finish(mut self, facts: Facts) -> Recording {
+        self.settle_version(facts.version);
+        let Self { mut cluster, newest, changed, ready, .. } = self;
+        // The API server gives every pod that it stores a uid.
+        let manifests = cluster.objects().pods.iter().filter(|pod| !pod.uid.is_set());
+        for pod in manifests.map(|pod| cluster.admitted(pod)).collect_vec() {
+            cluster.put_pod(pod);
+        }
+        for kind in Kind::ALL.iter().filter(|kind| !facts.kinds.contains(kind)) {
+            cluster.coverage.set_gap(*kind, Some(Gap::NotInFiles));
+        }
+        // A snapshot knows better when things changed, up to its own time.
+        let saved_at = facts.snapshot.as_ref().map(|header| header.saved_at);
+        for (kind, time) in changed.into_iter().filter(|(_, time)| Some(*time) > saved_at) {
+            cluster.coverage.note_change(kind, time);
+        }
+        let context = facts.snapshot.as_ref().and_then(|header| header.context.clone());
+        match facts.snapshot {
+            Some(header) => header.restore(&mut cluster.coverage),
+            None => cluster.coverage.doubts = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
+        }
+        Recording { cluster, at: saved_at.or(newest).unwrap_or_else(Utc::now), context }
+    }
 }
 
 /// When the object last changed in a way that could change a verdict, as far as it shows.
@@ -66,13 +105,5 @@ fn changed_at(object: &Object) -> Option<Time> {
             node.spec.taints.iter().filter_map(|taint| taint.time_added).chain(node.metadata.creation_timestamp).max()
         }
         other => other.metadata()?.creation_timestamp,
-    }
-}
-
-fn measured_at(object: &Object) -> Option<Time> {
-    match object {
-        Object::NodeMetrics(metrics) => metrics.timestamp,
-        Object::PodMetrics(metrics) => metrics.timestamp,
-        _ => None,
     }
 }

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::decode::{self, Queue};
+use super::decode::{self, Decoded, Queue};
 use super::doubts::Signs;
 use super::error::{Error, Fault};
 use super::input::{File, Source};
@@ -19,16 +19,9 @@ use super::limits::{Limit, MOST_LAYERS, MOST_OBJECTS};
 use super::snapshot::{FORMAT, Header};
 use super::text::{self, Piece, Span};
 use super::types::Type;
-use crate::cluster::Change;
-use crate::model::{Kind, Text, Time, Version};
+use crate::model::{Kind, Text, Version};
 
-/// All that the files hold.
-pub struct Contents {
-    pub changes: Vec<Change>,
-    pub newest: Option<Time>,
-    pub facts: Facts,
-}
-
+/// What the files say beside their objects.
 #[derive(Default)]
 pub struct Facts {
     /// The kinds of which there is an object, or a list that says that there are none.
@@ -38,7 +31,7 @@ pub struct Facts {
     pub signs: Signs,
 }
 
-pub struct Collector<'a> {
+struct Collector<'a> {
     queue: &'a mut Queue,
     facts: &'a mut Facts,
     /// The list whose items are coming in.
@@ -54,16 +47,18 @@ struct List {
     untyped: Option<Held>,
 }
 
-impl Collector<'_> {
-    pub fn run(read: impl FnOnce(&mut Collector<'_>) -> Result<(), Error>) -> Result<Contents, Error> {
-        let mut facts = Facts::default();
-        let decoded =
-            decode::run(|queue| read(&mut Collector { queue, facts: &mut facts, list: None, seen: 0, queued: 0 }))?;
-        facts.signs.ready.extend(decoded.ready);
-        Ok(Contents { changes: decoded.changes, newest: decoded.newest, facts })
-    }
+/// Gives `consume` the objects of all the sources, in order.
+pub fn read(sources: &[Source<'_>], consume: impl FnMut(Decoded) + Send) -> Result<Facts, Error> {
+    let mut facts = Facts::default();
+    let produce = |queue: &mut Queue| {
+        let mut collector = Collector { queue, facts: &mut facts, list: None, seen: 0, queued: 0 };
+        sources.iter().try_for_each(|source| collector.source(source))
+    };
+    decode::run(produce, consume).map(|()| facts)
+}
 
-    pub fn read(&mut self, source: &Source<'_>) -> Result<(), Error> {
+impl Collector<'_> {
+    fn source(&mut self, source: &Source<'_>) -> Result<(), Error> {
         let seen = self.seen;
         source.each_file(&mut |file, reader| {
             self.facts.signs.note_file(&file.name);

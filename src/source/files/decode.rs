@@ -1,7 +1,9 @@
 //! Decoding objects in batches: on a second thread, and on the reading one whenever the second falls behind.
+//! A third puts the results back in order and hands them on, so that the cluster is built while its file is read.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, TrySendError, channel, sync_channel};
 use std::thread;
 
 use serde::Deserialize;
@@ -19,14 +21,17 @@ use crate::source::wire::{Api, Decoder};
 const BATCH_BYTES: usize = 256 << 10;
 const QUEUED_BATCHES: usize = 4;
 
+/// What a batch held.
 #[derive(Default)]
 pub struct Decoded {
-    /// In the order of the input.
     pub changes: Vec<Change>,
     pub newest: Option<Time>,
     /// How many ready pods each controller reports.
     pub ready: Vec<(WorkloadId, usize)>,
 }
+
+/// With the number of its batch.
+type Outcome = (usize, Result<Decoded, Error>);
 
 #[derive(Default)]
 struct Batch {
@@ -49,35 +54,36 @@ pub struct Queue {
     own: Worker,
 }
 
-/// A worker met a fault, which [`run`] reports.
+/// An earlier object had a fault, which [`run`] reports.
 pub struct Stopped;
 
-/// Decodes all that `produce` queues. Of several faults, the first in the input is reported.
-pub fn run(produce: impl FnOnce(&mut Queue) -> Result<(), Error>) -> Result<Decoded, Error> {
-    let (sender, receiver) = sync_channel(QUEUED_BATCHES);
-    let (produced, workers) = thread::scope(|scope| {
-        let helper = scope.spawn(move || {
-            let mut worker = Worker::default();
-            receiver.into_iter().try_for_each(|batch| worker.decode(&batch)).ok();
-            worker
-        });
-        let mut queue = Queue { batch: Batch::default(), sender, own: Worker::default() };
+/// Gives `consume` all that `produce` queues, in that order. Of several faults, the first in the input is reported.
+pub fn run(
+    produce: impl FnOnce(&mut Queue) -> Result<(), Error>,
+    consume: impl FnMut(Decoded) + Send,
+) -> Result<(), Error> {
+    let ((sender, batches), (done, outcomes)) = (sync_channel(QUEUED_BATCHES), channel());
+    let (mut helper, own) = (Worker::new(done.clone()), Worker::new(done));
+    thread::scope(|scope| {
+        scope.spawn(move || batches.into_iter().try_for_each(|batch| helper.decode(&batch)));
+        let consumer = scope.spawn(|| in_order(outcomes, consume));
+        let mut queue = Queue { batch: Batch::default(), sender, own };
         let produced = produce(&mut queue);
-        let Queue { batch, sender, mut own } = queue;
-        drop(sender);
-        own.decode(&batch).ok();
-        (produced, [own, helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))])
-    });
-    let newest = workers.iter().filter_map(|worker| worker.newest.time).max();
-    let mut batches: Vec<_> = workers.into_iter().flat_map(|worker| worker.done).collect();
-    batches.sort_by_key(|(number, _)| *number);
-    let mut all = Decoded { newest, ..Decoded::default() };
-    for (_, batch) in batches {
-        let batch = batch?;
-        all.changes.extend(batch.changes);
-        all.ready.extend(batch.ready);
+        queue.finish();
+        consumer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(produced)
+    })
+}
+
+fn in_order(outcomes: Receiver<Outcome>, mut consume: impl FnMut(Decoded)) -> Result<(), Error> {
+    let (mut early, mut next) = (BTreeMap::new(), 0);
+    for (number, outcome) in outcomes {
+        early.insert(number, outcome);
+        while let Some(outcome) = early.remove(&next) {
+            consume(outcome?);
+            next += 1;
+        }
     }
-    produced.map(|()| all)
+    Ok(())
 }
 
 impl Queue {
@@ -96,19 +102,26 @@ impl Queue {
             Err(TrySendError::Disconnected(_)) => Err(Stopped),
         }
     }
+
+    fn finish(mut self) {
+        self.own.decode(&self.batch).ok();
+    }
 }
 
-#[derive(Default)]
 struct Worker {
     decoder: Decoder,
     newest: Newest,
-    done: Vec<(usize, Result<Decoded, Error>)>,
+    done: Sender<Outcome>,
 }
 
 impl Worker {
+    fn new(done: Sender<Outcome>) -> Self {
+        Self { decoder: Decoder::default(), newest: Newest::default(), done }
+    }
+
     fn decode(&mut self, batch: &Batch) -> Result<(), Stopped> {
         self.newest.scan(&batch.bytes);
-        let mut decoded = Decoded::default();
+        let mut decoded = Decoded { newest: self.newest.time, ..Decoded::default() };
         let outcome = batch.entries.iter().try_for_each(|entry| {
             let span = Span { bytes: &batch.bytes[entry.range.clone()], line: entry.line };
             match decode(&mut self.decoder, entry, span)? {
@@ -121,9 +134,7 @@ impl Worker {
             }
             Ok(())
         });
-        let stopped = outcome.is_err();
-        self.done.push((batch.number, outcome.map(|()| decoded)));
-        if stopped { Err(Stopped) } else { Ok(()) }
+        self.done.send((batch.number, outcome.map(|()| decoded))).map_err(|_| Stopped)
     }
 }
 

@@ -13,6 +13,9 @@ const PODS_PER_TOLERATED_ABSENCE: usize = 50;
 /// `default`, `kube-system`, `kube-public` and `kube-node-lease`.
 const FEWEST_NAMESPACES: usize = 4;
 
+/// How many ready pods each controller says that it has.
+pub type ReadyPods = BTreeMap<WorkloadId, usize>;
+
 /// What the reader saw beside the objects themselves.
 #[derive(Default)]
 pub struct Signs {
@@ -22,8 +25,6 @@ pub struct Signs {
     is_dump_folder: bool,
     /// The namespaces for which a support bundle has a file of pods.
     bundled: BTreeSet<Text>,
-    /// How many ready pods each controller says that it has.
-    pub ready: BTreeMap<WorkloadId, usize>,
 }
 
 impl Signs {
@@ -38,8 +39,8 @@ impl Signs {
     }
 
     /// The most telling sign, as a sentence.
-    pub fn doubt(&self, cluster: &Cluster) -> Option<Text> {
-        let sign = self.of_layout(cluster).or_else(|| self.of_controllers(cluster)).or_else(|| of_nodes(cluster))?;
+    pub fn doubt(&self, cluster: &Cluster, ready: &ReadyPods) -> Option<Text> {
+        let sign = self.of_layout(cluster).or_else(|| of_controllers(cluster, ready)).or_else(|| of_nodes(cluster))?;
         Some(format!("pods seem to be missing from the files: {sign}").into())
     }
 
@@ -55,20 +56,20 @@ impl Signs {
             Some(format!("the support bundle has no list of those in namespace {left_out}"))
         }
     }
+}
 
-    fn of_controllers(&self, cluster: &Cluster) -> Option<String> {
-        let objects = cluster.objects();
-        // A Deployment's pods are its ReplicaSets' too.
-        let counted = self.ready.iter().filter(|(id, _)| id.kind != "Deployment" || objects.replica_sets.is_empty());
-        let present = |id: &WorkloadId| {
-            if id.kind == "Deployment" { cluster.pods_of(id).count() } else { cluster.owned_by(id).len() }
-        };
-        let absent: Vec<_> = counted.map(|(id, ready)| (ready.saturating_sub(present(id)), *ready, id)).collect();
-        let total = absent.iter().fold(0_usize, |total, (absent, ..)| total.saturating_add(*absent));
-        let (absent, ready, id) = absent.into_iter().max()?;
-        (total > objects.pods.len() / PODS_PER_TOLERATED_ABSENCE)
-            .then(|| format!("{id} reports {ready} ready, and they hold {}", ready - absent))
-    }
+fn of_controllers(cluster: &Cluster, ready: &ReadyPods) -> Option<String> {
+    let objects = cluster.objects();
+    // A Deployment's pods are its ReplicaSets' too.
+    let counted = ready.iter().filter(|(id, _)| id.kind != "Deployment" || objects.replica_sets.is_empty());
+    let present = |id: &WorkloadId| {
+        if id.kind == "Deployment" { cluster.pods_of(id).count() } else { cluster.owned_by(id).len() }
+    };
+    let absent: Vec<_> = counted.map(|(id, ready)| (ready.saturating_sub(present(id)), *ready, id)).collect();
+    let total = absent.iter().fold(0_usize, |total, (absent, ..)| total.saturating_add(*absent));
+    let (absent, ready, id) = absent.into_iter().max()?;
+    (total > objects.pods.len() / PODS_PER_TOLERATED_ABSENCE)
+        .then(|| format!("{id} reports {ready} ready, and they hold {}", ready - absent))
 }
 
 /// A real cluster always runs system pods. Nodes that were written by hand say nothing of the kind.

@@ -25,7 +25,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use collect::{Collector, Contents};
 pub use error::Error;
 use error::Fault;
 use input::Source;
@@ -47,20 +46,19 @@ pub struct Recording {
 /// Reads files, folders and archives as one cluster. `-` is standard input. Of an object given twice, the later counts.
 pub fn read(paths: &[PathBuf], assumptions: &Assumptions) -> Result<Recording, Error> {
     let sources: Vec<_> = paths.iter().map(|path| Source::Path(path)).collect();
-    Ok(assemble::recording(contents(&sources)?, assumptions))
+    assemble::recording(&sources, assumptions)
 }
 
 pub fn read_bytes(name: &str, bytes: &[u8], assumptions: &Assumptions) -> Result<Recording, Error> {
-    Ok(assemble::recording(contents(&[Source::Bytes { name, bytes }])?, assumptions))
+    assemble::recording(&[Source::Bytes { name, bytes }], assumptions)
 }
 
 /// The objects as they are written, in order, without the defaults that admission would give them.
 pub fn read_objects(path: &Path) -> Result<Vec<Object>, Error> {
-    let objects = contents(&[Source::Path(path)])?.changes.into_iter().filter_map(|change| match change {
-        Change::Put(object) => Some(object),
-        Change::Delete(..) => None,
-    });
-    Ok(objects.collect())
+    let mut objects = Vec::new();
+    let object = |change| if let Change::Put(object) = change { Some(object) } else { None };
+    collect::read(&[Source::Path(path)], |decoded| objects.extend(decoded.changes.into_iter().filter_map(object)))?;
+    Ok(objects)
 }
 
 /// Reads a file that holds one JSON or YAML document.
@@ -77,8 +75,4 @@ pub fn read_value(path: &Path) -> Result<Value, Error> {
         })
     })?;
     documents.pop().ok_or_else(|| Fault::NotOneDocument.in_file(&source.name()))
-}
-
-fn contents(sources: &[Source<'_>]) -> Result<Contents, Error> {
-    Collector::run(|collector| sources.iter().try_for_each(|source| collector.read(source)))
 }

@@ -41,6 +41,7 @@ impl Type {
         // The groups of custom resources have a dot, and may name their kinds as they like.
         let is_close = |api: &Api| {
             (!version.contains('.') || *version == api.version)
+                && name.len().abs_diff(api.kind.len()) <= 1
                 && strsim::osa_distance(&name, &api.kind.to_lowercase()) <= 1
         };
         Kind::ALL.iter().map(|kind| Api::of(*kind)).find(is_close)

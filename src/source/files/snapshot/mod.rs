@@ -44,7 +44,9 @@ pub fn write_snapshot(
 }
 
 pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact: bool) -> io::Result<()> {
-    let objects = || Kind::ALL.iter().flat_map(|kind| cluster.objects().of_kind(*kind)).map(|object| to_json(&object));
+    // Pods go last, where a reader has the least work with them.
+    let objects =
+        || Kind::ALL.iter().rev().flat_map(|kind| cluster.objects().of_kind(*kind)).map(|object| to_json(&object));
     let mut header = serde_json::to_value(header)?;
     let aliases = redact.then(|| Aliases::new(objects().chain([Ok(header.clone())]))).transpose()?;
     let hide = |value: &mut Value| aliases.iter().for_each(|aliases| aliases.apply(value));
