@@ -112,7 +112,7 @@ impl Offers<'_> {
                 self.claims();
             }
             "class" => self.claims(),
-            "default-class" => self.classes(),
+            "default-class" | "copy-class" => self.classes(),
             "reuse" => {
                 let released = objects.volumes.iter().filter(|volume| volume.status.phase == "Released");
                 self.add(released.map(|volume| volume.metadata.name.as_str()));

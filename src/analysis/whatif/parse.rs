@@ -60,9 +60,10 @@ impl Step {
         ("lose [node] NODE|zone ZONE", "have a node or a zone stop answering"),
         ("remove NODE", "delete a node"),
         ("add COUNT nodes|node NAME like NODE [in ZONE]", "add nodes, with their DaemonSet pods"),
-        ("create pvc/NAME SIZE", "create a claim of the default class"),
+        ("create pvc/NAME SIZE [CLASS]", "create a claim"),
         ("class pvc/NAME CLASS", "give an unbound claim a storage class"),
         ("default-class CLASS", "mark a storage class as the default"),
+        ("copy-class CLASS NAME", "create a storage class like another"),
         ("reuse VOLUME", "make a released volume available"),
         ("scoring LeastAllocated|MostAllocated", "switch strategy, and place the scenario's pods again"),
     ];
@@ -161,9 +162,10 @@ fn step(verb: &str, words: &mut Words<'_>) -> Result<Step, StepError> {
         "lose" => lose(words)?,
         "remove" => Step::Remove(words.node()?),
         "add" => add(words)?,
-        "create" => Step::CreateClaim(words.name()?, quantity(words.word()?)?),
+        "create" => Step::CreateClaim(words.name()?, quantity(words.word()?)?, words.rest.next().map(Text::new)),
         "class" => Step::ClaimClass(words.name()?, words.word()?.into()),
         "default-class" => Step::DefaultClass(words.word()?.into()),
+        "copy-class" => Step::CopyClass { from: words.word()?.into(), to: words.word()?.into() },
         "reuse" => Step::Reuse(words.word()?.trim_start_matches("pv/").into()),
         "scoring" => {
             let strategies = [

@@ -47,9 +47,14 @@ pub enum Step {
         zone: Option<Text>,
     },
 
-    CreateClaim(Name, Quantity),
+    /// With a class, or else the default one.
+    CreateClaim(Name, Quantity, Option<Text>),
     ClaimClass(Name, Text),
     DefaultClass(Text),
+    CopyClass {
+        from: Text,
+        to: Text,
+    },
     /// Makes a released volume available again.
     Reuse(Text),
 
@@ -91,7 +96,7 @@ impl Step {
             | Self::Restart(name)
             | Self::Strategy(name, _)
             | Self::Fit(name)
-            | Self::CreateClaim(name, _)
+            | Self::CreateClaim(name, ..)
             | Self::ClaimClass(name, _) => name.default_to(namespace),
             _ => {}
         }
@@ -131,9 +136,11 @@ impl fmt::Display for Step {
                 }
                 zone.iter().try_for_each(|zone| write!(f, " in {zone}"))
             }
-            Self::CreateClaim(name, size) => write!(f, "create {name} {size}"),
+            Self::CreateClaim(name, size, None) => write!(f, "create {name} {size}"),
+            Self::CreateClaim(name, size, Some(class)) => write!(f, "create {name} {size} {class}"),
             Self::ClaimClass(name, class) => write!(f, "class {name} {class}"),
             Self::DefaultClass(class) => write!(f, "default-class {class}"),
+            Self::CopyClass { from, to } => write!(f, "copy-class {from} {to}"),
             Self::Reuse(volume) => write!(f, "reuse {volume}"),
             Self::Scoring(ScoringStrategy::MostAllocated) => f.write_str("scoring MostAllocated"),
             Self::Scoring(ScoringStrategy::LeastAllocated) => f.write_str("scoring LeastAllocated"),

@@ -1,4 +1,9 @@
 //! The wording of simulations, fixes and risks. Lines are plain strings, for the reports and the dashboard alike.
 
+mod commands;
+mod costs;
+pub mod fixes;
+mod patch;
+pub mod risks;
 pub mod trace;
 pub mod whatif;

@@ -300,12 +300,12 @@ impl Simulation {
     }
 
     /// The next replica, without anything that would be its own.
-    pub fn next_replica(&mut self, id: &WorkloadId) -> Option<Pod> {
+    pub fn next_replica(&self, id: &WorkloadId) -> Option<Pod> {
         if id.kind == "Pod" {
             return self.cluster.pod(&id.key).map(|pod| as_model(pod));
         }
-        let controller = self.controller(id)?;
-        Some(stateful_set::without_own_claims(controller.current.model.clone(), &controller.workload))
+        let controller = self.controllers.get(id).cloned().or_else(|| Controller::of(&self.cluster, id))?;
+        Some(stateful_set::without_own_claims(controller.current.model, &controller.workload))
     }
 
     pub fn refusals(&self) -> impl Iterator<Item = (WorkloadId, usize, Refusal)> {

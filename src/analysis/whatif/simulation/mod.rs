@@ -99,7 +99,12 @@ impl Simulation {
 
     /// After an error the simulation is half changed, so take a step on a clone to keep the original.
     pub fn take(&mut self, step: &Step) -> Result<Journal, StepError> {
-        self.start(step)?;
+        self.take_together(std::slice::from_ref(step))
+    }
+
+    /// Gives the cluster no time to react between the steps, as when they are one patch.
+    pub fn take_together(&mut self, steps: &[Step]) -> Result<Journal, StepError> {
+        steps.iter().try_for_each(|step| self.start(step))?;
         self.settle()?;
         Ok(std::mem::take(&mut self.journal))
     }
@@ -131,9 +136,10 @@ impl Simulation {
             Step::LoseZone(zone) => self.lose_zone(zone),
             Step::Remove(node) => self.remove_node(node),
             Step::Add { nodes, like, zone } => self.add_nodes(nodes, like, zone.as_ref()),
-            Step::CreateClaim(name, size) => self.create_claim(name, *size),
+            Step::CreateClaim(name, size, class) => self.create_claim(name, *size, class.as_ref()),
             Step::ClaimClass(name, class) => self.set_claim_class(name, class),
             Step::DefaultClass(class) => self.set_default_class(class),
+            Step::CopyClass { from, to } => self.copy_class(from, to),
             Step::Reuse(volume) => self.reuse_volume(volume),
             Step::Scoring(strategy) => {
                 self.set_scoring(strategy);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Simulation;
 use crate::analysis::whatif::{Name, StepError};
-use crate::model::{AccessMode, Claim, ClaimSpec, Object, PersistentVolume, Quantity, StorageClass, Text};
+use crate::model::{AccessMode, Claim, ClaimSpec, Meta, Object, PersistentVolume, Quantity, StorageClass, Text};
 
 impl Simulation {
     fn find_class(&self, name: &Text) -> Result<&Arc<StorageClass>, StepError> {
@@ -15,7 +15,7 @@ impl Simulation {
         classes.named(name).ok_or_else(|| StepError::unknown(name, "a storage class in this cluster", names()))
     }
 
-    pub(super) fn create_claim(&mut self, name: &Name, size: Quantity) -> Result<(), StepError> {
+    pub(super) fn create_claim(&mut self, name: &Name, size: Quantity, class: Option<&Text>) -> Result<(), StepError> {
         let key = name.new_key();
         if !name.is_claim() {
             return Err(StepError::malformed(&name.to_string(), "a claim, such as pvc/data"));
@@ -25,6 +25,7 @@ impl Simulation {
         }
         let mut spec = ClaimSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..ClaimSpec::default() };
         spec.resources.requests = [("storage".into(), size)].into_iter().collect();
+        spec.storage_class_name = class.map(|class| self.find_class(class).map(|_| class.clone())).transpose()?;
         self.ensure_claim(&key, &spec, None);
         Ok(())
     }
@@ -59,6 +60,17 @@ impl Simulation {
         class.metadata.annotations.get_or_insert_default().default_class = Some("true".into());
         self.put(Object::StorageClass(Arc::new(class)));
         self.resubmit_claims(|claim| claim.spec.storage_class_name.is_none());
+        Ok(())
+    }
+
+    pub(super) fn copy_class(&mut self, from: &Text, to: &Text) -> Result<(), StepError> {
+        if self.find_class(to).is_ok() {
+            return Err(StepError::Inapplicable(format!("storage class {to} already exists")));
+        }
+        let metadata = Meta { name: to.clone(), ..Meta::default() };
+        let class = StorageClass { metadata, ..StorageClass::clone(self.find_class(from)?) };
+        self.put(Object::StorageClass(Arc::new(class)));
+        self.resubmit_claims(|claim| claim.class() == Some(to));
         Ok(())
     }
 
