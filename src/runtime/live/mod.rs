@@ -18,7 +18,7 @@ use crate::source::live::{Error, Following, Options, Session, Update};
 /// The shortest time between two snapshots.
 const PACE: Duration = Duration::from_millis(100);
 
-/// Decoding goes on beside storing, and waits if it gets this far ahead. An update holds one chunk of a reply at most.
+/// Decoding goes on beside storing, and waits if it gets this far ahead.
 const BACKLOG: usize = 64;
 
 fn channel() -> (impl Fn(Update) + Send, Receiver<Update>) {

@@ -18,6 +18,8 @@ use super::reply::Reply;
 use super::{Error, Options};
 use crate::model::{Kind, Text, Version};
 
+const VERSION_PATH: &str = "/version";
+
 /// These two add up to the longest that a dead link goes unnoticed.
 pub const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_PATIENCE: Duration = Duration::from_secs(12);
@@ -98,7 +100,7 @@ impl Connection {
             git_version: String,
         }
 
-        match self.get("/version", "application/json", false, self.patience(PING_PATIENCE)).await {
+        match self.get(VERSION_PATH, "application/json", false, self.patience(PING_PATIENCE)).await {
             Ok(reply) => {
                 let info = serde_json::from_slice::<Info>(&reply.small_body().await?);
                 Ok(info.map_err(|_| Fault::garbled("/version gives no version"))?.git_version.parse().ok())
@@ -164,13 +166,14 @@ impl Connection {
         let (client, generation) = self.client(None).await?;
         match send(client).await {
             Err(fault) if fault.needs_login() => send(self.client(Some((generation, fault))).await?.0).await,
-            Err(fault) => Err(fault),
-            Ok(reply) => {
+            // Some proxies give anyone the version, so that is no proof of a good login.
+            Ok(reply) if path != VERSION_PATH => {
                 let mut credentials = self.credentials.lock().await;
                 credentials.backoff.reset();
                 credentials.resting = None;
                 Ok(reply)
             }
+            outcome => outcome,
         }
     }
 

@@ -54,8 +54,12 @@ impl<'a> Follower<'a> {
             // The floor is tried only once: after etcd was restored from a backup, no list is as new.
             let floor = self.floor.take();
             let listing = self.reader.list(self.kind, self.reach, floor.as_deref());
-            let counts = std::mem::take(&mut shows_progress);
-            let pause = match if counts { self.reader.while_counting_pods(listing).await } else { listing.await } {
+            let outcome = if std::mem::take(&mut shows_progress) {
+                Box::pin(self.reader.while_counting_pods(listing)).await
+            } else {
+                listing.await
+            };
+            let pause = match outcome {
                 Ok(cursor) => self.keep_watching(cursor).await,
                 Err(fault) => self.list_failed(&fault),
             };

@@ -37,7 +37,9 @@ impl Heartbeat {
             match &outcome {
                 Ok(version) => {
                     last_heard = chrono::Utc::now();
-                    version.iter().for_each(|version| reader.send(Update::Version(*version)));
+                    if let Some(version) = *version {
+                        reader.send(Update::Version(version));
+                    }
                 }
                 Err(_) => reader.connection.reconnect().await,
             }

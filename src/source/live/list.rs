@@ -129,17 +129,20 @@ impl<'a> Reader<'a> {
 
     /// Passes the objects on as they arrive.
     pub async fn read_page(&self, kind: Kind, mut reply: Reply, skipped: &mut Skipped) -> Result<ListMeta, Fault> {
-        let mut reader = ListReader::new(reply.format);
+        /// A chunk holds only a few objects, too few to wake the store's thread for.
+        const BATCH: usize = 200;
+
+        let (mut reader, mut objects) = (ListReader::new(reply.format), Vec::new());
         while let Some(chunk) = reply.chunk().await? {
-            let mut objects = Vec::new();
             reader.feed(&chunk, |raw| match self.decode(kind, raw) {
                 Ok(object) => objects.extend(object),
                 Err(why) => skipped.add(raw.identity().key(), &why),
             })?;
-            if !objects.is_empty() {
-                self.send(Update::Listed(objects));
+            if objects.len() >= BATCH {
+                self.send(Update::Listed(std::mem::take(&mut objects)));
             }
         }
+        self.send(Update::Listed(objects));
         reader.finish()
     }
 

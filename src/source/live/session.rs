@@ -1,11 +1,12 @@
 //! A logged-in connection, and the two things to do with it: read everything once, or follow it.
 
 use std::thread;
+use std::time::Duration;
 
-use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use tokio::runtime::Runtime;
 use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
 
 use super::connection::Connection;
 use super::follow::Follower;
@@ -18,6 +19,8 @@ use crate::model::{Key, Kind, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
 const LISTS_AT_ONCE: usize = 6;
+/// A server that is slower than this is better waited for on a screen that says so.
+const LONGEST_FIRST_LOOK: Duration = Duration::from_secs(8);
 
 pub struct Session {
     runtime: Background,
@@ -110,10 +113,10 @@ impl Session {
     /// Makes sure that pods may be read, then keeps every kind current on a thread of its own.
     pub fn follow(self, sink: impl Fn(Update) + Send + 'static) -> Result<Following, Error> {
         let asking = ask(&self.connection, Query::unscheduled_pods(), Reach::AtLeastHome, None);
-        let first_look = match self.runtime.block_on(asking) {
-            Ok((_, reply)) => Some(reply),
-            Err(fault) if fault.is_passing() => None,
-            Err(fault) => return Err(self.connection.error(fault)),
+        let first_look = match self.runtime.block_on(async { timeout(LONGEST_FIRST_LOOK, asking).await }) {
+            Ok(Ok((_, reply))) => Some(reply),
+            Ok(Err(fault)) if !fault.is_passing() => return Err(self.connection.error(fault)),
+            _ => None,
         };
         let (wanted, wishes) = watch::channel(Vec::new());
         let (stop, stopped) = oneshot::channel();
@@ -139,7 +142,7 @@ async fn follow_all(reader: &Reader<'_>, first_look: Option<Reply>, wanted: watc
     let watched = Kind::ALL.iter().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics));
     tokio::join!(
         heartbeat.run(reader),
-        join_all(watched.map(|kind| Follower::new(reader, &heartbeat, *kind).run())),
+        stream::iter(watched).for_each_concurrent(None, |kind| Follower::new(reader, &heartbeat, *kind).run()),
         reader.poll_node_metrics(&heartbeat),
         reader.poll_pod_metrics(&heartbeat, wanted),
     );

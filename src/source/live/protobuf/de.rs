@@ -9,19 +9,19 @@ use super::fields::{Fields, Payload};
 use super::schema::{Schema, Shape};
 
 pub fn message(schema: Schema, bytes: &[u8]) -> impl Deserializer<'_, Error = Error> {
-    Value { shape: Shape::Message(schema), payload: Payload::Bytes(bytes), run: None }
+    Value { shape: Shape::Message(schema), payload: Payload::Bytes(bytes), rest: None }
 }
 
-struct Value<'de, 'run> {
+struct Value<'de, 'rest> {
     shape: Shape,
     payload: Payload<'de>,
     /// For a list or a map, `payload` is only the first element. The others follow here, under the same number.
-    run: Option<(u64, &'run mut Fields<'de>)>,
+    rest: Option<(u64, &'rest mut Fields<'de>)>,
 }
 
 impl<'de> Value<'de, '_> {
     fn single(shape: Shape, payload: Payload<'de>) -> Self {
-        Self { shape, payload, run: None }
+        Self { shape, payload, rest: None }
     }
 }
 
@@ -43,7 +43,7 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let Self { shape, payload, run } = self;
+        let Self { shape, payload, rest } = self;
         let fields = || payload.bytes().map(Fields);
         match shape {
             Shape::Text | Shape::TextEvenIfEmpty => visit_text(payload.bytes()?, visitor),
@@ -56,8 +56,8 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
             Shape::Message(schema) | Shape::Inline(schema) => {
                 visitor.visit_map(Message { schema, fields: fields()?, outer: None, current: None })
             }
-            Shape::List(shape) => visitor.visit_seq(Run { shape: *shape, ahead: Some(payload), run, entry: &[] }),
-            Shape::Map(shape) => visitor.visit_map(Run { shape: *shape, ahead: Some(payload), run, entry: &[] }),
+            Shape::List(shape) => visitor.visit_seq(Run { shape: *shape, ahead: Some(payload), rest, entry: &[] }),
+            Shape::Map(shape) => visitor.visit_map(Run { shape: *shape, ahead: Some(payload), rest, entry: &[] }),
         }
     }
 
@@ -119,22 +119,22 @@ impl<'de> MapAccess<'de> for Message<'de> {
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
         let (number, shape, payload) = self.current.take().ok_or_else(|| Error::new("a value before its key"))?;
-        seed.deserialize(Value { shape, payload, run: Some((number, &mut self.fields)) })
+        seed.deserialize(Value { shape, payload, rest: Some((number, &mut self.fields)) })
     }
 }
 
 /// The elements of a list or the entries of a map. Go writes them one after another; were they apart, the model would
 /// see the field twice and refuse the object.
-struct Run<'de, 'run> {
+struct Run<'de, 'rest> {
     shape: Shape,
     ahead: Option<Payload<'de>>,
-    run: Option<(u64, &'run mut Fields<'de>)>,
+    rest: Option<(u64, &'rest mut Fields<'de>)>,
     entry: &'de [u8],
 }
 
 impl<'de> Run<'de, '_> {
     fn advance(&mut self) -> Result<Option<Payload<'de>>, Error> {
-        match (self.ahead.take(), &mut self.run) {
+        match (self.ahead.take(), &mut self.rest) {
             (None, Some((number, fields))) => fields.read_if(*number),
             (ahead, _) => Ok(ahead),
         }
@@ -150,7 +150,7 @@ impl<'de> SeqAccess<'de> for Run<'de, '_> {
 
     /// Exact, so that lists take no more room than they need.
     fn size_hint(&self) -> Option<usize> {
-        let (number, mut fields) = self.run.as_ref().map(|(number, fields)| (*number, **fields))?;
+        let (number, mut fields) = self.rest.as_ref().map(|(number, fields)| (*number, **fields))?;
         let others = std::iter::from_fn(|| fields.read_if(number).ok().flatten()).count();
         Some(usize::from(self.ahead.is_some()) + others)
     }

@@ -140,7 +140,7 @@ fn no_field_of_the_model_is_missing_from_the_schema() {
         }
     }
     // DaemonSets come as JSON.
-    assert_eq!(Vec::from_iter(names.in_model.difference(&names.in_schema)), ["desiredNumberScheduled"]);
+    assert_eq!(names.in_model.difference(&names.in_schema).collect::<Vec<_>>(), ["desiredNumberScheduled"]);
 }
 
 /// Each edit replaces a few bytes with a few others.
