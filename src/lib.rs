@@ -5,6 +5,7 @@
 mod analysis;
 mod cli;
 mod cluster;
+mod config;
 mod engine;
 mod model;
 mod report;
@@ -12,6 +13,7 @@ mod runtime;
 mod source;
 #[cfg(test)]
 mod testing;
+mod tui;
 
 /// Runs the program with the process's arguments, and returns its exit status.
 #[must_use]

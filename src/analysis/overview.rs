@@ -8,7 +8,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::diagnosis::{Diagnosis, Judgement, can_judge};
+use super::fixes::{self, Advice};
 use super::uncreated::{self, Uncreated};
+use super::whatif::Control;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text, Time, WorkloadId};
@@ -116,6 +118,19 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
     let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
     all.sort_by_cached_key(Waiting::urgency);
     all
+}
+
+pub fn may_have_fixes(diagnosis: &Diagnosis) -> bool {
+    diagnosis.stuck && diagnosis.judgement.is_some()
+}
+
+/// Searches once for each workload that is stuck for want of a node, on all cores.
+pub fn advise(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting]) -> HashMap<WorkloadId, Advice> {
+    let search = |waiting: &Waiting| {
+        let first = waiting.pods.iter().find(|diagnosis| may_have_fixes(diagnosis))?;
+        Some((waiting.id.clone(), fixes::search(cluster, profiles, &first.pod, &Control::default()).ok()?))
+    };
+    workloads.par_iter().with_max_len(1).filter_map(search).collect()
 }
 
 /// A workload with its pods that are neither finished nor terminating.

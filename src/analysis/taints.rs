@@ -18,16 +18,16 @@ pub struct TaintColumn {
     pub pools: BTreeSet<Text>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stance {
     Tolerated,
     /// For this many seconds after the taint is added.
     ToleratedFor(i64),
-    Repelled,
-    /// The taint only lowers the node's score.
-    Avoided,
     /// A toleration has the right key, but the wrong value or effect.
     Nearly,
+    /// The taint only lowers the node's score.
+    Avoided,
+    Repelled,
 }
 
 impl Stance {

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::input::Input;
-use super::{completions, explain, nodes, snapshot, spread, taints};
+use super::{completions, dashboard, explain, nodes, risks, snapshot, spread, taints, whatif};
 
 /// Says why Kubernetes pods are stuck Pending. It only ever reads the cluster.
 ///
@@ -14,6 +14,8 @@ use super::{completions, explain, nodes, snapshot, spread, taints};
 pub struct Args {
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    pub dashboard: dashboard::Args,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -28,6 +30,10 @@ pub enum Command {
     Taints(taints::Args),
     /// How workloads are spread over zones, nodes or any label
     Spread(spread::Args),
+    /// What would be stuck after a restart, a rollout, a drain or the loss of a zone
+    Risks(risks::Args),
+    /// Simulate changes, such as a drain or a scale-up, and show what would happen
+    Whatif(whatif::Args),
     /// Save what unpend knows, for a post-mortem or a colleague
     Snapshot(snapshot::Args),
     /// Print a script that completes unpend's arguments in a shell

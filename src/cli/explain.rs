@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::Finding;
-use super::input::{Input, Loaded};
+use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::analysis::overview::{self, Waiting};
 use crate::analysis::target::{self, Miss};
@@ -30,11 +30,15 @@ pub struct Args {
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let Loaded { snapshot, profiles } = input.load()?;
     let (cluster, namespace, now) = (&snapshot.cluster, input.namespace(), snapshot.now());
+    let progress = Progress::new("judging");
     let workloads = match &args.target {
         Some(name) => of_target(cluster, &profiles, namespace.as_ref(), name, now)?,
         None => overview::waiting(cluster, &profiles, namespace.as_ref(), now),
     };
+    let advice = overview::advise(cluster, &profiles, &workloads);
+    drop(progress);
     let report = Explain {
+        advice: &advice,
         snapshot: &snapshot,
         profiles: &profiles,
         workloads: &workloads,

@@ -2,6 +2,7 @@
 
 mod args;
 mod completions;
+mod dashboard;
 mod explain;
 mod input;
 mod nodes;
@@ -44,15 +45,17 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(args: Args) -> anyhow::Result<Finding> {
-    let Args { input, command } = args;
+    let Args { input, dashboard, command } = args;
     match command {
         Some(Command::Explain(args)) => explain::run(&input, &args),
         Some(Command::Nodes(args)) => nodes::run(&input, &args),
         Some(Command::Taints(args)) => taints::run(&input, &args),
         Some(Command::Spread(args)) => spread::run(&input, &args),
+        Some(Command::Risks(args)) => risks::run(&input, &args),
+        Some(Command::Whatif(args)) => whatif::run(&input, &args),
         Some(Command::Snapshot(args)) => snapshot::run(&input, &args),
         Some(Command::Completions(args)) => completions::run(&args),
         Some(Command::Man) => completions::man(),
-        None => explain::run(&input, &explain::Args::default()),
+        None => dashboard::run(&input, &dashboard),
     }
 }

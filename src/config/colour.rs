@@ -16,7 +16,9 @@ impl Depth {
         let term = variable("TERM").unwrap_or_default();
         if variable("NO_COLOR").is_some_and(|value| !value.is_empty()) || term == "dumb" {
             Self::None
-        } else if variable("COLORTERM").is_some_and(|value| value == "truecolor" || value == "24bit") || term.ends_with("-direct") {
+        } else if variable("COLORTERM").is_some_and(|value| value == "truecolor" || value == "24bit")
+            || term.ends_with("-direct")
+        {
             Self::Full
         } else if term.contains("256") {
             Self::Indexed
@@ -46,7 +48,8 @@ fn components(index: u8) -> [u8; 3] {
 }
 
 fn nearest_indexed(wanted: [u8; 3]) -> Color {
-    let distance = |index: &u8| components(*index).iter().zip(wanted).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    let distance =
+        |index: &u8| components(*index).iter().zip(wanted).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
     Color::Indexed((16..=255).min_by_key(distance).unwrap_or(16))
 }
 
@@ -74,7 +77,9 @@ mod tests {
 
     #[test]
     fn the_environment_sets_the_depth() {
-        let detect = |pairs: &[(&str, &str)]| Depth::detect(|name| pairs.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned()));
+        let detect = |pairs: &[(&str, &str)]| {
+            Depth::detect(|name| pairs.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned()))
+        };
         assert_eq!(detect(&[("TERM", "xterm")]), Depth::Sixteen);
         assert_eq!(detect(&[("TERM", "tmux-256color"), ("NO_COLOR", "")]), Depth::Indexed);
         assert_eq!(detect(&[("COLORTERM", "truecolor")]), Depth::Full);

@@ -76,7 +76,9 @@ impl Key {
     fn parse(text: &str) -> Option<Self> {
         match text.parse() {
             Ok(character) => Some(Self(KeyCode::Char(character), KeyModifiers::NONE)),
-            Err(_) => crokey::parse(text).ok().filter(|keys| keys.is_ansi_compatible()).map(|keys| Self::of(keys.into())),
+            Err(_) => {
+                crokey::parse(text).ok().filter(|keys| keys.is_ansi_compatible()).map(|keys| Self::of(keys.into()))
+            }
         }
     }
 }
@@ -93,10 +95,17 @@ impl Keymap {
         }
         let mut bindings: Vec<(Key, String, Action)> = Vec::new();
         for &(action, name, defaults, _) in ACTIONS {
-            for text in overrides.get(name).map_or_else(|| defaults.to_vec(), |own| own.iter().map(String::as_str).collect()) {
-                let key = Key::parse(text).ok_or_else(|| Error(format!("[keys] {name}: \"{text}\" is not a key such as x, X, ctrl-x, enter or f1")))?;
+            for text in
+                overrides.get(name).map_or_else(|| defaults.to_vec(), |own| own.iter().map(String::as_str).collect())
+            {
+                let key = Key::parse(text).ok_or_else(|| {
+                    Error(format!("[keys] {name}: \"{text}\" is not a key such as x, X, ctrl-x, enter or f1"))
+                })?;
                 if let Some((.., other)) = bindings.iter().find(|(bound, _, other)| *bound == key && *other != action) {
-                    return Err(Error(format!("[keys] {text} is bound to both {} and {name}; give one of them another key", other.name())));
+                    return Err(Error(format!(
+                        "[keys] {text} is bound to both {} and {name}; give one of them another key",
+                        other.name()
+                    )));
                 }
                 bindings.push((key, text.to_owned(), action));
             }

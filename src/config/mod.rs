@@ -60,14 +60,21 @@ pub fn directory() -> Option<PathBuf> {
 
 fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     toml::from_str(text).map_err(|error| {
-        let line = error.span().and_then(|span| text.get(..span.start)).map(|before| format!("line {}: ", before.matches('\n').count() + 1));
+        let line = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map(|before| format!("line {}: ", before.matches('\n').count() + 1));
         Error(format!("{}{}", line.unwrap_or_default(), error.message()))
     })
 }
 
 /// The end of an error about a word that isn't among the `known`.
 fn suggest<'a>(word: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    match known.clone().min_by_key(|name| strsim::osa_distance(word, name)).filter(|name| strsim::osa_distance(word, name) <= 2) {
+    match known
+        .clone()
+        .min_by_key(|name| strsim::osa_distance(word, name))
+        .filter(|name| strsim::osa_distance(word, name) <= 2)
+    {
         Some(name) => format!("did you mean {name}?"),
         None => format!("use one of {}", known.collect::<Vec<_>>().join(", ")),
     }
@@ -86,13 +93,25 @@ impl Config {
         let file: File = parse_toml(text)?;
         for (table, names) in &file.columns {
             let Some((_, known)) = COLUMNS.iter().find(|(known, _)| known == table) else {
-                return Err(Error(format!("[columns] has no table {table}; {}", suggest(table, COLUMNS.iter().map(|(name, _)| *name)))));
+                return Err(Error(format!(
+                    "[columns] has no table {table}; {}",
+                    suggest(table, COLUMNS.iter().map(|(name, _)| *name))
+                )));
             };
             if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
-                return Err(Error(format!("[columns] {table} has no column {name}; {}", suggest(name, known.iter().copied()))));
+                return Err(Error(format!(
+                    "[columns] {table} has no column {name}; {}",
+                    suggest(name, known.iter().copied())
+                )));
             }
         }
-        Ok(Self { theme: file.theme, ascii: file.ascii, mouse: file.mouse.unwrap_or(true), keymap: Keymap::new(&file.keys)?, columns: file.columns })
+        Ok(Self {
+            theme: file.theme,
+            ascii: file.ascii,
+            mouse: file.mouse.unwrap_or(true),
+            keymap: Keymap::new(&file.keys)?,
+            columns: file.columns,
+        })
     }
 
     /// The columns that the user chose for a table, in their order.
@@ -108,9 +127,15 @@ mod tests {
     #[test]
     fn mistakes_are_named() {
         for (text, error) in [
-            ("ascii = true\nthem = 'dark'", "line 2: unknown field `them`, expected one of `theme`, `ascii`, `mouse`, `keys`, `columns`"),
+            (
+                "ascii = true\nthem = 'dark'",
+                "line 2: unknown field `them`, expected one of `theme`, `ascii`, `mouse`, `keys`, `columns`",
+            ),
             ("[keys]\nserch = ['s']", "[keys] has no action serch; did you mean search?"),
-            ("[keys]\nsearch = ['hyper-x']", "[keys] search: \"hyper-x\" is not a key such as x, X, ctrl-x, enter or f1"),
+            (
+                "[keys]\nsearch = ['hyper-x']",
+                "[keys] search: \"hyper-x\" is not a key such as x, X, ctrl-x, enter or f1",
+            ),
             ("[keys]\nsearch = ['s']", "[keys] s is bound to both search and sort; give one of them another key"),
             ("[columns]\nnodes = ['memmory']", "[columns] nodes has no column memmory; did you mean memory?"),
         ] {

@@ -34,26 +34,40 @@ styles!(text strong dim good warn bad accent border focus selected matched badge
 
 impl Theme {
     /// `name` is a built-in theme, a file in `directory`'s `themes`, or a path. What a user's theme leaves out follows the background.
-    pub fn load(name: Option<&str>, directory: Option<&Path>, depth: Depth, is_light: impl FnOnce() -> bool) -> Result<Self, Error> {
+    pub fn load(
+        name: Option<&str>,
+        directory: Option<&Path>,
+        depth: Depth,
+        is_light: impl FnOnce() -> bool,
+    ) -> Result<Self, Error> {
         let name = if depth == Depth::None { "monochrome" } else { name.unwrap_or("auto") };
         let name = if name == "color-blind" { "colour-blind" } else { name };
         let by_background = || Self::default().overlaid(BUILT_IN[usize::from(is_light())].1, depth);
         let own = directory.map(|directory| directory.join("themes").join(format!("{name}.toml")));
-        if let Some(path) = own.into_iter().chain(Some(name.into())).find(|path| path.extension().is_some_and(|end| end == "toml") && path.is_file()) {
+        if let Some(path) = own
+            .into_iter()
+            .chain(Some(name.into()))
+            .find(|path| path.extension().is_some_and(|end| end == "toml") && path.is_file())
+        {
             let text = std::fs::read_to_string(&path).map_err(|error| Error(error.to_string()));
             return text.and_then(|text| by_background()?.overlaid(&text, depth)).map_err(|error| error.in_file(&path));
         }
         match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => Self::default().overlaid(text, depth),
             None if name == "auto" => by_background(),
-            None => Err(Error(format!("there is no theme {name}; {}", suggest(name, BUILT_IN.iter().map(|(known, _)| *known))))),
+            None => Err(Error(format!(
+                "there is no theme {name}; {}",
+                suggest(name, BUILT_IN.iter().map(|(known, _)| *known))
+            ))),
         }
     }
 
     fn overlaid(mut self, text: &str, depth: Depth) -> Result<Self, Error> {
         for (name, description) in parse_toml::<BTreeMap<String, String>>(text)? {
-            let unknown = || Error(format!("a theme has no style {name}; {}", suggest(&name, Self::STYLES.iter().copied())));
-            *self.style_mut(&name).ok_or_else(unknown)? = parse_style(&description, depth).map_err(|word| Error(format!("{name}: \"{word}\" is neither a colour nor an effect")))?;
+            let unknown =
+                || Error(format!("a theme has no style {name}; {}", suggest(&name, Self::STYLES.iter().copied())));
+            *self.style_mut(&name).ok_or_else(unknown)? = parse_style(&description, depth)
+                .map_err(|word| Error(format!("{name}: \"{word}\" is neither a colour nor an effect")))?;
         }
         // Sixteen colours have no tint that leaves every text on it readable.
         if depth == Depth::Sixteen && self.selected.fg.is_none() && self.selected.bg.is_some() {
@@ -109,6 +123,9 @@ mod tests {
 
     #[test]
     fn no_color_overrides_any_theme() {
-        assert_eq!(Theme::load(Some("dark"), None, Depth::None, || false), Theme::load(Some("monochrome"), None, Depth::Full, || false));
+        assert_eq!(
+            Theme::load(Some("dark"), None, Depth::None, || false),
+            Theme::load(Some("monochrome"), None, Depth::Full, || false)
+        );
     }
 }

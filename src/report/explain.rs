@@ -1,25 +1,31 @@
 //! The `explain` report.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
+use super::plans::fixes::{self, FixText};
 use super::words::{self, agree, count};
 use super::{Document, Table, Tone, cause, matrix, trust};
 use crate::analysis::diagnosis::{Diagnosis, can_judge};
+use crate::analysis::fixes::Advice;
 use crate::analysis::matrix::Matrix;
-use crate::analysis::overview::Waiting;
+use crate::analysis::overview::{Waiting, may_have_fixes};
 use crate::engine::Profiles;
-use crate::model::Time;
+use crate::model::{Time, WorkloadId};
 use crate::runtime::Snapshot;
 
 const MOST_ROWS: usize = 6;
+/// For each workload, unless it was asked about by name.
+const MOST_FIXES: usize = 2;
 const MOST_CAUSES_PER_WORKLOAD: usize = 3;
 
 pub struct Explain<'a> {
     pub snapshot: &'a Snapshot,
     pub profiles: &'a Profiles,
     pub workloads: &'a [Waiting],
+    pub advice: &'a HashMap<WorkloadId, Advice>,
     pub now: Time,
     /// List every node.
     pub all_nodes: bool,
@@ -57,7 +63,7 @@ pub fn preamble(snapshot: &Snapshot, summary: &str) -> Document {
     document
 }
 
-impl Explain<'_> {
+impl<'a> Explain<'a> {
     fn matrix(&self, diagnosis: &Diagnosis) -> Option<Matrix> {
         can_judge(&self.snapshot.cluster).then(|| Matrix::of(&self.snapshot.cluster, self.profiles, &diagnosis.pod))
     }
@@ -70,11 +76,16 @@ impl Explain<'_> {
         }
 
         let cluster = &self.snapshot.cluster;
-        let pod = move |diagnosis| {
-            let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
-            PodJson::<()>::new(cluster, diagnosis, matrix.as_ref(), Vec::new(), self.now)
+        let of_workload = move |waiting: &'a Waiting| {
+            let fixes = self.advice.get(&waiting.id).into_iter().flat_map(|advice| &advice.fixes);
+            let fixes = fixes.map(|fix| FixText::new(fix, cluster, self.snapshot.context.as_ref())).collect_vec();
+            waiting.pods.iter().map(move |diagnosis| {
+                let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
+                let fixes = if may_have_fixes(diagnosis) { fixes.clone() } else { Vec::new() };
+                PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes, self.now)
+            })
         };
-        let pods = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.pods).map(pod));
+        let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
         Envelope::new(
             cluster,
             Body {
@@ -141,6 +152,10 @@ impl Explain<'_> {
             ));
             document.append(cause::account(diagnosis, self.now, self.targeted));
             self.nodes(document, diagnosis);
+        }
+        if let Some(advice) = self.advice.get(&waiting.id) {
+            let most = if self.targeted { usize::MAX } else { MOST_FIXES };
+            document.append(fixes::document(advice, &self.snapshot.cluster, self.snapshot.context.as_ref(), most));
         }
         if distinct.len() > most {
             let target = format!("-n {} {}", waiting.id.key.namespace, waiting.id.local_name());

@@ -15,4 +15,4 @@ pub mod trust;
 pub mod words;
 pub mod working;
 
-pub use document::{Align, Block, Document, Span, Table, Tone};
+pub use document::{Block, Document, Span, Table, Tone};

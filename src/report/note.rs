@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::plans::fixes::FixText;
 use super::{cause, matrix, trust, words};
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::matrix::Matrix;
@@ -14,13 +15,7 @@ fn head(snapshot: &Snapshot) -> String {
     format!("Cluster: {}, at {}", snapshot.name, words::timestamp(snapshot.now()))
 }
 
-/// `fix` is the best one's summary and commands.
-pub fn of_pod(
-    snapshot: &Snapshot,
-    diagnosis: &Diagnosis,
-    matrix: Option<&Matrix>,
-    fix: Option<(&str, &[String])>,
-) -> String {
+pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fix: Option<&FixText>) -> String {
     let (pod, now) = (&diagnosis.pod, snapshot.now());
     let standing = cause::standing(diagnosis).iter().map(|span| &span.text).join(", ");
     let mut lines = vec![
@@ -44,7 +39,7 @@ pub fn of_pod(
                 .map(|rows| format!("- {}: {}", matrix::group_name(rows), matrix::why(matrix, rows))),
         );
     }
-    if let Some((summary, commands)) = fix {
+    if let Some(FixText { summary, commands, .. }) = fix {
         lines.push(format!("Fix (simulated, not applied): {summary}"));
         lines.extend(commands.iter().map(|command| format!("    {command}")));
     }

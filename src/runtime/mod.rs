@@ -1,6 +1,10 @@
 //! All background work: keeping the snapshot current, and answering questions about it.
 
 pub mod live;
+mod query;
 mod snapshot;
+mod workers;
 
+pub use query::{Answer, Focus, Order, Query, Shared, View};
 pub use snapshot::{Link, Snapshot};
+pub use workers::Workers;

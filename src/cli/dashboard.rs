@@ -1,0 +1,41 @@
+//! `unpend` without a command.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::input::Input;
+use super::{Finding, explain};
+use crate::config::{self, Config, Depth, Theme};
+use crate::tui::{self, Origin, Settings};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Dashboard")]
+pub struct Args {
+    /// auto, dark, light, high-contrast, colour-blind, monochrome, or a theme of your own
+    #[arg(long, value_name = "NAME")]
+    theme: Option<String>,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    ascii: bool,
+    /// The config file, in place of unpend/config.toml in the XDG config folder
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn run(input: &Input, args: &Args) -> Result<Finding> {
+    if !std::io::stdout().is_terminal() {
+        return explain::run(input, &explain::Args::default());
+    }
+    let mut config = Config::load(args.config.as_deref())?;
+    config.ascii |= args.ascii;
+    let profiles = input.profiles()?;
+    let origin =
+        input.recorded()?.map_or_else(|| Origin::Live(input.live_options(), input.assumptions()), Origin::Recorded);
+    let depth = Depth::detect(|name| std::env::var(name).ok());
+    let theme = args.theme.as_deref().or(config.theme.as_deref());
+    let theme = Theme::load(theme, config::directory().as_deref(), depth, tui::has_light_background)?;
+    tui::run(origin, Settings { profiles, namespace: input.namespace(), config, theme })?;
+    Ok(Finding::Clear)
+}

@@ -1,0 +1,169 @@
+//! What the dashboard can ask, and what it gets back.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Snapshot;
+use crate::analysis::capacity::{Capacity, Grouping};
+use crate::analysis::diagnosis::{Diagnosis, can_judge};
+use crate::analysis::fixes::{self, Advice};
+use crate::analysis::matrix::Matrix;
+use crate::analysis::overview::{self, Waiting};
+use crate::analysis::risks::{self, Risks};
+use crate::analysis::spread::Spread;
+use crate::analysis::taints::TaintMatrix;
+use crate::analysis::whatif::{Control, Detail, Scenario, Step, StepError};
+use crate::engine::Profiles;
+use crate::model::{Key, Text};
+use crate::source::files;
+
+/// What queries are asked of.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub snapshot: Snapshot,
+    pub profiles: Arc<Profiles>,
+    pub namespace: Option<Text>,
+    /// Changes whenever earlier answers would be about something else: another context, namespace or simulation.
+    pub epoch: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Query {
+    /// Whether a pod counts as stuck depends on the time too, so a new `beat` asks again of the same cluster.
+    Overview {
+        beat: i64,
+    },
+    Pod(Key),
+    Fixes(Key),
+    Capacity(Grouping),
+    Taints,
+    Spread(Grouping),
+    Risks,
+    Simulate(Shared<Order>),
+    Decision(Shared<Scenario>, usize),
+}
+
+/// Compared by identity.
+#[derive(Debug)]
+pub struct Shared<T>(pub Arc<T>);
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// Steps to add to a scenario.
+#[derive(Debug)]
+pub struct Order {
+    pub scenario: Option<Arc<Scenario>>,
+    /// The real cluster, on which to start the scenario or to replay it first.
+    pub afresh: Option<View>,
+    pub steps: Vec<Step>,
+    /// Shows its progress.
+    pub control: Control,
+}
+
+/// One pod in full.
+#[derive(Debug)]
+pub struct Focus {
+    pub diagnosis: Diagnosis,
+    pub matrix: Option<Matrix>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// `partial` while the cluster is still loading.
+    Overview {
+        waiting: Arc<Vec<Waiting>>,
+        partial: bool,
+    },
+    /// `None` if the pod is gone.
+    Pod(Key, Option<Arc<Focus>>),
+    Fixes(Key, Arc<Advice>),
+    Risks(Arc<Risks>),
+    Capacity(Arc<Capacity>),
+    Taints(Arc<TaintMatrix>),
+    Spread(Arc<Spread>),
+    /// With the steps that a replay had to leave out, or else why the order failed.
+    Simulated(Shared<Order>, Result<(Arc<Scenario>, Vec<String>), String>),
+    Decision(Shared<Scenario>, usize, Option<Arc<Detail>>),
+}
+
+impl Query {
+    /// Whether a newer snapshot calls for a new answer.
+    pub(super) fn follows_cluster(&self) -> bool {
+        !matches!(self, Self::Simulate(_) | Self::Decision(..))
+    }
+
+    pub(super) fn control(&self) -> Control {
+        if let Self::Simulate(order) = self { order.0.control.clone() } else { Control::default() }
+    }
+
+    /// `None` if it was cancelled.
+    pub fn answer(&self, view: &View, control: &Control) -> Option<Answer> {
+        let (cluster, profiles, namespace) = (&view.snapshot.cluster, &*view.profiles, view.namespace.as_ref());
+        let now = view.snapshot.now();
+        let answer = match self {
+            Self::Overview { .. } => Answer::Overview {
+                waiting: Arc::new(overview::waiting(cluster, profiles, namespace, now)),
+                partial: cluster.coverage.is_loading(),
+            },
+            Self::Pod(key) => {
+                let focus = |pod| Focus {
+                    diagnosis: Diagnosis::of(cluster, profiles, pod, now),
+                    matrix: can_judge(cluster).then(|| Matrix::of(cluster, profiles, pod)),
+                };
+                Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
+            }
+            Self::Fixes(key) => {
+                let advice =
+                    cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, control)).transpose().ok()?;
+                Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
+            }
+            Self::Risks if !can_judge(cluster) => return None,
+            Self::Risks => {
+                let mut found = risks::find(cluster, profiles, control).ok()?;
+                found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
+                Answer::Risks(Arc::new(found))
+            }
+            Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
+            Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
+            Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
+            Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(control)),
+            Self::Decision(scenario, position) => {
+                Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
+            }
+        };
+        control.check().ok().map(|()| answer)
+    }
+}
+
+impl Order {
+    fn run(&self, control: &Control) -> Result<(Arc<Scenario>, Vec<String>), String> {
+        let started = match (&self.scenario, &self.afresh) {
+            (Some(scenario), Some(view)) => scenario.replay(view.snapshot.cluster.clone(), control),
+            (None, Some(view)) => {
+                Scenario::new(view.snapshot.cluster.clone(), &view.profiles, control).map(|new| (new, Vec::new()))
+            }
+            (Some(scenario), None) => Ok((Scenario::clone(scenario), Vec::new())),
+            (None, None) => return Err("there is no scenario to add to".to_owned()),
+        };
+        let (mut scenario, dropped) = started.map_err(|cancelled| cancelled.to_string())?;
+        for mut step in self.steps.iter().cloned() {
+            if let Step::Apply(manifests) = &mut step {
+                manifests.objects =
+                    files::read_objects(Path::new(&manifests.path)).map_err(|error| error.to_string())?.into();
+            }
+            scenario.push(step, control).map_err(|error| error.to_string())?;
+        }
+        let describe = |(step, why): (Step, StepError)| format!("'{step}' no longer applies: {why}");
+        Ok((Arc::new(scenario), dropped.into_iter().map(describe).collect()))
+    }
+}

@@ -1,0 +1,469 @@
+//! The dashboard's state, and what each event does to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Frame;
+use ratatui::layout::Position;
+
+use super::chrome::{self, PANES};
+use super::history::History;
+use super::lab::Lab;
+use super::overlay::{Choice, Outcome, Overlay};
+use super::panes;
+use super::run::Settings;
+use super::screen::{Reply, Screen, Subject};
+use super::search::Search;
+use super::state::{Answers, State};
+use crate::analysis::capacity::Grouping;
+use crate::analysis::diagnosis::{Check, Diagnosis, can_judge};
+use crate::analysis::whatif::{Scenario, Step};
+use crate::config::Action;
+use crate::model::{Key, Text};
+use crate::report::{Span, Tone, note};
+use crate::runtime::{Answer, Link, Query, Snapshot, View};
+
+/// How often a pod that isn't stuck yet is looked at again, with no change to prompt it.
+const BEAT_SECONDS: i64 = 10;
+const WHAT_IF_PANE: usize = 4;
+const WHEEL_ROWS: usize = 3;
+
+pub enum Event {
+    Input(event::Event),
+    Snapshot(Snapshot),
+    /// The first snapshot of another connection.
+    Connected(Snapshot),
+    Answer(u64, Answer),
+    Notice(Span),
+}
+
+/// What only the event loop can do.
+pub enum Effect {
+    Quit,
+    Copy(String),
+    SaveNote(String),
+    SaveSnapshot(Snapshot),
+    /// To another context, or to the same one again.
+    Connect(Option<Text>),
+}
+
+/// A screen with its own search.
+struct Layer {
+    screen: Box<dyn Screen>,
+    search: Search,
+    /// Whether its rows need rebuilding before they are next used.
+    stale: bool,
+}
+
+impl Layer {
+    fn new(screen: Box<dyn Screen>) -> Self {
+        Self { screen, search: Search::default(), stale: true }
+    }
+}
+
+pub struct App {
+    state: State,
+    /// The real cluster as shown, and behind it while paused, as it is.
+    real: View,
+    withheld: Option<Snapshot>,
+    contexts: Vec<Text>,
+    panes: Vec<Layer>,
+    pane: usize,
+    /// The screens that were opened from the pane, the innermost last.
+    opened: Vec<Layer>,
+    overlay: Option<Overlay>,
+    notice: Option<Span>,
+}
+
+impl App {
+    pub fn new(snapshot: Snapshot, settings: Settings, contexts: Vec<Text>) -> Self {
+        let Settings { profiles, namespace, config, theme } = settings;
+        let real = View { snapshot, profiles, namespace, epoch: 0 };
+        let mut history = History::default();
+        history.record(&real.snapshot.cluster);
+        let state = State {
+            view: real.clone(),
+            answers: Answers::default(),
+            lab: Lab::default(),
+            history,
+            config,
+            theme,
+            paused: false,
+        };
+        let panes = panes::all().into_iter().map(Layer::new).collect();
+        Self { state, real, withheld: None, contexts, panes, pane: 0, opened: Vec::new(), overlay: None, notice: None }
+    }
+
+    pub fn view(&self) -> &View {
+        &self.state.view
+    }
+
+    pub fn wants_mouse(&self) -> bool {
+        self.state.config.mouse
+    }
+
+    fn top(&self) -> &Layer {
+        self.opened.last().unwrap_or(&self.panes[self.pane])
+    }
+
+    /// The screen in front, with its rows up to date.
+    fn front(&mut self) -> (&mut Layer, &State) {
+        let layer = self.opened.last_mut().unwrap_or(&mut self.panes[self.pane]);
+        if std::mem::take(&mut layer.stale) {
+            layer.screen.refresh(&self.state, &layer.search);
+        }
+        (layer, &self.state)
+    }
+
+    pub fn queries(&self) -> Vec<Query> {
+        let diagnoses =
+            || self.state.answers.overview.iter().flat_map(|all| all.iter()).flat_map(|waiting| &waiting.pods);
+        let may_change = diagnoses().any(|diagnosis| !diagnosis.stuck || diagnosis.check == Check::Stale);
+        let beat = if may_change && !self.state.paused { self.state.now().timestamp() / BEAT_SECONDS } else { 0 };
+        let own = [Query::Overview { beat }].into_iter().chain(self.state.lab.query());
+        own.chain(self.top().screen.queries(&self.state)).collect()
+    }
+
+    pub fn measured_pods(&self) -> Vec<Key> {
+        self.top().screen.measured_pods()
+    }
+
+    /// How soon the screen changes of itself, through ages or progress.
+    pub fn tick(&self) -> Option<Duration> {
+        match self.real.snapshot.link {
+            _ if self.state.lab.running.is_some() => Some(Duration::from_millis(100)),
+            Link::Recorded(_) => None,
+            _ => Some(Duration::from_secs(1)),
+        }
+    }
+
+    pub fn draw(&mut self, frame: &mut Frame<'_>) {
+        if let Some(body) = chrome::header(frame, &self.state, &self.real.snapshot, self.pane) {
+            let (layer, state) = self.front();
+            layer.screen.draw(frame, body, state, &layer.search);
+            let mut hints = layer.screen.hints(state);
+            if !self.opened.is_empty() {
+                hints.insert(hints.len().min(1), (Action::Back, "back"));
+            }
+            chrome::footer(frame, &self.state, &hints, &self.top().search, self.notice.as_ref());
+            if let Some(overlay) = &mut self.overlay {
+                overlay.draw(frame, &self.state);
+            }
+        }
+        if self.state.config.ascii {
+            super::widgets::to_ascii(frame.buffer_mut());
+        }
+    }
+
+    pub fn update(&mut self, event: Event) -> Option<Effect> {
+        match event {
+            Event::Input(event::Event::Key(key)) if key.kind != KeyEventKind::Release => return self.press(key),
+            Event::Input(event::Event::Mouse(mouse)) => return self.point(mouse),
+            Event::Input(event::Event::Paste(text)) => {
+                let outcome = self.overlay.as_mut()?.paste(&text, &self.state);
+                return self.conclude(outcome);
+            }
+            Event::Input(_) => {}
+            Event::Snapshot(snapshot) => self.receive(snapshot),
+            Event::Connected(snapshot) => {
+                if snapshot.name != self.real.snapshot.name {
+                    (self.state.lab, self.state.history, self.real.namespace) = Default::default();
+                    self.opened.clear();
+                }
+                (self.real.snapshot, self.state.paused, self.withheld) = (snapshot, false, None);
+                self.show_anew();
+            }
+            Event::Answer(epoch, answer) if epoch == self.state.view.epoch => self.accept(answer),
+            Event::Answer(..) => {}
+            Event::Notice(notice) => self.notice = Some(notice),
+        }
+        None
+    }
+
+    fn receive(&mut self, snapshot: Snapshot) {
+        let latest = self.withheld.as_ref().unwrap_or(&self.real.snapshot);
+        if snapshot.cluster.objects().node_metrics != latest.cluster.objects().node_metrics {
+            self.state.history.record(&snapshot.cluster);
+        }
+        if self.state.paused {
+            self.withheld = Some(snapshot);
+        } else {
+            self.real.snapshot = snapshot;
+            if !self.state.lab.mirrored {
+                self.state.view.snapshot = self.real.snapshot.clone();
+                self.opened.iter_mut().for_each(|layer| layer.stale = true);
+            }
+        }
+    }
+
+    fn accept(&mut self, answer: Answer) {
+        let (answers, lab) = (&mut self.state.answers, &mut self.state.lab);
+        match answer {
+            Answer::Overview { waiting, partial } => {
+                (answers.overview, answers.overview_is_partial) = (Some(waiting), partial)
+            }
+            Answer::Fixes(key, advice) => answers.fixes = Some((key, advice)),
+            Answer::Risks(risks) => answers.risks = Some(risks),
+            Answer::Pod(key, focus) => answers.pod = Some((key, focus)),
+            Answer::Capacity(capacity) => answers.capacity = Some(capacity),
+            Answer::Taints(taints) => answers.taints = Some(taints),
+            Answer::Spread(spread) => answers.spread = Some(spread),
+            Answer::Decision(scenario, position, detail) => lab.detail = Some((scenario, position, detail)),
+            Answer::Simulated(order, result) if lab.running.as_ref() == Some(&order) => {
+                lab.running = None;
+                match result {
+                    Ok((scenario, dropped)) => {
+                        lab.finish(&order.0, scenario);
+                        self.notice = (!dropped.is_empty()).then(|| Tone::Warn.on(dropped.join("; ")));
+                        self.scenario_changed();
+                    }
+                    Err(error) => match &order.0.steps[..] {
+                        [step] if self.overlay.is_none() => {
+                            self.overlay = Some(Overlay::command(&step.to_string(), Some(error), &self.state))
+                        }
+                        _ => self.notice = Some(Tone::Bad.on(error)),
+                    },
+                }
+            }
+            Answer::Simulated(..) => {}
+        }
+        self.invalidate();
+    }
+
+    fn invalidate(&mut self) {
+        self.panes.iter_mut().chain(&mut self.opened).for_each(|layer| layer.stale = true);
+    }
+
+    fn scenario_changed(&mut self) {
+        if self.state.lab.mirrored {
+            self.state.lab.mirrored = self.state.lab.active().is_some();
+            self.show_anew();
+        }
+        self.invalidate();
+    }
+
+    /// Starts an epoch, so that no answer about one cluster is ever shown under the name of another.
+    fn show_anew(&mut self) {
+        let mut view = View { epoch: self.state.view.epoch + 1, ..self.real.clone() };
+        if let Some(scenario) = self.state.lab.active().filter(|_| self.state.lab.mirrored) {
+            view.snapshot.cluster = scenario.cluster().clone();
+            view.profiles = Arc::new(scenario.profiles().clone());
+        }
+        (self.state.view, self.state.answers, self.state.lab.running) = (view, Answers::default(), None);
+        self.invalidate();
+    }
+
+    fn press(&mut self, key: KeyEvent) -> Option<Effect> {
+        self.notice = None;
+        if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL {
+            return Some(Effect::Quit);
+        }
+        if let Some(overlay) = &mut self.overlay {
+            let outcome = overlay.press(key, &self.state);
+            return self.conclude(outcome);
+        }
+        self.act(self.state.config.keymap.action(key)?)
+    }
+
+    fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
+        let at = Position::new(mouse.column, mouse.row);
+        match (mouse.kind, &self.overlay) {
+            (MouseEventKind::ScrollUp, Some(_)) => self.press(KeyCode::Up.into()),
+            (MouseEventKind::ScrollDown, Some(_)) => self.press(KeyCode::Down.into()),
+            (MouseEventKind::ScrollUp, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Up)),
+            (MouseEventKind::ScrollDown, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Down)),
+            (MouseEventKind::Down(MouseButton::Left), None) => match chrome::pane_at(at, &self.state) {
+                Some(pane) => self.act(PANES[pane].0),
+                None => self.front().0.screen.click(at).then(|| self.act(Action::Open))?,
+            },
+            _ => None,
+        }
+    }
+
+    fn conclude(&mut self, outcome: Outcome) -> Option<Effect> {
+        match outcome {
+            Outcome::Continue => {}
+            Outcome::Close => self.overlay = None,
+            Outcome::Pass(action) => return self.act(action),
+            Outcome::Search { text, done } => {
+                self.overlay.take_if(|_| done);
+                let (layer, state) = self.front();
+                if layer.search.text() != text {
+                    layer.search = Search::new(&text);
+                    layer.screen.refresh(state, &layer.search);
+                    layer.screen.rewind();
+                }
+            }
+            Outcome::Chosen(choice) => {
+                self.overlay = None;
+                match choice {
+                    Choice::Namespace(namespace) => {
+                        self.real.namespace = namespace;
+                        self.show_anew();
+                    }
+                    Choice::Context(context) => return Some(Effect::Connect(Some(context))),
+                    Choice::Grouping(name) => {
+                        self.front().0.screen.group_by(Grouping::named(&name));
+                        self.invalidate();
+                    }
+                    Choice::Draft(text) => self.overlay = Some(Overlay::command(&text, None, &self.state)),
+                    Choice::Command(text) => return self.command(&text),
+                }
+            }
+        }
+        None
+    }
+
+    fn command(&mut self, text: &str) -> Option<Effect> {
+        match (text.trim(), text.parse::<Step>()) {
+            ("", _) => {}
+            ("q" | "q!" | "quit", _) => return Some(Effect::Quit),
+            (_, Ok(mut step)) => {
+                self.real.namespace.iter().for_each(|namespace| step.default_namespace(namespace));
+                self.simulate(|lab, real| lab.add(vec![step], real));
+            }
+            (_, Err(error)) => self.overlay = Some(Overlay::command(text, Some(error.to_string()), &self.state)),
+        }
+        None
+    }
+
+    fn simulate(&mut self, order: impl FnOnce(&mut Lab, &View)) {
+        if can_judge(&self.real.snapshot.cluster) {
+            order(&mut self.state.lab, &self.real);
+            self.go_to(WHAT_IF_PANE);
+        } else {
+            self.tell("A simulation needs the whole cluster, with its nodes, and that isn't loaded");
+        }
+    }
+
+    fn go_to(&mut self, pane: usize) {
+        self.opened.clear();
+        self.pane = pane % self.panes.len();
+    }
+
+    fn tell(&mut self, text: &str) {
+        self.notice = Some(Tone::Warn.on(text));
+    }
+
+    fn act(&mut self, action: Action) -> Option<Effect> {
+        let (layer, state) = self.front();
+        layer.stale = matches!(action, Action::Left | Action::Right | Action::Open | Action::Sort | Action::View);
+        match layer.screen.act(action, state) {
+            Reply::Done => {}
+            Reply::Open(screen) => self.opened.push(Layer::new(screen)),
+            // What was found in the simulated cluster builds on it.
+            Reply::Simulate(steps) if self.state.lab.mirrored => self.simulate(|lab, real| lab.add(steps, real)),
+            Reply::Simulate(steps) => self.simulate(|lab, real| lab.start(steps, real)),
+            Reply::Copy(what, text) => return Some(self.copy(what, text)),
+            Reply::PickGrouping(names) => self.overlay = Some(Overlay::groupings(names)),
+            Reply::Unhandled => return self.act_anywhere(action),
+        }
+        None
+    }
+
+    fn act_anywhere(&mut self, action: Action) -> Option<Effect> {
+        match action {
+            Action::Quit => return Some(Effect::Quit),
+            Action::Back if self.state.lab.running.take().is_some() => {
+                self.tell("Cancelled; the scenario is as it was")
+            }
+            Action::Back if !self.top().search.text().is_empty() => {
+                return self.conclude(Outcome::Search { text: String::new(), done: true });
+            }
+            Action::Back => drop(self.opened.pop()),
+            Action::NextPane => self.go_to(self.pane + 1),
+            Action::PreviousPane => self.go_to(self.pane + self.panes.len() - 1),
+            Action::Help => self.opened.push(Layer::new(Box::new(panes::help()))),
+            Action::Fixes => match self.top().screen.subject().as_ref().and_then(Subject::pod) {
+                Some(pod) => self.opened.push(Layer::new(Box::new(panes::FixesScreen::new(pod.clone())))),
+                None => self.tell("Fixes are for a stuck pod or workload; select one"),
+            },
+            Action::Search => self.overlay = Some(Overlay::search(self.top().search.text())),
+            Action::Command => self.overlay = Some(Overlay::command("", None, &self.state)),
+            Action::Simulate => {
+                self.overlay = Some(Overlay::suggestions(self.top().screen.subject().as_ref(), &self.state))
+            }
+            Action::Namespace => self.overlay = Some(Overlay::namespaces(&self.state)),
+            Action::Context | Action::LogIn if matches!(self.real.snapshot.link, Link::Recorded(_)) => {
+                self.tell("This isn't a live cluster")
+            }
+            Action::Context => self.overlay = Some(Overlay::contexts(&self.contexts)),
+            Action::LogIn => return Some(Effect::Connect(None)),
+            Action::Pause => {
+                self.state.paused = !self.state.paused;
+                self.withheld.take().into_iter().for_each(|snapshot| self.receive(snapshot));
+            }
+            Action::Copy | Action::SaveNote => return self.note(action),
+            Action::Snapshot if self.real.snapshot.cluster.coverage.is_loading() => {
+                self.tell("The cluster is still loading")
+            }
+            Action::Snapshot => return Some(Effect::SaveSnapshot(self.real.snapshot.clone())),
+            Action::Undo | Action::Redo | Action::Reset | Action::Replay | Action::Mirror => {
+                self.act_on_scenario(action)
+            }
+            _ => self.go_to(PANES.iter().position(|(pane, _)| *pane == action)?),
+        }
+        None
+    }
+
+    fn act_on_scenario(&mut self, action: Action) {
+        let lab = &mut self.state.lab;
+        match action {
+            Action::Redo if !lab.edit(Scenario::redo) => self.tell("There is nothing to redo"),
+            Action::Redo => {}
+            _ if lab.active().is_none() => self.tell("There is no what-if yet"),
+            Action::Undo => drop(lab.edit(Scenario::undo)),
+            Action::Reset => drop(lab.edit(|scenario| {
+                scenario.reset();
+                true
+            })),
+            Action::Replay => return self.simulate(Lab::replay),
+            _ => {
+                lab.mirrored = !lab.mirrored;
+                return self.show_anew();
+            }
+        }
+        self.scenario_changed();
+    }
+
+    fn note(&mut self, action: Action) -> Option<Effect> {
+        let Some(mut text) = self.top().screen.subject().and_then(|subject| note_on(&self.state, &subject)) else {
+            self.tell("Select a pod or a workload for the note");
+            return None;
+        };
+        if self.state.lab.mirrored {
+            text.insert_str(0, "SIMULATED: this is a what-if, not the real cluster.\n");
+        }
+        Some(if action == Action::SaveNote { Effect::SaveNote(text) } else { self.copy("Note", text) })
+    }
+
+    /// A terminal never says whether it took the text, so this can't claim more.
+    fn copy(&mut self, what: &str, text: String) -> Effect {
+        let fallback = self.state.key(Action::SaveNote);
+        self.notice = Some(
+            Tone::Good
+                .on(format!("{what} sent to the clipboard. If your terminal ignores that, {fallback} saves a note")),
+        );
+        Effect::Copy(text)
+    }
+}
+
+fn note_on(state: &State, subject: &Subject) -> Option<String> {
+    let View { snapshot, profiles, .. } = &state.view;
+    let Some(key) = subject.pod() else {
+        let Subject::Workload(id, _) = subject else { return None };
+        let waiting = state.answers.overview.as_ref()?.iter().find(|waiting| waiting.id == *id)?;
+        return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?));
+    };
+    let fix = state.advice(key).and_then(|advice| advice.fixes.first()).map(|fix| state.fix_text(fix));
+    Some(match state.focus(key) {
+        Some(focus) => note::of_pod(snapshot, &focus.diagnosis, focus.matrix.as_ref(), fix.as_ref()),
+        None => note::of_pod(
+            snapshot,
+            &Diagnosis::of(&snapshot.cluster, profiles, snapshot.cluster.pod(key)?, snapshot.now()),
+            None,
+            None,
+        ),
+    })
+}

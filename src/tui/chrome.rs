@@ -1,0 +1,208 @@
+//! What stands around every pane: the header, the tabs, a banner, and the footer.
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Paragraph, Wrap};
+use unicode_width::UnicodeWidthStr;
+
+use super::search::Search;
+use super::state::State;
+use super::widgets::{progress, shorten};
+use crate::config::Action;
+use crate::model::printable;
+use crate::report::words::{age, count};
+use crate::report::{self, Tone, explain, trust};
+use crate::runtime::{Link, Snapshot};
+
+const SMALLEST: (u16, u16) = (60, 16);
+
+pub const PANES: [(Action, &str); 6] = [
+    (Action::Pending, "Pending"),
+    (Action::Nodes, "Nodes"),
+    (Action::Taints, "Taints"),
+    (Action::Spread, "Spread"),
+    (Action::WhatIf, "What-if"),
+    (Action::Risks, "Risks"),
+];
+
+/// Returns the room that is left for the pane, or `None` on a terminal that is too small.
+pub fn header(frame: &mut Frame<'_>, state: &State, real: &Snapshot, pane: usize) -> Option<Rect> {
+    let area = frame.area();
+    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        let text = format!(
+            "unpend needs {}x{}; this terminal is {}x{}. Enlarge it, or press {} and run `unpend explain`.",
+            SMALLEST.0,
+            SMALLEST.1,
+            area.width,
+            area.height,
+            state.key(Action::Quit)
+        );
+        frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
+        return None;
+    }
+    let banners = banners(state, real);
+    let rows = [
+        Constraint::Length(1),
+        Constraint::Length(1),
+        Constraint::Length(banners.len() as u16),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+    ];
+    let [top, tabs_row, banner_rows, body, _] = Layout::vertical(rows).areas(area);
+    status(frame, top, state, real);
+    tabs(frame, tabs_row, state, pane);
+    for (banner, row) in banners.into_iter().zip(banner_rows.rows()) {
+        frame.render_widget(shorten(banner, row.width.into(), false), row);
+    }
+    Some(body)
+}
+
+fn link(state: &State, real: &Snapshot) -> report::Span {
+    match &real.link {
+        _ if state.lab.mirrored => Tone::Warn.on("◆ simulated"),
+        Link::Recorded(time) => Tone::Dim.on(format!("○ {}", time.format("%b %-d %H:%M UTC"))),
+        _ if state.paused => Tone::Warn.on("‖ paused"),
+        Link::Loading { .. } => Tone::Warn.on("◌ loading"),
+        Link::Live => Tone::Good.on("● live"),
+        Link::Lost { since, .. } => Tone::Bad.on(format!("✗ {} old", age(Some(*since), real.now()))),
+    }
+}
+
+fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
+    let cluster = state.cluster();
+    let tally = state
+        .answers
+        .overview
+        .as_ref()
+        .map(|all| (all.iter().any(|waiting| waiting.stuck_count() > 0), explain::tally(all)));
+    let tally = match tally {
+        Some((true, text)) => Tone::Bad.on(text + " "),
+        Some((false, text)) if !cluster.coverage.is_loading() => Tone::Good.on(text + " "),
+        _ => report::Span::default(),
+    };
+    let room = usize::from(area.width).saturating_sub(tally.text.width() + 1);
+    let facts = [Tone::Dim.on(format!("  v{}", cluster.features().version())), link(state, real)]
+        .map(|span| [state.paint(span), Span::raw("  ")]);
+    let fixed = 9 + facts.iter().flatten().map(Span::width).sum::<usize>();
+    let name = shorten(state.line(Tone::Strong.on(real.name.as_str())), room.saturating_sub(fixed).max(8), true);
+    let mut line = Line::from_iter(
+        [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")]
+            .into_iter()
+            .chain(name.spans)
+            .chain(facts.into_iter().flatten()),
+    );
+    for size in [count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod")] {
+        if line.width() + size.len() <= room {
+            line.push_span(state.paint(Tone::Dim.on(size + "  ")));
+        }
+    }
+    if line.width() <= room + 2 {
+        frame.render_widget(state.line(tally).right_aligned(), area);
+    }
+    frame.render_widget(line, area);
+}
+
+fn tab_titles(state: &State) -> impl Iterator<Item = String> {
+    PANES.iter().map(|(action, name)| format!(" {} {name} ", state.key(*action)))
+}
+
+pub fn pane_at(at: Position, state: &State) -> Option<usize> {
+    let mut ends = tab_titles(state).scan(0, |end, title| {
+        *end += title.width();
+        Some(*end)
+    });
+    ends.position(|end| usize::from(at.x) < end).filter(|_| at.y == 1)
+}
+
+fn tabs(frame: &mut Frame<'_>, area: Rect, state: &State, pane: usize) {
+    let theme = &state.theme;
+    let style = |at| if at == pane { theme.selected.patch(theme.strong).underlined() } else { theme.dim };
+    let line: Line<'_> = tab_titles(state).enumerate().map(|(at, title)| Span::styled(title, style(at))).collect();
+    if let Some(namespace) = &state.view.namespace {
+        let room = usize::from(area.width).saturating_sub(line.width() + 1);
+        frame.render_widget(
+            shorten(state.line(Tone::Accent.on(format!("ns {namespace} "))), room, true).right_aligned(),
+            area,
+        );
+    }
+    frame.render_widget(line, area);
+}
+
+fn banners(state: &State, real: &Snapshot) -> Vec<Line<'static>> {
+    let simulated = state.lab.active().filter(|_| state.lab.mirrored).map(|scenario| {
+        let text = format!(
+            " SIMULATED, NOT THE REAL CLUSTER ({} goes back) · after: {}",
+            state.key(Action::Mirror),
+            scenario.steps().join("; ")
+        );
+        Line::styled(text, state.theme.banner)
+    });
+    let trouble = match &real.link {
+        Link::Lost { why, needs_login: true, .. } => {
+            Some(state.line(Tone::Bad.on(format!(" Press {} to log in again: {why}", state.key(Action::LogIn)))))
+        }
+        Link::Lost { why, .. } => Some(state.line(Tone::Bad.on(format!(" Not live, retrying: {why}")))),
+        Link::Loading { pods, expected } => {
+            let of = expected.map(|all| format!(" of {all}")).unwrap_or_default();
+            let text =
+                state.paint(Tone::Dim.on(format!(" {pods}{of} pods; until all are in, causes are the scheduler's")));
+            Some([Span::raw(" ")].into_iter().chain(progress(state, *pods, *expected, 16)).chain([text]).collect())
+        }
+        Link::Live | Link::Recorded(_) => {
+            let warnings = trust::warnings(&real.cluster);
+            let start = if warnings.len() > 1 {
+                format!("{} gaps ({} lists them): ", warnings.len(), state.key(Action::Help))
+            } else {
+                String::new()
+            };
+            (!warnings.is_empty()).then(|| state.line(Tone::Warn.on(format!(" ! {start}{}", warnings.join("; ")))))
+        }
+    };
+    simulated.into_iter().chain(trouble).collect()
+}
+
+/// As many of the hints as fit, and always help and quit.
+pub fn footer(
+    frame: &mut Frame<'_>,
+    state: &State,
+    hints: &[(Action, &str)],
+    search: &Search,
+    notice: Option<&report::Span>,
+) {
+    let area = frame.area().rows().next_back().unwrap_or_default();
+    if let Some(notice) = notice {
+        let line = state.line(notice.tone.on(format!(" {}", printable(&notice.text))));
+        return frame.render_widget(shorten(line, area.width.into(), false), area);
+    }
+    let hint = |&(action, label): &(Action, &str)| {
+        [
+            state.paint(Tone::Accent.on(format!(" {}", state.key(action)))),
+            state.paint(Tone::Dim.on(format!(" {label} "))),
+        ]
+    };
+    let last: Line<'_> = [(Action::Help, "help"), (Action::Quit, "quit")].iter().flat_map(hint).collect();
+    let mut line = Line::default();
+    if !search.text().is_empty() {
+        line.extend([Span::raw(" "), Span::styled(format!("/{}", search.text()), state.theme.matched), Span::raw(" ")]);
+        line.extend(hint(&(Action::Back, "clear")));
+    }
+    let general = [
+        (Action::Search, "search"),
+        (Action::Namespace, "namespace"),
+        (Action::Command, "step"),
+        (Action::Pause, "pause"),
+    ];
+    let general = general.iter().filter(|(action, _)| !hints.iter().any(|(own, _)| own == action));
+    for spans in
+        hints.iter().chain(general).filter(|(action, _)| *action != Action::Back || search.text().is_empty()).map(hint)
+    {
+        if line.width() + spans.iter().map(Span::width).sum::<usize>() + last.width() > area.width.into() {
+            break;
+        }
+        line.extend(spans);
+    }
+    line.extend(last.spans);
+    frame.render_widget(line, area);
+}

@@ -1,0 +1,69 @@
+//! The what-if scenario, which outlives the pane that shows it.
+
+use std::sync::Arc;
+
+use crate::analysis::whatif::{Control, Detail, Scenario, Step};
+use crate::cluster::Cluster;
+use crate::model::Time;
+use crate::runtime::{Order, Query, Shared, View};
+
+#[derive(Default)]
+pub struct Lab {
+    pub scenario: Option<Arc<Scenario>>,
+    /// The real cluster that the scenario started from, and when that was.
+    pub base: Option<(Arc<Cluster>, Time)>,
+    pub running: Option<Shared<Order>>,
+    /// The working of the decision at that position.
+    pub detail: Option<(Shared<Scenario>, usize, Option<Arc<Detail>>)>,
+    /// Whether the other panes show the simulated cluster.
+    pub mirrored: bool,
+}
+
+impl Lab {
+    /// The scenario, if it has any steps.
+    pub fn active(&self) -> Option<&Arc<Scenario>> {
+        self.scenario.as_ref().filter(|scenario| scenario.steps().len() > 0)
+    }
+
+    pub fn query(&self) -> Option<Query> {
+        self.running.clone().map(Query::Simulate)
+    }
+
+    /// A first step starts from the cluster as it is now; later ones go on from where the scenario stands.
+    pub fn add(&mut self, steps: Vec<Step>, real: &View) {
+        let scenario = self.active().cloned();
+        self.order(scenario.is_none().then(|| real.clone()), scenario, steps);
+    }
+
+    /// In place of the scenario so far.
+    pub fn start(&mut self, steps: Vec<Step>, real: &View) {
+        self.order(Some(real.clone()), None, steps);
+    }
+
+    pub fn replay(&mut self, real: &View) {
+        self.order(Some(real.clone()), self.active().cloned(), Vec::new());
+    }
+
+    fn order(&mut self, afresh: Option<View>, scenario: Option<Arc<Scenario>>, steps: Vec<Step>) {
+        self.running = Some(Shared(Arc::new(Order { scenario, afresh, steps, control: Control::default() })));
+    }
+
+    pub fn finish(&mut self, order: &Order, scenario: Arc<Scenario>) {
+        if let Some(view) = &order.afresh {
+            self.base = Some((view.snapshot.cluster.clone(), view.snapshot.now()));
+        }
+        self.scenario = Some(scenario);
+    }
+
+    /// Undo, redo or reset. `change` says whether there was anything to do.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Scenario) -> bool) -> bool {
+        self.running = None;
+        self.scenario.as_mut().is_some_and(|scenario| {
+            // A new `Arc`, since panes and workers tell scenarios apart by identity.
+            let mut edited = Scenario::clone(scenario);
+            let changed = change(&mut edited);
+            *scenario = Arc::new(edited);
+            changed
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! The fixes for one stuck workload, each with its cost and its commands.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+
+use super::{cut_top, table_rows};
+use crate::analysis::fixes::Advice;
+use crate::analysis::whatif::Step;
+use crate::config::Action;
+use crate::model::Key;
+use crate::report::plans::fixes::{self, FixText};
+use crate::report::{Block, Document, Span, Tone};
+use crate::runtime::Query;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+
+/// Puts the best fix right after the story, where a small screen still shows it.
+pub(super) fn add_best(text: &mut Document, state: &State, pod: &Key) {
+    let Some([best, others @ ..]) = state.advice(pod).map(|advice| &advice.fixes[..]) else { return };
+    let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
+    let line = format!("{}. ({}: {more})", fixes::summary(best), state.key(Action::Fixes));
+    text.blocks.insert(text.blocks.len().min(1), Block::Labelled(Tone::Good.on("Fix"), line.into()));
+}
+
+/// A position among the fixes, or among the dead ends.
+#[derive(Clone, Copy)]
+enum Row {
+    Fix(usize),
+    DeadEnd(usize),
+}
+
+impl Row {
+    fn steps(self, advice: &Advice) -> &[Step] {
+        match self {
+            Self::Fix(at) => &advice.fixes[at].steps,
+            Self::DeadEnd(at) => &advice.dead_ends[at].steps,
+        }
+    }
+
+    fn summary(self, advice: &Advice) -> String {
+        match self {
+            Self::Fix(at) => fixes::summary(&advice.fixes[at]),
+            Self::DeadEnd(at) => fixes::dead_end(&advice.dead_ends[at]),
+        }
+    }
+}
+
+pub struct FixesScreen {
+    pod: Key,
+    advice: Option<Arc<Advice>>,
+    list: List<Vec<Step>, Row>,
+}
+
+impl FixesScreen {
+    pub fn new(pod: Key) -> Self {
+        Self { pod, advice: None, list: List::default() }
+    }
+
+    fn selected(&self) -> Option<(&Advice, Row)> {
+        self.advice.as_deref().zip(self.list.selected().copied())
+    }
+
+    fn fix_text(&self, state: &State) -> Option<FixText> {
+        let (advice, Row::Fix(at)) = self.selected()? else { return None };
+        Some(state.fix_text(&advice.fixes[at]))
+    }
+
+    fn why_none(&self, state: &State) -> &'static str {
+        match state.cluster().pod(&self.pod) {
+            None => "This pod no longer exists.",
+            Some(pod) if pod.node.is_some() => "This pod has a node, so no change to scheduling would help it.",
+            Some(_) if state.cluster().coverage.lacks_pods() => "No fix can be simulated without seeing all pods.",
+            Some(_) if self.advice.is_none() => "Simulating…",
+            Some(_) => "No simulated change gets this workload running.",
+        }
+    }
+}
+
+impl Screen for FixesScreen {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        vec![Query::Pod(self.pod.clone()), Query::Fixes(self.pod.clone())]
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.advice = state.advice(&self.pod).cloned();
+        let Some(advice) = &self.advice else { return self.list.set([]) };
+        let rows = (0..advice.fixes.len()).map(Row::Fix).chain((0..advice.dead_ends.len()).map(Row::DeadEnd));
+        let found = search.filter(rows, |row| Searchable::new(&"", None).and(row.summary(advice)));
+        self.list.set(found.into_iter().map(|row| (row.steps(advice).to_vec(), row)));
+    }
+
+    fn act(&mut self, action: Action, state: &State) -> Reply {
+        match (action, self.selected()) {
+            (Action::Open | Action::Simulate, Some((advice, row))) => Reply::Simulate(row.steps(advice).to_vec()),
+            (Action::Copy, _) if let Some(text) = self.fix_text(state).filter(|text| !text.commands.is_empty()) => {
+                Reply::Copy("Commands", text.commands.iter().join("\n"))
+            }
+            (Action::Fixes, _) => Reply::Done,
+            _ => Reply::done_if(self.list.act(action)),
+        }
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.list.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let [top, bottom] = cut_top(area, self.list.len() + 1, 42);
+        let name = state
+            .cluster()
+            .pod(&self.pod)
+            .map_or_else(|| self.pod.to_string(), |pod| state.cluster().workload_of(pod).to_string());
+        let title = [Tone::Strong.on(name), "fixes, safest first".into(), Tone::Dim.on("simulated, never run")];
+        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
+        let (advice, empty) = (self.advice.clone().unwrap_or_default(), self.why_none(state));
+        let columns = vec![Column::right("", "#"), Column::right("", "FREES"), Column::rest("", "CHANGE")];
+        Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |row| {
+            let cells: [Span; 3] = match *row {
+                Row::Fix(at) => [
+                    Tone::Good.on((at + 1).to_string()),
+                    advice.fixes[at].frees.to_string().into(),
+                    row.summary(&advice).into(),
+                ],
+                Row::DeadEnd(_) => [
+                    Tone::Bad.on("✗"),
+                    Tone::Dim.on("-"),
+                    Tone::Dim.on(format!("Won't help: {}", row.summary(&advice))),
+                ],
+            };
+            cells.map(|cell| state.line(cell)).into()
+        });
+
+        let mut text = self.fix_text(state).map(|fix| fix.document("Fix ")).unwrap_or_default();
+        if let Some((advice, row @ Row::DeadEnd(_))) = self.selected() {
+            text.labelled(Tone::Bad.on("Won't help"), row.summary(advice));
+        }
+        // No border, so that the commands can be selected with the mouse as they are.
+        let mut inner = Rect { x: bottom.x + 1, width: bottom.width - 1, ..bottom };
+        let lines = document(state, &text, inner.width);
+        stack(frame, &mut inner, lines);
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        vec![(Action::Open, "open in what-if"), (Action::Copy, "copy commands")]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::Pod(self.pod.clone()))
+    }
+}

@@ -1,0 +1,280 @@
+//! One node: its resources, its pods and what they use, and its labels, taints and conditions.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::page::{Content, Page};
+use super::pod::PodScreen;
+use super::{Order, cut_top, table_rows};
+use crate::analysis::capacity::{LoadGroup, MEASURED, NodeLoad};
+use crate::analysis::tenants::{Tenant, tenants};
+use crate::config::Action;
+use crate::model::{Key, Resource, Text, visible};
+use crate::report::matrix::resource_title;
+use crate::report::words::{self, age, compact, count};
+use crate::report::{self, Document, Span, Tone, nodes};
+use crate::runtime::Link;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, gauge, level, panel, stack};
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Request(usize),
+    Slack(usize),
+    Eviction,
+    Name,
+}
+
+const SORTS: [(Sort, &str); 6] = [
+    (Sort::Request(1), "memory request"),
+    (Sort::Request(0), "cpu request"),
+    (Sort::Slack(1), "memory reserved but unused"),
+    (Sort::Slack(0), "cpu reserved but unused"),
+    (Sort::Eviction, "eviction order under memory pressure"),
+    (Sort::Name, "name"),
+];
+
+pub struct NodeScreen {
+    name: Text,
+    load: Option<NodeLoad>,
+    /// For cpu and memory, the pod that reserves the most without using it.
+    hoarders: Vec<String>,
+    list: List<Key, Tenant>,
+    order: Order,
+}
+
+pub(super) fn title(load: &NodeLoad) -> Vec<Span> {
+    let node = &load.info.node;
+    let facts = [load.pool.as_ref(), node.zone(), node.instance_type()]
+        .into_iter()
+        .flatten()
+        .map(|fact| Tone::Dim.on(fact.as_str()));
+    [Tone::Strong.on(node.name().as_str())]
+        .into_iter()
+        .chain(Some(nodes::flags(load)).filter(|flags| !flags.text.is_empty()))
+        .chain(facts)
+        .collect()
+}
+
+/// A header, and a bar with its figures for each resource.
+pub(super) fn gauge_lines(state: &State, group: &LoadGroup, width: u16) -> Vec<Line<'static>> {
+    const FIGURES_WIDTH: usize = 49;
+
+    let resources = group.resources();
+    let label = resources.iter().map(|resource| resource_title(resource).len()).max().unwrap_or(0) + 1;
+    let bar = usize::from(width).saturating_sub(label + FIGURES_WIDTH + 1).clamp(4, 60);
+    let figures = |[requested, used, limits, allocatable]: [&str; 4]| {
+        format!("{requested:>13}{used:>13}{limits:>10}{allocatable:>13}")
+    };
+    let header = format!("{:1$}{2}", "", label + bar + 1, figures(["REQUESTED", "USED", "LIMITS", "ALLOCATABLE"]));
+    let line = |resource: &Resource| {
+        let (amounts, bound) = (group.gauge(resource), nodes::at_least(state.cluster()));
+        let requested = format!("{bound}{} {:>3}%", compact(resource, amounts.requested), amounts.requested_percent());
+        let used = match amounts.used {
+            Some((used, _)) => format!("{} {:>4}", compact(resource, used), nodes::used_percent(amounts)),
+            None => if MEASURED.contains(resource) { "n/a" } else { "-" }.to_owned(),
+        };
+        let limits = if amounts.limits > 0 { compact(resource, amounts.limits) } else { "-".to_owned() };
+        let numbers = state.paint(figures([&requested, &used, &limits, &compact(resource, amounts.allocatable)]));
+        [state.paint(Tone::Dim.on(format!("{:label$}", resource_title(resource))))]
+            .into_iter()
+            .chain(gauge(state, amounts, bar))
+            .chain([numbers])
+            .collect()
+    };
+    [state.line(Tone::Dim.on(header))].into_iter().chain(resources.iter().map(line)).collect()
+}
+
+impl NodeScreen {
+    pub fn new(name: Text) -> Self {
+        Self { name, load: None, hoarders: Vec::new(), list: List::default(), order: Order::default() }
+    }
+
+    fn sparklines(&self, state: &State, width: u16) -> Option<Line<'static>> {
+        let trend = state.history.of(&self.name).filter(|_| !matches!(state.view.snapshot.link, Link::Recorded(_)))?;
+        let cells = (usize::from(width).saturating_sub(34) / 2).max(1);
+        let spark = |at: usize| {
+            let peaks = trend
+                .samples
+                .chunks(trend.samples.len().div_ceil(cells).max(1))
+                .map(|samples| samples.iter().map(|sample| sample[at]).max().unwrap_or(0));
+            [Tone::Dim.on(format!("  {} ", MEASURED[at])), Tone::Good.on(peaks.map(|peak| level(peak.into())).join(""))]
+        };
+        let label = Tone::Dim.on(format!("Usage over {}", age(trend.since, state.now())));
+        Some([label].into_iter().chain(spark(0)).chain(spark(1)).map(|span| state.paint(span)).collect())
+    }
+
+    fn summary(&self, state: &State, load: &NodeLoad, width: u16) -> Vec<Line<'static>> {
+        let mut words = Document::default();
+        nodes::verdict(load).into_iter().for_each(|verdict| words.paragraph(verdict));
+        if !self.hoarders.is_empty() {
+            words.labelled(Tone::Dim.on("Most idle"), self.hoarders.join("; "));
+        }
+        if !load.info.node.spec.taints.is_empty() {
+            words.labelled(Tone::Dim.on("Taints"), load.info.node.spec.taints.iter().join(", "));
+        }
+        let gauges = gauge_lines(state, &LoadGroup::new(None, vec![load.clone()]), width);
+        gauges.into_iter().chain(self.sparklines(state, width)).chain(document(state, &words, width)).collect()
+    }
+}
+
+fn cells(state: &State, tenant: &Tenant) -> Vec<Line<'static>> {
+    let pod = &tenant.resident.pod;
+    let or_dash = |resource, amount: i64| if amount > 0 { compact(resource, amount) } else { "-".to_owned() };
+    let amounts = MEASURED.iter().flat_map(|resource| {
+        let used = tenant.used.as_ref().map(|used| compact(resource, used.get(resource)));
+        let tone = if tenant.slack(resource).is_some_and(|slack| slack < 0) { Tone::Warn } else { Tone::Plain };
+        let limit = Tone::Dim.on(or_dash(resource, tenant.resident.demand.limits.get(resource)));
+        [
+            or_dash(resource, tenant.request(resource)).into(),
+            limit,
+            used.map_or_else(|| Tone::Dim.on("n/a"), |used| tone.on(used)),
+        ]
+    });
+    let eviction = match tenant.eviction_rank {
+        Some(rank) => rank.to_string().into(),
+        None => Tone::Dim.on(if tenant.is_critical() { "never" } else { "n/a" }),
+    };
+    let name = if pod.is_terminating() {
+        Tone::Dim.on(format!("{} (terminating)", pod.key))
+    } else {
+        pod.key.to_string().into()
+    };
+    let priority =
+        if tenant.is_critical() && pod.priority() > 0 { "system".to_owned() } else { pod.priority().to_string() };
+    let rest = [format!("{:?}", tenant.qos).into(), priority.into(), eviction];
+    [name].into_iter().chain(amounts).chain(rest).map(|cell: Span| state.line(cell)).collect()
+}
+
+impl Screen for NodeScreen {
+    fn refresh(&mut self, state: &State, search: &Search) {
+        let cluster = state.cluster();
+        self.load = cluster.node(&self.name).map(|info| NodeLoad::of(cluster, info));
+        let mut all = self.load.as_ref().map(|load| tenants(cluster, &load.info)).unwrap_or_default();
+        let hoarder = |resource: &Resource| {
+            let (slack, tenant) = all
+                .iter()
+                .filter_map(|tenant| Some((tenant.slack(resource)?, tenant)))
+                .max_by_key(|(slack, _)| *slack)
+                .filter(|(slack, _)| *slack > 0)?;
+            Some(format!(
+                "{} of {resource} by {}",
+                words::spoken(resource, compact(resource, slack)),
+                tenant.resident.pod.name()
+            ))
+        };
+        self.hoarders = MEASURED.iter().filter_map(hoarder).collect();
+        match self.order.of(&SORTS) {
+            Sort::Request(at) => all.sort_by_key(|tenant| Reverse(tenant.request(&MEASURED[at]))),
+            Sort::Slack(at) => all.sort_by_key(|tenant| Reverse(tenant.slack(&MEASURED[at]))),
+            Sort::Eviction => all.sort_by_key(|tenant| tenant.eviction_rank.unwrap_or(usize::MAX)),
+            Sort::Name => {}
+        }
+        let found =
+            search.filter(&all, |tenant| Searchable::new(&tenant.resident.pod.key, Some(&tenant.resident.pod.labels)));
+        self.list.set(found.into_iter().map(|tenant| (tenant.resident.pod.key.clone(), tenant.clone())));
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Reply {
+        match action {
+            Action::Open => {
+                Reply::open(self.list.selected().map(|tenant| PodScreen::new(tenant.resident.pod.key.clone())))
+            }
+            Action::View => Reply::open(Some(Page::new(Facts(self.name.clone())))),
+            Action::Sort => {
+                self.order.next();
+                self.list.forget();
+                Reply::Done
+            }
+            _ => Reply::done_if(self.list.act(action)),
+        }
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.list.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let Some(load) = &self.load else {
+            let inner = panel(state, [Tone::Strong.on(self.name.as_str())]).draw(frame, area);
+            return frame.render_widget(state.line(Tone::Dim.on("This node no longer exists.")), inner);
+        };
+        let lines = self.summary(state, load, area.width.saturating_sub(4));
+        let [top, bottom] = cut_top(area, lines.len(), 58);
+        let mut inner = panel(state, title(load)).draw(frame, top);
+        stack(frame, &mut inner, lines);
+
+        let title = [Tone::Strong.on(count(load.info.residents().len(), "pod")), self.order.title(&SORTS)];
+        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(bottom))).draw(frame, bottom);
+        let amounts = [("cpu", "CPU"), ("memory", "MEM")]
+            .into_iter()
+            .flat_map(|(id, title)| [title, "LIM", "USED"].map(|title| Column::right(id, title)));
+        let rest = [Column::left("qos", "QOS"), Column::right("priority", "PRIO"), Column::right("eviction", "EVICT")];
+        let table =
+            Table::new(state, search, [Column::name("POD").up_to(50)].into_iter().chain(amounts).chain(rest).collect());
+        table.configured("node-pods").tight(area.width < 110).when_empty("It runs no pods.").draw(
+            frame,
+            inner,
+            &mut self.list,
+            |tenant| cells(state, tenant),
+        );
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        vec![(Action::Open, "pod"), (Action::View, "labels"), (Action::Sort, "sort"), (Action::Simulate, "what-if")]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::Node(self.name.clone()))
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+
+    fn measured_pods(&self) -> Vec<Key> {
+        self.load.iter().flat_map(|load| load.info.residents()).map(|resident| resident.pod.key.clone()).collect()
+    }
+}
+
+/// A node's conditions, taints and labels.
+struct Facts(Text);
+
+impl Content for Facts {
+    fn write(&self, state: &State) -> (Vec<Span>, Document) {
+        let mut page = Document::default();
+        if let Some(node) = state.cluster().node(&self.0).map(|info| &info.node) {
+            page.heading("Conditions");
+            if node.status.conditions.is_empty() {
+                page.paragraph(Tone::Good.on("None reports trouble."));
+            }
+            for condition in &node.status.conditions {
+                let since = age(condition.last_transition_time, state.now());
+                page.labelled(
+                    Tone::Bad.on(format!("{}={}", condition.kind, condition.status)),
+                    format!("for {since}. {}", condition.message),
+                );
+            }
+            page.heading("Taints");
+            if node.spec.taints.is_empty() {
+                page.paragraph("None.");
+            }
+            node.spec.taints.iter().for_each(|taint| page.paragraph(taint.to_string()));
+            page.heading("Labels");
+            let mut labels = report::Table::new(["KEY", "VALUE"]);
+            node.labels().iter().for_each(|(key, value)| labels.row([key.as_str(), visible(value)]));
+            page.table(labels);
+        }
+        (vec![Tone::Strong.on(self.0.as_str()), "conditions, taints and labels".into()], page)
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::Node(self.0.clone()))
+    }
+}

@@ -1,0 +1,349 @@
+//! The Nodes pane: requested against used, as bars or as a heat map.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::heat_map::HeatMap;
+use super::node::{NodeScreen, gauge_lines};
+use super::{Order, WORKING, cut_bottom, fold_mark, groupings, table_rows, unfolds};
+use crate::analysis::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
+use crate::config::Action;
+use crate::model::{Resource, Text};
+use crate::report::matrix::resource_title;
+use crate::report::words::{compact, count};
+use crate::report::{Document, Span, Tone, nodes};
+use crate::runtime::Query;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{BAR_LEGEND, Column, List, Table, document, gauge, panel, stack};
+
+/// What nodes are sorted by, and what the heat map shows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Measure {
+    Fullness,
+    Requested(usize),
+    Used(usize),
+    Idle,
+    Name,
+}
+
+const SORTS: [(Measure, &str); 7] = [
+    (Measure::Fullness, "fullest"),
+    (Measure::Requested(0), "cpu requested"),
+    (Measure::Requested(1), "memory requested"),
+    (Measure::Used(0), "cpu used"),
+    (Measure::Used(1), "memory used"),
+    (Measure::Idle, "requested but idle"),
+    (Measure::Name, "name"),
+];
+
+impl Measure {
+    /// In percent; `None` where there is no usage.
+    fn of(self, load: &NodeLoad) -> Option<i64> {
+        let idle = |resource| {
+            Some(load.gauge(resource)).and_then(|gauge| Some(gauge.requested_percent() - gauge.used_percent()?))
+        };
+        match self {
+            Self::Fullness | Self::Name => Some(load.fullness()),
+            Self::Requested(at) => Some(load.gauge(&MEASURED[at]).requested_percent()),
+            Self::Used(at) => load.gauge(&MEASURED[at]).used_percent(),
+            Self::Idle => MEASURED.iter().filter_map(idle).max(),
+        }
+    }
+}
+
+/// Positions in the capacity: of a group, and of one of its nodes unless it is the group's own row.
+#[derive(Clone, Copy)]
+struct Row(usize, Option<usize>);
+
+#[derive(Default)]
+pub struct NodesPane {
+    grouping: Grouping,
+    capacity: Option<Arc<Capacity>>,
+    list: List<(Option<Text>, bool), Row>,
+    unfolded: BTreeSet<Option<Text>>,
+    order: Order,
+    heat_map: Option<HeatMap>,
+}
+
+fn groups(capacity: &Capacity) -> &[LoadGroup] {
+    if capacity.grouping == Grouping::None { std::slice::from_ref(&capacity.whole) } else { &capacity.groups }
+}
+
+/// A bar with the shares requested and used.
+pub(super) fn bar_cell(state: &State, amounts: Gauge, width: usize) -> Line<'static> {
+    let requested = amounts.requested_percent();
+    let tone = if requested >= 90 { Tone::Warn } else { Tone::Plain };
+    let numbers = [
+        tone.on(format!("{:>4}", format!("{}{requested}%", nodes::at_least(state.cluster())))),
+        Tone::Dim.on(format!("{:>5}", nodes::used_percent(amounts))),
+    ];
+    gauge(state, amounts, width).into_iter().chain(numbers.map(|number| state.paint(number))).collect()
+}
+
+pub(super) fn bar_column(id: &'static str, resource: &Resource, width: usize) -> Column {
+    Column::left(id, format!("{:<width$}  REQ USED", resource_title(resource)))
+}
+
+impl NodesPane {
+    fn selected(&self) -> Option<(&LoadGroup, Option<&NodeLoad>)> {
+        let Row(group, node) = *self.list.selected()?;
+        let group = groups(self.capacity.as_ref()?).get(group)?;
+        Some((group, node.and_then(|at| group.nodes.get(at))))
+    }
+
+    fn draw_table(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let Some(capacity) = &self.capacity else {
+            return frame.render_widget(state.line(Tone::Dim.on(WORKING)), area);
+        };
+        let width = (usize::from(area.width).saturating_sub(40) / 6).clamp(6, 30);
+        let others = capacity
+            .whole
+            .resources()
+            .into_iter()
+            .filter(|resource| !MEASURED.contains(resource) && *resource != Resource::Pods)
+            .collect_vec();
+        let mut columns = vec![
+            Column::name("NODE").up_to(24),
+            bar_column("cpu", &Resource::Cpu, width),
+            bar_column("memory", &Resource::Memory, width),
+        ];
+        columns.push(Column::right("pods", "PODS").if_spare(20));
+        columns.extend(others.iter().map(|resource| Column::right("extended", resource_title(resource)).if_spare(26)));
+        columns.extend([
+            Column::left("pool", "POOL").if_spare(24),
+            Column::left("zone", "ZONE").if_spare(28),
+            Column::rest("notes", "NOTES"),
+        ]);
+
+        let cells = |&Row(group, node): &Row| {
+            let group = &groups(capacity)[group];
+            let load = node.map(|at| &group.nodes[at]);
+            let amounts = |resource: &Resource| load.map_or_else(|| group.gauge(resource), |load| load.gauge(resource));
+            let share = |resource: &Resource| match amounts(resource) {
+                Gauge { allocatable: 0, requested: 0, .. } => Tone::Dim.on("-"),
+                Gauge { allocatable, requested, .. } => {
+                    (if requested >= allocatable { Tone::Warn } else { Tone::Plain }).on(format!(
+                        "{}/{}",
+                        compact(resource, requested),
+                        compact(resource, allocatable)
+                    ))
+                }
+            };
+            let dim = |text: Option<&Text>| Tone::Dim.on(text.map_or("", Text::as_str));
+            let (name, rest): (Span, _) = match load {
+                Some(load) => {
+                    let indent = if capacity.grouping == Grouping::None { "" } else { "  " };
+                    (
+                        format!("{indent}{}", load.info.name()).into(),
+                        [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags(load)],
+                    )
+                }
+                None => {
+                    let name = format!(
+                        "{} {} ({})",
+                        fold_mark(self.unfolded.contains(&group.name)),
+                        nodes::group_name(group),
+                        group.nodes.len()
+                    );
+                    (
+                        Tone::Strong.on(name),
+                        [
+                            dim(None),
+                            dim(None),
+                            format!("fits {} of {} free", nodes::largest_pod(group), nodes::free(group)).into(),
+                        ],
+                    )
+                }
+            };
+            let numbers =
+                [&Resource::Pods].into_iter().chain(&others).map(share).chain(rest).map(|cell| state.line(cell));
+            [state.line(name)]
+                .into_iter()
+                .chain(MEASURED.iter().map(|resource| bar_cell(state, amounts(resource), width)))
+                .chain(numbers)
+                .collect()
+        };
+        let empty = if state.cluster().coverage.is_loading() { "Loading…" } else { "No nodes can be seen." };
+        Table::new(state, search, columns).configured("nodes").when_empty(empty).draw(
+            frame,
+            area,
+            &mut self.list,
+            cells,
+        );
+    }
+
+    /// Every resource of the selection, and what to make of them.
+    fn summary(&self, state: &State, width: u16) -> Option<(Vec<Span>, Vec<Line<'static>>)> {
+        let (group, load) = self.selected()?;
+        let mut words = Document::default();
+        let (title, shown) = if let Some(load) = load {
+            nodes::verdict(load).into_iter().for_each(|verdict| words.paragraph(verdict));
+            (super::node::title(load), &LoadGroup::new(None, vec![load.clone()]))
+        } else {
+            words.paragraph(format!(
+                "Free in total: {}. The largest pod that still fits: {}.",
+                nodes::free(group),
+                nodes::largest_pod(group)
+            ));
+            (vec![Tone::Strong.on(nodes::group_name(group)), count(group.nodes.len(), "node").into()], group)
+        };
+        Some((title, document(state, &words, width).into_iter().chain(gauge_lines(state, shown, width)).collect()))
+    }
+}
+
+impl Screen for NodesPane {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        vec![Query::Capacity(self.grouping.clone())]
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.capacity = state.answers.capacity.clone().filter(|capacity| capacity.grouping == self.grouping);
+        let Some(capacity) = &self.capacity else { return self.list.set([]) };
+        let (measure, grouped) = (self.order.of(&SORTS), capacity.grouping != Grouping::None);
+        let all = groups(capacity)
+            .iter()
+            .enumerate()
+            .flat_map(|(at, group)| group.nodes.iter().enumerate().map(move |(node, load)| (at, node, load)));
+        let sorted =
+            all.sorted_by_cached_key(|(.., load)| Reverse(measure.of(load).filter(|_| measure != Measure::Name)));
+        let mut found = search.filter(sorted, |(.., load)| {
+            let more = [load.pool.as_ref(), load.info.node.zone()].map(|text| text.map_or("", Text::as_str));
+            Searchable::new(load.info.name(), Some(load.info.labels()))
+                .and([more[0], more[1], &nodes::flags(load).text].join(" "))
+        });
+        found.sort_by_key(|(group, ..)| *group);
+
+        let (mut rows, mut sections) = (Vec::new(), Vec::new());
+        for members in found.chunk_by(|a, b| a.0 == b.0) {
+            let (at, group) = (members[0].0, &groups(capacity)[members[0].0]);
+            if self.heat_map.is_some() {
+                let cells = members.iter().map(|(.., load)| (measure.of(load), load.is_open())).collect();
+                sections.push((grouped.then(|| nodes::group_name(group)), cells));
+            } else if grouped {
+                rows.push(((group.name.clone(), true), Row(at, None)));
+            }
+            if !grouped || !search.is_empty() || self.heat_map.is_some() || self.unfolded.contains(&group.name) {
+                rows.extend(
+                    members
+                        .iter()
+                        .map(|(_, node, load)| ((Some(load.info.name().clone()), false), Row(at, Some(*node)))),
+                );
+            }
+        }
+        self.list.set(rows);
+        if let Some(heat_map) = &mut self.heat_map {
+            heat_map.set(sections);
+        }
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Reply {
+        if let Some(target) = self.heat_map.as_ref().and_then(|heat_map| heat_map.step(self.list.position(), action)) {
+            self.list.go_to(target);
+            return Reply::Done;
+        }
+        let selected =
+            self.selected().map(|(group, load)| (group.name.clone(), load.map(|load| load.info.name().clone())));
+        match (action, selected) {
+            (Action::Open, Some((_, Some(node)))) => return Reply::open(Some(NodeScreen::new(node))),
+            (_, Some((group, _))) if let Some(open) = unfolds(action, self.unfolded.contains(&group)) => {
+                if open {
+                    self.unfolded.insert(group);
+                } else {
+                    self.unfolded.remove(&group);
+                    self.list.select(&(group, true));
+                }
+            }
+            (Action::Sort, _) => {
+                self.order.next();
+                self.list.forget();
+            }
+            (Action::View, _) => self.heat_map = self.heat_map.is_none().then(HeatMap::default),
+            (Action::GroupBy, _) => {
+                let keys = self.capacity.as_ref().map_or(&[][..], |capacity| &capacity.label_keys);
+                return Reply::PickGrouping(groupings(&["pool", "zone", "instance-type", "none"], keys));
+            }
+            _ => return Reply::done_if(self.list.act(action)),
+        }
+        Reply::Done
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        let Some(heat_map) = &self.heat_map else { return self.list.click(at) };
+        heat_map.node_at(at).is_some_and(|node| self.list.go_to(node) == node)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let summary = self.summary(state, area.width.saturating_sub(4));
+        // The same height for every selection, so that the list above holds still.
+        let lines = self
+            .capacity
+            .as_ref()
+            .map_or(0, |capacity| capacity.whole.resources().len() + if area.width < 140 { 3 } else { 2 });
+        let [top, bottom] = cut_bottom(area, lines, if summary.is_some() { 39 } else { 0 });
+
+        let mut title = vec![Tone::Strong.on("Nodes"), self.order.title(&SORTS)];
+        title.extend(nodes::caveats(&state.view.snapshot).into_iter().map(|caveat| Tone::Warn.on(caveat)));
+        title.extend(
+            self.capacity
+                .iter()
+                .map(|capacity| format!("largest pod that fits: {}", nodes::largest_pod(&capacity.whole)).into()),
+        );
+        title.extend(
+            self.capacity
+                .iter()
+                .filter(|_| area.width >= 120)
+                .map(|capacity| format!("free: {}", nodes::free(&capacity.whole)).into()),
+        );
+        let frame_box = panel(state, title).focused();
+        if let Some(heat_map) = &mut self.heat_map {
+            heat_map.draw(frame, top, state, frame_box, self.list.position());
+        } else {
+            let inner = frame_box
+                .footnote(Tone::Dim.on(BAR_LEGEND))
+                .corner(self.list.progress(table_rows(top)))
+                .draw(frame, top);
+            self.draw_table(frame, inner, state, search);
+        }
+        if let Some((title, lines)) = summary {
+            let mut inner = panel(state, title).draw(frame, bottom);
+            stack(frame, &mut inner, lines);
+        }
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        let open = if self.selected().is_some_and(|(_, load)| load.is_none()) { "unfold" } else { "details" };
+        let view = if self.heat_map.is_some() { "bars" } else { "heat map" };
+        vec![
+            (Action::Open, open),
+            (Action::View, view),
+            (Action::GroupBy, "group"),
+            (Action::Sort, "sort"),
+            (Action::Simulate, "what-if"),
+        ]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        match self.selected()? {
+            (_, Some(load)) => Some(Subject::Node(load.info.name().clone())),
+            (group, None) => Subject::of_group(group, &self.grouping),
+        }
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+
+    fn group_by(&mut self, grouping: Grouping) {
+        self.grouping = grouping;
+        self.unfolded.clear();
+        self.list.forget();
+    }
+}

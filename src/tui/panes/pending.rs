@@ -1,0 +1,308 @@
+//! The Pending pane: what is stuck, folded by workload, and below it the selection's cause.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::pod::PodScreen;
+use super::{Order, WORKING, cut_top, fold_mark, table_rows, unfolds};
+use crate::analysis::capacity::Grouping;
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::overview::Waiting;
+use crate::config::Action;
+use crate::model::{Key, Time, WorkloadId};
+use crate::report::plans::risks::RiskText;
+use crate::report::words::{age, count};
+use crate::report::{Document, Tone, cause, explain, nodes};
+use crate::runtime::Query;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+
+const TOP_RISKS: usize = 5;
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Urgency,
+    Age,
+    Count,
+    Name,
+}
+
+const SORTS: [(Sort, &str); 4] =
+    [(Sort::Urgency, "urgency"), (Sort::Age, "waiting time"), (Sort::Count, "pods"), (Sort::Name, "name")];
+
+/// Positions in the overview: of a workload, and of one of its pods if it is unfolded.
+#[derive(Clone, Copy)]
+struct Row(usize, Option<usize>);
+
+#[derive(Default)]
+pub struct PendingPane {
+    overview: Option<Arc<Vec<Waiting>>>,
+    /// The order is only provisional until the whole cluster is in.
+    settled: bool,
+    /// Whether the user has moved the selection, which from then on stays with its row.
+    touched: bool,
+    list: List<(WorkloadId, Option<Key>), Row>,
+    unfolded: BTreeSet<WorkloadId>,
+    order: Order,
+    preview: Option<PodScreen>,
+}
+
+/// A pod that has its node and nothing wrong with it has left the queue, which is all that this pane is about.
+fn is_listed(diagnosis: &Diagnosis) -> bool {
+    diagnosis.stuck || diagnosis.pod.node.is_none()
+}
+
+impl PendingPane {
+    fn all(&self) -> &[Waiting] {
+        self.overview.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    fn selected(&self) -> Option<(&Waiting, Option<&Diagnosis>)> {
+        let Row(workload, pod) = *self.list.selected()?;
+        let waiting = self.all().get(workload)?;
+        Some((waiting, waiting.pods.get(pod.unwrap_or(0)).filter(|diagnosis| is_listed(diagnosis))))
+    }
+
+    fn follow_selection(&mut self, state: &State) {
+        let diagnosis = self.selected().and_then(|(_, diagnosis)| diagnosis).cloned();
+        let kept = self
+            .preview
+            .take()
+            .filter(|preview| diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.pod.key == *preview.key()));
+        self.preview = diagnosis
+            .map(|diagnosis| kept.unwrap_or_else(|| PodScreen::new(diagnosis.pod.key.clone())).knowing(diagnosis));
+        if let Some(preview) = &mut self.preview {
+            preview.refresh(state, &Search::default());
+        }
+    }
+
+    fn cells(
+        all: &[Waiting],
+        unfolded: &BTreeSet<WorkloadId>,
+        state: &State,
+        Row(workload, pod): Row,
+    ) -> Vec<Line<'static>> {
+        let (waiting, now) = (&all[workload], state.now());
+        let tone = |stuck| if stuck { Tone::Plain } else { Tone::Dim };
+        let cells = if let Some(diagnosis) = pod.map(|at| &waiting.pods[at]) {
+            let cause = cause::of(diagnosis, now).headline;
+            [format!("  {}", diagnosis.pod.name()), String::new(), age(diagnosis.pod.created, now), cause]
+                .map(|text| tone(diagnosis.stuck).on(text))
+        } else {
+            let stuck = waiting.stuck_count() > 0;
+            let fold = if waiting.pods.iter().filter(|pod| is_listed(pod)).count() > 1 {
+                format!(" {}", fold_mark(unfolded.contains(&waiting.id)))
+            } else {
+                String::new()
+            };
+            let share = if stuck && waiting.down { Tone::Bad } else { tone(stuck) };
+            let doubt = if waiting
+                .pods
+                .first()
+                .is_some_and(|diagnosis| diagnosis.judgement.is_some() && !diagnosis.doubts.is_empty())
+            {
+                "? "
+            } else {
+                ""
+            };
+            [
+                tone(stuck).on(format!("{}{fold}", waiting.id)),
+                share.on(explain::share(waiting)),
+                tone(stuck).on(age(waiting.since(), now)),
+                tone(stuck).on(format!("{doubt}{}", cause::of_workload(waiting, now))),
+            ]
+        };
+        cells.map(|cell| state.line(cell)).into()
+    }
+
+    fn is_calm(&self, state: &State, search: &Search) -> bool {
+        self.list.is_empty() && search.is_empty() && self.settled && !state.cluster().coverage.is_loading()
+    }
+}
+
+/// With nothing stuck: what is tightest, and what could be stuck next.
+fn calm(state: &State) -> Document {
+    let mut page = Document::default();
+    let place = state.view.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    page.paragraph(Tone::Good.on(format!("✓ No pod is stuck{place}.")));
+    if let Some((whole, (resource, gauge))) =
+        state.answers.capacity.as_ref().and_then(|capacity| Some((&capacity.whole, capacity.whole.tightest()?)))
+    {
+        page.heading(format!("Tightest resource ({} shows all)", state.key(Action::Nodes)));
+        let used = gauge.used_percent().map(|used| format!(", {used}% in use")).unwrap_or_default();
+        page.paragraph(format!(
+            "{resource}: {}{}% requested{used}.",
+            nodes::at_least(state.cluster()),
+            gauge.requested_percent()
+        ));
+        page.paragraph(format!("The largest pod that still fits: {}.", nodes::largest_pod(whole)));
+    }
+    if let Some(found) = state.answers.risks.as_ref().filter(|found| !found.risks.is_empty()) {
+        page.heading(format!("Top risks ({} shows all {})", state.key(Action::Risks), found.risks.len()));
+        for risk in found.risks.iter().take(TOP_RISKS).map(|risk| RiskText::new(risk, state.now())) {
+            page.labelled(Tone::Warn.on(risk.subject), risk.summary);
+        }
+    }
+    page
+}
+
+impl Screen for PendingPane {
+    fn queries(&self, state: &State) -> Vec<Query> {
+        match &self.preview {
+            Some(preview) => preview.queries(state),
+            None if self.is_calm(state, &Search::default()) => vec![Query::Capacity(Grouping::None), Query::Risks],
+            None => Vec::new(),
+        }
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.overview.clone_from(&state.answers.overview);
+        let (all, now) = (self.all(), state.now());
+        let mut shown = (0..all.len())
+            .filter(|at| all[*at].pods.iter().any(is_listed) || !all[*at].uncreated.is_empty())
+            .collect_vec();
+        match self.order.of(&SORTS) {
+            Sort::Urgency => {}
+            Sort::Age => shown.sort_by_key(|at| all[*at].since().unwrap_or(Time::MAX_UTC)),
+            Sort::Count => shown.sort_by_cached_key(|at| Reverse(all[*at].stuck_count())),
+            Sort::Name => shown.sort_by_key(|at| &all[*at].id),
+        }
+        let shown = search.filter(shown, |at| {
+            let (waiting, first) = (&all[*at], all[*at].pods.first());
+            let names = waiting.pods.iter().map(|diagnosis| diagnosis.pod.name().as_str()).collect_vec().join(" ");
+            Searchable::new(&waiting.id, first.map(|diagnosis| &diagnosis.pod.labels))
+                .and(format!("{} {names}", cause::of_workload(waiting, now)))
+        });
+        let rows = shown.into_iter().flat_map(|at| {
+            let waiting = &all[at];
+            let pods = if self.unfolded.contains(&waiting.id) { &waiting.pods[..] } else { &[] };
+            let pods = pods.iter().enumerate().filter(|(_, diagnosis)| is_listed(diagnosis));
+            let pods = pods.map(move |(pod, diagnosis)| {
+                ((waiting.id.clone(), Some(diagnosis.pod.key.clone())), Row(at, Some(pod)))
+            });
+            [((waiting.id.clone(), None), Row(at, None))].into_iter().chain(pods)
+        });
+        let rows = rows.collect_vec();
+        let provisional = self.overview.is_none() || state.answers.overview_is_partial;
+        self.list.set(rows);
+        if !std::mem::replace(&mut self.settled, !provisional) && !self.touched {
+            self.list.rewind();
+        }
+        self.follow_selection(state);
+    }
+
+    fn act(&mut self, action: Action, state: &State) -> Reply {
+        self.touched = true;
+        let selected =
+            self.selected().map(|(waiting, diagnosis)| (waiting.id.clone(), waiting.pods.len(), diagnosis.cloned()));
+        match (action, selected) {
+            (Action::Open, Some((.., diagnosis))) => {
+                return Reply::open(
+                    diagnosis.map(|diagnosis| PodScreen::new(diagnosis.pod.key.clone()).knowing(diagnosis)),
+                );
+            }
+            (Action::Left | Action::Right, Some((id, pods, _))) if pods > 1 && unfolds(action, false) == Some(true) => {
+                drop(self.unfolded.insert(id))
+            }
+            (Action::Left, Some((id, ..))) => {
+                self.unfolded.remove(&id);
+                self.list.select(&(id, None));
+            }
+            (Action::Sort, _) => self.order.next(),
+            _ if self.list.act(action) => self.follow_selection(state),
+            _ => return Reply::Unhandled,
+        }
+        Reply::Done
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.touched = true;
+        self.list.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        if self.is_calm(state, search) {
+            let mut inner = panel(state, [Tone::Strong.on("Nothing is stuck")]).focused().draw(frame, area);
+            let lines = document(state, &calm(state), inner.width);
+            return stack(frame, &mut inner, lines);
+        }
+        if self.selected().and_then(|(_, diagnosis)| diagnosis).map(|diagnosis| &diagnosis.pod.key)
+            != self.preview.as_ref().map(PodScreen::key)
+        {
+            self.follow_selection(state);
+        }
+        let [top, bottom] = cut_top(area, self.list.len().max(1) + 1, if area.height < 30 { 40 } else { 45 });
+        let title = [Tone::Strong.on("Stuck"), self.order.title(&SORTS)];
+        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
+        let waiting_title = if area.width < 100 { "WAIT" } else { "WAITING" };
+        let columns = vec![
+            Column::name("WORKLOAD").up_to(33),
+            Column::right("pods", "PODS"),
+            Column::right("waiting", waiting_title),
+            Column::rest("cause", "CAUSE"),
+        ];
+        let all = self.overview.clone().unwrap_or_default();
+        let table = Table::new(state, search, columns)
+            .configured("pending")
+            .when_empty(if state.cluster().coverage.is_loading() { "None so far." } else { WORKING });
+        table.draw(frame, inner, &mut self.list, |row| Self::cells(&all, &self.unfolded, state, *row));
+
+        if let Some(preview) = &mut self.preview {
+            return preview.draw_in(frame, bottom, state, None);
+        }
+        let mut story = Document::default();
+        let uncreated = self.selected().map(|(waiting, _)| waiting);
+        uncreated
+            .iter()
+            .flat_map(|waiting| &waiting.uncreated)
+            .for_each(|entry| story.paragraph(cause::uncreated(entry).story));
+        let title = uncreated.map(|waiting| {
+            [
+                Tone::Strong.on(waiting.id.to_string()),
+                format!("{} not created", count(waiting.stuck_count(), "pod")).into(),
+            ]
+        });
+        let mut inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);
+        let lines = document(state, &story, inner.width);
+        stack(frame, &mut inner, lines);
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        let Some((waiting, _)) = self.selected() else {
+            return vec![(Action::Nodes, "nodes"), (Action::Risks, "risks")];
+        };
+        let own = [
+            (Action::Open, "details"),
+            (Action::Fixes, "fixes"),
+            (Action::Simulate, "what-if"),
+            (Action::Copy, "copy"),
+            (Action::Search, "search"),
+            (Action::Namespace, "namespace"),
+        ];
+        own.into_iter()
+            .chain((waiting.pods.len() > 1).then_some((Action::Right, "pods")))
+            .chain([(Action::Sort, "sort")])
+            .collect()
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        let (waiting, diagnosis) = self.selected()?;
+        let pod = diagnosis.map(|diagnosis| diagnosis.pod.key.clone());
+        Some(match (self.list.selected()?, pod) {
+            (Row(_, Some(_)), Some(pod)) => Subject::Pod(pod),
+            (_, pod) => Subject::Workload(waiting.id.clone(), pod),
+        })
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+}

@@ -1,0 +1,360 @@
+//! One pod: its cause, its best fix, and every node. The Pending pane shows the same as a preview.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::node::NodeScreen;
+use super::page::{Content, Page};
+use super::{fixes, fold_mark, unfolds};
+use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::matrix::{Matrix, NodeRow};
+use crate::analysis::overview::may_have_fixes;
+use crate::config::Action;
+use crate::model::{Key, Text};
+use crate::report::matrix::{self, Zones};
+use crate::report::words::age;
+use crate::report::{Document, Span, Tone, cause, working};
+use crate::runtime::{Focus, Link, Query};
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+
+/// The table keeps at least this many lines, whatever the story needs.
+const FEWEST_TABLE_LINES: u16 = 4;
+
+#[derive(Clone, Copy)]
+enum Row {
+    Ranked(usize),
+    /// A group of rejected nodes, folded or not.
+    Group(usize),
+    /// One node of a group; `nested` under its group's row, or found by a search.
+    Member {
+        group: usize,
+        at: usize,
+        nested: bool,
+    },
+}
+
+impl Row {
+    fn nodes(self, matrix: &Matrix) -> &[NodeRow] {
+        match self {
+            Self::Ranked(at) => &matrix.ranking[at..=at],
+            Self::Group(group) => &matrix.rejected[group],
+            Self::Member { group, at, .. } => &matrix.rejected[group][at..=at],
+        }
+    }
+}
+
+pub struct PodScreen {
+    key: Key,
+    /// What the overview knew, to show until the pod's own answer comes.
+    known: Option<Diagnosis>,
+    focus: Option<Arc<Focus>>,
+    gone: bool,
+    zones: Option<Zones>,
+    /// By the first node's name, and whether it is a group's row.
+    list: List<(Text, bool), Row>,
+    unfolded: BTreeSet<Text>,
+}
+
+impl PodScreen {
+    pub fn new(key: Key) -> Self {
+        Self {
+            key,
+            known: None,
+            focus: None,
+            gone: false,
+            zones: None,
+            list: List::default(),
+            unfolded: BTreeSet::new(),
+        }
+    }
+
+    pub fn knowing(self, diagnosis: Diagnosis) -> Self {
+        Self { known: Some(diagnosis), ..self }
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.focus.as_ref().map(|focus| &focus.diagnosis).or(self.known.as_ref()).filter(|_| !self.gone)
+    }
+
+    fn matrix(&self) -> Option<&Matrix> {
+        self.focus.as_ref()?.matrix.as_ref()
+    }
+
+    fn title(&self, state: &State) -> Vec<Span> {
+        let old = match &state.view.snapshot.link {
+            Link::Lost { since, .. } => {
+                Some(Tone::Warn.on(format!("? data is {} old", age(Some(*since), state.now()))))
+            }
+            _ => None,
+        };
+        [Tone::Strong.on(self.key.to_string())]
+            .into_iter()
+            .chain(old)
+            .chain(self.diagnosis().into_iter().flat_map(cause::standing))
+            .collect()
+    }
+
+    /// With a `search` it is the screen in front; without, a preview.
+    pub fn draw_in(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: Option<&Search>) {
+        let mut text = Document::default();
+        match self.diagnosis() {
+            Some(diagnosis) => text = cause::account(diagnosis, state.now(), search.is_some() && area.height > 30),
+            None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { super::WORKING })),
+        }
+        fixes::add_best(&mut text, state, &self.key);
+        let mut lines = document(state, &text, area.width.saturating_sub(4));
+
+        // A list of nodes would only distract from a cause that has nothing to do with them.
+        let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
+            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes())
+        });
+        let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
+        let kept = if with_table { FEWEST_TABLE_LINES } else { 0 };
+        let text_height = (lines.len() as u16).min(area.height.saturating_sub(2 + kept));
+        let spaced = area.height.saturating_sub(text_height + 2) > FEWEST_TABLE_LINES + 1;
+        let rows = area.height.saturating_sub(text_height + 3 + u16::from(spaced));
+
+        let mut frame_box = panel(state, self.title(state));
+        if search.is_some() {
+            frame_box = frame_box.focused().corner(self.list.progress(rows));
+            if let Some((matrix, row)) = self.matrix().zip(self.list.selected()).filter(|_| area.width < 120) {
+                frame_box = frame_box.footnote(matrix::why(matrix, row.nodes(matrix)).into());
+            }
+        } else if with_table && self.list.len() > rows.into() {
+            frame_box = frame_box.corner(Some(format!(
+                "{} for {} more rows",
+                state.key(Action::Open),
+                self.list.len() - usize::from(rows)
+            )));
+        }
+        let inner = frame_box.draw(frame, area);
+        stack(frame, &mut Rect { height: text_height, ..inner }, std::mem::take(&mut lines));
+        if with_table {
+            let used = (text_height + u16::from(spaced)).min(inner.height);
+            self.draw_table(frame, Rect { y: inner.y + used, height: inner.height - used, ..inner }, state, search);
+        }
+    }
+
+    fn draw_table(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: Option<&Search>) {
+        let (Some(focus), Some(zones)) = (&self.focus, &self.zones) else { return };
+        let Some(matrix) = &focus.matrix else { return };
+        let ranked = !matrix.ranking.is_empty();
+        let titles = if ranked {
+            ["SCORE"]
+                .into_iter()
+                .chain(matrix::score_plugins(matrix).into_iter().map(matrix::score_title))
+                .map(str::to_owned)
+                .collect_vec()
+        } else {
+            matrix.columns.iter().map(matrix::column_title).collect_vec()
+        };
+        let tight = titles.iter().map(|title| title.len() + 2).sum::<usize>() + if ranked { 40 } else { 62 }
+            > area.width.into();
+        let column = |title: &String| {
+            let title = if tight { abbreviation(title) } else { title };
+            if ranked { Column::right("", title) } else { Column::centred("", title) }
+        };
+        let zone_column = zones.any.then(|| Column::left("", "ZONE").if_spare(24));
+        let columns = [Column::name("NODE").up_to(28)]
+            .into_iter()
+            .chain(zone_column)
+            .chain(titles.iter().map(column))
+            .chain([Column::rest("", if ranked { "" } else { "WHY" })]);
+
+        let cells = |row: &Row| -> Vec<Line<'static>> {
+            let nodes = row.nodes(matrix);
+            let name = match row {
+                Row::Group(_) if nodes.len() > 1 && search.is_some() => {
+                    format!("{} {}", matrix::group_name(nodes), fold_mark(self.unfolded.contains(nodes[0].node.name())))
+                }
+                Row::Member { nested: true, .. } => format!("  {}", matrix::group_name(nodes)),
+                _ => matrix::group_name(nodes),
+            };
+            let (marks, why) = match row {
+                Row::Ranked(_) => (
+                    matrix::score_cells(&nodes[0]).collect(),
+                    matrix::rank_remark(matrix, &nodes[0], focus.diagnosis.pod.node.as_ref()),
+                ),
+                _ if ranked => (
+                    [Tone::Bad.on("✗")].into_iter().pad_using(titles.len(), |_| Span::default()).collect(),
+                    matrix::why(matrix, nodes).into(),
+                ),
+                _ => (
+                    matrix.columns.iter().map(|column| matrix::mark(&nodes[0], column)).collect_vec(),
+                    matrix::why(matrix, nodes).into(),
+                ),
+            };
+            let zone = zones.any.then(|| Tone::Dim.on(zones.of_rows(nodes)));
+            [name.into()].into_iter().chain(zone).chain(marks).chain([why]).map(|cell: Span| state.line(cell)).collect()
+        };
+        let none = Search::default();
+        Table::new(state, search.unwrap_or(&none), columns.collect()).tight(tight).with_cursor(search.is_some()).draw(
+            frame,
+            area,
+            &mut self.list,
+            cells,
+        );
+    }
+}
+
+fn abbreviation(title: &str) -> &str {
+    match title {
+        "TAINT" => "TNT",
+        "LABELS" => "LBL",
+        "CORDON" => "CRD",
+        "SCORE" | "PORT" | "PODS" | "DISK" | "ROOM" => title,
+        "IMAGE" => "IMG",
+        _ => title.get(..3).unwrap_or(title),
+    }
+}
+
+impl Screen for PodScreen {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        let fixes =
+            self.diagnosis().filter(|diagnosis| may_have_fixes(diagnosis)).map(|_| Query::Fixes(self.key.clone()));
+        [Query::Pod(self.key.clone())].into_iter().chain(fixes).collect()
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.gone = matches!(&state.answers.pod, Some((key, None)) if *key == self.key);
+        self.focus = state.focus(&self.key).cloned();
+        let Some(matrix) = self.focus.as_ref().and_then(|focus| focus.matrix.as_ref()) else {
+            return self.list.set([]);
+        };
+        self.zones = Some(matrix::zones(matrix));
+        let ranked = (0..matrix.ranking.len()).map(Row::Ranked);
+        let members =
+            |group: usize, nested| (0..matrix.rejected[group].len()).map(move |at| Row::Member { group, at, nested });
+        let rows = if search.is_empty() {
+            let is_open = |group: usize| {
+                matrix.rejected[group].len() > 1 && self.unfolded.contains(matrix.rejected[group][0].node.name())
+            };
+            let groups = (0..matrix.rejected.len()).flat_map(|group| {
+                [Row::Group(group)]
+                    .into_iter()
+                    .chain(is_open(group).then(|| members(group, true)).into_iter().flatten())
+            });
+            ranked.chain(groups).collect()
+        } else {
+            search.filter(ranked.chain((0..matrix.rejected.len()).flat_map(|group| members(group, false))), |row| {
+                let node = &row.nodes(matrix)[0].node;
+                Searchable::new(node.name(), Some(node.labels()))
+            })
+        };
+        self.list.set(
+            rows.into_iter().map(|row| ((row.nodes(matrix)[0].node.name().clone(), matches!(row, Row::Group(_))), row)),
+        );
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Reply {
+        let Some((matrix, row)) =
+            self.focus.as_ref().and_then(|focus| focus.matrix.as_ref()).zip(self.list.selected().copied())
+        else {
+            return Reply::Unhandled;
+        };
+        let group = match row {
+            Row::Group(group) | Row::Member { group, nested: true, .. } => {
+                Some(matrix.rejected[group][0].node.name().clone())
+            }
+            _ => None,
+        };
+        match (row.nodes(matrix), group) {
+            ([only], _) if action == Action::Open => {
+                Reply::open(Some(Page::new(Working { pod: self.key.clone(), node: only.node.name().clone() })))
+            }
+            (_, Some(group)) if let Some(open) = unfolds(action, self.unfolded.contains(&group)) => {
+                if open {
+                    self.unfolded.insert(group);
+                } else {
+                    self.unfolded.remove(&group);
+                    self.list.select(&(group, true));
+                }
+                Reply::Done
+            }
+            _ => Reply::done_if(self.list.act(action)),
+        }
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.list.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        self.draw_in(frame, area, state, Some(search));
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        let is_group = self.matrix().zip(self.list.selected()).is_some_and(|(matrix, row)| row.nodes(matrix).len() > 1);
+        let fixes = self.diagnosis().is_some_and(may_have_fixes).then_some((Action::Fixes, "fixes"));
+        [(Action::Open, if is_group { "unfold" } else { "working" })]
+            .into_iter()
+            .chain(fixes)
+            .chain([(Action::Simulate, "what-if"), (Action::Copy, "copy")])
+            .collect()
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::Pod(self.key.clone()))
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+}
+
+/// The working for one pod on one node.
+struct Working {
+    pod: Key,
+    node: Text,
+}
+
+impl Content for Working {
+    fn write(&self, state: &State) -> (Vec<Span>, Document) {
+        let matrix = state.focus(&self.pod).and_then(|focus| focus.matrix.as_ref());
+        let found = matrix.and_then(|matrix| {
+            Some(working::on_node(
+                matrix,
+                &state.view.profiles,
+                matrix.rows().find(|row| *row.node.name() == self.node)?,
+            ))
+        });
+        let page = found.unwrap_or_else(|| {
+            let mut page = Document::default();
+            page.paragraph(Tone::Dim.on(if state.answers.pod.is_some() {
+                "The pod or the node no longer exists."
+            } else {
+                super::WORKING
+            }));
+            page
+        });
+        (vec![Tone::Strong.on(self.pod.to_string()), format!("on {}", self.node).into()], page)
+    }
+
+    fn queries(&self) -> Vec<Query> {
+        vec![Query::Pod(self.pod.clone())]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        Some(Subject::Pod(self.pod.clone()))
+    }
+
+    fn open(&self) -> Option<Box<dyn Screen>> {
+        Some(Box::new(NodeScreen::new(self.node.clone())))
+    }
+
+    fn hints(&self) -> Vec<(Action, &'static str)> {
+        vec![(Action::Open, "node"), (Action::Fixes, "fixes"), (Action::Simulate, "what-if"), (Action::Copy, "copy")]
+    }
+}

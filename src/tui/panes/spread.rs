@@ -1,0 +1,271 @@
+//! The Spread pane: the domains' own capacity, and each workload's pods across them.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::nodes::{bar_cell, bar_column};
+use super::pod::PodScreen;
+use super::{Order, WORKING, cut_bottom, cut_top, groupings, table_rows};
+use crate::analysis::capacity::{Grouping, MEASURED};
+use crate::analysis::spread::{Spread, WorkloadSpread};
+use crate::config::Action;
+use crate::model::{Resource, Text, WorkloadId};
+use crate::report::matrix::Zones;
+use crate::report::words::{self, count};
+use crate::report::{Tone, nodes, spread};
+use crate::runtime::Query;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, count_bar, document, level, panel, stack};
+
+/// How many of a workload's fullest domains are drawn where there are too many for columns.
+const PROFILE_WIDTH: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Sort {
+    Concern,
+    Skew,
+    Pods,
+    Name,
+}
+
+const SORTS: [(Sort, &str); 4] =
+    [(Sort::Concern, "concern"), (Sort::Skew, "skew"), (Sort::Pods, "pods"), (Sort::Name, "name")];
+
+pub struct SpreadPane {
+    by: Grouping,
+    spread: Option<Arc<Spread>>,
+    domains: List<Option<Text>, usize>,
+    workloads: List<WorkloadId, usize>,
+    on_domains: bool,
+    order: Order,
+}
+
+impl Default for SpreadPane {
+    fn default() -> Self {
+        Self {
+            by: Grouping::Zone,
+            spread: None,
+            domains: List::default(),
+            workloads: List::default(),
+            on_domains: false,
+            order: Order::default(),
+        }
+    }
+}
+
+impl SpreadPane {
+    fn selected(&self) -> Option<&WorkloadSpread> {
+        self.spread.as_ref()?.workloads.get(*self.workloads.selected()?)
+    }
+
+    fn draw_domains(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, all: &Spread) {
+        let (groups, unit) = (&all.capacity.groups, words::domain(self.by.name()));
+        let mut frame_box = panel(state, [Tone::Strong.on(format!("Capacity by {unit}"))])
+            .corner(self.domains.progress(table_rows(area)));
+        if self.on_domains {
+            frame_box = frame_box.focused();
+        }
+        let inner = frame_box.draw(frame, area);
+        let width = (usize::from(inner.width).saturating_sub(46) / 5).clamp(6, 30);
+        let columns = vec![
+            Column::name("").up_to(24),
+            Column::right("", "NODES"),
+            bar_column("", &Resource::Cpu, width),
+            bar_column("", &Resource::Memory, width),
+            Column::left("", "FREE").if_spare(18),
+            Column::rest("", "LARGEST POD"),
+        ];
+        Table::new(state, &Search::default(), columns).with_cursor(self.on_domains).draw(
+            frame,
+            inner,
+            &mut self.domains,
+            |at| {
+                let group = &groups[*at];
+                let bars = MEASURED.iter().map(|resource| bar_cell(state, group.gauge(resource), width));
+                let [name, size, free, largest] = [
+                    nodes::group_name(group),
+                    group.nodes.len().to_string(),
+                    nodes::free(group),
+                    nodes::largest_pod(group),
+                ]
+                .map(|text| state.line(text));
+                [name, size].into_iter().chain(bars).chain([free, largest]).collect()
+            },
+        );
+    }
+
+    fn draw_workloads(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search, all: &Spread) {
+        let mut frame_box = panel(state, [Tone::Strong.on("Workloads"), self.order.title(&SORTS)])
+            .corner(self.workloads.progress(table_rows(area)));
+        if !self.on_domains {
+            frame_box = frame_box.focused();
+        }
+        let inner = frame_box.footnote(Tone::Dim.on("pods: placed+waiting  skew: actual/maxSkew")).draw(frame, area);
+        let groups = &all.capacity.groups;
+        let in_columns = groups.len() <= spread::MOST_COLUMNS;
+        let width = (usize::from(inner.width) * 36 / 100 / groups.len().max(1)).saturating_sub(5).clamp(2, 16);
+        let names = Zones::of(groups.iter().filter_map(|group| group.name.as_ref()));
+        let title = |name: Option<&Text>| match name {
+            Some(name) if name.len() <= width + 3 => name.to_string(),
+            _ => names.short(name).chars().take(width + 3).collect(),
+        };
+        let domains = if in_columns {
+            groups.iter().map(|group| Column::left("domains", title(group.name.as_ref()))).collect()
+        } else {
+            vec![Column::left("domains", "DOMAINS, FULLEST FIRST")]
+        };
+        let columns = [Column::name("WORKLOAD").up_to(28), Column::right("pods", "PODS")]
+            .into_iter()
+            .chain(domains)
+            .chain([Column::right("skew", "SKEW"), Column::rest("notes", "NOTES")]);
+        let cells = |at: &usize| {
+            let workload = &all.workloads[*at];
+            let most = workload.counts.values().copied().max().unwrap_or(0);
+            let bar = |name: &Option<Text>| {
+                let pods = workload.counts.get(name).copied().unwrap_or(0);
+                let number = (if pods == 0 { Tone::Dim } else { Tone::Plain }).on(format!("{pods:>2} "));
+                [state.paint(number)]
+                    .into_iter()
+                    .chain(count_bar(state, pods, most.max(width.min(4)), width))
+                    .collect::<Line<'_>>()
+            };
+            let profile = || {
+                let fullest = workload
+                    .counts
+                    .values()
+                    .k_largest(PROFILE_WIDTH)
+                    .map(|pods| level((pods * 100 / most.max(1)).try_into().unwrap_or(0)))
+                    .join("");
+                Line::from(vec![
+                    state.paint(Tone::Accent.on(format!("{fullest:PROFILE_WIDTH$} "))),
+                    state.paint(spread::summary(workload)),
+                ])
+            };
+            let domains =
+                if in_columns { groups.iter().map(|group| bar(&group.name)).collect() } else { vec![profile()] };
+            let [name, pods] = [workload.id.to_string(), spread::pods(workload)].map(|text| state.line(text));
+            [name, pods]
+                .into_iter()
+                .chain(domains)
+                .chain([spread::skew(all, workload), spread::flags(workload)].map(|cell| state.line(cell)))
+                .collect()
+        };
+        let table = Table::new(state, search, columns.collect())
+            .configured("spread")
+            .tight(area.width < 100)
+            .with_cursor(!self.on_domains);
+        table.when_empty("There are no workloads.").draw(frame, inner, &mut self.workloads, cells);
+    }
+}
+
+impl Screen for SpreadPane {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        vec![Query::Spread(self.by.clone())]
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.spread = state.answers.spread.clone().filter(|all| all.capacity.grouping == self.by);
+        let Some(all) = &self.spread else { return };
+        self.domains.set(all.capacity.groups.iter().enumerate().map(|(at, group)| (group.name.clone(), at)));
+        let mut workloads = all.workloads.iter().enumerate().collect_vec();
+        match self.order.of(&SORTS) {
+            Sort::Concern => {}
+            Sort::Skew => workloads.sort_by_cached_key(|(_, workload)| Reverse(spread::plain_skew(all, workload))),
+            Sort::Pods => workloads.sort_by_key(|(_, workload)| Reverse(workload.placed)),
+            Sort::Name => workloads.sort_by_key(|(_, workload)| &workload.id),
+        }
+        let found = search.filter(workloads, |(_, workload)| {
+            Searchable::new(&workload.id, Some(&workload.example.labels)).and(spread::flags(workload).text)
+        });
+        self.workloads.set(found.into_iter().map(|(at, workload)| (workload.id.clone(), at)));
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Reply {
+        match action {
+            Action::View => self.on_domains = !self.on_domains,
+            Action::Sort => {
+                self.order.next();
+                self.workloads.forget();
+            }
+            Action::GroupBy => {
+                let keys = self.spread.as_ref().map_or(&[][..], |all| &all.capacity.label_keys);
+                return Reply::PickGrouping(groupings(&["zone", "hostname", "pool", "instance-type"], keys));
+            }
+            _ if self.on_domains => return Reply::done_if(self.domains.act(action)),
+            Action::Open => {
+                return Reply::open(self.selected().map(|workload| PodScreen::new(workload.example.key.clone())));
+            }
+            _ => return Reply::done_if(self.workloads.act(action)),
+        }
+        Reply::Done
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.on_domains = self.domains.contains(at) || (self.on_domains && !self.workloads.contains(at));
+        self.domains.click(at);
+        self.workloads.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let Some(all) = self.spread.clone() else {
+            let inner = panel(state, [Tone::Strong.on("Spread")]).draw(frame, area);
+            return frame.render_widget(state.line(Tone::Dim.on(WORKING)), inner);
+        };
+        let [top, rest] = cut_top(area, all.capacity.groups.len() + 1, 30);
+        self.draw_domains(frame, top, state, &all);
+        let [middle, bottom] = cut_bottom(rest, if area.height < 30 { 3 } else { 4 }, 40);
+        self.draw_workloads(frame, middle, state, search, &all);
+        let title = self.selected().map(|workload| {
+            [Tone::Strong.on(workload.id.to_string()), count(workload.constraints.len(), "constraint").into()]
+        });
+        let mut inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);
+        if let Some(workload) = self.selected() {
+            let mut text = spread::constraints(workload);
+            if !workload.flags.is_empty() {
+                text.paragraph(spread::flags(workload));
+            }
+            if workload.constraints.is_empty() {
+                text.paragraph(
+                    Tone::Dim.on("No spread constraint: only the scheduler's soft defaults keep its pods apart."),
+                );
+            }
+            let lines = document(state, &text, inner.width);
+            stack(frame, &mut inner, lines);
+        }
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        let view = if self.on_domains { "workloads" } else { "domains" };
+        vec![
+            (Action::Open, "details"),
+            (Action::GroupBy, "key"),
+            (Action::View, view),
+            (Action::Sort, "sort"),
+            (Action::Simulate, "what-if"),
+        ]
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        if !self.on_domains {
+            return self
+                .selected()
+                .map(|workload| Subject::Workload(workload.id.clone(), Some(workload.example.key.clone())));
+        }
+        Subject::of_group(self.spread.as_ref()?.capacity.groups.get(*self.domains.selected()?)?, &self.by)
+    }
+
+    fn rewind(&mut self) {
+        self.workloads.rewind();
+    }
+
+    fn group_by(&mut self, grouping: Grouping) {
+        (self.by, self.spread, self.domains) = (grouping, None, List::default());
+    }
+}

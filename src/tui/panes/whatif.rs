@@ -1,0 +1,287 @@
+//! The What-if pane: the scenario's steps, each decision that follows from them, and before and after.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::page::{Content, Page};
+use super::{cut_bottom, cut_top, table_rows};
+use crate::analysis::whatif::{Decision, Scenario};
+use crate::config::Action;
+use crate::report::plans::{trace, whatif};
+use crate::report::words::{age, count};
+use crate::report::{Document, Span, Tone};
+use crate::runtime::{Query, Shared};
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::Search;
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, panel, progress, stack};
+
+const NAMED_IN_PANE: usize = 3;
+const NAMED_ON_PAGE: usize = 200;
+
+/// A decision by its position, or with `None` the end of the scenario.
+type Moment = Option<usize>;
+
+#[derive(Default)]
+pub struct WhatIfPane {
+    scenario: Option<Arc<Scenario>>,
+    searched: String,
+    list: List<Moment, Moment>,
+}
+
+fn decision(scenario: &Scenario, moment: Moment) -> Option<&Decision> {
+    scenario.decision(moment?).map(|(_, decision)| decision)
+}
+
+fn query(scenario: Option<&Arc<Scenario>>, moment: Moment) -> Vec<Query> {
+    scenario
+        .zip(moment)
+        .map(|(scenario, position)| Query::Decision(Shared(scenario.clone()), position))
+        .into_iter()
+        .collect()
+}
+
+/// One decision with its working, or before and after.
+fn describe(state: &State, scenario: &Arc<Scenario>, moment: Moment, most: usize) -> (Vec<Span>, Document) {
+    let (Some(position), Some(decision)) = (moment, decision(scenario, moment)) else {
+        return (
+            vec![Tone::Strong.on("In the end"), whatif::tally(scenario.summary()).into()],
+            whatif::outcome(scenario.summary(), most),
+        );
+    };
+    let mut text = Document::default();
+    text.paragraph(trace::action(decision).1.on(trace::line(decision)));
+    if let Some((.., Some(detail))) =
+        state.lab.detail.as_ref().filter(|(of, at, _)| Arc::ptr_eq(&of.0, scenario) && *at == position)
+    {
+        text.table(trace::funnel(detail));
+        text.table(trace::scores(detail, decision.node(), most));
+    }
+    (vec![Tone::Strong.on(format!("Decision {} of {}", position + 1, scenario.decision_count()))], text)
+}
+
+fn introduction(state: &State) -> Document {
+    let mut text = Document::default();
+    text.paragraph("Try a change on a copy of the cluster, and step through what the controllers and the scheduler would do. The real cluster is never touched.");
+    text.heading(format!(
+        "Press {} on any pod, workload, node or zone, or {} to type a step",
+        state.key(Action::Simulate),
+        state.key(Action::Command)
+    ));
+    let node = state.cluster().nodes().iter().max_by_key(|node| node.residents().len()).map(|info| &info.node);
+    let of_node = node
+        .into_iter()
+        .flat_map(|node| [format!("drain {}", node.name()), format!("add 2 nodes like {}", node.name())]);
+    let of_zone = node.and_then(|node| node.zone()).map(|zone| format!("lose zone {zone}"));
+    let of_workload = state
+        .cluster()
+        .objects()
+        .deployments
+        .iter()
+        .next()
+        .map(|first| format!("scale {}/deploy/{} 12", first.metadata.namespace, first.metadata.name));
+    let examples = of_node
+        .chain(of_zone)
+        .chain(of_workload)
+        .chain(["apply manifest.yaml".to_owned(), "scoring MostAllocated".to_owned()]);
+    examples.for_each(|example| text.paragraph(Tone::Accent.on(example)));
+    text
+}
+
+fn running(state: &State) -> Option<Line<'static>> {
+    let (done, total) = state.lab.running.as_ref()?.0.control.progress();
+    let text =
+        state.paint(Tone::Warn.on(format!(" simulating: {done} of {total}; {} cancels", state.key(Action::Back))));
+    Some(progress(state, done, Some(total), 20).into_iter().chain([text]).collect())
+}
+
+impl WhatIfPane {
+    fn moment(&self) -> Moment {
+        self.list.selected().copied().flatten()
+    }
+
+    fn draw_steps(frame: &mut Frame<'_>, area: Rect, state: &State, scenario: &Scenario) -> Rect {
+        let steps = (1..).zip(scenario.decisions()).map(|(number, (step, decisions))| {
+            let parts = [
+                Tone::Dim.on(format!("{number}. ")),
+                Tone::Accent.on(step.to_string()),
+                Tone::Dim.on(format!("  {}", count(decisions.len(), "decision"))),
+            ];
+            parts.map(|part| state.paint(part)).into_iter().collect::<Line<'_>>()
+        });
+        let mut lines = steps.chain(running(state)).collect_vec();
+        let [top, rest] = cut_top(area, lines.len(), 25);
+        let moved_on =
+            state.lab.base.as_ref().filter(|(base, _)| !state.lab.mirrored && !Arc::ptr_eq(base, state.cluster()));
+        let moved_on = moved_on.map(|(_, at)| {
+            Tone::Dim.on(format!(
+                "data from {} ago; {} replays",
+                age(Some(*at), state.now()),
+                state.key(Action::Replay)
+            ))
+        });
+        let mut inner =
+            panel(state, [Tone::Strong.on("What if"), Tone::Warn.on("simulated")].into_iter().chain(moved_on))
+                .draw(frame, top);
+        let latest = lines.split_off(lines.len().saturating_sub(inner.height.into()));
+        stack(frame, &mut inner, latest);
+        rest
+    }
+}
+
+impl Screen for WhatIfPane {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        query(self.scenario.as_ref(), self.moment())
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        let scenario = state.lab.active().cloned();
+        let is_new = self.scenario.clone().map(Shared) != scenario.clone().map(Shared);
+        // A lost zone makes 100,000 decisions, which are not to be listed again for each answer that comes in.
+        if !is_new && self.searched == search.text() {
+            return;
+        }
+        (self.scenario, self.searched) = (scenario, search.text().to_owned());
+        let decisions = self
+            .scenario
+            .iter()
+            .flat_map(|scenario| scenario.decisions())
+            .flat_map(|(_, decisions)| decisions)
+            .enumerate();
+        let found = search.filter_in_order(decisions, |(_, decision), word| {
+            [
+                decision.pod.namespace().as_str(),
+                decision.pod.name(),
+                decision.node().map_or("", |node| node),
+                trace::action(decision).0,
+            ]
+            .iter()
+            .any(|text| text.contains(word))
+        });
+        self.list.set(found.map(|(position, _)| Some(position)).chain([None]).map(|moment| (moment, moment)));
+        if is_new {
+            self.list.select(&None);
+        }
+    }
+
+    fn act(&mut self, action: Action, _: &State) -> Reply {
+        match action {
+            Action::Left => self.list.move_by(-1),
+            Action::Right => self.list.move_by(1),
+            Action::Open => {
+                return Reply::open(self.scenario.clone().map(|scenario| Page::new(InFull(scenario, self.moment()))));
+            }
+            _ => return Reply::done_if(self.list.act(action)),
+        }
+        Reply::Done
+    }
+
+    fn click(&mut self, at: Position) -> bool {
+        self.list.click(at)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let Some(scenario) = &self.scenario else {
+            let mut inner = panel(state, [Tone::Strong.on("What if")]).focused().draw(frame, area);
+            let lines =
+                running(state).map_or_else(|| document(state, &introduction(state), inner.width), |line| vec![line]);
+            return stack(frame, &mut inner, lines);
+        };
+        let rest = Self::draw_steps(frame, area, state, scenario);
+        let spare = usize::from(rest.height).saturating_sub(self.list.len() + 5);
+        let [middle, bottom] = cut_bottom(rest, spare.max(usize::from(rest.height) / 2), 100);
+
+        let inner = panel(state, [Tone::Strong.on("Decisions")])
+            .focused()
+            .corner(self.list.progress(table_rows(middle)))
+            .draw(frame, middle);
+        let columns = vec![
+            Column::right("", "#"),
+            Column::left("", "ACTION   "),
+            Column::name("POD").up_to(40),
+            Column::rest("", ""),
+        ];
+        Table::new(state, search, columns).draw(frame, inner, &mut self.list, |moment| {
+            let cells = match moment.zip(decision(scenario, *moment)) {
+                Some((position, decision)) => {
+                    let (action, tone) = trace::action(decision);
+                    [
+                        Tone::Dim.on((position + 1).to_string()),
+                        tone.on(action),
+                        decision.pod.key.to_string().into(),
+                        trace::circumstance(decision).into(),
+                    ]
+                }
+                None => [
+                    Span::default(),
+                    Tone::Strong.on("end"),
+                    Tone::Strong.on("before and after"),
+                    whatif::tally(scenario.summary()).into(),
+                ],
+            };
+            cells.map(|cell| state.line(cell)).into()
+        });
+
+        let most = NAMED_IN_PANE.max(usize::from(bottom.height) / 4);
+        let (title, text) = describe(state, scenario, self.list.selected().copied().flatten(), most);
+        let mut lines = document(state, &text, bottom.width.saturating_sub(4));
+        if lines.len() + 2 > bottom.height.into() {
+            lines.retain(|line| !line.to_string().trim().is_empty());
+        }
+        let cut = (lines.len() + 2 > bottom.height.into()).then(|| format!("{} for all", state.key(Action::Open)));
+        let mut inner = panel(state, title).corner(cut).draw(frame, bottom);
+        stack(frame, &mut inner, lines);
+    }
+
+    fn hints(&self, state: &State) -> Vec<(Action, &'static str)> {
+        if self.scenario.is_none() {
+            return [(Action::Command, "type a step")]
+                .into_iter()
+                .chain(state.lab.scenario.is_some().then_some((Action::Redo, "redo")))
+                .collect();
+        }
+        let mirror = if state.lab.mirrored { "real in panes" } else { "show in panes" };
+        vec![
+            (Action::Left, "back"),
+            (Action::Right, "on"),
+            (Action::Command, "add"),
+            (Action::Undo, "undo"),
+            (Action::Mirror, mirror),
+            (Action::Reset, "clear"),
+            (Action::Top, "start"),
+            (Action::Bottom, "end"),
+            (Action::Redo, "redo"),
+            (Action::Replay, "replay"),
+            (Action::Open, "in full"),
+        ]
+    }
+
+    /// Its pods may exist only in the simulation, so the workload stands for them.
+    fn subject(&self) -> Option<Subject> {
+        let scenario = self.scenario.as_ref()?;
+        decision(scenario, self.moment())
+            .map(|decision| Subject::Workload(scenario.cluster().workload_of(&decision.pod), None))
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+}
+
+struct InFull(Arc<Scenario>, Moment);
+
+impl Content for InFull {
+    fn write(&self, state: &State) -> (Vec<Span>, Document) {
+        let (mut title, text) = describe(state, &self.0, self.1, NAMED_ON_PAGE);
+        title.insert(1, Tone::Warn.on("simulated"));
+        (title, text)
+    }
+
+    fn queries(&self) -> Vec<Query> {
+        query(Some(&self.0), self.1)
+    }
+}

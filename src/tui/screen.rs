@@ -1,0 +1,96 @@
+//! What panes, and the screens that open from them, have in common.
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+
+use super::search::Search;
+use super::state::State;
+use crate::analysis::capacity::{Grouping, LoadGroup};
+use crate::analysis::whatif::Step;
+use crate::config::Action;
+use crate::model::{Key, Text, WorkloadId};
+use crate::runtime::Query;
+
+/// What is selected, for the keys that work alike everywhere.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Pod(Key),
+    /// With the pod that stands for it, if it has one.
+    Workload(WorkloadId, Option<Key>),
+    Node(Text),
+    /// With one of its nodes.
+    Zone(Text, Text),
+}
+
+impl Subject {
+    /// A zone as such; any other group through one of its nodes.
+    pub fn of_group(group: &LoadGroup, grouping: &Grouping) -> Option<Self> {
+        let node = group.nodes.first()?.info.name().clone();
+        Some(match group.name.clone().filter(|_| *grouping == Grouping::Zone) {
+            Some(zone) => Self::Zone(zone, node),
+            None => Self::Node(node),
+        })
+    }
+
+    pub fn pod(&self) -> Option<&Key> {
+        match self {
+            Self::Pod(key) | Self::Workload(_, Some(key)) => Some(key),
+            _ => None,
+        }
+    }
+}
+
+pub enum Reply {
+    Done,
+    /// The app's turn.
+    Unhandled,
+    Open(Box<dyn Screen>),
+    /// Starts a new what-if with these steps.
+    Simulate(Vec<Step>),
+    /// What it is called, and the text for the clipboard.
+    Copy(&'static str, String),
+    /// Lets the user choose among groupings by these names.
+    PickGrouping(Vec<Text>),
+}
+
+impl Reply {
+    pub fn done_if(handled: bool) -> Self {
+        if handled { Self::Done } else { Self::Unhandled }
+    }
+
+    pub fn open(screen: Option<impl Screen + 'static>) -> Self {
+        screen.map_or(Self::Done, |screen| Self::Open(Box::new(screen)))
+    }
+}
+
+pub trait Screen {
+    /// What it needs worked out to show what it now shows.
+    fn queries(&self, _state: &State) -> Vec<Query> {
+        Vec::new()
+    }
+
+    /// Rebuilds its rows, after an answer, a search or an action has changed them.
+    fn refresh(&mut self, state: &State, search: &Search);
+
+    fn act(&mut self, action: Action, state: &State) -> Reply;
+
+    /// Returns whether the click was on what is already selected, which opens it.
+    fn click(&mut self, at: Position) -> bool;
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search);
+
+    /// For the footer, the most useful first.
+    fn hints(&self, state: &State) -> Vec<(Action, &'static str)>;
+
+    fn subject(&self) -> Option<Subject>;
+
+    /// Moves the selection to the best match of a search that has just changed.
+    fn rewind(&mut self) {}
+
+    fn group_by(&mut self, _grouping: Grouping) {}
+
+    /// The pods whose usage it shows.
+    fn measured_pods(&self) -> Vec<Key> {
+        Vec::new()
+    }
+}
