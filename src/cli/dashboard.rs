@@ -12,6 +12,7 @@ use crate::tui::{self, Origin, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Dashboard")]
+#[group(skip)]
 pub struct Args {
     /// auto, dark, light, high-contrast, colour-blind, monochrome, or a theme of your own
     #[arg(long, value_name = "NAME")]
