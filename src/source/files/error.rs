@@ -15,7 +15,7 @@ const MOST_CAUSE_CHARS: usize = 400;
 pub struct Error {
     file: Text,
     line: Option<usize>,
-    fault: Fault,
+    fault: Box<Fault>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,11 +62,11 @@ impl Fault {
     }
 
     pub fn in_file(self, file: &Text) -> Error {
-        Error { file: file.clone(), line: None, fault: self }
+        Error { file: file.clone(), line: None, fault: Box::new(self) }
     }
 
     pub fn at(self, file: &Text, line: usize) -> Error {
-        Error { file: file.clone(), line: Some(line), fault: self }
+        Error { file: file.clone(), line: Some(line), fault: Box::new(self) }
     }
 }
 

@@ -61,7 +61,7 @@ impl Source<'_> {
 }
 
 impl File {
-    pub fn fault(&self, fault: impl Into<Fault>) -> Error {
+    pub(super) fn fault(&self, fault: impl Into<Fault>) -> Error {
         fault.into().in_file(&self.name)
     }
 

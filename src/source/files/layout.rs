@@ -20,10 +20,10 @@ const BUNDLE_NAMES: [(&str, Kind); 3] = [("pvs", Kind::Volume), ("pvcs", Kind::C
 pub fn may_hold_objects(path: &str) -> bool {
     let is_hidden = path.split('/').any(|part| part.starts_with('.') && !matches!(part, "." | ".."));
     let Some((stem, extension)) = path.trim_end_matches(".gz").rsplit_once('.') else { return false };
-    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        && !is_hidden
-        && !(stem.ends_with("-errors") && path.contains("cluster-resources/"))
-        && !PASSED_OVER.iter().any(|folder| path.starts_with(folder) || path.contains(&format!("/{folder}")))
+    let lists_errors = stem.ends_with("-errors") && path.contains("cluster-resources/");
+    let is_inside = |folder: &&str| path.starts_with(folder) || path.contains(&format!("/{folder}"));
+    let is_passed_over = is_hidden || lists_errors || PASSED_OVER.iter().any(is_inside);
+    !is_passed_over && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// The kind of the objects in a file that doesn't state it, as older support bundles don't.

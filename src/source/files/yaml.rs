@@ -118,7 +118,7 @@ impl Rewriter<'_> {
             }
             Err(error) => {
                 self.line = self.lines_before + error.marker().line();
-                let is_too_deep = matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. });
+                let is_too_deep = matches!(error.kind(), ErrorKind::RecursionLimitExceeded);
                 Err(if is_too_deep { self.fault(Limit::Nesting) } else { self.invalid(&error.info()) })
             }
         }
@@ -214,7 +214,7 @@ impl Rewriter<'_> {
     }
 
     fn mapping(&mut self, json: &mut Vec<u8>, depth: usize, mut items: Option<&mut Emit<'_>>) -> Result<(), Error> {
-        let (start, mut merges, mut has_kind, mut awaits_kind) = (json.len(), false, false, false);
+        let (start, mut has_merge, mut has_kind, mut awaits_kind) = (json.len(), false, false, false);
         json.push(b'{');
         loop {
             let key_start = json.len();
@@ -223,7 +223,7 @@ impl Rewriter<'_> {
                 event => self.key(event, json, depth)?,
             }
             let key = &json[key_start..];
-            merges |= key == br#""<<""#;
+            has_merge |= key == br#""<<""#;
             let is_items = key == br#""items""#;
             // Files that were joined without `---` would otherwise lose all but their last object.
             if items.is_some() && key == br#""kind""# && std::mem::replace(&mut has_kind, true) {
@@ -244,7 +244,7 @@ impl Rewriter<'_> {
             return Err(self.fault(Fault::CutOff));
         }
         close(json, b'}');
-        if merges {
+        if has_merge {
             let merged = merge(&json[start..]).ok_or_else(|| self.invalid("<< takes a mapping or a list of them"))?;
             json.truncate(start);
             json.extend_from_slice(merged.to_string().as_bytes());

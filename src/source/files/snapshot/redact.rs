@@ -1,6 +1,6 @@
 //! Redaction, word by word.
 //!
-//! Kubernetes builds names out of other names: a ReplicaSet's from its Deployment's, an ephemeral claim's from its
+//! Kubernetes builds names out of other names: a replica's from its controller's, an ephemeral claim's from its
 //! pod's. Giving each word one alias wherever it stands, messages included, keeps all those ties. Only the words in
 //! `public_words.txt` are spared: those of the labels that the scheduler knows, and of the messages that unpend reads.
 
