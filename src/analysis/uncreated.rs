@@ -1,5 +1,6 @@
 //! Pods that never came to exist, because their controller may not create them.
 
+use super::diagnosis::kueue;
 use crate::cluster::Cluster;
 use crate::model::{Text, Time, Workload, WorkloadId};
 
@@ -30,7 +31,10 @@ pub enum Refusal {
     /// Any other answer of the API server, such as a webhook's.
     Admission(Text),
     /// A Job that is suspended until Kueue admits it from this queue.
-    Queued(Text),
+    Queued {
+        queue: Text,
+        said: Option<Text>,
+    },
 }
 
 /// Amounts as the API server wrote them.
@@ -44,7 +48,9 @@ pub struct QuotaLine {
 
 impl Refusal {
     fn parse(message: &str) -> Self {
-        let reason = message.split_once("is forbidden: ").map_or(message, |(_, reason)| reason);
+        let after = |lead: &str| Some(message.split_once(lead)?.1);
+        let reason = after("is forbidden: ").or_else(|| after("failed error: ")).or_else(|| after("Error creating: "));
+        let reason = reason.unwrap_or(message);
         let unspecified = || {
             let (name, missing) = reason.strip_prefix("failed quota: ")?.split_once(": must specify ")?;
             Some(Self::QuotaNeedsAmounts { name: name.into(), missing: missing.into() })
@@ -53,11 +59,7 @@ impl Refusal {
             .iter()
             .any(|words| reason.contains(words));
         let other = || {
-            if is_range {
-                Self::LimitRange(reason.into())
-            } else {
-                Self::Admission(reason.trim_start_matches("Error creating: ").into())
-            }
+            if is_range { Self::LimitRange(reason.into()) } else { Self::Admission(reason.into()) }
         };
         Self::parse_quota(reason).or_else(unspecified).unwrap_or_else(other)
     }
@@ -92,27 +94,24 @@ pub fn find(cluster: &Cluster) -> Vec<Uncreated> {
 
 fn of_workload(cluster: &Cluster, kind: &str, workload: &Workload) -> Option<Uncreated> {
     let (meta, spec) = (&workload.metadata, &workload.spec);
-    let queue = meta.labels.get("kueue.x-k8s.io/queue-name").filter(|_| spec.suspend);
-    let (refusal, since, wanted) = if let Some(queue) = queue {
-        (Refusal::Queued(queue.clone()), meta.creation_timestamp, spec.parallelism.unwrap_or(1).try_into().ok()?)
-    } else if let Some(condition) =
-        workload.condition("ReplicaFailure").filter(|condition| condition.reason == "FailedCreate")
-    {
-        (Refusal::parse(&condition.message), condition.last_transition_time, workload.wanted(kind))
-    } else {
-        // Only ReplicaSets keep the failure in their status.
-        let event = cluster
-            .last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate" && kind != "ReplicaSet")?;
-        (Refusal::parse(&event.message), event.metadata.creation_timestamp, workload.wanted(kind))
-    };
     let controller = WorkloadId::new(kind, meta.key());
     let pods = || cluster.owned_by(&controller).iter().filter(|pod| !pod.is_finished());
-    // An event outlives the trouble that it reports: a pod created since then shows that it has passed.
-    let last_failure = cluster
-        .last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate")
-        .and_then(|event| event.last_seen());
-    let recovered = kind != "ReplicaSet" && last_failure.is_some() && pods().any(|pod| pod.created > last_failure);
-    let missing =
-        wanted.checked_sub(pods().count()).filter(|missing| *missing > 0 && !recovered && !meta.is_terminating())?;
+    let (refusal, since, wanted) = if let Some(queue) = kueue::queue(&meta.labels).filter(|_| spec.suspend) {
+        let said = kueue::about_job(cluster, &meta.namespace, &meta.name);
+        let wanted = spec.parallelism.unwrap_or(1).try_into().ok()?;
+        (Refusal::Queued { queue: queue.clone(), said }, meta.creation_timestamp, wanted)
+    } else if kind == "ReplicaSet" {
+        // Only these keep the failure in their status.
+        let failure = workload.condition("ReplicaFailure").filter(|failure| failure.reason == "FailedCreate")?;
+        (Refusal::parse(&failure.message), failure.last_transition_time, workload.wanted(kind))
+    } else {
+        let event = cluster.last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate")?;
+        // An event outlives the trouble that it reports: a pod created since then shows that it has passed.
+        if event.last_seen().is_some_and(|failed| pods().any(|pod| pod.created > Some(failed))) {
+            return None;
+        }
+        (Refusal::parse(&event.message), event.metadata.creation_timestamp.or(event.last_seen()), workload.wanted(kind))
+    };
+    let missing = wanted.checked_sub(pods().count()).filter(|missing| *missing > 0 && !meta.is_terminating())?;
     Some(Uncreated { workload: cluster.parent_of(controller.clone()), controller, missing, wanted, since, refusal })
 }

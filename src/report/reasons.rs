@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::words::{self, amount, available};
+use super::words::{self, amount, available, spoken};
 use crate::engine::{ClaimFault, DeviceFault, Origin, Reason, SpreadCounts, Unprovidable};
 use crate::model::{HOSTNAME_LABEL, NAME_FIELD, Operator, PersistentVolume, PodTerm, Resource, Taint, visible};
 
@@ -46,7 +46,7 @@ pub fn domain_counts(counts: &SpreadCounts) -> String {
             )
         }
         Some(_) => counts.sorted().into_iter().map(|(domain, count)| format!("{domain}={count}")).join(", "),
-        None => "no domain counts".to_owned(),
+        None => "no domain".to_owned(),
     }
 }
 
@@ -57,7 +57,14 @@ pub fn taint_state(taint: &Taint) -> String {
         Some("not-ready") => "not ready".to_owned(),
         Some("unreachable") => "unreachable".to_owned(),
         Some(state) if state.ends_with("-pressure") => format!("under {}", state.replace('-', " ")),
-        _ => format!("tainted {taint}"),
+        Some("network-unavailable") => "without a network".to_owned(),
+        Some("out-of-service") => "out of service".to_owned(),
+        _ => match taint.key.as_str() {
+            "node.cloudprovider.kubernetes.io/uninitialized" => "waiting for the cloud controller".to_owned(),
+            "ToBeDeletedByClusterAutoscaler" => "being scaled down".to_owned(),
+            "karpenter.sh/disrupted" => "being removed by Karpenter".to_owned(),
+            _ => format!("tainted {taint}"),
+        },
     }
 }
 
@@ -78,7 +85,7 @@ pub fn detail(reason: &Reason) -> String {
             };
             format!(
                 "{short} short: needs {}, {} unrequested{whole}",
-                amount(resource, *request),
+                spoken(resource, amount(resource, *request)),
                 available(resource, *free)
             )
         }

@@ -22,12 +22,14 @@ pub fn discrepancy(check: &Check) -> Option<String> {
         Check::Agrees | Check::None => return None,
         Check::Stale => "The cluster has changed since; it retries within five minutes.".to_owned(),
         Check::Differs(Suspect::ForeignReason(reason)) => {
-            format!("No built-in filter says \"{reason}\", so an extender or an out-of-tree plugin is probably at work.")
+            format!(
+                "No built-in filter says \"{reason}\", so an extender or an out-of-tree plugin is probably at work."
+            )
         }
         Check::Differs(Suspect::PartialView) => "unpend can't see all that the scheduler sees.".to_owned(),
-        Check::Differs(Suspect::Profile) => {
-            "It probably runs a custom profile, other feature gates or an extender; pass --scheduler-config or --feature-gates.".to_owned()
-        }
+        Check::Differs(Suspect::Profile) => "It probably runs a custom profile, other feature gates or an extender; \
+             pass --scheduler-config or --feature-gates."
+            .to_owned(),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{LabelHints, Rollout, Room, Shortfall, Slip, Stage, Unbound};
+use super::{LabelHints, Mismatch, Rollout, Room, Shortfall, Slip, Stage, Unbound};
 use crate::analysis::NodeSet;
 use crate::engine::{Origin, Reason, SpreadCounts};
 use crate::model::{NodeTerm, Pod, PodTerm, Quantity, Requirement, Resource, Taint, Text, Toleration, WorkloadId};
@@ -11,8 +11,12 @@ use crate::model::{NodeTerm, Pod, PodTerm, Quantity, Requirement, Resource, Tain
 pub struct Blockage {
     /// The stages that ruled out some nodes before the obstacle ruled out the rest.
     pub cuts: Vec<Cut>,
+    /// The stage of the obstacle.
+    pub stage: Stage,
     pub obstacle: Obstacle,
     pub notes: Vec<Note>,
+    /// Whether any pod on the nodes that reach the obstacle has a lower priority.
+    pub outranks_some: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +63,12 @@ pub enum Obstacle {
         rule: Requirement,
         hints: LabelHints,
     },
+    /// No node has the topology key of the pod's spread or, at [`Stage::Affinity`], of its pod affinity.
+    NoTopology {
+        stage: Stage,
+        key: Text,
+        near_key: Option<Text>,
+    },
     /// Each holds on some nodes, but on none together.
     Contradiction(Vec<(Clause, NodeSet)>),
     /// No node is where the volume is.
@@ -68,6 +78,8 @@ pub enum Obstacle {
         resource: Resource,
         labelled: NodeSet,
         plugin: Option<(WorkloadId, Text)>,
+        /// What nodes offer under a like name.
+        similar: Vec<Resource>,
     },
     /// Above the whole allocatable amount of every node that is left. `of_any_node`: of all others too.
     TooLarge {
@@ -78,13 +90,17 @@ pub enum Obstacle {
     NoNeighbour {
         term: Arc<PodTerm>,
         matching: NodeSet,
+        /// If no pod counts: one that has the labels, but is unplaced or in a namespace that the term leaves out.
+        nearly: Option<Arc<Pod>>,
     },
     /// Anti-affinity, the pod's own or that of the pods in its way.
     Repelled {
         groups: Vec<Group>,
         by: WorkloadId,
         own_workload: bool,
+        /// How many the first group's nodes lie in, and the first few pods that close them.
         domains: usize,
+        pods: Vec<Text>,
     },
     /// `allowed` are the domains that may take the pod, and `closed` why their nodes can't.
     Skewed {
@@ -97,12 +113,29 @@ pub enum Obstacle {
     Rejected(Stage, Vec<Group>),
 }
 
-/// Something that a reader would otherwise miss.
+/// Something that a reader would otherwise miss. One that is `decisive` is nearer the root than the obstacle is.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
+    /// The node affinity has so many alternatives besides the one in the obstacle, and none matches.
+    OtherTerms(usize),
     NearToleration {
         toleration: Toleration,
         taint: Taint,
+        decisive: bool,
+    },
+    /// The nodes that the pod is evidently meant for have this taint.
+    NextTaint {
+        taint: Taint,
+        tolerated: bool,
+    },
+    NotReady {
+        node: Text,
+        why: Text,
+    },
+    /// The existing volume that comes closest to suiting the claim.
+    NearVolume {
+        volume: Text,
+        mismatch: Mismatch,
     },
     /// An init container, not the app, sets the pod's request.
     InitPeak {
@@ -111,10 +144,24 @@ pub enum Note {
         own: Quantity,
         from_limit: bool,
         sidecars: Vec<(Text, Quantity)>,
+        decisive: bool,
     },
-    Overhead {
+    /// The pod's own `resources` set its request.
+    PodLevel {
         resource: Resource,
         amount: Quantity,
+    },
+    /// The request is their sum. `default_of` is a `LimitRange` that probably filled one of them in.
+    Parts {
+        resource: Resource,
+        containers: Vec<(Text, Quantity)>,
+        overhead: Option<Quantity>,
+        default_of: Option<(Text, Quantity)>,
+    },
+    /// No node has more than this left once its `DaemonSet` pods are on it.
+    BesideDaemons {
+        resource: Resource,
+        left: i64,
     },
     /// Once these are gone, the pod fits that node.
     Terminating {

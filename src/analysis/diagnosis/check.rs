@@ -58,18 +58,19 @@ impl LastAttempt {
 pub fn histogram(message: &str) -> Option<(usize, Vec<(usize, &str)>)> {
     let (head, body) = filter_sentence(message).split_once(" nodes are available:")?;
     let nodes = head.strip_prefix("0/")?.parse().ok()?;
-    let body = body.trim().trim_end_matches('.');
-    let starts_entry = |at: &usize| body[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
-    let ends = body.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([body.len()]);
-    let entries = ends
-        .scan(0, |start, end| Some(&body[std::mem::replace(start, end + 2)..end]))
-        .filter(|entry| !entry.is_empty());
-    let counted = |entry| {
-        str::split_once(entry, ' ')
-            .and_then(|(count, reason)| Some((count.parse().ok()?, reason)))
-            .unwrap_or((nodes, entry))
-    };
-    Some((nodes, entries.map(counted).collect()))
+    Some((nodes, entries(body).map(|(count, reason)| (count.unwrap_or(nodes), reason)).collect()))
+}
+
+/// The parts of `2 this, 1 that`, whose reasons may hold commas themselves.
+pub fn entries(list: &str) -> impl Iterator<Item = (Option<usize>, &str)> {
+    let list = list.trim().trim_end_matches('.');
+    let starts_entry = |at: &usize| list[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
+    let ends = list.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([list.len()]);
+    let entries = ends.scan(0, |start, end| Some(&list[std::mem::replace(start, end + 2)..end]));
+    entries.filter(|entry| !entry.is_empty()).map(|entry| {
+        let counted = entry.split_once(' ').and_then(|(count, reason)| Some((Some(count.parse().ok()?), reason)));
+        counted.unwrap_or((None, entry))
+    })
 }
 
 /// Wordings that changed between releases, or in patches that providers backport.
@@ -179,7 +180,8 @@ mod tests {
 
     #[test]
     fn a_histogram_splits_only_between_entries() {
-        let message = "0/12 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, 11 Insufficient cpu. preemption: 0/12 nodes are available: 12 x.";
+        let message = "0/12 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, \
+                       11 Insufficient cpu. preemption: 0/12 nodes are available: 12 x.";
         let entries = vec![(1, "node(s) had taint {a: b}, that the pod didn't tolerate"), (11, "Insufficient cpu")];
         assert_eq!(histogram(message), Some((12, entries)));
         assert_eq!(

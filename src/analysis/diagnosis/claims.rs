@@ -1,9 +1,11 @@
-//! Why a claim isn't bound.
+//! Why a claim isn't bound, and what its pod waits for.
 
-use super::Obstacle;
+use itertools::Itertools;
+
+use super::{Note, Obstacle, labels};
 use crate::cluster::Cluster;
-use crate::engine::{ClaimFault, Context, Reason};
-use crate::model::{Claim, Text};
+use crate::engine::{ClaimFault, Context, Reason, Unprovidable};
+use crate::model::{AccessMode, Claim, PersistentVolume, Pod, Quantity, Text, VolumeMode};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unbound {
@@ -16,6 +18,7 @@ pub enum Unbound {
     ClassMissing {
         class: Text,
         classes: Vec<Text>,
+        near: Option<Text>,
     },
     /// It names a volume, which may not exist or may belong to another claim.
     NamedVolume {
@@ -31,6 +34,58 @@ pub enum Unbound {
         class: Text,
         provisioner: Text,
     },
+}
+
+/// Why an existing volume doesn't suit a claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mismatch {
+    /// Its `claimRef` names this claim, which is gone if the volume is `released`.
+    Claimed {
+        by: Text,
+        released: bool,
+    },
+    Class(Option<Text>),
+    TooSmall {
+        has: Quantity,
+        wanted: Quantity,
+    },
+    Lacks(AccessMode),
+    Mode(VolumeMode),
+    Labels,
+    /// Its node affinity matches no node.
+    Stranded,
+}
+
+/// A claim whose volume is being made, now that the scheduler has picked a node for its pod.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Provisioning {
+    pub claim: Text,
+    pub provisioner: Option<Text>,
+    pub failure: Option<Text>,
+}
+
+impl Provisioning {
+    pub(super) fn of(cluster: &Cluster, pod: &Pod) -> Option<Self> {
+        let objects = cluster.objects();
+        let claims = pod.claims().filter_map(|key| objects.claims.get(&key));
+        claims.filter(|claim| claim.spec.volume_name.is_empty()).find_map(|claim| {
+            // A provisioner that gives up takes the selected node off the claim again.
+            let failure = last_failure(cluster, claim);
+            let class = claim.class().and_then(|name| objects.storage_classes.named(name));
+            (claim.selected_node().is_some() || failure.is_some()).then(|| Self {
+                claim: claim.metadata.name.clone(),
+                provisioner: class.map(|class| class.provisioner.clone()),
+                failure,
+            })
+        })
+    }
+}
+
+fn last_failure(cluster: &Cluster, claim: &Claim) -> Option<Text> {
+    let event = cluster.last_event("PersistentVolumeClaim", &claim.metadata.key(), claim.metadata.uid, |event| {
+        matches!(event.reason.as_str(), "ProvisioningFailed" | "VolumeMismatch")
+    })?;
+    Some(event.message.clone())
 }
 
 impl Unbound {
@@ -54,7 +109,11 @@ impl Unbound {
             return if wants_default { Self::NoDefaultClass { classes: classes() } } else { Self::NoClass };
         };
         match objects.storage_classes.named(name) {
-            None => Self::ClassMissing { class: name.clone(), classes: classes() },
+            None => {
+                let classes: Vec<Text> = classes();
+                let near = labels::nearest(name, classes.iter()).cloned();
+                Self::ClassMissing { class: name.clone(), classes, near }
+            }
             Some(class) if class.provisions() => {
                 Self::AwaitingProvisioner { class: name.clone(), provisioner: class.provisioner.clone() }
             }
@@ -69,14 +128,59 @@ pub(super) fn obstacle(context: &Context<'_>, reason: Reason) -> Obstacle {
     if let Reason::Claim { claim: name, fault: ClaimFault::Unbound } = &reason
         && let Some(claim) = cluster.objects().claims.get(&pod.key.sibling(name))
     {
-        let failure = cluster.last_event("PersistentVolumeClaim", &claim.metadata.key(), claim.metadata.uid, |event| {
-            matches!(event.reason.as_str(), "ProvisioningFailed" | "VolumeMismatch")
-        });
         return Obstacle::Unbound {
             claim: name.clone(),
             why: Unbound::of(cluster, claim),
-            event: failure.map(|event| event.message.clone()),
+            event: last_failure(cluster, claim),
         };
     }
     Obstacle::Everywhere(reason)
+}
+
+fn mismatches(claim: &Claim, volume: &PersistentVolume) -> impl Iterator<Item = Mismatch> {
+    let (wants, has) = (&claim.spec, &volume.spec);
+    let holder = has.claim_ref.as_ref();
+    let holder = holder.filter(|holder| holder.key() != claim.metadata.key() || !holder.uid.may_be(claim.metadata.uid));
+    let released = volume.status.phase == "Released";
+    let all = [
+        holder.map(|holder| Mismatch::Claimed { by: holder.key().to_string().into(), released }),
+        (volume.class() != claim.class()).then(|| Mismatch::Class(volume.class().cloned())),
+        claim
+            .size()
+            .filter(|size| *size > volume.size())
+            .map(|wanted| Mismatch::TooSmall { has: volume.size(), wanted }),
+        wants.access_modes.iter().find(|mode| !has.access_modes.contains(mode)).copied().map(Mismatch::Lacks),
+        (wants.volume_mode != has.volume_mode).then_some(Mismatch::Mode(has.volume_mode)),
+        wants.selector.as_ref().filter(|selector| !selector.matches(&volume.metadata.labels)).map(|_| Mismatch::Labels),
+    ];
+    all.into_iter().flatten()
+}
+
+/// For a claim that must make do with an existing volume: the one that comes closest, and what is wrong with it.
+pub(super) fn near_volume(context: &Context<'_>, obstacle: &Obstacle) -> Option<Note> {
+    let Context { cluster, pod, .. } = *context;
+    let name = match obstacle {
+        Obstacle::Unbound { why: Unbound::AwaitingProvisioner { .. } | Unbound::NamedVolume { .. }, .. } => {
+            return None;
+        }
+        Obstacle::Unbound { claim, .. } => claim,
+        Obstacle::Rejected(_, groups) => match &groups.first()?.reason {
+            Reason::NoVolume { claim, why: Unprovidable::NoFreeVolume { .. } } => claim,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let claim = cluster.objects().claims.get(&pod.key.sibling(name))?;
+    let is_in_use = |volume: &PersistentVolume| volume.status.phase == "Bound";
+    // A volume in use is only worth naming to show that the class has run out.
+    let is_relevant =
+        |volume: &PersistentVolume| !is_in_use(volume) || (claim.class().is_some() && volume.class() == claim.class());
+    let volumes = cluster.objects().volumes.iter().filter(|volume| is_relevant(volume));
+    let (volume, faults) = volumes
+        .map(|volume| (volume, mismatches(claim, volume).collect_vec()))
+        .filter(|(volume, faults)| volume.class() == claim.class() || faults.len() == 1)
+        .min_by_key(|(volume, faults)| (is_in_use(volume), volume.class() != claim.class(), faults.len()))?;
+    let is_stranded = || !cluster.nodes().iter().any(|node| volume.reaches(node.labels()));
+    let mismatch = faults.into_iter().next().or_else(|| is_stranded().then_some(Mismatch::Stranded))?;
+    Some(Note::NearVolume { volume: volume.metadata.name.clone(), mismatch })
 }

@@ -1,123 +1,17 @@
 //! Finds a blockage by ruling nodes out in stages, from where a pod could ever run to where there is room right now.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use super::{Blockage, Clause, Cut, Group, Note, Obstacle, claims, labels, neighbours, room};
+use super::{Blockage, Cut, Group, Likeness, Note, Obstacle, Stage, is_passing};
+use super::{claims, equipment, labels, neighbours, requests, room, taints};
 use crate::analysis::NodeSet;
 use crate::cluster::NodeInfo;
-use crate::engine::{Context, DeviceFault, Evaluation, Outcome, Reason, Rejection};
-use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, Pod, PodTerm, Port, Requirement, Resource, Taint, Text};
-
-/// Kinds of rejection, the most fundamental first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// A fault of the pod's that holds on every node.
-    Pod,
-    Labels,
-    Volumes,
-    /// Hardware, drivers and labels that the node doesn't have at all.
-    Equipment,
-    /// Taints and cordons.
-    Closed,
-    Size,
-    Affinity,
-    AntiAffinity,
-    Spread,
-    /// Ports, disks, attachment slots and devices that others hold.
-    Taken,
-    Room,
-}
-
-impl Stage {
-    pub fn of(reason: &Reason) -> Self {
-        match reason {
-            Reason::Claim { .. } | Reason::ClaimInUse { .. } | Reason::VolumeGone { .. } => Self::Pod,
-            Reason::NamesConflict | Reason::NoTerms(_) | Reason::InvalidSelector(_) => Self::Pod,
-            Reason::Label { .. } | Reason::OtherNodeNamed(_) => Self::Labels,
-            Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. } | Reason::NarrowedOut => Self::Volumes,
-            Reason::NoVolume { .. } | Reason::NoStorage { .. } => Self::Volumes,
-            Reason::Short { resource: Resource::Scalar(_), allocatable: 0, .. }
-            | Reason::Device(DeviceFault::TooFew { matching: 0, .. } | DeviceFault::AllocatedElsewhere(_))
-            | Reason::SpreadLabelMissing(_)
-            | Reason::FeaturesMissing(_)
-            | Reason::DriverMissing(_) => Self::Equipment,
-            Reason::Cordoned | Reason::Taint(_) => Self::Closed,
-            Reason::Short { resource, request, allocatable, .. }
-                if request > allocatable && *resource != Resource::Pods =>
-            {
-                Self::Size
-            }
-            Reason::NoNeighbour { .. } => Self::Affinity,
-            Reason::Avoids { .. } | Reason::RepelledBy { .. } => Self::AntiAffinity,
-            Reason::Skew { .. } => Self::Spread,
-            Reason::PortTaken { .. } | Reason::DiskInUse { .. } | Reason::VolumeLimit { .. } | Reason::Error(_) => {
-                Self::Taken
-            }
-            Reason::Device(DeviceFault::TooFew { .. } | DeviceFault::Undecided(_)) => Self::Taken,
-            Reason::Device(_) => Self::Pod,
-            Reason::Short { .. } => Self::Room,
-        }
-    }
-}
-
-/// What two rejections must share for their nodes to be spoken of together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Likeness<'a> {
-    Taint(&'a Taint),
-    Label(&'a Requirement),
-    Port(&'a Port),
-    Resource(&'a Resource, bool),
-    Term(std::mem::Discriminant<Reason>, &'a PodTerm),
-    Named(std::mem::Discriminant<Reason>, &'a str),
-    Devices { none: bool },
-}
-
-impl<'a> Likeness<'a> {
-    pub fn of(reason: &'a Reason) -> Self {
-        let kind = std::mem::discriminant(reason);
-        match reason {
-            Reason::Cordoned => Self::Taint(&CORDON),
-            Reason::Taint(taint) => Self::Taint(taint),
-            Reason::Label { rule, .. } => Self::Label(rule),
-            Reason::PortTaken { port, .. } => Self::Port(port),
-            Reason::Short { resource, allocatable, .. } => Self::Resource(resource, *allocatable == 0),
-            Reason::NoNeighbour { term, .. } | Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => {
-                Self::Term(kind, term)
-            }
-            Reason::Skew { counts, .. } if counts.constraint.topology_key == HOSTNAME_LABEL => {
-                Self::Named(kind, HOSTNAME_LABEL)
-            }
-            Reason::Skew { domain: name, .. }
-            | Reason::SpreadLabelMissing(name)
-            | Reason::VolumeElsewhere { claim: name, .. }
-            | Reason::VolumeInOtherZone { claim: name, .. }
-            | Reason::NoVolume { claim: name, .. }
-            | Reason::NoStorage { claim: name, .. } => Self::Named(kind, name),
-            Reason::Device(DeviceFault::TooFew { matching, .. }) => Self::Devices { none: *matching == 0 },
-            _ => Self::Named(kind, ""),
-        }
-    }
-}
-
-static CORDON: Taint = Taint::CORDON;
-
-/// How far a node is from fitting. Lower is nearer: it gets further through the stages, fails less, lacks less.
-pub fn distance(rejections: &[Rejection]) -> impl Ord + use<> {
-    let reasons = || rejections.iter().map(|rejection| &rejection.reason);
-    let lack = |reason: &Reason| match reason {
-        Reason::Short { request, free, .. } => {
-            (i128::from(*request) - i128::from(*free)) * 1_000_000 / i128::from(*request).max(1)
-        }
-        _ => 0,
-    };
-    let first_stage = reasons().map(Stage::of).min();
-    let faults =
-        reasons().filter(|reason| !matches!(reason, Reason::Taint(taint) if taint.key == CORDON_TAINT)).count();
-    (first_stage.map(std::cmp::Reverse), faults, reasons().map(lack).sum::<i128>())
-}
+use crate::engine::{Context, Evaluation, Outcome, Reason, Rejection};
+use crate::model::Pod;
 
 /// A node with its rejections.
 #[derive(Clone, Copy)]
@@ -144,35 +38,35 @@ pub(super) fn names<'a>(nodes: impl IntoIterator<Item = &'a Judged<'a>>) -> Node
     nodes.into_iter().map(|judged| judged.node.name()).collect()
 }
 
-/// Each node goes under the first reason of its first stage.
+/// Each node goes under the first reason of its first stage, and under a lasting taint rather than a passing one.
 pub(super) fn groups<'a>(nodes: impl IntoIterator<Item = &'a Judged<'a>>) -> Vec<Group> {
     let (mut groups, mut positions) = (Vec::<Group>::new(), HashMap::default());
     for judged in nodes {
-        let Some(reason) = judged.reasons().min_by_key(|reason| Stage::of(reason)) else { continue };
+        let Some(reason) = judged.reasons().min_by_key(|reason| (Stage::of(reason), is_passing(reason))) else {
+            continue;
+        };
         let at = *positions.entry(Likeness::of(reason)).or_insert_with(|| {
             groups.push(Group { reason: reason.clone(), nodes: NodeSet::default(), otherwise_fit: 0 });
             groups.len() - 1
         });
+        // One trouble, such as a node going down, brings several passing taints.
+        let is_all = judged.rejections.len() == 1 || judged.reasons().all(is_passing);
         groups[at].nodes.add(judged.node.name());
-        groups[at].otherwise_fit += usize::from(judged.reasons().all(|other| Stage::of(other) == Stage::of(reason)));
+        groups[at].otherwise_fit += usize::from(is_all);
     }
     groups.sort_by_key(|group| std::cmp::Reverse(group.nodes.count));
     groups
 }
 
 pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blockage {
-    let alone = |obstacle| Blockage { cuts: Vec::new(), obstacle, notes: Vec::new() };
+    let alone =
+        |obstacle| Blockage { cuts: Vec::new(), stage: Stage::Pod, obstacle, notes: Vec::new(), outranks_some: false };
     if let Outcome::Aborted(error) = &evaluation.outcome {
         return alone(Obstacle::Aborted(error.as_str().into()));
     }
-    let all = context
-        .cluster
-        .nodes()
-        .iter()
-        .zip(&evaluation.rejections)
-        .map(|(node, rejections)| Judged { node, rejections })
-        .collect_vec();
-    let mut by_stage = std::collections::BTreeMap::<Stage, Vec<Judged<'_>>>::new();
+    let nodes = context.cluster.nodes().iter().zip(&evaluation.rejections);
+    let all = nodes.map(|(node, rejections)| Judged { node, rejections }).collect_vec();
+    let mut by_stage = BTreeMap::<Stage, Vec<Judged<'_>>>::new();
     for judged in &all {
         by_stage.entry(judged.first_stage().unwrap_or(Stage::Room)).or_default().push(*judged);
     }
@@ -181,15 +75,25 @@ pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blocka
     let (mut cuts, mut left) = (Vec::new(), names(&last));
     for (stage, ruled_out) in by_stage.iter().rev() {
         cuts.insert(0, Cut { stage: *stage, groups: groups(ruled_out), left: left.clone() });
-        ruled_out.iter().for_each(|judged| left.add(judged.node.name()));
+        for judged in ruled_out {
+            left.add(judged.node.name());
+        }
     }
     let obstacle = obstacle(context, stage, &last, &all, &cuts);
-    let closed = by_stage.get(&Stage::Closed).or((stage == Stage::Closed).then_some(&last));
-    let mut notes = Vec::from_iter(closed.and_then(|closed| near_toleration(context.pod, closed)));
-    notes.extend(room::request_note(context, &obstacle));
-    notes.extend(terminating(&last));
-    notes.extend(neighbours::rollout(context, stage, &last, &cuts).map(Note::Rollout));
-    Blockage { cuts, obstacle, notes }
+    let closed = if stage == Stage::Closed { Some(&last) } else { by_stage.get(&Stage::Closed) };
+    let notes = [
+        labels::other_terms(context, &obstacle),
+        claims::near_volume(context, &obstacle),
+        requests::makeup(context, &obstacle),
+        room::beside_daemons(&obstacle, &last, context.pod),
+        terminating(&last, context.pod),
+        neighbours::rollout(context, stage, &last, &cuts).map(Note::Rollout),
+        closed.and_then(|closed| taints::near_toleration(context, closed, stage, &all)),
+        taints::why_not_ready(stage, &last),
+        taints::next_taint(&obstacle, &all),
+    ];
+    let outranks_some = last.iter().any(|judged| judged.node.totals.lowest_priority < context.pod.priority());
+    Blockage { cuts, stage, obstacle, notes: notes.into_iter().flatten().collect(), outranks_some }
 }
 
 /// What stops the pod on `last`, the nodes that got furthest.
@@ -199,8 +103,8 @@ fn obstacle(context: &Context<'_>, stage: Stage, last: &[Judged<'_>], all: &[Jud
     let specific = match stage {
         Stage::Pod => Some(claims::obstacle(context, first)),
         Stage::Labels => labels::obstacle(context),
-        Stage::Volumes | Stage::Equipment => missing_or_contradictory(context, stage, last, all, cuts),
-        Stage::Size => room::too_large(context, last, all),
+        Stage::Volumes | Stage::Equipment => equipment::obstacle(context, stage, last, all, cuts),
+        Stage::Size => requests::too_large(context, last, all),
         Stage::Affinity => neighbours::no_neighbour(context, &first),
         Stage::AntiAffinity => neighbours::repelled(context, last, &groups),
         Stage::Spread => neighbours::skewed(&first, all),
@@ -210,50 +114,10 @@ fn obstacle(context: &Context<'_>, stage: Stage, last: &[Judged<'_>], all: &[Jud
     specific.unwrap_or(Obstacle::Rejected(stage, groups))
 }
 
-/// The pod needs something of its node that no node has, or that only nodes have which its other demands rule out.
-fn missing_or_contradictory(
-    context: &Context<'_>,
-    stage: Stage,
-    last: &[Judged<'_>],
-    all: &[Judged<'_>],
-    cuts: &[Cut],
-) -> Option<Obstacle> {
-    let needs = last.iter().flat_map(|judged| judged.at(stage)).unique_by(|reason| Likeness::of(reason));
-    let having = |need: &Reason| {
-        names(all.iter().filter(|judged| !judged.reasons().any(|reason| Likeness::of(reason) == Likeness::of(need))))
-    };
-    let needs = needs.take(8).map(|need| (need, having(need))).collect_vec();
-    if let Some((need, _)) = needs.iter().find(|(_, having)| having.count == 0) {
-        return match need {
-            Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. } => {
-                Some(Obstacle::VolumeStranded((*need).clone()))
-            }
-            Reason::Short { resource, .. } => Some(room::not_advertised(context, resource)),
-            _ => None,
-        };
-    }
-    let earlier = cuts.iter().filter_map(|cut| match &cut.groups.first()?.reason {
-        Reason::Label { origin, .. } => Some((labels::clause(context, *origin), cut.left.clone())),
-        reason => Some((Clause::Avoiding(reason.clone()), having(reason))),
-    });
-    let clauses = needs.iter().map(|(need, having)| (Clause::Avoiding((*need).clone()), having.clone()));
-    Some(clauses.chain(earlier).collect_vec()).filter(|clauses| clauses.len() > 1).map(Obstacle::Contradiction)
-}
-
-fn near_toleration(pod: &Pod, closed: &[Judged<'_>]) -> Option<Note> {
-    let taints = closed.iter().flat_map(|judged| judged.reasons()).filter_map(|reason| match reason {
-        // Every pod has tolerations for a node going down, which are no attempt to be scheduled onto one.
-        Reason::Taint(taint) if !taint.is_transient() => Some(taint),
-        _ => None,
-    });
-    let (taint, toleration) =
-        taints.cartesian_product(pod.spec.tolerations.iter()).find(|(taint, own)| own.nearly_tolerates(taint))?;
-    Some(Note::NearToleration { toleration: toleration.clone(), taint: taint.clone() })
-}
-
 /// Pods that are on their way out and that are all that stands between the pod and one node.
-fn terminating(last: &[Judged<'_>]) -> Option<Note> {
-    last.iter().find_map(|judged| {
+fn terminating(last: &[Judged<'_>], pod: &Pod) -> Option<Note> {
+    let nominated = last.iter().filter(|judged| pod.notes().nominated_node.as_ref() == Some(judged.node.name()));
+    nominated.chain(last).find_map(|judged| {
         let leaving = || judged.node.residents().iter().filter(|resident| resident.pod.is_terminating());
         let mut pods: Vec<&Arc<Pod>> = Vec::new();
         for reason in judged.reasons() {
@@ -267,6 +131,6 @@ fn terminating(last: &[Judged<'_>]) -> Option<Note> {
             }
         }
         let pods = pods.into_iter().unique_by(|pod| &pod.key).cloned().collect_vec();
-        (!pods.is_empty()).then(|| Note::Terminating { pods, node: Text::clone(judged.node.name()) })
+        (!pods.is_empty()).then(|| Note::Terminating { pods, node: judged.node.name().clone() })
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Clause, Obstacle};
+use super::{Clause, Note, Obstacle, Stage};
 use crate::analysis::NodeSet;
 use crate::cluster::Cluster;
 use crate::engine::{Context, Origin, node_checks};
@@ -22,13 +22,32 @@ pub struct LabelHints {
 }
 
 /// The candidate that a slip of the keyboard would turn into `wanted`.
-fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
-    let distance = |candidate: &Text| strsim::osa_distance(&wanted.to_lowercase(), &candidate.to_lowercase());
-    let close = candidates
-        .filter(|candidate| distance(candidate) <= (wanted.len() / 4).clamp(1, 2))
-        .min_set_by_key(|candidate| distance(candidate));
-    // With several equally close, as among zones and hostnames, none is more likely than another.
-    close.into_iter().exactly_one().ok()
+pub(super) fn nearest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
+    let (wanted, most) = (wanted.to_lowercase(), (wanted.len() / 4).clamp(1, 2));
+    let candidates = candidates.filter(|candidate| candidate.len().abs_diff(wanted.len()) <= most);
+    let distances = candidates.map(|candidate| (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate));
+    let close = distances.filter(|(distance, _)| *distance <= most).min_set_by_key(|(distance, _)| *distance);
+    // With several equally close, as among hostnames, none is more likely than another.
+    close.into_iter().exactly_one().ok().map(|(_, candidate)| candidate)
+}
+
+/// Whether two values name neighbours in a series, as zones and machine types do, rather than one being a typo.
+fn are_siblings(one: &str, other: &str) -> bool {
+    let digits = |value: &str| value.chars().filter(char::is_ascii_digit).collect::<String>();
+    let stem = |value: &str| value.char_indices().last().map(|(at, _)| value[..at].to_owned());
+    let is_numbered = |stem: &String| stem.ends_with(|last: char| last.is_ascii_digit() || last == '-');
+    digits(one) != digits(other) || (stem(one) == stem(other) && stem(one).is_some_and(|stem| is_numbered(&stem)))
+}
+
+/// For a key that no node has: one that is spelt nearly alike, differs only in its prefix, or has a wanted value.
+fn near_key<'a>(cluster: &'a Cluster, key: &str, wanted: &[Text]) -> Option<&'a Text> {
+    let pairs = || cluster.nodes().iter().flat_map(|node| node.labels().iter());
+    let keys = pairs().map(|(key, _)| key).unique().collect_vec();
+    let last_part = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let is_telling = |value: &Text| !matches!(value.as_str(), "" | "true" | "false") && wanted.contains(value);
+    nearest(key, keys.iter().copied())
+        .or_else(|| keys.iter().copied().find(|other| last_part(other) == last_part(key)))
+        .or_else(|| pairs().find(|(_, value)| is_telling(value)).map(|(key, _)| key))
 }
 
 impl LabelHints {
@@ -39,26 +58,32 @@ impl LabelHints {
                 by_value.entry(value).or_default().add(node.name());
             }
         }
-        let wanted = || rule.values.iter().filter(|_| rule.operator == Operator::In);
-        let near_value = wanted().find_map(|value| nearest(value, by_value.keys().copied())).cloned();
-        let near_key = by_value.is_empty().then(|| {
-            let pairs = || cluster.nodes().iter().flat_map(|node| node.labels().iter());
-            let last_part = |key: &str| key.rsplit('/').next().unwrap_or_default().to_lowercase();
-            let with_value = || {
-                pairs()
-                    .filter(|(_, value)| !matches!(value.as_str(), "" | "true" | "false") && wanted().contains(value))
-            };
-            nearest(&rule.key, pairs().map(|(key, _)| key).unique())
-                .or_else(|| pairs().map(|(key, _)| key).unique().find(|key| last_part(key) == last_part(&rule.key)))
-                .or_else(|| with_value().map(|(key, _)| key).next())
-        });
+        let wanted: &[Text] = if rule.operator == Operator::In { &rule.values } else { &[] };
+        let typo_of = |value: &Text| nearest(value, by_value.keys().copied()).filter(|near| !are_siblings(value, near));
+        let near_value = wanted.iter().find_map(typo_of).cloned();
+        let near_key = by_value.is_empty().then(|| near_key(cluster, &rule.key, wanted)).flatten().cloned();
         let values = by_value.into_iter().map(|(value, nodes)| (value.clone(), nodes));
         Self {
             values: values.sorted_by_key(|(_, nodes)| std::cmp::Reverse(nodes.count)).collect(),
             near_value,
-            near_key: near_key.flatten().cloned(),
+            near_key,
         }
     }
+
+    /// The value of the nodes that the pod was probably meant for: the near one, or the only one.
+    pub(super) fn meant_value(&self) -> Option<&Text> {
+        self.near_value.as_ref().or(self.values.iter().map(|(value, _)| value).exactly_one().ok())
+    }
+}
+
+pub(super) fn no_topology(cluster: &Cluster, key: &Text, stage: Stage) -> Obstacle {
+    Obstacle::NoTopology { stage, key: key.clone(), near_key: near_key(cluster, key, &[]).cloned() }
+}
+
+pub(super) fn other_terms(context: &Context<'_>, obstacle: &Obstacle) -> Option<Note> {
+    let Obstacle::NoSuchLabel { origin, .. } = obstacle else { return None };
+    let terms = node_checks(context).into_iter().filter(|(of, _)| of == origin).count();
+    (terms > 1).then(|| Note::OtherTerms(terms - 1))
 }
 
 pub(super) fn clause(context: &Context<'_>, origin: Origin) -> Clause {

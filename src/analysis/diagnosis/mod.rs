@@ -5,24 +5,30 @@ mod blockage;
 mod check;
 mod claims;
 mod doubts;
+mod equipment;
 mod funnel;
+pub mod kueue;
 mod labels;
 mod neighbours;
+mod requests;
 mod room;
+mod stage;
 mod startup;
+mod taints;
 
 use std::sync::Arc;
 
 pub use autoscaler::ScaleUp;
 pub use blockage::{Blockage, Clause, Cut, Group, Note, Obstacle};
-pub use check::{Check, Suspect, histogram};
+pub use check::{Check, Suspect, entries, histogram};
 use chrono::TimeDelta;
-pub use claims::Unbound;
+pub use claims::{Mismatch, Provisioning, Unbound};
 pub use doubts::Doubt;
-pub use funnel::{Likeness, Stage, distance};
 pub use labels::LabelHints;
 pub use neighbours::Rollout;
-pub use room::{Room, Shortfall, Slip};
+pub use requests::Slip;
+pub use room::{Room, Shortfall};
+pub use stage::{Likeness, Stage, distance, is_passing};
 pub use startup::Startup;
 
 use crate::cluster::Cluster;
@@ -31,6 +37,8 @@ use crate::model::{DEFAULT_SCHEDULER, Kind, Phase, Pod, Text, Time};
 
 /// A working scheduler tries a new pod within moments, and retries after ten seconds at most.
 const SCHEDULER_PATIENCE: TimeDelta = TimeDelta::seconds(30);
+/// Longer than a disk takes to make.
+const PROVISIONER_PATIENCE: TimeDelta = TimeDelta::minutes(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -53,6 +61,8 @@ pub struct Judgement {
     pub blockage: Option<Blockage>,
     pub preemption: Preemption,
     pub doubts: Vec<Doubt>,
+    /// Whether the pod names a scheduler that is not the default and has placed no pod.
+    scheduler_unheard_of: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +75,8 @@ pub enum Cause {
     Neglected,
     /// A node fits, yet the scheduler turned the pod away.
     TurnedAway,
+    /// A node fits, and the scheduler waits for a volume to be made before it binds the pod.
+    Provisioning(Provisioning),
     Gated {
         gates: Vec<Text>,
         said: Option<Text>,
@@ -92,6 +104,8 @@ pub struct Diagnosis {
     pub doubts: Vec<Doubt>,
     /// The scheduler's own latest message.
     pub said: Option<Text>,
+    /// Whether the scheduler has had ample time to try the pod, and has not.
+    pub untried: bool,
     pub check: Check,
     pub scale_up: Option<ScaleUp>,
 }
@@ -117,6 +131,11 @@ impl Judgement {
     pub fn from_evaluation(attempt: &Attempt<'_>, evaluation: &Evaluation) -> Self {
         let context = attempt.context();
         let preemption = attempt.preempt(evaluation);
+        let scheduler = context.pod.spec.scheduler();
+        let has_placed = || {
+            let mut pods = context.cluster.objects().pods.iter();
+            pods.any(|other| other.node.is_some() && other.spec.scheduler() == scheduler)
+        };
         Self {
             outcome: evaluation.outcome.clone(),
             fitting: evaluation.feasible().count(),
@@ -124,6 +143,7 @@ impl Judgement {
             blockage: (evaluation.outcome != Outcome::Fits).then(|| funnel::blockage(context, evaluation)),
             doubts: doubts::about_judgement(context, evaluation, &preemption),
             preemption,
+            scheduler_unheard_of: scheduler != DEFAULT_SCHEDULER && !has_placed(),
         }
     }
 
@@ -134,7 +154,8 @@ impl Judgement {
 
     /// Whether a missing device claim keeps the pod out of the scheduler's queue.
     fn holds_back(&self) -> bool {
-        matches!(&self.blockage, Some(Blockage { obstacle: Obstacle::Everywhere(Reason::Device(fault)), .. }) if fault.holds_back())
+        let obstacle = self.blockage.as_ref().map(|blockage| &blockage.obstacle);
+        matches!(obstacle, Some(Obstacle::Everywhere(Reason::Device(fault))) if fault.holds_back())
     }
 }
 
@@ -160,6 +181,7 @@ impl Diagnosis {
             stuck: false,
             doubts: Vec::new(),
             said: None,
+            untried: false,
             check: Check::None,
             scale_up: None,
             judgement,
@@ -177,7 +199,8 @@ impl Diagnosis {
     fn explain_unplaced(&mut self, cluster: &Cluster, profiles: &Profiles, now: Time) {
         let (pod, judgement) = (&*self.pod, self.judgement.as_deref());
         let attempted = check::LastAttempt::of(cluster, pod);
-        let overdue = pod.created.is_some_and(|created| now - created > SCHEDULER_PATIENCE);
+        let has_waited = |patience| pod.created.is_some_and(|created| now - created > patience);
+        let overdue = has_waited(SCHEDULER_PATIENCE);
         let served = profiles.serving(pod).is_some() || pod.spec.scheduler() == DEFAULT_SCHEDULER;
         self.doubts = judgement.map_or_else(|| doubts::about_unjudged(cluster), |judgement| judgement.doubts.clone());
         self.scale_up = ScaleUp::of(cluster, pod);
@@ -188,8 +211,9 @@ impl Diagnosis {
             self.check = Check::of(cluster, judgement, attempted, now);
         }
 
-        // Room that unseen pods may hold can't be called free.
-        let judgement = judgement.filter(|judgement| judgement.blockage.is_some() || !cluster.coverage.lacks_pods());
+        // Room that unseen pods may hold can't be called free, and a scheduler that sees more knows better.
+        let sees_less = cluster.coverage.lacks_pods() || self.check == Check::Differs(Suspect::PartialView);
+        let judgement = judgement.filter(|judgement| judgement.blockage.is_some() || !sees_less);
         self.verdict = match judgement {
             _ if !pod.spec.scheduling_gates.is_empty() => Verdict::Gated,
             None => Verdict::Unknown,
@@ -201,31 +225,31 @@ impl Diagnosis {
                 _ => Verdict::Unschedulable,
             },
         };
+        self.untried = overdue && attempted.is_none() && served && self.verdict != Verdict::Gated;
         self.cause = match judgement {
-            _ if !pod.spec.scheduling_gates.is_empty() => gated(cluster, pod),
-            _ if !served => {
-                let has_placed = || {
-                    cluster
-                        .objects()
-                        .pods
-                        .iter()
-                        .any(|other| other.node.is_some() && other.spec.scheduler_name == pod.spec.scheduler_name)
-                };
-                Cause::OtherScheduler {
-                    name: pod.spec.scheduler_name.clone(),
-                    alive: attempted.is_some() || has_placed(),
-                }
-            }
+            _ if !pod.spec.scheduling_gates.is_empty() => Cause::Gated {
+                gates: pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
+                said: kueue::about_pod(cluster, pod),
+            },
+            _ if !served => Cause::OtherScheduler {
+                name: pod.spec.scheduler_name.clone(),
+                alive: attempted.is_some() || judgement.is_none_or(|judgement| !judgement.scheduler_unheard_of),
+            },
             None => Cause::Unjudged,
             Some(judgement) if judgement.blockage.is_some() => Cause::Blocked,
-            // A nominated pod that fits is waiting for its volumes or devices to be bound.
-            Some(_) if attempted.is_some() && pod.notes().nominated_node.is_none() => Cause::TurnedAway,
-            Some(_) if overdue && attempted.is_none() => Cause::Neglected,
-            Some(_) => Cause::Queued,
+            Some(_) => match Provisioning::of(cluster, pod) {
+                Some(provisioning) => Cause::Provisioning(provisioning),
+                // A nominated pod that fits is waiting for its volumes or devices to be bound.
+                None if pod.notes().nominated_node.is_some() => Cause::Queued,
+                None if attempted.is_some() => Cause::TurnedAway,
+                None if self.untried => Cause::Neglected,
+                None => Cause::Queued,
+            },
         };
-        self.stuck = match self.cause {
+        self.stuck = match &self.cause {
             Cause::Queued => overdue,
             Cause::TurnedAway => self.check != Check::Stale || overdue,
+            Cause::Provisioning(volume) => volume.failure.is_some() || has_waited(PROVISIONER_PATIENCE),
             Cause::Unjudged | Cause::OtherScheduler { alive: true, .. } => attempted.is_some() || overdue,
             _ => true,
         };
@@ -234,25 +258,5 @@ impl Diagnosis {
 
     pub fn blockage(&self) -> Option<&Blockage> {
         self.judgement.as_ref()?.blockage.as_ref()
-    }
-}
-
-fn gated(cluster: &Cluster, pod: &Pod) -> Cause {
-    // Kueue explains itself on its own Workload object, which it names after the pod, the pod's group or its job.
-    let group = pod.labels.get("kueue.x-k8s.io/pod-group-name");
-    let owner = pod.owner.as_ref().map_or(pod.name(), |owner| &owner.name);
-    let is_ours = |name: &Text| {
-        let stem = name.split_once('-').and_then(|(_, rest)| rest.rsplit_once('-')).map(|(stem, _)| stem);
-        group == Some(name) || stem.is_some_and(|stem| *owner == stem || *pod.name() == stem)
-    };
-    let events = cluster.objects().events.in_namespace(pod.namespace());
-    let events = events.filter(|event| {
-        event.reporter().starts_with("kueue")
-            && event.involved_object.kind == "Workload"
-            && is_ours(&event.involved_object.name)
-    });
-    Cause::Gated {
-        gates: pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect(),
-        said: events.max_by_key(|event| event.last_seen()).map(|event| event.message.clone()),
     }
 }

@@ -1,13 +1,21 @@
-//! Why a pod's requests don't fit.
+//! Why nodes that are large enough have no room for a pod now.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::funnel::{Judged, distance, names};
-use super::{Note, Obstacle, Stage};
+use super::funnel::{Judged, names};
+use super::{Note, Obstacle, distance};
 use crate::analysis::NodeSet;
-use crate::cluster::NodeInfo;
+use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::{Context, Reason};
-use crate::model::{Container, Pod, Quantity, Resource, Resources, Text, peak, pod_level};
+use crate::model::{Key, Pod, Resource, Resources, Text};
+
+const MOST_ROOMIEST: usize = 4;
+const MOST_HOLDERS: usize = 2;
+/// With less than this share of a resource unrequested, nodes are simply full, whatever the crumbs add up to.
+const FRAGMENTED_PERCENT: i64 = 10;
 
 /// One resource on one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,28 +31,26 @@ pub struct Shortfall {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Room {
     pub nodes: NodeSet,
-    /// What the nearest of them lacks. Never empty.
+    /// What the nearest of them lacks. Never empty. The amounts below are of the first one's resource.
     pub nearest: Vec<Shortfall>,
     /// The resources that all of them lack. Empty if some lack one and some another.
     pub lacking_everywhere: Vec<Resource>,
     pub lacking_somewhere: Vec<Resource>,
+    /// The few nodes with the most unrequested, and how much.
+    pub roomiest: Vec<(Text, i64)>,
     /// What is unrequested on all of them together, if that would be enough.
     pub scattered: Option<i64>,
-    /// How much of the nearest node's first lacking resource is really in use, in percent.
+    /// Whether that is a good share of what they have.
+    pub fragmented: bool,
+    /// The workloads that request the most on the nearest node.
+    pub holders: Vec<(Key, i64)>,
+    /// A pod that is not yet on the nearest node, and for which the scheduler keeps room there.
+    pub promised_to: Option<Key>,
+    /// How much is really in use on the nearest node, in percent.
     pub used_percent: Option<i64>,
 }
 
-/// A request that would be reasonable in another unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slip {
-    pub container: Text,
-    pub written: Quantity,
-    pub meant: Quantity,
-    /// Its limit, if that is in the same unit.
-    pub limit: Option<Quantity>,
-}
-
-fn shortfalls<'a>(judged: Judged<'a>) -> impl Iterator<Item = Shortfall> + 'a {
+pub(super) fn shortfalls(judged: Judged<'_>) -> impl Iterator<Item = Shortfall> {
     judged.reasons().filter_map(move |reason| match reason {
         Reason::Short { resource, request, free, allocatable } => Some(Shortfall {
             node: judged.node.name().clone(),
@@ -62,124 +68,71 @@ fn lacks(judged: &Judged<'_>, wanted: &Resource) -> bool {
 }
 
 pub(super) fn no_room(context: &Context<'_>, last: &[Judged<'_>]) -> Option<Room> {
+    let Context { cluster, pod, .. } = *context;
     let requested = || context.demand.requests.iter().map(|(resource, _)| resource);
     let lacking_everywhere =
         requested().filter(|resource| last.iter().all(|judged| lacks(judged, resource))).collect_vec();
     let closest = last.iter().min_by_key(|judged| distance(judged.rejections))?;
-    let nearest =
-        shortfalls(*closest).sorted_by_key(|short| !lacking_everywhere.contains(&short.resource)).collect_vec();
-    let Shortfall { resource, request, allocatable, .. } = nearest.first()?;
-    let total = last.iter().fold(0_i64, |sum, judged| sum.saturating_add(judged.node.free(resource)));
-    let used = context
-        .cluster
-        .objects()
-        .node_metrics
-        .named(closest.node.name())
-        .map(|metrics| Resources::from(&metrics.usage).get(resource));
+    // The pods that hold a node's GPUs hold much of its cpu and memory too, but the GPUs are the point.
+    let rank = |short: &Shortfall| (!lacking_everywhere.contains(&short.resource), !short.resource.is_extended());
+    let nearest = shortfalls(*closest).sorted_by_key(rank).collect_vec();
+    let Shortfall { resource, request, allocatable, free, .. } = nearest.first()?;
+
+    let frees = last.iter().map(|judged| {
+        let short = shortfalls(*judged).find(|short| short.resource == *resource);
+        (judged.node.name(), short.map_or_else(|| judged.node.free(resource), |short| short.free.max(0)))
+    });
+    let frees = frees.collect_vec();
+    let total = frees.iter().fold(0_i64, |sum, (_, free)| sum.saturating_add(*free));
+    let whole = last.iter().fold(0_i64, |sum, judged| sum.saturating_add(judged.node.allocatable.get(resource)));
+    let scattered = (total >= *request && lacking_everywhere.contains(resource)).then_some(total);
+    let roomiest = frees
+        .into_iter()
+        .filter(|(_, free)| *free > 0)
+        .k_smallest_by_key(MOST_ROOMIEST, |(name, free)| (Reverse(*free), *name));
+
+    let metrics = cluster.objects().node_metrics.named(closest.node.name());
+    let used = metrics.map(|metrics| Resources::from(&metrics.usage).get(resource)).filter(|used| *used > 0);
+    let is_promised = (*free).max(0) < closest.node.free(resource);
     Some(Room {
         nodes: names(last),
-        scattered: (total >= *request && lacking_everywhere.contains(resource)).then_some(total),
-        used_percent: used.filter(|used| *used > 0).and_then(|used| used.checked_mul(100)?.checked_div(*allocatable)),
+        roomiest: roomiest.map(|(name, free)| (name.clone(), free)).collect(),
+        scattered,
+        fragmented: scattered.is_some() && total >= whole / 100 * FRAGMENTED_PERCENT,
+        holders: holders(cluster, closest.node, resource),
+        promised_to: is_promised.then(|| nominee(cluster, closest.node, pod)).flatten(),
+        used_percent: used.and_then(|used| used.checked_mul(100)?.checked_div(*allocatable)),
         lacking_somewhere: requested().filter(|resource| last.iter().any(|judged| lacks(judged, resource))).collect(),
         lacking_everywhere,
         nearest,
     })
 }
 
-pub(super) fn too_large(context: &Context<'_>, last: &[Judged<'_>], all: &[Judged<'_>]) -> Option<Obstacle> {
-    let exceeds = |nodes: &[Judged<'_>], (resource, request): &(Resource, i64)| {
-        nodes.iter().all(|judged| *request > judged.node.allocatable.get(resource))
-    };
-    let demand = context.demand.requests.iter().find(|demand| exceeds(last, demand))?;
-    let largest = last.iter().rev().max_by_key(|judged| judged.node.allocatable.get(&demand.0))?;
-    let shortfall = shortfalls(*largest).find(|short| short.resource == demand.0)?;
-    let slip = context.pod.spec.all_containers().find_map(|container| slip(container, &shortfall));
-    Some(Obstacle::TooLarge { of_any_node: exceeds(all, &demand), slip, shortfall })
-}
-
-/// Cores for millicores, or Gi for Mi: far beyond the largest node, and unremarkable a thousand times smaller.
-fn slip(container: &Container, largest: &Shortfall) -> Option<Slip> {
-    let resource = &largest.resource;
-    let written = *container.resources.requests.get(resource.name())?;
-    let amount = resource.amount_of(written);
-    let factor = match resource {
-        Resource::Cpu => 1000,
-        _ if !resource.is_bytes() => return None,
-        _ if amount % (1 << 30) == 0 => 1024,
-        _ => 1000,
-    };
-    let plausible = if *resource == Resource::Cpu { 10 } else { 16 << 20 }..=largest.allocatable;
-    let is_slip = amount % factor == 0 && amount / 2 > largest.allocatable && plausible.contains(&(amount / factor));
-    let limit = container.resources.limits.get(resource.name()).copied();
-    is_slip.then(|| Slip {
-        container: container.name.clone(),
-        written,
-        meant: resource.quantity_of(amount / factor),
-        limit,
-    })
-}
-
-pub(super) fn not_advertised(context: &Context<'_>, resource: &Resource) -> Obstacle {
-    let cluster = context.cluster;
-    // Vendors label and taint their machines under the resource's own domain or name.
-    let (domain, name) = resource.name().split_once('/').unwrap_or((resource.name(), resource.name()));
-    let hints_at_it = |key: &Text| {
-        key.contains(domain) || key.to_lowercase().contains(name) || (name == "gpu" && key.ends_with("accelerator"))
-    };
-    let looks_equipped = |node: &&NodeInfo| {
-        node.node.status.allocatable.has(resource.name())
-            || node.labels().keys().chain(node.node.spec.taints.iter().map(|taint| &taint.key)).any(hints_at_it)
-    };
-    let equipped = cluster.nodes().iter().map(|node| &**node).filter(looks_equipped).collect_vec();
-    let vendor = domain.split('.').next().unwrap_or(domain);
-    let failing = |pod: &Pod| {
-        let related = ["plugin", "driver", vendor, name].iter().any(|word| pod.name().contains(word));
-        let trouble = pod
-            .notes()
-            .unfinished
-            .iter()
-            .find(|container| !container.reason.is_empty())
-            .filter(|_| related && pod.is_owned_by("DaemonSet"))?;
-        Some((cluster.workload_of(pod), trouble.reason.clone()))
-    };
-    let plugin = equipped.iter().flat_map(|node| node.residents()).find_map(|resident| failing(&resident.pod));
-    Obstacle::NotAdvertised {
-        resource: resource.clone(),
-        labelled: equipped.iter().map(|node| node.name()).collect(),
-        plugin,
+fn holders(cluster: &Cluster, node: &NodeInfo, resource: &Resource) -> Vec<(Key, i64)> {
+    let mut held = BTreeMap::<Key, i64>::new();
+    for resident in node.residents() {
+        let sum = held.entry(cluster.workload_of(&resident.pod).key).or_default();
+        *sum = sum.saturating_add(resident.demand.requests.get(resource));
     }
+    let holding = held.into_iter().filter(|(_, amount)| *amount > 0);
+    holding.sorted_by_key(|(_, amount)| Reverse(*amount)).take(MOST_HOLDERS).collect()
 }
 
-/// Says so if the request that doesn't fit is more than the app's containers show.
-pub(super) fn request_note(context: &Context<'_>, obstacle: &Obstacle) -> Option<Note> {
-    let resource = match obstacle {
-        Obstacle::NoRoom(room) => &room.nearest.first()?.resource,
-        Obstacle::TooLarge { shortfall, slip: None, .. } => &shortfall.resource,
-        Obstacle::Rejected(Stage::Size, groups) => match &groups.first()?.reason {
-            Reason::Short { resource, .. } => resource,
-            _ => return None,
-        },
-        _ => return None,
-    };
-    let spec = &context.pod.spec;
-    let request = |container: &Container| container.resources.requests.get(resource.name()).copied();
-    let init = peak(spec, |container, _| request(container).unwrap_or_default()).init;
-    let Some(init) = init.filter(|_| pod_level(&spec.resources.requests, resource, context.features).is_none()) else {
-        return spec
-            .overhead
-            .get(resource.name())
-            .map(|amount| Note::Overhead { resource: resource.clone(), amount: *amount });
-    };
-    let before = spec
-        .init_containers
-        .iter()
-        .take_while(|container| container.name != init.name)
-        .filter(|container| container.is_sidecar());
-    Some(Note::InitPeak {
-        resource: resource.clone(),
-        container: init.name.clone(),
-        own: request(init).unwrap_or_default(),
-        from_limit: request(init) == init.resources.limits.get(resource.name()).copied(),
-        sidecars: before.filter_map(|sidecar| Some((sidecar.name.clone(), request(sidecar)?))).collect(),
-    })
+fn nominee(cluster: &Cluster, node: &NodeInfo, pod: &Pod) -> Option<Key> {
+    let (_, nominees) = cluster.nominations().find(|(name, _)| *name == node.name())?;
+    let rival = nominees.iter().find(|other| other.key != pod.key && other.priority() >= pod.priority())?;
+    Some(rival.key.clone())
+}
+
+/// Says so if the pods that come with every node already leave too little, so that a new node would be no better.
+pub(super) fn beside_daemons(obstacle: &Obstacle, last: &[Judged<'_>], pod: &Pod) -> Option<Note> {
+    let Obstacle::NoRoom(room) = obstacle else { return None };
+    let Shortfall { resource, request, .. } = room.nearest.first().filter(|_| !pod.is_tied_to_node())?;
+    let most_left = last.iter().try_fold(0, |most, judged| {
+        let tied = judged.node.residents().iter().filter(|resident| resident.pod.is_tied_to_node());
+        let whole = judged.node.allocatable.get(resource);
+        let left = tied.fold(whole, |left, resident| left.saturating_sub(resident.demand.requests.get(resource)));
+        (left < *request && left < whole).then_some(left.max(most))
+    })?;
+    Some(Note::BesideDaemons { resource: resource.clone(), left: most_left })
 }

@@ -76,11 +76,13 @@ impl Startup {
 
     pub(super) fn is_stuck(&self, cluster: &Cluster, pod: &Pod, now: Time) -> bool {
         match self {
-            // A refused pod stays around as a record. It only matters until its controller has made up for it.
+            // A refused pod stays around as a record, and thousands can pile up. It only matters while it is its
+            // controller's latest try, and until that has made up for it.
             Self::Refused { .. } => {
                 let id = cluster.workload_of(pod);
                 let wanted = cluster.workload(&id).map_or(1, |workload| workload.wanted(&id.kind));
-                cluster.pods_of(&id).filter(|other| !other.is_finished()).count() < wanted
+                let superseded = cluster.pods_of(&id).any(|other| other.created > pod.created && other.was_refused());
+                !superseded && cluster.pods_of(&id).filter(|other| !other.is_finished()).count() < wanted
             }
             Self::InitRunning(_) | Self::Underway { .. } => {
                 let placed = pod.notes().scheduled.as_ref().and_then(|condition| condition.last_transition_time);

@@ -1,21 +1,30 @@
-//! Words for requests that don't fit.
+//! Words for nodes that have no room for a pod now.
 
 use itertools::Itertools;
 
+use super::requests::needed;
 use super::{Wording, scope};
-use crate::analysis::NodeSet;
-use crate::analysis::diagnosis::{Cut, Note, Room, Shortfall, Slip};
-use crate::model::{Quantity, Resource, Text, WorkloadId};
-use crate::report::words::{self, agree, amount, available, count, nodes, spoken};
+use crate::analysis::diagnosis::{Blockage, Cut, Note, Room, Shortfall, Stage};
+use crate::model::{Pod, Resource};
+use crate::report::words::{self, amount, available, spoken};
 
 /// Below this share in use, a node that is full of requests is worth pointing out.
 const IDLE_PERCENT: i64 = 60;
 
-fn needed(short: &Shortfall) -> String {
-    match &short.resource {
-        Resource::Cpu => format!("{} of cpu", spoken(&short.resource, amount(&short.resource, short.request))),
-        resource if resource.is_bytes() => format!("{} of {resource}", amount(resource, short.request)),
-        resource => format!("{} {resource}", short.request),
+fn unrequested(resource: &Resource, free: i64) -> String {
+    if free > 0 { spoken(resource, available(resource, free)) } else { "0".to_owned() }
+}
+
+/// To follow `with`.
+fn state(short: &Shortfall) -> String {
+    let Shortfall { resource, free, allocatable, .. } = short;
+    let whole = unrequested(resource, *allocatable);
+    match free {
+        0.. => format!("{} of {whole} unrequested", unrequested(resource, *free)),
+        _ => format!(
+            "{} more than its {whole} already spoken for",
+            spoken(resource, amount(resource, free.saturating_neg()))
+        ),
     }
 }
 
@@ -29,139 +38,114 @@ fn lack(short: &Shortfall) -> String {
     if *resource == Resource::Pods {
         return format!("runs {} of {allocatable} allowed pods", allocatable.saturating_sub(*free));
     }
-    format!(
-        "is {} short of {resource} (needs {}, {} unrequested)",
-        missing(short),
-        amount(resource, short.request),
-        available(resource, *free)
-    )
+
+    let request = spoken(resource, amount(resource, short.request));
+    format!("is {} short of {resource} (needs {request}; {})", missing(short), state(short))
 }
 
-pub fn no_room(room: &Room, cuts: &[Cut]) -> Wording {
-    let Some(first) = room.nearest.first() else { return Wording::plain("no node has room".to_owned()) };
+pub fn no_room(room: &Room, blockage: &Blockage, pod: &Pod) -> Wording {
+    let Some(first) = room.nearest.first() else { return Wording::plain("no node has room") };
+    let is_only_slots = room.lacking_somewhere == [Resource::Pods];
+    let is_leaving = blockage.notes.iter().any(|note| matches!(note, Note::Terminating { .. }));
+    let powerless = is_powerless(blockage)
+        .then(|| format!("No pod there has a priority below its {}, so nothing is preempted.", pod.priority()));
+    Wording::new(headline(room, first, &blockage.cuts), story(room, first, &blockage.cuts))
+        .then_some(is_only_slots.then_some("Cpu and memory are not the problem."))
+        .then_some(holders(room, first).filter(|_| !is_leaving || room.promised_to.is_some()))
+        .then_some(powerless)
+}
+
+/// Whether the story says that the pod can evict no one. A pod with one node of its own has no other way in.
+pub fn is_powerless(blockage: &Blockage) -> bool {
+    scope::is_pinned(&blockage.cuts) && !blockage.outranks_some
+}
+
+fn headline(room: &Room, first: &Shortfall, cuts: &[Cut]) -> String {
+    let (node, resource) = (&first.node, &first.resource);
+    let usable = scope::usable_node(cuts, Some(resource));
+    let short_of = match resource {
+        Resource::Pods => "no pod slot left".to_owned(),
+        _ => format!("{} short of {resource}", missing(first)),
+    };
+    match (scope::disk(cuts), room.nodes.count) {
+        _ if scope::is_cut_at(cuts, Stage::Spread) => "no room where its spread allows it".to_owned(),
+        _ if scope::is_cut_at(cuts, Stage::AntiAffinity) => "no room where anti-affinity allows it".to_owned(),
+        _ if scope::is_cut_at(cuts, Stage::Affinity) => "no room near the pods that it must join".to_owned(),
+        (Some(disk), _) if disk.node().is_some() => format!("{short_of} on its disk's node, {node}"),
+        (Some(disk), _) => format!("its disk is {}, where no node has room", disk.place),
+
+        (_, 1) if scope::is_pinned(cuts) => format!("{short_of} on its node, {node}"),
+        (_, 1) => format!("{short_of} on its only node, {node}"),
+        _ if room.lacking_everywhere.is_empty() => {
+            let names = room.lacking_somewhere.iter().map(noun);
+            format!("no {usable} has the {} at once", words::list(names))
+        }
+        _ if *resource == Resource::Pods => format!("every {usable} is at its pod limit"),
+        _ if room.fragmented => format!("fragmented: no {usable} has {} free", needed(first)),
+        _ => format!("no {usable} has {} free", needed(first)),
+    }
+}
+
+fn noun(resource: &Resource) -> &str {
+    if *resource == Resource::Pods { "pod slot" } else { resource.name() }
+}
+
+fn story(room: &Room, first: &Shortfall, cuts: &[Cut]) -> String {
     let (node, resource) = (&first.node, &first.resource);
     let lacks = words::list(room.nearest.iter().map(lack));
-    let scattered = room.scattered.filter(|_| room.nodes.count > 1);
-
-    let headline = match (scope::disk_place(cuts), room.nodes.count) {
-        (Some(place), _) => format!(
-            "its disk is {place}, {}",
-            if place.starts_with("on ") { "which has no room" } else { "where no node has room" }
-        ),
-        (_, 1) => {
-            let state = if *resource == Resource::Pods {
-                lack(first)
-            } else {
-                format!("is {} short of {resource}", missing(first))
-            };
-            format!("its {} node {node} {state}", if scope::is_pinned(cuts) { "own" } else { "only" })
-        }
-        _ if room.lacking_everywhere.is_empty() => {
-            format!("no node{} has enough {} at once", scope::qualifier(cuts), words::list(&room.lacking_somewhere))
-        }
-        _ if *resource == Resource::Pods => format!("every node{} is at its pod limit", scope::qualifier(cuts)),
-        _ => {
-            let fragmented = if scattered.is_some() { " (fragmented)" } else { "" };
-            format!("no node{} has {} free{fragmented}", scope::qualifier(cuts), needed(first))
-        }
-    };
-    let among = count(room.nodes.count, "node");
-    let story = match scattered {
+    let usable = scope::remaining(room.nodes.count, cuts);
+    // Where a disk leaves so few nodes, their sum is beside the point.
+    match room.scattered.filter(|_| scope::disk(cuts).is_none()) {
         _ if room.nodes.count == 1 => format!("{node} {lacks}."),
         _ if room.lacking_everywhere.is_empty() => {
+            let names = room.lacking_somewhere.iter().map(noun).join(" or the ");
+            format!("Each of {usable} lacks the {names}. The closest, {node}, {lacks}.")
+        }
+        _ if *resource == Resource::Pods => format!("Each of {usable} is at its pod limit: {node} {lacks}."),
+        Some(total) => {
+            let pieces = room.roomiest.iter().map(|(name, free)| format!("{} on {name}", unrequested(resource, *free)));
+            let unlisted = room.nodes.count - room.roomiest.len();
+            let rest = (unlisted > 0).then(|| "no more on any other".to_owned());
+            let closest = if room.nearest.len() == 1 { format!("is {} short", missing(first)) } else { lacks };
             format!(
-                "Each of the {among} it could use lacks {}. The closest, {node}, {lacks}.",
-                room.lacking_somewhere.iter().join(" or ")
+                "It needs {} on one node, and the {} unrequested on {usable} is fragmented: {}. The closest, {node}, \
+                 {closest}.",
+                needed(first),
+                unrequested(resource, total),
+                words::list(pieces.chain(rest)),
             )
         }
-        _ if *resource == Resource::Pods => format!("All {among} it could use are at their pod limit: {node} {lacks}."),
-        Some(total) => format!(
-            "Free {resource} is fragmented: the {among} it could use have {} unrequested in total, but none has {}. The closest, {node}, {lacks}.",
-            spoken(resource, available(resource, total)),
-            spoken(resource, amount(resource, first.request)),
-        ),
         None => {
-            format!("None of the {among} it could use has {} unrequested. The closest, {node}, {lacks}.", needed(first))
+            let short = format!("is {} short, with {}", missing(first), state(first));
+            let closest = if room.nearest.len() == 1 { short } else { lacks };
+            let none = if room.nodes.count == 2 { "Neither" } else { "None" };
+            format!("{none} of {usable} has {} free. The closest, {node}, {closest}.", needed(first))
         }
-    };
-    let idle = room.used_percent.filter(|used| *used < IDLE_PERCENT);
-    Wording::new(headline, story).then(
-        idle.map(|used| format!("Only {used}% is in use there, but the scheduler counts requests."))
-            .unwrap_or_default(),
-    )
+    }
 }
 
-pub fn too_large(largest: &Shortfall, of_any_node: bool, slip: Option<&Slip>) -> Wording {
-    let (resource, node) = (&largest.resource, &largest.node);
-    let whole = spoken(resource, available(resource, largest.allocatable));
-    let Some(Slip { container, written, meant, limit }) = slip else {
-        let which = if of_any_node { "any node" } else { "any node it could use" };
-        return Wording::new(
-            format!("needs {}, more than {which} has", needed(largest)),
-            format!(
-                "It needs {}, more than {which} has even when empty: the largest, {node}, has {whole}.",
-                needed(largest)
-            ),
-        );
-    };
-    let [asked, meant] = [written, meant].map(|value| words::quantity(resource, *value));
-    let (reading, unit) = match resource {
-        Resource::Cpu => (format!("\"{asked}\", which is {asked} whole cores"), "The m suffix is probably missing"),
-        _ => (asked.clone(), "The unit is probably wrong"),
-    };
-    let limit = limit
-        .filter(|limit| limit >= written)
-        .map(|limit| format!(", and likewise in its limit of \"{}\"", words::quantity(resource, limit)));
+/// Who has the room on the nearest node, and whether they use it.
+fn holders(room: &Room, first: &Shortfall) -> Option<String> {
+    let resource = Some(&first.resource).filter(|resource| **resource != Resource::Pods)?;
+    if let Some(rival) = &room.promised_to {
+        return Some(format!("The scheduler keeps room there for {rival}, which is nominated to that node."));
+    }
+    let mut held = room.holders.iter().map(|(key, held)| (key, spoken(resource, amount(resource, *held))));
+    let (largest, most) = held.next()?;
+    let next = held.map(|(key, held)| format!(" and {key} {held}")).join("");
+    let idle = room
+        .used_percent
+        .filter(|used| *used < IDLE_PERCENT)
+        .map(|used| format!("; only {used}% is in use, but the scheduler counts requests"));
+    Some(format!("There, {largest} holds {most}{next}{}.", idle.unwrap_or_default()))
+}
+
+pub fn beside_daemons(resource: &Resource, left: i64) -> Wording {
     Wording::new(
-        format!("requests {} of {resource}; meant {meant}?", spoken(resource, asked)),
+        format!("too much {resource} to fit beside DaemonSets"),
         format!(
-            "Container {container} requests {resource} {reading}; the largest node has {whole}. {unit} ({meant}){}.",
-            limit.unwrap_or_default()
+            "DaemonSet and static pods alone leave at most {} on any of these nodes, so one more like them won't help.",
+            unrequested(resource, left)
         ),
     )
-}
-
-pub fn not_advertised(resource: &Resource, labelled: &NodeSet, plugin: Option<&(WorkloadId, Text)>) -> Wording {
-    let start = format!("No node advertises {resource} at all, so evicting pods frees nothing.");
-    let look = format!("{} {} equipped for it", nodes(labelled), agree(labelled.count, "looks", "look"));
-    match plugin {
-        Some((plugin, state)) => Wording::new(
-            format!("no node has {resource}: its device plugin is failing"),
-            format!("{start} {look}, but the pods of {plugin} there are in {state}."),
-        ),
-        None if labelled.count > 0 && resource.is_extended() => {
-            Wording::new(format!("no node has {resource}"), format!("{start} {look}: check the device plugin there."))
-        }
-        None => Wording::new(format!("no node has {resource}"), start),
-    }
-}
-
-pub fn request_note(note: &Note) -> Wording {
-    match note {
-        Note::InitPeak { resource, container, own, from_limit, sidecars } => {
-            let written = |value: Quantity| spoken(resource, words::quantity(resource, value));
-            let total = sidecars.iter().fold(*own, |sum, (_, amount)| sum.plus(*amount));
-            let own = if *from_limit {
-                format!("its limit of {}, which is also its request", written(*own))
-            } else {
-                written(*own)
-            };
-            let beside = sidecars
-                .iter()
-                .map(|(name, amount)| format!(", plus sidecar {name} ({}), which starts before it", written(*amount)))
-                .join("");
-            Wording::new(
-                format!("init container {container} raises its {resource} to {}", written(total)),
-                format!(
-                    "The pod's request of {} comes from init container {container}, not from the app: {own}{beside}.",
-                    written(total)
-                ),
-            )
-        }
-        Note::Overhead { resource, amount } => Wording::new(
-            "",
-            format!("Its runtime class adds {} of overhead to the request.", words::quantity(resource, *amount)),
-        ),
-        _ => Wording::new("", ""),
-    }
 }

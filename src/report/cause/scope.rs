@@ -2,155 +2,188 @@
 
 use itertools::Itertools;
 
-use super::blockage::short_rule;
-use crate::analysis::diagnosis::{Cut, Group, Stage};
-use crate::engine::Reason;
+use super::storage::Disk;
+use super::taints;
+use crate::analysis::NodeSet;
+use crate::analysis::diagnosis::{Cut, Group, Stage, is_passing};
+use crate::engine::{DeviceFault, Reason};
 use crate::model::{NAME_FIELD, Operator, Pod, Resource};
 use crate::report::reasons::{self, brief};
-use crate::report::words::{self, agree, nodes};
+use crate::report::words::{self, agree, count, nodes};
 
 const MOST_GROUPS: usize = 3;
 
-/// The chain from a claim to its disk as a clause, and the disk's place alone.
-pub fn binding(reason: &Reason) -> (String, String) {
-    match reason {
-        Reason::VolumeElsewhere { claim, volume } => {
-            let place = reasons::place(volume);
-            let disk = if place.starts_with("on ") { "a local volume" } else { "a disk" };
-            (format!("Claim {claim} is bound to {disk} {place}"), place)
-        }
-        Reason::VolumeInOtherZone { claim, zones, .. } => {
-            let place = format!("in {}", zones.replace("__", " or "));
-            (format!("Claim {claim} is bound to a disk {place}"), place)
-        }
-        _ => ("Its volumes are only available on some nodes".to_owned(), "elsewhere".to_owned()),
-    }
+fn reasons_of(cuts: &[Cut]) -> impl Iterator<Item = &Reason> {
+    cuts.iter().flat_map(|cut| &cut.groups).map(|group| &group.reason)
 }
 
-fn is_pin(reason: &Reason) -> bool {
-    matches!(reason, Reason::Label { rule, .. } if rule.key == NAME_FIELD && rule.operator == Operator::In)
+/// Whether the pod names its one node, as a `DaemonSet`'s does.
+pub fn is_pinned(cuts: &[Cut]) -> bool {
+    let is_pin = |group: &Group| match &group.reason {
+        Reason::Label { rule, .. } => rule.key == NAME_FIELD && rule.operator == Operator::In,
+        _ => false,
+    };
+    cuts.iter().any(|cut| cut.left.count == 1 && cut.groups.iter().any(is_pin))
+}
+
+/// Whether that stage ruled some nodes out.
+pub fn is_cut_at(cuts: &[Cut], stage: Stage) -> bool {
+    cuts.iter().any(|cut| cut.stage == stage)
+}
+
+/// The disk that ties the pod to some nodes, if one does.
+pub fn disk(cuts: &[Cut]) -> Option<Disk<'_>> {
+    reasons_of(cuts).find_map(Disk::of)
+}
+
+/// What to call the nodes that are left. A claim about every node holds only if the others lack `resource` too.
+pub fn usable_node(cuts: &[Cut], resource: Option<&Resource>) -> &'static str {
+    let is_lack = |reason: &Reason| matches!(reason, Reason::Short { resource: short, .. } if Some(short) == resource);
+    if reasons_of(cuts).all(is_lack) { "node" } else { "usable node" }
 }
 
 /// For a stage that says where the pod must be.
 pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
     let (reason, left) = (&cut.groups.first()?.reason, nodes(&cut.left));
-    Some(match (cut.stage, reason) {
-        (Stage::Labels, _) if cut.groups.iter().any(|group| is_pin(&group.reason)) => {
+    if let Some(disk) = Disk::of(reason) {
+        let is_obvious = cut.left.count == 1 && disk.node() == Some(&left);
+        let rest = if is_obvious { String::new() } else { format!(", which leaves {left}") };
+        return Some(format!("Claim {}{rest}.", disk.binding()));
+    }
+    Some(match reason {
+        _ if is_pinned(std::slice::from_ref(cut)) => {
             let why = if pod.is_owned_by("DaemonSet") { "As a DaemonSet's pod it" } else { "It" };
             format!("{why} is meant for {left} alone.")
         }
-        (Stage::Labels, _) => {
-            let rules = cut
-                .groups
-                .iter()
-                .filter_map(|group| if let Reason::Label { rule, .. } = &group.reason { Some(rule) } else { None });
+        Reason::Label { .. } => {
+            let rules = cut.groups.iter().filter_map(|group| match &group.reason {
+                Reason::Label { rule, .. } => Some(rule),
+                _ => None,
+            });
             format!("It asks for {}, which leaves {left}.", words::some(rules, MOST_GROUPS))
         }
-        (Stage::Volumes, _) => format!("{}, which leaves {left}.", binding(reason).0),
-        (Stage::Equipment, Reason::Short { resource, .. }) => {
-            format!("Only {left} {} {resource}.", agree(cut.left.count, "offers", "offer"))
+        Reason::NoVolume { claim, .. } | Reason::NoStorage { claim, .. } => {
+            format!("Claim {claim} can only get a volume on {left}.")
         }
-        (Stage::Equipment, Reason::Device(_)) => {
-            format!("Only {left} {} the devices that it claims.", agree(cut.left.count, "has", "have"))
+        Reason::NarrowedOut => format!("Its local volume leaves {left}."),
+        _ if cut.stage == Stage::Equipment => {
+            let needed = match reason {
+                Reason::Short { resource, .. } => resource.to_string(),
+                Reason::Device(_) => "the devices that it claims".to_owned(),
+                Reason::SpreadLabelMissing(key) => format!("the {key} label that it spreads over"),
+                Reason::DriverMissing(driver) => format!("CSI driver {driver}"),
+                _ => "the kubelet features that it needs".to_owned(),
+            };
+            format!("Only {left} {} {needed}.", agree(cut.left.count, "has", "have"))
         }
-        (_, Reason::NoNeighbour { term, .. }) => {
-            format!(
-                "It must share a {} with a pod that has {}, which leaves {left}.",
-                words::domain(&term.topology_key),
-                reasons::selection(term)
-            )
-        }
-        (_, Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. }) => {
-            format!("Anti-affinity to {} leaves only {left}.", reasons::selection(term))
-        }
-        (_, Reason::Skew { counts, .. }) => format!(
-            "Its {} spread (maxSkew {}) counts {}, which allows only {left}.",
-            words::domain(&counts.constraint.topology_key),
-            counts.constraint.max_skew,
-            reasons::domain_counts(counts)
+        Reason::NoNeighbour { term, .. } => format!(
+            "It must share a {} with a pod that has {}, which leaves {left}.",
+            words::domain(&term.topology_key),
+            reasons::selection(term)
         ),
+        Reason::Avoids { term, .. } => {
+            format!("Its anti-affinity to {} leaves only {left}.", reasons::selection(term))
+        }
+        Reason::RepelledBy { term, other, .. } => format!(
+            "The anti-affinity of pods such as {} to {} leaves only {left}.",
+            other.key,
+            reasons::selection(term)
+        ),
+        Reason::Skew { counts, .. } => format!("{}, which allows only {left}.", super::neighbours::spread(counts)),
         _ => return None,
     })
 }
 
-/// For a stage that only takes some nodes away.
-pub fn aside(cut: &Cut) -> Option<String> {
-    let is_aside = matches!(cut.stage, Stage::Closed | Stage::Size | Stage::Taken)
-        || matches!(cut.groups.first()?.reason, Reason::SpreadLabelMissing(_));
-    is_aside.then(|| words::sentence(&groups(&cut.groups)))
-}
-
-pub fn closed_state(reason: &Reason) -> Option<String> {
-    match reason {
-        Reason::Cordoned => Some("cordoned".to_owned()),
-        Reason::Taint(taint) => Some(reasons::taint_state(taint)),
-        _ => None,
+/// A sentence that starts by naming the nodes just spoken of, or one of them, in words that refer back to them.
+pub fn referring_back(sentence: &str, left: &NodeSet) -> Option<String> {
+    let after = |name: &str| sentence.strip_prefix(name)?.strip_prefix(' ');
+    match after(&nodes(left)) {
+        Some(rest) => Some(format!("{} {rest}", agree(left.count, "That node", "Those nodes"))),
+        None => left.names.iter().any(|name| after(name).is_some()).then(|| format!("Of those, {sentence}")),
     }
 }
 
-/// `a is cordoned; 3 nodes are tainted x`. Groups of nodes that are closed only for now come first.
-pub fn groups(groups: &[Group]) -> String {
-    let is_passing = |group: &Group| {
-        matches!(&group.reason, Reason::Cordoned)
-            || matches!(&group.reason, Reason::Taint(taint) if taint.is_transient())
-    };
-    let clause = |group: &&Group| {
-        let (names, number) = (nodes(&group.nodes), group.nodes.count);
-        let is = agree(number, "is", "are");
-        match (&group.reason, closed_state(&group.reason)) {
-            (_, Some(state)) if is_passing(group) && group.otherwise_fit == number => {
-                format!("{names} would fit but {is} {state}")
-            }
-            (_, Some(state)) => format!("{names} {is} {state}"),
-            (Reason::Short { resource, allocatable: 0, .. }, _) => {
-                format!("{names} {} no {resource}", agree(number, "has", "have"))
-            }
-            (Reason::Short { resource, .. }, _) if *resource != Resource::Pods => {
-                format!("{names} {} too little {resource} even when empty", agree(number, "has", "have"))
-            }
-            (Reason::Label { rule, .. }, _) => format!("{names} {} match {rule}", agree(number, "doesn't", "don't")),
-            (reason, _) if number > 1 && reason.blocker().is_some() => {
-                format!("{names}: {}, or the like", brief(reason))
-            }
-            (reason, _) => format!("{names}: {}", brief(reason)),
-        }
-    };
-    let ordered = groups.iter().sorted_by_key(|group| (!is_passing(group), group.otherwise_fit == 0)).collect_vec();
-    let rest: usize = ordered.iter().skip(MOST_GROUPS).map(|group| group.nodes.count).sum();
-    let rest = (rest > 0).then(|| format!("{rest} more {} ruled out likewise", agree(rest, "is", "are")));
-    ordered.iter().take(MOST_GROUPS).map(clause).chain(rest).join("; ")
-}
-
-/// A headline about the nodes that are left, led by the disk that ties the pod to them if one does.
-pub fn within(cuts: &[Cut], clause: &str) -> String {
-    match disk_place(cuts) {
-        Some(place) => format!("its disk is {place}, where {clause}"),
-        None => clause.to_owned(),
+/// The nodes that reach the obstacle, in the middle of a sentence.
+pub fn remaining(number: usize, cuts: &[Cut]) -> String {
+    match cuts.last().map(|cut| cut.stage) {
+        None => format!("the {number} nodes"),
+        Some(Stage::Closed) => format!("the {number} open nodes"),
+        Some(Stage::Size | Stage::Taken) => format!("the {number} nodes it can use"),
+        Some(_) => format!("those {number} nodes"),
     }
 }
 
-pub fn disk_place(cuts: &[Cut]) -> Option<String> {
-    let reasons = cuts.iter().flat_map(|cut| &cut.groups).map(|group| &group.reason);
-    reasons
-        .filter(|reason| matches!(reason, Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. }))
-        .map(|reason| binding(reason).1)
-        .next()
+/// For the stages that only take some nodes away.
+pub fn rest(cuts: &[Cut]) -> Option<String> {
+    let asides = cuts.iter().rev().filter(|cut| matches!(cut.stage, Stage::Closed | Stage::Size | Stage::Taken));
+    let asides = asides.flat_map(|cut| cut.groups.iter().cloned()).collect_vec();
+    (!asides.is_empty()).then(|| format!("Of the rest, {}.", groups(&asides)))
 }
 
-/// What kind of node the pod needs, to follow the word `node`: ` with pool=x`, ` that its spread allows`.
-pub fn qualifier(cuts: &[Cut]) -> String {
-    let of_cut = |cut: &Cut| match &cut.groups.first()?.reason {
-        Reason::Skew { .. } => Some(" that its spread allows".to_owned()),
-        Reason::NoNeighbour { .. } | Reason::Avoids { .. } | Reason::RepelledBy { .. } => {
-            Some(" that its affinity allows".to_owned())
-        }
-        Reason::Label { rule, .. } if rule.operator == Operator::In => Some(format!(" with {}", short_rule(rule))),
-        Reason::Label { .. } => Some(" that it selects".to_owned()),
-        _ => None,
+/// Like [`groups`], at the start of a sentence.
+pub fn opening(all: &[Group]) -> String {
+    let text = groups(all);
+    text.strip_prefix("on ").map_or_else(|| text.clone(), |rest| format!("On {rest}"))
+}
+
+/// `a is cordoned; 3 nodes are tainted x`. Nodes that are closed only for now, or would otherwise fit, come first.
+pub fn groups(all: &[Group]) -> String {
+    let ordered = all.iter().sorted_by_key(|group| (!is_passing(&group.reason), group.otherwise_fit == 0));
+    let (reserved, others): (Vec<_>, Vec<_>) =
+        ordered.partition(|group| matches!(group.reason, Reason::Taint(_)) && !is_passing(&group.reason));
+    let unnamed: usize = others.iter().skip(MOST_GROUPS).map(|group| group.nodes.count).sum();
+    let unnamed = (unnamed > 0).then(|| format!("{unnamed} more {} ruled out too", agree(unnamed, "is", "are")));
+    let taints = if reserved.len() < MOST_GROUPS {
+        reserved.iter().map(|group| clause(group)).collect()
+    } else {
+        let total = reserved.iter().map(|group| group.nodes.count).sum();
+        let taints = words::some(
+            reserved.iter().map(|group| taints::without_effect(&brief(&group.reason)).to_owned()),
+            MOST_GROUPS,
+        );
+        vec![format!("{} are tainted ({taints})", count(total, "node"))]
     };
-    cuts.iter().rev().find_map(of_cut).unwrap_or_default()
+    others.iter().take(MOST_GROUPS).map(|group| clause(group)).chain(unnamed).chain(taints).join("; ")
 }
 
-pub fn is_pinned(cuts: &[Cut]) -> bool {
-    cuts.iter().flat_map(|cut| &cut.groups).any(|group| is_pin(&group.reason))
+fn clause(group: &Group) -> String {
+    let (names, number) = (nodes(&group.nodes), group.nodes.count);
+    let (is, has) = (agree(number, "is", "are"), agree(number, "has", "have"));
+    let such_as = agree(number, "", "pods such as ");
+    if let Some(state) = taints::state(&group.reason) {
+        let is_control_plane = matches!(&group.reason, Reason::Taint(taint) if taint.marks_control_plane());
+        let would_fit = group.otherwise_fit == number && !is_control_plane;
+        return format!("{names} {}{is} {state}", if would_fit { "would fit but " } else { "" });
+    }
+    match &group.reason {
+        Reason::Short { resource, allocatable: 0, .. } => format!("{names} {has} no {resource}"),
+        Reason::Short { resource, .. } if *resource != Resource::Pods => {
+            format!("{names} {has} too little {resource} even when empty")
+        }
+        Reason::Label { rule, .. } => format!("{names} {} match {rule}", agree(number, "doesn't", "don't")),
+        Reason::PortTaken { port, holder } => {
+            format!("on {names}, host port {port} is held by {such_as}{}", holder.key)
+        }
+        Reason::VolumeLimit { driver, limit, .. } => {
+            format!("{names} {is} at the limit of {limit} attached {driver} volumes")
+        }
+        Reason::SpreadLabelMissing(key) => format!("{names} {has} no {key} label to spread over"),
+        Reason::VolumeElsewhere { claim, .. } | Reason::VolumeInOtherZone { claim, .. } => {
+            format!("{names} can't reach claim {claim}, whose {}", brief(&group.reason))
+        }
+        Reason::Skew { counts, .. } => {
+            format!("{names} would break its spread over {}s", words::domain(&counts.constraint.topology_key))
+        }
+        Reason::NoNeighbour { term, .. } => format!("{names} {is} not near a pod with {}", reasons::selection(term)),
+        Reason::Avoids { other, .. } => format!("on {names} it must avoid {such_as}{}", other.key),
+        Reason::RepelledBy { other, .. } => format!("on {names} it is repelled by {such_as}{}", other.key),
+        Reason::Device(DeviceFault::TooFew { claim, class, matching: 0, .. }) => {
+            format!("{names} {has} no {class} device that matches claim {claim}")
+        }
+        Reason::Device(DeviceFault::TooFew { claim, class, wanted, free, matching }) if free < wanted => format!(
+            "{names} {has} too few free {class} devices for claim {claim}, which needs {wanted} ({}{free} of {matching} free)",
+            group.nodes.names.first().filter(|_| number > 1).map(|first| format!("{first}: ")).unwrap_or_default()
+        ),
+        reason => format!("on {names}, {}", brief(reason)),
+    }
 }
