@@ -4,6 +4,13 @@
 //! `cargo test --test live -- --include-ignored`.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod connecting;
+mod dashboard;
 mod differential;
 mod explain;
+mod failures;
+mod formats;
 mod harness;
+mod logins;
+mod rights;
+mod usage;

@@ -112,14 +112,17 @@ impl<'a> Reader<'a> {
 
     /// For a report, which can't wait for ever.
     pub async fn list_with_retries(&self, kind: Kind) -> Result<(), Fault> {
-        let retries = if matches!(kind, Kind::NodeMetrics | Kind::PodMetrics) { 0 } else { 4 };
+        const RETRIES: u32 = 4;
+
+        let is_worth_retrying = |fault: &Fault| match kind {
+            // A dead metrics server stays dead, and shouldn't delay the verdicts.
+            Kind::NodeMetrics | Kind::PodMetrics => fault.is(StatusCode::TOO_MANY_REQUESTS),
+            _ => fault.is_passing() || matches!(fault, Fault::Unreachable(_)),
+        };
         let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
         loop {
             match self.list(kind, Reach::AtLeastHome, None).await {
-                Err(fault)
-                    if backoff.failures() < retries
-                        && (fault.is_passing() || matches!(fault, Fault::Unreachable(_))) =>
-                {
+                Err(fault) if backoff.failures() < RETRIES && is_worth_retrying(&fault) => {
                     tokio::time::sleep(backoff.next_pause().max(fault.retry_after())).await;
                 }
                 outcome => return outcome.map(drop),

@@ -33,12 +33,21 @@ impl Api {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let mut config = kube::Config::try_from(Kubeconfig::from_yaml(&kubeconfig.to_string()).unwrap()).unwrap();
         config.proxy_url = None;
+        config.default_retry = false;
         let client = runtime.block_on(async { kube::Client::try_from(config) }).unwrap();
         Self { client, runtime, resources: RefCell::default(), uids: RefCell::default() }
     }
 
     /// The error starts with the status code, if there is one.
-    pub fn send(&self, request: Request<Vec<u8>>) -> Result<Vec<u8>, String> {
+    pub fn send(&self, request: &Request<Vec<u8>>) -> Result<Vec<u8>, String> {
+        // The server answers 429 while a kind's cache is still starting.
+        wait_for("the server to stop throttling", || match self.send_once(request.clone()) {
+            Err(error) if error.starts_with("429") => Err(error),
+            outcome => Ok(outcome),
+        })
+    }
+
+    fn send_once(&self, request: Request<Vec<u8>>) -> Result<Vec<u8>, String> {
         let what = format!("{} {}", request.method(), request.uri());
         let exchange = async {
             let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
@@ -57,15 +66,15 @@ impl Api {
         let media = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let request = Request::builder().method(method).uri(path).header("Content-Type", media).body(body).unwrap();
-        self.send(request).map(|reply| serde_json::from_slice(&reply).unwrap_or_default())
+        self.send(&request).map(|reply| serde_json::from_slice(&reply).unwrap_or_default())
     }
 
     pub fn get(&self, path: &str) -> Value {
         self.request("GET", path, &Value::Null).unwrap()
     }
 
-    pub fn patch(&self, path: &str, patch: &Value) {
-        self.request("PATCH", path, patch).unwrap();
+    pub fn patch(&self, path: &str, changes: &Value) {
+        self.request("PATCH", path, changes).unwrap();
     }
 
     /// At once: there is no kubelet to end a pod.

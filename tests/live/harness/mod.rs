@@ -1,19 +1,28 @@
 //! Servers to run unpend against, and ways to run it. Nothing here reaches beyond loopback.
 
 mod api;
+mod dashboard;
 mod pki;
 mod plane;
 mod process;
+mod stub;
 mod unpend;
 
 use std::time::{Duration, Instant};
 
 pub use api::{Api, manifests};
+pub use dashboard::Dashboard;
+pub use pki::Authority;
 pub use plane::{ControlPlane, incident};
+pub use process::free_port;
+pub use stub::{Answer, Request, Stub, stuck_pod};
 pub use unpend::{Kubeconfig, Unpend};
 
 /// Far more than anything takes, even on a busy machine. Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
+
+/// What the dashboard's header says while its data is current.
+pub const LIVE: &str = "● live";
 
 /// Tries `probe` until it succeeds. Its last error says what was there instead.
 #[track_caller]

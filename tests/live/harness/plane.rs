@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use rcgen::KeyPair;
 use rustix::process::Signal;
@@ -27,11 +28,17 @@ pub struct ControlPlane {
     folder: TempDir,
     port: u16,
     etcd_url: String,
+    flags: &'static [&'static str],
 }
 
 impl ControlPlane {
     /// Returns once the API server is ready.
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// With further flags for the API server.
+    pub fn start_with(flags: &'static [&'static str]) -> Self {
         let (folder, authority, port) = (TempDir::new().unwrap(), Authority::new(), free_port());
         let (server, accounts) = (authority.issue("kube-apiserver"), KeyPair::generate().unwrap());
         let admin = kubeconfig(folder.path(), port).user(json!({ "token": "admin-token" })).to_json();
@@ -64,7 +71,8 @@ impl ControlPlane {
         });
         let api = Api::new(&admin);
         let (controllers, scheduler, server) = (None, None, None);
-        let mut plane = Self { api, authority, controllers, scheduler, server, _etcd: etcd, folder, port, etcd_url };
+        let mut plane =
+            Self { api, authority, controllers, scheduler, server, _etcd: etcd, folder, port, etcd_url, flags };
         plane.start_server();
         plane
     }
@@ -88,6 +96,10 @@ impl ControlPlane {
     }
 
     pub fn start_server(&mut self) {
+        /// Starting takes a server seconds of CPU, and it gives up if that is spread too thin.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         let arguments = [
             &format!("--etcd-servers={}", self.etcd_url),
             &format!("--secure-port={}", self.port),
@@ -109,7 +121,7 @@ impl ControlPlane {
             // These wait for controllers and kubelets that aren't here.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
         ];
-        let mut server = Process::start("kube-apiserver", self.folder(), &arguments);
+        let mut server = Process::start("kube-apiserver", self.folder(), &[&arguments, self.flags].concat());
         wait_for("kube-apiserver", || {
             server.assert_running();
             self.api.request("GET", "/readyz", &Value::Null)

@@ -1,0 +1,87 @@
+//! The dashboard on a healthy cluster.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::{Answer, LIVE, Request, Stub, incident, stuck_pod, wait_for};
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_stuck_pod_leaves_the_screen_after_the_fix_with_no_key_pressed() {
+    let plane = incident();
+    let unpend = plane.unpend("admin");
+    let dashboard = unpend.dashboard(&[]);
+    let version = plane.api.get("/version")["gitVersion"].as_str().unwrap()[1..5].to_owned();
+    dashboard.shows(&[LIVE, "test", &version, "checkout", "small", "dedicated=batch", "agrees"], &[]);
+
+    plane.kubectl(&["taint", "node", "reserved", "dedicated-"]);
+    let path = "/api/v1/namespaces/shop/pods/checkout";
+    wait_for("the pod to be placed", || plane.api.get(path)["spec"].get("nodeName").cloned().ok_or_else(String::new));
+    dashboard.shows(&[LIVE], &["checkout"]);
+
+    // A pod that runs to its end leaves the watch, and gives its room back.
+    let mut second = stuck_pod("second");
+    second["spec"]["nodeSelector"] = json!({ "topology.kubernetes.io/zone": "a" });
+    second["spec"]["containers"][0]["resources"]["requests"] = json!({ "memory": "2Gi" });
+    plane.api.create(&second);
+    dashboard.shows(&["second", "3 pods"], &[]);
+    plane.api.patch("/api/v1/namespaces/infra/pods/cache/status", &json!({ "status": { "phase": "Succeeded" } }));
+    dashboard.shows(&[LIVE, "2 pods"], &["second"]);
+}
+
+#[test]
+fn the_terminal_is_restored_however_it_ends() {
+    let stub = Stub::start();
+    let unpend = stub.unpend();
+    for key in [Some("q"), Some("\x03"), None] {
+        let mut dashboard = unpend.dashboard(&[]);
+        dashboard.shows(&[LIVE, "checkout"], &[]);
+        assert!(dashboard.has_taken_the_screen());
+        match key {
+            Some(key) => dashboard.press(key),
+            None => dashboard.signal(Signal::TERM),
+        }
+        let code = dashboard.ends_tidily();
+        assert!(key.is_none() || code == 0, "{key:?} gave exit {code}");
+    }
+}
+
+#[test]
+fn forbidden_pods_are_reported_before_the_screen_is_taken() {
+    let stub = Stub::start();
+    stub.misbehave(|request| (request.resource() == "pods").then_some(Answer::Status(403)));
+    let unpend = stub.unpend();
+    let mut dashboard = unpend.dashboard(&[]);
+    assert_eq!(dashboard.ends_tidily(), 2);
+    dashboard.shows(&["listing pods is forbidden"], &[]);
+    assert!(!dashboard.transcript().contains("\x1b[?1049h"));
+}
+
+#[test]
+fn stuck_pods_show_while_the_rest_is_loading() {
+    let stub = Stub::start();
+    stub.misbehave(|request| request.lists("pods").then_some(Answer::Silence));
+    let unpend = stub.unpend();
+    let mut dashboard = unpend.dashboard(&[]);
+    dashboard.shows(&["checkout", "loading"], &[LIVE]);
+    dashboard.press("q");
+    assert_eq!(dashboard.ends_tidily(), 0);
+}
+
+#[test]
+fn each_kind_costs_one_list_and_one_watch() {
+    let stub = Stub::start();
+    let unpend = stub.unpend();
+    let dashboard = unpend.dashboard(&[]);
+    dashboard.shows(&[LIVE, "checkout"], &[]);
+    stub.put(&stuck_pod("latecomer"));
+    stub.delete_pod("checkout");
+    dashboard.shows(&["latecomer"], &["checkout"]);
+
+    for watch in stub.requests(Request::is_watch) {
+        assert_eq!(stub.requests(|request| request.lists(watch.resource())).len(), 1, "{watch:?}");
+        assert_eq!(stub.requests(|request| request.is_watch() && request.path == watch.path).len(), 1, "{watch:?}");
+    }
+    assert_eq!(stub.requests(|request| request.lists("pods"))[0].parameter("resourceVersion"), Some("0"));
+    assert!(stub.requests(|request| request.path.contains("metrics") && request.resource() == "pods").is_empty());
+}

@@ -1,0 +1,126 @@
+//! What unpend needs to be allowed, what it does with less, and that it only reads.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::harness::{Answer, ControlPlane, LIVE, Stub, Unpend, incident, manifests, stuck_pod, wait_for};
+use crate::usage::serve_metrics;
+
+/// The server takes a moment to hear of a new binding.
+fn wait_for_rights(plane: &ControlPlane, resource: &str, namespace: &str) {
+    let attributes = json!({ "verb": "list", "resource": resource, "namespace": namespace });
+    let review = json!({ "spec": { "user": "viewer", "resourceAttributes": attributes } });
+    wait_for("the binding", || {
+        let answer = plane.api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)?;
+        if answer["status"]["allowed"] == true { Ok(()) } else { Err(answer.to_string()) }
+    });
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = &str> + Clone {
+    list.as_array().unwrap().iter().map(|item| item.as_str().unwrap())
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
+    let plane = incident();
+    serve_metrics(&plane);
+    let role = manifests(include_str!("../../assets/rbac.yaml")).remove(0);
+    plane.api.create(&role);
+    plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
+    wait_for_rights(&plane, "pods", "");
+    let unpend = plane.unpend("viewer");
+
+    let report = unpend.explain_stuck(&["--nodes"]);
+    assert_eq!((&report["warnings"], &report["pods"][0]["uncertain"]), (&json!([]), &json!([])));
+    for command in
+        [&["nodes"][..], &["taints"], &["spread"], &["risks"], &["whatif", "drain small"], &["snapshot", "s.gz"]]
+    {
+        let outcome = unpend.run(command);
+        assert!(matches!(outcome.code, Some(0 | 1)), "{command:?}: {outcome:#?}");
+    }
+    let mut dashboard = unpend.dashboard(&[]);
+    dashboard.shows(&[LIVE, "checkout"], &[]);
+    for key in ["2", "3", "4", "5", "6", "1", "f"] {
+        dashboard.press_and_see_a_change(key);
+    }
+    dashboard.press("\x03");
+    dashboard.ends_tidily();
+
+    let mut granted = BTreeSet::new();
+    for rule in role["rules"].as_array().unwrap() {
+        let all =
+            itertools::iproduct!(strings(&rule["verbs"]), strings(&rule["apiGroups"]), strings(&rule["resources"]));
+        granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
+    }
+    granted.insert("get /version".to_owned());
+    let describe = |entry: &Value| {
+        let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
+            .map(|at| entry.pointer(at)?.as_str());
+        let target = resource.map(|resource| format!("{}/{resource}", group.unwrap_or_default()));
+        format!("{} {}", verb.unwrap(), target.as_deref().or(uri).unwrap())
+    };
+    let used: BTreeSet<_> = plane.audit_log().iter().map(describe).collect();
+    assert_eq!(used, granted);
+    for request in used {
+        assert!(
+            ["get ", "list ", "watch "].iter().any(|verb| request.starts_with(verb)) && !request.contains("secret")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn one_namespace_and_no_nodes_still_gives_the_stuck_pods() {
+    let mut plane = incident();
+    plane.stop_scheduler();
+    plane.unpend("viewer").run(&["explain"]).assert_error(&["listing pods is forbidden", "\"viewer\"", "-n"]);
+    plane.kubectl(&["-n", "shop", "create", "role", "pods", "--verb=list,watch", "--resource=pods"]);
+    plane.kubectl(&["-n", "shop", "create", "rolebinding", "pods", "--role=pods", "--user=viewer"]);
+    wait_for_rights(&plane, "pods", "shop");
+
+    let at_home = Unpend::with(&plane.kubeconfig().user(json!({ "token": "viewer-token" })).namespace("shop"));
+    for report in [plane.unpend("viewer").explain_stuck(&["-n", "shop"]), at_home.explain_stuck(&[])] {
+        let pod = &report["pods"][0];
+        assert_eq!(pod["scheduler"]["message"], plane.scheduler_message("shop", "checkout"), "{report:#}");
+        assert!(pod["cause"].as_str().unwrap().contains("memory"), "{pod:#}");
+        assert_ne!(pod["uncertain"], json!([]));
+        assert!(report["warnings"].to_string().contains("nodes: forbidden"), "{report:#}");
+    }
+    let dashboard = at_home.dashboard(&[]);
+    dashboard.shows(&[LIVE, "checkout"], &[]);
+    plane.api.create(&stuck_pod("latecomer"));
+    dashboard.shows(&["latecomer"], &[]);
+
+    // With the nodes but not the pod that fills `small`, there only seems to be room.
+    plane.kubectl(&["create", "clusterrole", "nodes", "--verb=list", "--resource=nodes"]);
+    plane.kubectl(&["create", "clusterrolebinding", "nodes", "--clusterrole=nodes", "--user=viewer"]);
+    wait_for_rights(&plane, "nodes", "");
+    let report = at_home.explain_stuck(&["checkout"]);
+    assert_ne!(report["pods"][0]["verdict"], "fits", "{report:#}");
+    assert_ne!(report["pods"][0]["uncertain"], json!([]));
+}
+
+#[test]
+fn each_forbidden_kind_is_named_and_costs_no_other() {
+    let stub = Stub::start();
+    let unpend = stub.unpend();
+    let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
+    let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
+    assert_eq!(others.len(), 26);
+    for forbidden in others {
+        let resource = forbidden.resource().to_owned();
+        stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));
+        let report = unpend.explain_stuck(&[]);
+        assert_eq!(report["warnings"], json!([format!("{resource}: forbidden")]));
+        assert_eq!(report["pods"][0]["message"], message, "without {resource}");
+    }
+}
+
+#[test]
+fn a_kind_that_may_be_listed_but_not_watched_is_shown_with_its_age() {
+    let stub = Stub::start();
+    stub.misbehave(|request| request.is_watch().then_some(Answer::Status(403)));
+    stub.unpend().dashboard(&[]).shows(&["may not watch pods", "checkout", "dedicated=batch"], &[LIVE]);
+}
