@@ -6,6 +6,8 @@ mod groups;
 mod images;
 mod node_info;
 mod ownership;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

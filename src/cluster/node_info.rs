@@ -34,6 +34,7 @@ pub struct Totals {
     /// An upper bound on the attached volumes.
     pub volumes: usize,
     pub lowest_priority: i32,
+    pub terminating: usize,
 }
 
 impl Default for Totals {
@@ -45,6 +46,7 @@ impl Default for Totals {
             port_holders: Vec::new(),
             volumes: 0,
             lowest_priority: i32::MAX,
+            terminating: 0,
         }
     }
 }
@@ -59,6 +61,7 @@ impl Totals {
             insert_sorted(&mut self.port_holders, resident.clone());
         }
         self.volumes += pod.spec.volumes.iter().filter(|volume| volume.empty_dir.is_none()).count();
+        self.terminating += usize::from(pod.is_terminating());
         self.lowest_priority = self.lowest_priority.min(pod.priority());
     }
 }

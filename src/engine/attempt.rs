@@ -81,10 +81,6 @@ pub struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(cluster: &'a Cluster, profiles: &'a Profiles, pod: &'a Pod) -> Self {
-        Self::without(cluster, profiles, pod, |_| false)
-    }
-
     /// Leaves out the plugins for which `skipped` holds, such as those whose objects can't be read.
     pub fn without(
         cluster: &'a Cluster,

@@ -110,10 +110,6 @@ impl NodeTerm {
         !self.is_empty() && self.checks(node).all(|check| check.met)
     }
 
-    pub fn is_valid(&self) -> bool {
-        self.match_expressions.iter().all(Requirement::is_valid) && self.match_fields.iter().all(is_valid_field)
-    }
-
     pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
         self.match_expressions.iter().chain(&self.match_fields)
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{
-    Affinity, ClaimSpec, Disks, Labels, Meta, Named, ResourceList, SpreadConstraint, Text, Toleration, api_enums,
+    Affinity, ClaimSpec, Disks, Labels, Meta, Named, Node, ResourceList, SpreadConstraint, Text, Toleration, api_enums,
     api_structs,
 };
 
@@ -126,6 +126,12 @@ api_enums! {
 impl PodSpec {
     pub fn scheduler(&self) -> &str {
         self.scheduler_name.non_empty().map_or(DEFAULT_SCHEDULER, Text::as_str)
+    }
+
+    /// Whether the node selector and the required node affinity both hold for the node.
+    pub fn admits(&self, node: &Node) -> bool {
+        (self.node_selector.is_empty() || node.labels().contains_all(&self.node_selector))
+            && self.affinity.node.required.as_ref().is_none_or(|terms| terms.matches(node))
     }
 
     pub fn sidecars(&self) -> impl Iterator<Item = &Container> {

@@ -111,8 +111,13 @@ impl Resources {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for (resource, amount) in other.iter() {
-            self.set(&resource, self.get(&resource).saturating_add(amount));
+        self.pods = self.pods.saturating_add(other.pods);
+        self.cpu = self.cpu.saturating_add(other.cpu);
+        self.memory = self.memory.saturating_add(other.memory);
+        self.ephemeral_storage = self.ephemeral_storage.saturating_add(other.ephemeral_storage);
+        for (name, amount) in &other.scalars {
+            let resource = Resource::Scalar(name.clone());
+            self.set(&resource, self.get(&resource).saturating_add(*amount));
         }
     }
 

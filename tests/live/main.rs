@@ -13,4 +13,5 @@ mod formats;
 mod harness;
 mod logins;
 mod rights;
+mod simulation;
 mod usage;

@@ -118,7 +118,13 @@ pub fn propose(simulation: &Simulation, workload: &WorkloadId, waiting: &[Arc<Po
 
     let groups = hurdles::groups(&evaluation);
     let mut all = of_controller(&case);
-    for group in groups.iter().take(MOST_GROUPS) {
+    // Nobody mends a broken node in order to then move a workload onto it.
+    let is_far_fetched = |group: &&Group<'_>| {
+        let has = |is_it: fn(&Hurdle<'_>) -> bool| group.hurdles.iter().any(is_it);
+        has(|hurdle| matches!(hurdle, Hurdle::Trouble(_)))
+            && has(|hurdle| !matches!(hurdle, Hurdle::Trouble(_) | Hurdle::Cordon))
+    };
+    for group in groups.iter().filter(|group| !is_far_fetched(group)).take(MOST_GROUPS) {
         let ways = group.hurdles.iter().map(|hurdle| ways_over(&case, group, hurdle));
         let combined =
             ways.multi_cartesian_product().filter_map(|ways| ways.into_iter().reduce(|all, next| all.and(&next)));

@@ -14,6 +14,8 @@ const MOST_HURDLES: usize = 4;
 pub enum Hurdle<'a> {
     Cordon,
     Taint(&'a Taint),
+    /// A taint that reports a passing state, by its key alone, as it often comes with both effects.
+    Trouble(&'a Text),
     Label(Origin, &'a Text, Option<&'a Text>),
     /// Of anything that evicting a pod would free.
     Room,
@@ -34,6 +36,7 @@ pub fn hurdle(reason: &Reason) -> Hurdle<'_> {
     match reason {
         Reason::Cordoned => Hurdle::Cordon,
         Reason::Taint(taint) if taint.key == CORDON_TAINT => Hurdle::Cordon,
+        Reason::Taint(taint) if taint.is_transient() => Hurdle::Trouble(&taint.key),
         Reason::Taint(taint) => Hurdle::Taint(taint),
         Reason::Label { origin, rule, found } => {
             Hurdle::Label(*origin, &rule.key, found.as_ref().filter(|_| rule.key != HOSTNAME_LABEL))

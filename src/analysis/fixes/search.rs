@@ -44,6 +44,7 @@ impl Effort {
 }
 
 struct Search<'a> {
+    cluster: &'a Cluster,
     base: Simulation,
     workload: &'a WorkloadId,
     waiting: Vec<Arc<Pod>>,
@@ -89,11 +90,14 @@ pub fn search(cluster: &Cluster, profiles: &Profiles, pod: &Arc<Pod>, control: &
 
     let mut base = Simulation::new(cluster, profiles, &control.silent());
     base.hurried = true;
-    base.admit_waiting(others.take(effort.rivals).chain(&waiting))?;
+    // What is about to happen anyway, such as another pod's preemption, is neither to a fix's credit nor its fault.
+    base.admit_waiting(others.take(effort.rivals))?;
+    base.skip_ahead()?;
+    base.admit_waiting(waiting.iter())?;
     if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && profiles.serving(pod).is_some() {
         return Ok(Advice::default());
     }
-    let mut search = Search { base, workload, waiting, effort, advice: Advice::default() };
+    let mut search = Search { cluster, base, workload, waiting, effort, advice: Advice::default() };
     search.run()?;
     search.advice.fixes.sort_by_key(|fix| (fix.hazard, Reverse(fix.frees)));
     Ok(search.advice)
@@ -130,20 +134,42 @@ impl Search<'_> {
     fn extensions(&self, trial: &Trial) -> Vec<Candidate> {
         let mut first = trial.candidate.clone();
         first.remedies.retain(|remedy| !matches!(remedy, Remedy::Retry { .. }));
-        // Commands can only name what exists today, and a second try at the same thing is no pair.
-        let is_real = |remedy: &Remedy| match remedy {
-            Remedy::Move { pods, .. } => pods.iter().all(|pod| self.base.cluster().pod(&pod.key) == Some(pod)),
-            Remedy::ClaimClass { claims, .. } => claims
-                .iter()
-                .all(|claim| self.base.cluster().objects().claims.get(&claim.metadata.key()) == Some(claim)),
+        // A second try at the same thing is no pair.
+        let adds_to_it = |remedy: &Remedy| match remedy {
             Remedy::Scale { .. } | Remedy::Retry { .. } => false,
             Remedy::Edit { .. } | Remedy::Strategy { .. } => !first.remedies.iter().any(|own| is_variant(own, remedy)),
             _ => remedy.is_command(),
         };
         let next = propose(&trial.end, self.workload, &trial.waiting)
             .into_iter()
-            .filter(|next| next.remedies.iter().all(is_real));
+            .filter(|next| next.remedies.iter().all(adds_to_it));
         next.map(|next| first.clone().and(&next)).collect()
+    }
+
+    /// Whether the fixes found so far leave no reason to offer this one.
+    fn is_needless(&self, candidate: &Candidate) -> bool {
+        let is_desperate = matches!(candidate.remedies[..], [Remedy::Scale { .. }]) || candidate.rank().1 > 1;
+        let outdoes = |fix: &Fix| {
+            let mut remedies =
+                fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !matches!(remedy, Remedy::Retry { .. }));
+            let is_milder_version = remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)));
+            let suffices =
+                fix.hazard == Hazard::Correction || (is_desperate && fix.remedies.iter().all(Remedy::is_command));
+            is_milder_version || (suffices && candidate.hazard >= Hazard::Concession)
+        };
+        !candidate.is_tempting && self.advice.fixes.iter().any(outdoes)
+    }
+
+    /// Commands can only name what exists today, not what a simulation has made or moved.
+    fn is_real(&self, remedy: &Remedy) -> bool {
+        let claims = &self.cluster.objects().claims;
+        match remedy {
+            Remedy::Move { pods, .. } => pods.iter().all(|pod| self.cluster.pod(&pod.key) == Some(pod)),
+            Remedy::ClaimClass { claims: own, .. } => {
+                own.iter().all(|claim| claims.get(&claim.metadata.key()) == Some(claim))
+            }
+            _ => true,
+        }
     }
 
     /// Returns the trials that failed.
@@ -153,15 +179,7 @@ impl Search<'_> {
             if self.advice.fixes.len() == self.effort.fixes || self.effort.trials <= floor {
                 break;
             }
-            // A milder version of the same idea already works.
-            let covers = |fix: &Fix| {
-                let mut remedies = fix
-                    .remedies
-                    .iter()
-                    .filter(|remedy| fix.remedies.len() == 1 || !matches!(remedy, Remedy::Retry { .. }));
-                remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)))
-            };
-            if !candidate.is_tempting && self.advice.fixes.iter().any(covers) {
+            if self.is_needless(&candidate) || !candidate.remedies.iter().all(|remedy| self.is_real(remedy)) {
                 continue;
             }
             match self.trial_with_enough_nodes(candidate.clone()) {
@@ -220,12 +238,13 @@ impl Search<'_> {
     fn trial_with_enough_nodes(&mut self, mut candidate: Candidate) -> Result<Trial, StepError> {
         self.effort.trials -= 1;
         let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
-        for _ in 0..2 {
+        for _ in 0..3 {
             let [Remedy::AddNodes { count, .. }] = &mut candidate.remedies[..] else { break };
-            let placed = trial.outcome.freed.len() + trial.outcome.added.len();
-            if trial.waiting.is_empty() || placed == 0 || candidate.is_tempting {
+            let Summary { freed, restarted, moved, .. } = &trial.outcome;
+            if trial.waiting.is_empty() || freed.len() + restarted + moved.len() == 0 || candidate.is_tempting {
                 break;
             }
+            let placed = self.waiting.len().saturating_sub(trial.waiting.len()).max(1);
             *count = (*count + (*count * trial.waiting.len()).div_ceil(placed)).min(MOST_NEW_NODES);
             trial = self.trial(candidate.clone(), Ties::FirstByName)?;
         }
@@ -260,7 +279,14 @@ impl Search<'_> {
             journals.push(end.take_together(&retry.steps())?);
             candidate.remedies.push(retry);
         }
-        let outcome = Summary::of_pods(&self.base, &end, &journals.iter().collect_vec());
+        let mut outcome = Summary::of_pods(&self.base, &end, &journals.iter().collect_vec());
+        // Another workload that was stuck and stays so is no mark against the fix.
+        let matters = |id: &WorkloadId| id == self.workload || waiting_pods(self.base.cluster(), id).is_empty();
+        outcome.stalled.retain(|(id, ..)| matters(id));
+        outcome.refused.retain(|(id, ..)| matters(id) && !self.base.refusals().any(|(known, ..)| known == *id));
+        outcome.newly_stuck.retain(|pod| {
+            matters(&end.cluster().workload_of(pod)) || outcome.freed.iter().all(|pair| pair.after.owner != pod.owner)
+        });
         Ok(Trial { waiting: waiting_pods(end.cluster(), self.workload), candidate, end, outcome })
     }
 }

@@ -58,8 +58,7 @@ fn has_outstayed(cluster: &Cluster, pod: &Pod) -> bool {
                 .taints
                 .iter()
                 .any(|taint| taint.repels() && !taint.is_tolerated(&spec.tolerations, cluster.features()))
-            || !node.labels().contains_all(&spec.node_selector)
-            || spec.affinity.node.required.as_ref().is_some_and(|terms| !terms.matches(node))
+            || !spec.admits(node)
             || taken.iter().any(|(resource, amount)| amount > room.get(&resource))
     })
 }

@@ -23,4 +23,4 @@ pub use names::{Name, nearest};
 pub use scenario::Scenario;
 pub(super) use simulation::{Journal, Simulation, Ties, default_class, eviction_obstacle, follows};
 pub use step::{Manifests, NewNodes, RolloutSetting, Step};
-pub use summary::{Capacity, Move, SkewChange, Summary};
+pub use summary::{Capacity, Move, Summary};

@@ -6,13 +6,7 @@ use super::{Prepared, Reject, intersection, relative_to_largest};
 use crate::cluster::NodeInfo;
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Origin, Reason};
-use crate::model::{Check, NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, PodSpec, Requirement, Text};
-
-/// Whether the pod's own selector and required affinity admit the node.
-pub fn admits(spec: &PodSpec, node: &NodeInfo) -> bool {
-    node.labels().contains_all(&spec.node_selector)
-        && spec.affinity.node.required.as_ref().is_none_or(|terms| terms.matches(&node.node))
-}
+use crate::model::{Check, NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, Text};
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let spec = &context.pod.spec;

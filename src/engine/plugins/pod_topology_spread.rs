@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Filter, MAX_SCORE, Prepared, Reject, node_affinity, taint_toleration};
+use super::{Filter, MAX_SCORE, Prepared, Reject, taint_toleration};
 use crate::cluster::NodeInfo;
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Reason};
@@ -126,7 +126,7 @@ fn has_all_keys(rules: &[SpreadConstraint], node: &NodeInfo) -> bool {
 }
 
 fn policies_include(context: &Context<'_>, rule: &SpreadConstraint, node: &NodeInfo) -> bool {
-    (!rule.honors_affinity() || node_affinity::admits(&context.pod.spec, node))
+    (!rule.honors_affinity() || context.pod.spec.admits(&node.node))
         && !(rule.honors_taints() && taint_toleration::untolerated(context, node).any(Taint::repels))
 }
 

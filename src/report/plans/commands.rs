@@ -7,7 +7,7 @@ use super::patch;
 use crate::analysis::fixes::Remedy;
 use crate::analysis::whatif::{Edit, RolloutSetting};
 use crate::cluster::Cluster;
-use crate::model::{Claim, Key, Node, Pod, PodTemplate, TemplateMeta, Text, WorkloadId};
+use crate::model::{CORDON_TAINT, Claim, Key, Node, Pod, PodTemplate, TemplateMeta, Text, WorkloadId};
 
 pub struct Kubectl<'a> {
     pub cluster: &'a Cluster,
@@ -83,9 +83,7 @@ impl Kubectl<'_> {
                     &["--force", "--grace-period=0", "--ignore-not-found"],
                 ));
             }
-            Remedy::Uncordon(nodes) => {
-                self.run("", &["uncordon"].into_iter().chain(nodes.iter().map(Text::as_str)).collect_vec())
-            }
+            Remedy::Uncordon(nodes) => return Some(self.uncordon(nodes)),
             Remedy::Untaint { node, taint } => self.run("", &["taint", "node", node, &format!("{}-", taint.key)]),
             Remedy::LabelNode { node, change } => {
                 self.run("", &["label", "node", node, &change.to_string(), "--overwrite"])
@@ -153,6 +151,22 @@ impl Kubectl<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `uncordon` leaves the cordon's taint to the node controller. Taking it off first works with or without one.
+    fn uncordon(&self, nodes: &[Text]) -> Vec<String> {
+        let has_taint = |name: &&Text| {
+            self.cluster
+                .node(name)
+                .is_some_and(|info| info.node.spec.taints.iter().any(|taint| taint.key == CORDON_TAINT))
+        };
+        let untaint = nodes
+            .iter()
+            .filter(has_taint)
+            .map(|node| self.run("", &["taint", "node", node, &format!("{CORDON_TAINT}-")]));
+        untaint
+            .chain([self.run("", &["uncordon"].into_iter().chain(nodes.iter().map(Text::as_str)).collect_vec())])
+            .collect()
     }
 
     fn move_off(&self, node: &Node, pods: &[&Pod]) -> Vec<String> {

@@ -96,6 +96,10 @@ fn capitalized(text: &str) -> String {
 }
 
 fn describe(remedies: &[Remedy], workload: &WorkloadId, outcome: Option<&Summary>) -> String {
+    let is_ungating = |remedy: &Remedy| matches!(remedy, Remedy::Edit { edits, .. } if *edits == [Edit::Ungate]);
+    if remedies.len() > 1 && remedies.iter().all(is_ungating) {
+        return format!("remove the scheduling gates from the {} waiting pods", remedies.len());
+    }
     remedies.iter().map(|remedy| clause(remedy, workload, outcome)).join(", then ")
 }
 
@@ -111,7 +115,7 @@ fn clause(remedy: &Remedy, workload: &WorkloadId, outcome: Option<&Summary>) -> 
         Remedy::Strategy { target, settings } => {
             format!("set the rollout strategy of {} to {}", name(target), words::list(settings))
         }
-        Remedy::Scale { target, replicas } => format!("scale {} down to the {replicas} that fit", name(target)),
+        Remedy::Scale { target, replicas } => format!("scale {} down to {}", name(target), count(*replicas, "replica")),
         Remedy::Move { node, pods, frees } => {
             let moves = outcome
                 .into_iter()

@@ -55,9 +55,7 @@ fn tolerations(model: &Pod) -> Arc<[Toleration]> {
 
 /// Whether a pod should be started on the node, and whether one that is there may stay.
 fn welcome(model: &Pod, tolerations: &[Toleration], node: &Node, features: Features) -> (bool, bool) {
-    let spec = &model.spec;
-    let selected = node.labels().contains_all(&spec.node_selector)
-        && spec.affinity.node.required.as_ref().is_none_or(|terms| terms.matches(node));
+    let selected = model.spec.admits(node);
     let untolerated =
         || node.spec.taints.iter().filter(|taint| taint.repels() && !taint.is_tolerated(tolerations, features));
     (

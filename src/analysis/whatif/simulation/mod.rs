@@ -148,6 +148,13 @@ impl Simulation {
         }
     }
 
+    /// Lets happen what is about to, and keeps no record of it.
+    pub fn skip_ahead(&mut self) -> Result<(), Cancelled> {
+        self.settle()?;
+        self.journal = Journal::default();
+        Ok(())
+    }
+
     fn settle(&mut self) -> Result<(), Cancelled> {
         loop {
             while let Some(id) = self.unsynced.pop_first() {

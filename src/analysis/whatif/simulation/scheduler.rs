@@ -96,6 +96,7 @@ impl Simulation {
 
     fn schedule(&mut self, mut turn: Turn, hurried: bool) {
         let pod = turn[0].1.clone();
+        self.see_off_victims(&pod);
         // Volumes and devices are taken for good by each placement, which a series doesn't follow.
         let wanted = if has_claims(&pod) { 1 } else { turn.len() };
         let mut series = Series::new(diagnosis::attempt(&self.cluster, &self.profiles, &pod));
@@ -166,6 +167,17 @@ impl Simulation {
             }
         }
         (chosen, cursor, sampled)
+    }
+
+    /// A nominated pod only waits for those that it has already preempted to finish terminating.
+    fn see_off_victims(&mut self, pod: &Pod) {
+        let node = pod.notes().nominated_node.as_ref().and_then(|name| self.cluster.node(name));
+        let residents = node.into_iter().flat_map(|node| node.residents()).map(|resident| &resident.pod);
+        for victim in
+            residents.filter(|other| other.is_terminating() && other.priority() < pod.priority()).cloned().collect_vec()
+        {
+            self.discard(&victim, Cause::PreemptedBy(pod.key.clone()));
+        }
     }
 
     /// The pod keeps its place at the head of the queue, so the room is its own.

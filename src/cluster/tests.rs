@@ -1,0 +1,66 @@
+//! However a snapshot came to be, it equals one that is built in one go.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::engine::{Attempt, Profiles};
+use crate::model::{HOSTNAME_LABEL, Version, ZONE_LABEL};
+use crate::source::wire::Decoder;
+
+/// Few names, so that changes often hit the same object, and pods often come before their node or outlive it.
+fn objects() -> impl Strategy<Value = (Kind, Value)> {
+    let node = ("n[0-3]", "[ab]", 1..4, "image[01]", any::<bool>()).prop_map(|(name, zone, cpu, image, cordoned)| {
+        let status =
+            json!({ "allocatable": { "cpu": cpu, "pods": 4 }, "images": [{ "names": [image], "sizeBytes": 1 << 29 }] });
+        let metadata = json!({ "name": name, "labels": { HOSTNAME_LABEL: name, ZONE_LABEL: zone } });
+        (Kind::Node, json!({ "metadata": metadata, "spec": { "unschedulable": cordoned }, "status": status }))
+    });
+    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..8).prop_map(|(name, namespace, app, node, quirk)| {
+        let selector = json!({ "matchLabels": { "app": app } });
+        let owner = json!({ "kind": "ReplicaSet", "name": app, "controller": true });
+        let mut pod = json!({
+            "metadata": { "name": name, "namespace": namespace, "labels": { "app": app }, "ownerReferences": [owner] },
+            "spec": { "nodeName": node, "priority": quirk, "containers": [{ "name": "app", "resources": { "requests": { "cpu": "1" } } }] },
+        });
+        let term = json!([{ "labelSelector": selector, "topologyKey": ZONE_LABEL, "maxSkew": 1 }]);
+        match quirk {
+            0 => pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] = term,
+            1 => pod["spec"]["topologySpreadConstraints"] = term,
+            2 => pod["spec"]["containers"][0]["ports"] = json!([{ "containerPort": 80, "hostPort": 80 }]),
+            3 => pod["spec"]["volumes"] = json!([{ "name": "data", "persistentVolumeClaim": { "claimName": "data" } }]),
+            4 => pod["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z"),
+            5 => pod["status"]["nominatedNodeName"] = json!("n1"),
+            6 => pod["status"] = json!({ "phase": "Failed", "reason": "OutOfcpu" }),
+            _ => pod["status"]["phase"] = json!("Running"),
+        }
+        (Kind::Pod, pod)
+    });
+    prop_oneof![1 => node, 3 => pod]
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(128))]
+
+    #[test]
+    fn changes_lead_to_the_same_indexes_and_verdicts_as_a_fresh_build(
+        changes in prop::collection::vec((objects(), prop::bool::weighted(0.25)), 1..60),
+    ) {
+        let (mut cluster, mut decoder) = (Cluster::new(Features::new(Version::NEWEST, &[])), Decoder::default());
+        for ((kind, value), deletes) in changes {
+            let object = decoder.decode_value(kind, value).unwrap().unwrap();
+            cluster.apply(if deletes { Change::Delete(kind, object.key()) } else { Change::Put(object) });
+            prop_assert!(cluster == cluster.with_features(cluster.features()));
+        }
+        let (fresh, profiles) = (cluster.with_features(cluster.features()), Profiles::default());
+        for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
+            let [changed, built] = [&cluster, &fresh].map(|cluster| Attempt::without(cluster, &profiles, &pod, |_| false));
+            let evaluation = changed.evaluate();
+            prop_assert_eq!(&evaluation, &built.evaluate());
+            // The quick answer has shortcuts of its own.
+            for (node, rejections) in cluster.nodes().iter().zip(&evaluation.rejections) {
+                prop_assert_eq!(changed.admits(node, &[]), rejections.is_empty());
+            }
+        }
+    }
+}
