@@ -3,6 +3,8 @@
 //! This crate is a program. Its one public item is the entry point; `docs/architecture.md` describes the rest.
 
 mod analysis;
+#[doc(hidden)]
+pub mod bench;
 mod cli;
 mod cluster;
 mod config;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::{HOSTNAME_LABEL, Node, Resource, Resources, Text};
+use crate::model::{HOSTNAME_LABEL, Node, Resource, Resources, Taint, Text};
 
 /// A node is full from this share requested, and idle if it uses less than half of that.
 const FULL_PERCENT: i64 = 80;
@@ -171,7 +171,7 @@ pub struct LoadGroup {
     pub name: Option<Text>,
     pub nodes: Vec<NodeLoad>,
     gauges: BTreeMap<Resource, Gauge>,
-    /// Unrequested, on the nodes that take pods.
+    /// Unrequested, on the nodes that take ordinary pods; in a dedicated pool, on those that take any.
     pub free: Resources,
     /// The node with the most room for one pod, in cpu and memory together.
     pub roomiest: Option<Arc<NodeInfo>>,
@@ -180,6 +180,9 @@ pub struct LoadGroup {
 impl LoadGroup {
     pub fn new(name: Option<Text>, nodes: Vec<NodeLoad>) -> Self {
         let (mut gauges, mut free) = (BTreeMap::<_, Gauge>::new(), Resources::default());
+        let is_reserved = |load: &NodeLoad| load.info.node.spec.taints.iter().any(Taint::repels);
+        let is_dedicated = nodes.iter().all(is_reserved);
+        let takes_pods = |load: &NodeLoad| load.is_open() && (is_dedicated || !is_reserved(load));
         for load in &nodes {
             let offered = load.info.allocatable.iter().map(|(resource, _)| resource);
             let only_requested = load
@@ -190,7 +193,7 @@ impl LoadGroup {
                 .map(|(resource, _)| resource)
                 .filter(|resource| load.info.allocatable.get(resource) == 0);
             for resource in offered.chain(only_requested) {
-                if load.is_open() {
+                if takes_pods(load) {
                     free.set(&resource, free.get(&resource).saturating_add(load.info.free(&resource)));
                 }
                 let gauge = load.gauge(&resource);
@@ -198,7 +201,7 @@ impl LoadGroup {
             }
         }
         let takers =
-            nodes.iter().filter(|load| load.is_open() && load.info.free(&Resource::Pods) > 0).map(|load| &load.info);
+            nodes.iter().filter(|load| takes_pods(load) && load.info.free(&Resource::Pods) > 0).map(|load| &load.info);
         let roomiest = takers
             .rev()
             .max_by_key(|info| i128::from(info.free(&Resource::Cpu)) * i128::from(info.free(&Resource::Memory)))
@@ -210,10 +213,10 @@ impl LoadGroup {
         self.gauges.get(resource).copied().unwrap_or_default()
     }
 
-    /// Those that its nodes have, cpu and memory first.
+    /// Those that its nodes have, the ones that most often run out first.
     pub fn resources(&self) -> Vec<Resource> {
         let counted = self.gauges.keys().filter(|resource| !resource.name().starts_with("attachable-volumes-"));
-        counted.cloned().sorted_by_key(|resource| !MEASURED.contains(resource)).collect()
+        counted.cloned().sorted_by_key(|resource| (!MEASURED.contains(resource), !resource.is_extended())).collect()
     }
 
     /// The resource of which the largest share is requested.

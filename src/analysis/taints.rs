@@ -31,14 +31,20 @@ pub enum Stance {
 }
 
 impl Stance {
-    /// With the toleration that decides it, if one does.
-    pub fn of<'t>(tolerations: &'t [Toleration], taint: &Taint, features: Features) -> (Self, Option<&'t Toleration>) {
+    /// With the toleration that decides it, if one does. A toleration that suits one of the `others` is no slip.
+    pub fn of<'t>(
+        tolerations: &'t [Toleration],
+        taint: &Taint,
+        others: &[TaintColumn],
+        features: Features,
+    ) -> (Self, Option<&'t Toleration>) {
         if let Some(own) = tolerations.iter().find(|own| own.tolerates(taint, features)) {
             let seconds = own.seconds.filter(|_| taint.effect == Effect::NoExecute);
             return (seconds.map_or(Self::Tolerated, |seconds| Self::ToleratedFor(seconds.max(0))), Some(own));
         }
         // The tolerations that every pod gets for a node going down aren't meant for the NoSchedule twins of those taints.
-        match tolerations.iter().find(|own| own.nearly_tolerates(taint) && !taint.marks_node_down()) {
+        let is_idle = |own: &Toleration| !others.iter().any(|other| own.tolerates(&other.taint, features));
+        match tolerations.iter().find(|own| own.nearly_tolerates(taint) && !taint.marks_node_down() && is_idle(own)) {
             Some(near) => (Self::Nearly, Some(near)),
             None if taint.repels() => (Self::Repelled, None),
             None => (Self::Avoided, None),
@@ -133,8 +139,10 @@ impl TaintMatrix {
         let mut attraction = HashMap::default();
         let describe = |Running { id, pods, example }: Running<'_>| {
             let spec = &example.spec;
-            let stances =
-                columns.iter().map(|column| Stance::of(&spec.tolerations, &column.taint, features).0).collect_vec();
+            let stances = columns
+                .iter()
+                .map(|column| Stance::of(&spec.tolerations, &column.taint, &columns, features).0)
+                .collect_vec();
             let tolerates_everything = spec.tolerations.iter().any(Toleration::tolerates_everything);
             let is_dedicated = |at: &usize| {
                 stances[*at] == Stance::Tolerated && columns[*at].taint.repels() && !columns[*at].taint.is_transient()
@@ -196,11 +204,12 @@ fn evictions(cluster: &Cluster) -> impl Iterator<Item = Eviction> {
         move |(node, taints)| {
             node.residents().iter().filter(|resident| !resident.pod.is_terminating()).filter_map(move |resident| {
                 let eviction = |taint: &Taint| {
-                    let grace_seconds = match Stance::of(&resident.pod.spec.tolerations, taint, cluster.features()).0 {
-                        Stance::Tolerated => return None,
-                        Stance::ToleratedFor(seconds) => seconds,
-                        _ => 0,
-                    };
+                    let grace_seconds =
+                        match Stance::of(&resident.pod.spec.tolerations, taint, &[], cluster.features()).0 {
+                            Stance::Tolerated => return None,
+                            Stance::ToleratedFor(seconds) => seconds,
+                            _ => 0,
+                        };
                     Some(Eviction { pod: resident.pod.clone(), taint: taint.clone(), grace_seconds })
                 };
                 taints.iter().filter_map(eviction).min_by_key(|eviction| eviction.grace_seconds)

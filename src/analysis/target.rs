@@ -13,7 +13,7 @@ pub struct Target {
     pub pods: Vec<Arc<Pod>>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Miss {
     /// With the nearest name, if one is near.
     Unknown(Option<WorkloadId>),

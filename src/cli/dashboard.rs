@@ -14,6 +14,9 @@ use crate::tui::{self, Origin, Settings};
 #[command(next_help_heading = "Dashboard")]
 #[group(skip)]
 pub struct Args {
+    /// Start on one pod or workload, such as web-0 or deploy/web
+    #[arg(long, value_name = "POD | KIND/NAME")]
+    open: Option<String>,
     /// auto, dark, light, high-contrast, colour-blind, monochrome, or a theme of your own
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
@@ -27,7 +30,7 @@ pub struct Args {
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     if !std::io::stdout().is_terminal() {
-        return explain::run(input, &explain::Args::default());
+        return explain::run(input, &explain::Args::about(args.open.clone()));
     }
     let mut config = Config::load(args.config.as_deref())?;
     config.ascii |= args.ascii;
@@ -37,6 +40,6 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let depth = Depth::detect(|name| std::env::var(name).ok());
     let theme = args.theme.as_deref().or(config.theme.as_deref());
     let theme = Theme::load(theme, config::directory().as_deref(), depth, tui::has_light_background)?;
-    tui::run(origin, Settings { profiles, namespace: input.namespace(), config, theme })?;
+    tui::run(origin, Settings { profiles, namespace: input.namespace(), sought: args.open.clone(), config, theme })?;
     Ok(Finding::Clear)
 }

@@ -7,13 +7,12 @@ use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::analysis::overview::{self, Waiting};
-use crate::analysis::target::{self, Miss};
+use crate::analysis::target;
 use crate::analysis::uncreated;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Text, Time};
-use crate::report::explain::Explain;
-use crate::report::words;
+use crate::report::explain::{self, Explain};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -25,6 +24,12 @@ pub struct Args {
     nodes: bool,
     #[command(flatten)]
     output: Output,
+}
+
+impl Args {
+    pub fn about(target: Option<String>) -> Self {
+        Self { target, ..Self::default() }
+    }
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
@@ -57,16 +62,8 @@ fn of_target(
     name: &str,
     now: Time,
 ) -> Result<Vec<Waiting>> {
-    let target = target::find(cluster, namespace, name).map_err(|miss| {
-        let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-        match miss {
-            Miss::Unknown(Some(near)) => anyhow!("no pod or workload called {name}{place}; did you mean {near}?"),
-            Miss::Unknown(None) => {
-                anyhow!("no pod or workload called {name}{place}; run `unpend explain` to see all that are waiting")
-            }
-            Miss::Ambiguous(all) => anyhow!("{name} could be {}; name one of them in full", words::some(all, 4)),
-        }
-    })?;
+    let target =
+        target::find(cluster, namespace, name).map_err(|miss| anyhow!(explain::not_found(name, namespace, miss)))?;
     let diagnoses = overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now);
     let mut missing = uncreated::find(cluster);
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);

@@ -98,30 +98,19 @@ impl Input {
 
     /// The demo or the files, or `None` if the cluster is a live one.
     pub fn recorded(&self) -> Result<Option<Snapshot>> {
-        let (name, recording) = match (self.demo, &self.files[..]) {
+        let snapshot = match (self.demo, &self.files[..]) {
             (false, []) => return Ok(None),
-            (true, []) => (
-                "demo".into(),
-                files::read_bytes("demo", include_bytes!("../../assets/demo.yaml"), &self.assumptions())?,
-            ),
+            (true, []) => Snapshot::demo(&self.assumptions())?,
             (true, _) => bail!("--demo and -f each name a cluster; give only one of them"),
             (false, [first, rest @ ..]) => {
                 let name =
                     first.file_name().filter(|name| *name != "-").map_or("stdin".into(), |name| name.to_string_lossy());
+                let name = if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) };
                 let _progress = Progress::new("reading");
-                (
-                    if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) },
-                    files::read(&self.files, &self.assumptions())?,
-                )
+                Snapshot::recorded(&name, files::read(&self.files, &self.assumptions())?)
             }
         };
-        let context = self.context.as_deref().map(Text::new).or(recording.context);
-        Ok(Some(Snapshot {
-            cluster: Arc::new(recording.cluster),
-            name: name.into(),
-            context,
-            link: Link::Recorded(recording.at),
-        }))
+        Ok(Some(Snapshot { context: self.context.as_deref().map(Text::new).or(snapshot.context), ..snapshot }))
     }
 
     pub fn load(&self) -> Result<Loaded> {

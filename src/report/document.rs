@@ -72,7 +72,7 @@ impl Table {
 
     /// The header and the rows, each cell padded to its column. The last column wraps if there is a `width`.
     fn lines(&self, width: Option<usize>) -> Vec<Vec<Span>> {
-        const NARROWEST_WRAP: usize = 24;
+        const NARROWEST_WRAP: usize = 20;
 
         let header = self.columns.iter().map(|(title, _)| Tone::Dim.on(title)).collect_vec();
         let all = || [&header].into_iter().chain(&self.rows);

@@ -12,8 +12,9 @@ use crate::analysis::diagnosis::{Diagnosis, can_judge};
 use crate::analysis::fixes::Advice;
 use crate::analysis::matrix::Matrix;
 use crate::analysis::overview::{Waiting, may_have_fixes};
+use crate::analysis::target::Miss;
 use crate::engine::Profiles;
-use crate::model::{Time, WorkloadId};
+use crate::model::{Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
 
 const MOST_ROWS: usize = 6;
@@ -177,4 +178,17 @@ impl<'a> Explain<'a> {
             document.table(matrix::rejections(&matrix, most));
         }
     }
+}
+
+/// Why a name that the user gave led nowhere.
+pub fn not_found(name: &str, namespace: Option<&Text>, miss: Miss) -> String {
+    let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    let next = match miss {
+        Miss::Unknown(Some(near)) => format!("did you mean {near}?"),
+        Miss::Unknown(None) => "run `unpend explain` to see all that are waiting".to_owned(),
+        Miss::Ambiguous(all) => {
+            return format!("{name} could be {}; name one of them in full", super::words::some(all, 4));
+        }
+    };
+    format!("no pod or workload called {name}{place}; {next}")
 }

@@ -15,4 +15,4 @@ pub mod trust;
 pub mod words;
 pub mod working;
 
-pub use document::{Block, Document, Span, Table, Tone};
+pub use document::{Document, Span, Table, Tone};

@@ -25,10 +25,13 @@ pub fn mark(stance: Stance) -> Span {
 
 /// One cell in full.
 pub fn explanation(matrix: &TaintMatrix, workload: &WorkloadTaints, taint: &Taint) -> String {
-    let (stance, toleration) = Stance::of(&workload.example.spec.tolerations, taint, matrix.features);
+    let (stance, toleration) = Stance::of(&workload.example.spec.tolerations, taint, &matrix.columns, matrix.features);
     let own = toleration.map(ToString::to_string).unwrap_or_default();
     match stance {
-        Stance::Tolerated => format!("Tolerates {taint} through {own}."),
+        Stance::Tolerated => format!(
+            "Tolerates {taint}{}.",
+            if own == taint.to_string() { String::new() } else { format!(" through {own}") }
+        ),
         Stance::ToleratedFor(seconds) => {
             format!("Tolerates {taint} for {seconds} seconds; then its pods there are evicted.")
         }

@@ -12,6 +12,7 @@ use crate::analysis::overview::{self, Waiting};
 use crate::analysis::risks::{self, Risks};
 use crate::analysis::spread::Spread;
 use crate::analysis::taints::TaintMatrix;
+use crate::analysis::target::{self, Miss};
 use crate::analysis::whatif::{Control, Detail, Scenario, Step, StepError};
 use crate::engine::Profiles;
 use crate::model::{Key, Text};
@@ -33,6 +34,8 @@ pub enum Query {
     Overview {
         beat: i64,
     },
+    /// The pod that stands for what the user has named.
+    Find(String),
     Pod(Key),
     Fixes(Key),
     Capacity(Grouping),
@@ -84,6 +87,8 @@ pub enum Answer {
         waiting: Arc<Vec<Waiting>>,
         partial: bool,
     },
+    /// `None` for a workload without pods.
+    Found(Result<Option<Key>, Miss>),
     /// `None` if the pod is gone.
     Pod(Key, Option<Arc<Focus>>),
     Fixes(Key, Arc<Advice>),
@@ -102,7 +107,7 @@ impl Query {
         !matches!(self, Self::Simulate(_) | Self::Decision(..))
     }
 
-    pub(super) fn control(&self) -> Control {
+    pub fn control(&self) -> Control {
         if let Self::Simulate(order) = self { order.0.control.clone() } else { Control::default() }
     }
 
@@ -110,37 +115,46 @@ impl Query {
     pub fn answer(&self, view: &View, control: &Control) -> Option<Answer> {
         let (cluster, profiles, namespace) = (&view.snapshot.cluster, &*view.profiles, view.namespace.as_ref());
         let now = view.snapshot.now();
-        let answer = match self {
-            Self::Overview { .. } => Answer::Overview {
-                waiting: Arc::new(overview::waiting(cluster, profiles, namespace, now)),
-                partial: cluster.coverage.is_loading(),
-            },
-            Self::Pod(key) => {
-                let focus = |pod| Focus {
-                    diagnosis: Diagnosis::of(cluster, profiles, pod, now),
-                    matrix: can_judge(cluster).then(|| Matrix::of(cluster, profiles, pod)),
-                };
-                Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
-            }
-            Self::Fixes(key) => {
-                let advice =
-                    cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, control)).transpose().ok()?;
-                Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
-            }
-            Self::Risks if !can_judge(cluster) => return None,
-            Self::Risks => {
-                let mut found = risks::find(cluster, profiles, control).ok()?;
-                found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
-                Answer::Risks(Arc::new(found))
-            }
-            Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
-            Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
-            Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
-            Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(control)),
-            Self::Decision(scenario, position) => {
-                Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
-            }
-        };
+        let answer =
+            match self {
+                Self::Overview { .. } => Answer::Overview {
+                    waiting: Arc::new(overview::waiting(cluster, profiles, namespace, now)),
+                    partial: cluster.coverage.is_loading(),
+                },
+                Self::Find(name) => match target::find(cluster, namespace, name) {
+                    // It may be yet to come.
+                    Err(_) if cluster.coverage.is_loading() => return None,
+                    Ok(target) if target.pods.is_empty() && cluster.coverage.is_loading() => return None,
+                    found => Answer::Found(found.map(|target| {
+                        target.pods.iter().min_by_key(|pod| !pod.is_waiting()).map(|pod| pod.key.clone())
+                    })),
+                },
+                Self::Pod(key) => {
+                    let focus = |pod| Focus {
+                        diagnosis: Diagnosis::of(cluster, profiles, pod, now),
+                        matrix: can_judge(cluster).then(|| Matrix::of(cluster, profiles, pod)),
+                    };
+                    Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
+                }
+                Self::Fixes(key) => {
+                    let advice =
+                        cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, control)).transpose().ok()?;
+                    Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
+                }
+                Self::Risks if !can_judge(cluster) => return None,
+                Self::Risks => {
+                    let mut found = risks::find(cluster, profiles, control).ok()?;
+                    found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
+                    Answer::Risks(Arc::new(found))
+                }
+                Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
+                Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
+                Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
+                Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(control)),
+                Self::Decision(scenario, position) => {
+                    Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
+                }
+            };
         control.check().ok().map(|()| answer)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster::Cluster;
 use crate::model::{Text, Time};
+use crate::source::{Assumptions, files};
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -34,6 +35,16 @@ pub enum Link {
 }
 
 impl Snapshot {
+    pub fn recorded(name: &str, recording: files::Recording) -> Self {
+        let files::Recording { cluster, context, at } = recording;
+        Self { cluster: Arc::new(cluster), name: name.into(), context, link: Link::Recorded(at) }
+    }
+
+    pub fn demo(assumptions: &Assumptions) -> Result<Self, files::Error> {
+        let recording = files::read_bytes("demo", include_bytes!("../../assets/demo.yaml"), assumptions)?;
+        Ok(Self::recorded("demo", recording))
+    }
+
     /// The moment from which ages are measured: a recording's clock stands still.
     pub fn now(&self) -> Time {
         if let Link::Recorded(time) = self.link { time } else { chrono::Utc::now() }

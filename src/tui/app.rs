@@ -18,10 +18,11 @@ use super::search::Search;
 use super::state::{Answers, State};
 use crate::analysis::capacity::Grouping;
 use crate::analysis::diagnosis::{Check, Diagnosis, can_judge};
+use crate::analysis::target::Miss;
 use crate::analysis::whatif::{Scenario, Step};
 use crate::config::Action;
 use crate::model::{Key, Text};
-use crate::report::{Span, Tone, note};
+use crate::report::{Span, Tone, explain, note};
 use crate::runtime::{Answer, Link, Query, Snapshot, View};
 
 /// How often a pod that isn't stuck yet is looked at again, with no change to prompt it.
@@ -74,11 +75,13 @@ pub struct App {
     opened: Vec<Layer>,
     overlay: Option<Overlay>,
     notice: Option<Span>,
+    /// What to open as soon as it is found.
+    sought: Option<String>,
 }
 
 impl App {
     pub fn new(snapshot: Snapshot, settings: Settings, contexts: Vec<Text>) -> Self {
-        let Settings { profiles, namespace, config, theme } = settings;
+        let Settings { profiles, namespace, sought, config, theme } = settings;
         let real = View { snapshot, profiles, namespace, epoch: 0 };
         let mut history = History::default();
         history.record(&real.snapshot.cluster);
@@ -92,7 +95,18 @@ impl App {
             paused: false,
         };
         let panes = panes::all().into_iter().map(Layer::new).collect();
-        Self { state, real, withheld: None, contexts, panes, pane: 0, opened: Vec::new(), overlay: None, notice: None }
+        Self {
+            state,
+            real,
+            withheld: None,
+            contexts,
+            panes,
+            pane: 0,
+            opened: Vec::new(),
+            overlay: None,
+            notice: None,
+            sought,
+        }
     }
 
     pub fn view(&self) -> &View {
@@ -122,7 +136,7 @@ impl App {
         let may_change = diagnoses().any(|diagnosis| !diagnosis.stuck || diagnosis.check == Check::Stale);
         let beat = if may_change && !self.state.paused { self.state.now().timestamp() / BEAT_SECONDS } else { 0 };
         let own = [Query::Overview { beat }].into_iter().chain(self.state.lab.query());
-        own.chain(self.top().screen.queries(&self.state)).collect()
+        own.chain(self.sought.clone().map(Query::Find)).chain(self.top().screen.queries(&self.state)).collect()
     }
 
     pub fn measured_pods(&self) -> Vec<Key> {
@@ -203,6 +217,7 @@ impl App {
             Answer::Overview { waiting, partial } => {
                 (answers.overview, answers.overview_is_partial) = (Some(waiting), partial)
             }
+            Answer::Found(found) => self.open_sought(found),
             Answer::Fixes(key, advice) => answers.fixes = Some((key, advice)),
             Answer::Risks(risks) => answers.risks = Some(risks),
             Answer::Pod(key, focus) => answers.pod = Some((key, focus)),
@@ -229,6 +244,15 @@ impl App {
             Answer::Simulated(..) => {}
         }
         self.invalidate();
+    }
+
+    fn open_sought(&mut self, found: Result<Option<Key>, Miss>) {
+        let Some(name) = self.sought.take() else { return };
+        match found {
+            Ok(Some(pod)) => self.opened.push(Layer::new(Box::new(panes::PodScreen::new(pod)))),
+            Ok(None) => self.tell(&format!("{name} has no pods")),
+            Err(miss) => self.tell(&explain::not_found(&name, self.real.namespace.as_ref(), miss)),
+        }
     }
 
     fn invalidate(&mut self) {

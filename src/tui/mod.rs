@@ -2,6 +2,7 @@
 
 mod app;
 mod chrome;
+mod driver;
 mod history;
 mod lab;
 mod overlay;
@@ -15,5 +16,6 @@ mod terminal;
 mod tests;
 mod widgets;
 
+pub use driver::Driver;
 pub use run::{Origin, Settings, run};
 pub use terminal::has_light_background;

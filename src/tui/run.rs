@@ -27,6 +27,8 @@ pub enum Origin {
 pub struct Settings {
     pub profiles: Arc<Profiles>,
     pub namespace: Option<Text>,
+    /// A pod or workload to open at the start.
+    pub sought: Option<String>,
     pub config: Config,
     pub theme: Theme,
 }

@@ -12,19 +12,24 @@ use crate::analysis::whatif::Step;
 use crate::config::Action;
 use crate::model::Key;
 use crate::report::plans::fixes::{self, FixText};
-use crate::report::{Block, Document, Span, Tone};
+use crate::report::{Document, Span, Tone};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 
-/// Puts the best fix right after the story, where a small screen still shows it.
-pub(super) fn add_best(text: &mut Document, state: &State, pod: &Key) {
-    let Some([best, others @ ..]) = state.advice(pod).map(|advice| &advice.fixes[..]) else { return };
-    let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
-    let line = format!("{}. ({}: {more})", fixes::summary(best), state.key(Action::Fixes));
-    text.blocks.insert(text.blocks.len().min(1), Block::Labelled(Tone::Good.on("Fix"), line.into()));
+/// One line on the best fix, once the search has found one.
+pub(super) fn best(state: &State, pod: &Key) -> Document {
+    let mut text = Document::default();
+    if let Some([best, others @ ..]) = state.advice(pod).map(|advice| &advice.fixes[..]) {
+        let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
+        text.labelled(
+            Tone::Good.on("Fix"),
+            format!("{}. ({}: {more})", fixes::summary(best), state.key(Action::Fixes)),
+        );
+    }
+    text
 }
 
 /// A position among the fixes, or among the dead ends.

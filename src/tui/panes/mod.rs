@@ -16,6 +16,7 @@ mod whatif;
 
 pub use fixes::FixesScreen;
 pub use help::help;
+pub use pod::PodScreen;
 use ratatui::layout::{Constraint, Layout, Rect};
 pub use suggestions::steps_for;
 

@@ -103,7 +103,15 @@ impl NodesPane {
         let Some(capacity) = &self.capacity else {
             return frame.render_widget(state.line(Tone::Dim.on(WORKING)), area);
         };
-        let width = (usize::from(area.width).saturating_sub(40) / 6).clamp(6, 30);
+        // What the names, the figures and a short note leave goes to the bars, and on a wide screen to further columns too.
+        let name = capacity
+            .whole
+            .nodes
+            .first()
+            .map_or(0, |load| load.info.name().len() + 4)
+            .max(if capacity.groups.is_empty() { 0 } else { 16 });
+        let spare = usize::from(area.width).saturating_sub(name.min(usize::from(area.width) / 4) + 48);
+        let width = (spare / 2).min(10 + spare.saturating_sub(60) / 5).clamp(6, 32);
         let others = capacity
             .whole
             .resources()
@@ -116,10 +124,12 @@ impl NodesPane {
             bar_column("memory", &Resource::Memory, width),
         ];
         columns.push(Column::right("pods", "PODS").if_spare(20));
-        columns.extend(others.iter().map(|resource| Column::right("extended", resource_title(resource)).if_spare(26)));
+        columns.extend(others.iter().map(|resource| {
+            Column::right("extended", resource_title(resource)).if_spare(if resource.is_extended() { 22 } else { 44 })
+        }));
         columns.extend([
-            Column::left("pool", "POOL").if_spare(24),
-            Column::left("zone", "ZONE").if_spare(28),
+            Column::left("pool", "POOL").if_spare(32),
+            Column::left("zone", "ZONE").if_spare(36),
             Column::rest("notes", "NOTES"),
         ]);
 
@@ -158,7 +168,7 @@ impl NodesPane {
                         [
                             dim(None),
                             dim(None),
-                            format!("fits {} of {} free", nodes::largest_pod(group), nodes::free(group)).into(),
+                            format!("largest pod {}; free {}", nodes::largest_pod(group), nodes::free(group)).into(),
                         ],
                     )
                 }
@@ -189,7 +199,7 @@ impl NodesPane {
             (super::node::title(load), &LoadGroup::new(None, vec![load.clone()]))
         } else {
             words.paragraph(format!(
-                "Free in total: {}. The largest pod that still fits: {}.",
+                "Free: {}. Largest pod that still fits: {}.",
                 nodes::free(group),
                 nodes::largest_pod(group)
             ));

@@ -10,7 +10,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::pod::PodScreen;
-use super::{Order, WORKING, cut_top, fold_mark, table_rows, unfolds};
+use super::{Order, WORKING, cut_top, fold_mark, table_rows};
 use crate::analysis::capacity::Grouping;
 use crate::analysis::diagnosis::Diagnosis;
 use crate::analysis::overview::Waiting;
@@ -18,7 +18,7 @@ use crate::config::Action;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
 use crate::report::words::{age, count};
-use crate::report::{Document, Tone, cause, explain, nodes};
+use crate::report::{self, Document, Tone, cause, explain, nodes};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
@@ -147,9 +147,11 @@ fn calm(state: &State) -> Document {
     }
     if let Some(found) = state.answers.risks.as_ref().filter(|found| !found.risks.is_empty()) {
         page.heading(format!("Top risks ({} shows all {})", state.key(Action::Risks), found.risks.len()));
+        let mut table = report::Table::new(["OF", "WHAT HAPPENS"]);
         for risk in found.risks.iter().take(TOP_RISKS).map(|risk| RiskText::new(risk, state.now())) {
-            page.labelled(Tone::Warn.on(risk.subject), risk.summary);
+            table.row([Tone::Warn.on(risk.subject), risk.summary.into()]);
         }
+        page.table(table);
     }
     page
 }
@@ -209,9 +211,7 @@ impl Screen for PendingPane {
                     diagnosis.map(|diagnosis| PodScreen::new(diagnosis.pod.key.clone()).knowing(diagnosis)),
                 );
             }
-            (Action::Left | Action::Right, Some((id, pods, _))) if pods > 1 && unfolds(action, false) == Some(true) => {
-                drop(self.unfolded.insert(id))
-            }
+            (Action::Right, Some((id, pods, _))) => self.unfolded.extend((pods > 1).then_some(id)),
             (Action::Left, Some((id, ..))) => {
                 self.unfolded.remove(&id);
                 self.list.select(&(id, None));

@@ -113,8 +113,9 @@ impl PodScreen {
             Some(diagnosis) => text = cause::account(diagnosis, state.now(), search.is_some() && area.height > 30),
             None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { super::WORKING })),
         }
-        fixes::add_best(&mut text, state, &self.key);
-        let mut lines = document(state, &text, area.width.saturating_sub(4));
+        let asides = Document { blocks: text.blocks.split_off(text.blocks.len().min(1)) };
+        let [story, fix, asides] = [text, fixes::best(state, &self.key), asides]
+            .map(|part| document(state, &part, area.width.saturating_sub(4)));
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
@@ -122,7 +123,7 @@ impl PodScreen {
         });
         let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
         let kept = if with_table { FEWEST_TABLE_LINES } else { 0 };
-        let text_height = (lines.len() as u16).min(area.height.saturating_sub(2 + kept));
+        let text_height = ((story.len() + fix.len() + asides.len()) as u16).min(area.height.saturating_sub(2 + kept));
         let spaced = area.height.saturating_sub(text_height + 2) > FEWEST_TABLE_LINES + 1;
         let rows = area.height.saturating_sub(text_height + 3 + u16::from(spaced));
 
@@ -140,7 +141,12 @@ impl PodScreen {
             )));
         }
         let inner = frame_box.draw(frame, area);
-        stack(frame, &mut Rect { height: text_height, ..inner }, std::mem::take(&mut lines));
+        // Where room is short, the end of the story gives way to the fix.
+        let story_height = (story.len() as u16).min(text_height.saturating_sub(fix.len() as u16).max(text_height / 2));
+        stack(frame, &mut Rect { height: story_height, ..inner }, story);
+        let mut rest = Rect { y: inner.y + story_height, height: text_height - story_height, ..inner };
+        stack(frame, &mut rest, fix);
+        stack(frame, &mut rest, asides);
         if with_table {
             let used = (text_height + u16::from(spaced)).min(inner.height);
             self.draw_table(frame, Rect { y: inner.y + used, height: inner.height - used, ..inner }, state, search);

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
 use http::Request;
+use http_body_util::BodyExt;
 use kube::config::Kubeconfig;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -29,7 +30,7 @@ fn text(value: &Value) -> String {
 }
 
 impl Api {
-    pub(super) fn new(kubeconfig: &Value) -> Self {
+    pub fn new(kubeconfig: &Value) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let mut config = kube::Config::try_from(Kubeconfig::from_yaml(&kubeconfig.to_string()).unwrap()).unwrap();
         config.proxy_url = None;
@@ -59,6 +60,18 @@ impl Api {
             Ok(Err(error)) => Err(format!("{what}: {error}")),
             Err(_) => Err(format!("{what}: no answer")),
         }
+    }
+
+    /// Fetches a list as protobuf and throws it away unread.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn download(&self, path: &str) {
+        let request = Request::get(path).header("Accept", "application/vnd.kubernetes.protobuf");
+        let request = request.header("Accept-Encoding", "identity").body(Vec::new().into()).unwrap();
+        self.runtime.block_on(async {
+            let mut reply = self.client.send(request).await.unwrap();
+            assert!(reply.status().is_success(), "{path}: {}", reply.status());
+            while reply.body_mut().frame().await.transpose().unwrap().is_some() {}
+        });
     }
 
     /// JSON both ways. A PATCH is a merge patch, and a null `body` is none.

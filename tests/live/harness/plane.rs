@@ -27,7 +27,7 @@ pub struct ControlPlane {
     _etcd: Process,
     folder: TempDir,
     port: u16,
-    etcd_url: String,
+    pub etcd_url: String,
     flags: &'static [&'static str],
 }
 
@@ -147,6 +147,11 @@ impl ControlPlane {
         fs::write(self.folder().join("scheduler.json"), settings.to_string()).unwrap();
         let arguments = [&["--config=scheduler.json", "--secure-port=0"], flags].concat();
         self.scheduler.insert(Process::start("kube-scheduler", self.folder.path(), &arguments)).log.clone()
+    }
+
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn scheduler_pid(&self) -> u32 {
+        self.scheduler.as_ref().unwrap().child.id()
     }
 
     pub fn stop_scheduler(&mut self) {

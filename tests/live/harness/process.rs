@@ -31,7 +31,7 @@ pub fn free_port() -> u16 {
 
 /// A running program, which is killed when this is dropped.
 pub struct Process {
-    child: Child,
+    pub child: Child,
     pub log: PathBuf,
 }
 

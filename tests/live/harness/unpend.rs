@@ -86,10 +86,14 @@ impl Unpend {
         fs::rename(self.path("partial"), self.path(name)).unwrap();
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Outcome {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_unpend"));
         command.args(arguments).env_clear().envs(self.variables.clone()).current_dir(&self.home).stdin(Stdio::null());
-        let output = command.output().unwrap();
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        let output = self.command(arguments).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Outcome { code: output.status.code(), stdout, stderr }
     }
