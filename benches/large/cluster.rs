@@ -174,7 +174,7 @@ fn node(index: usize) -> [Value; 2] {
         room["nvidia.com/gpu"] = "2".into();
     }
     let taints = (pool != "common").then(|| json!([{ "key": "reserved", "value": pool, "effect": "NoSchedule" }]));
-    let image = |n| json!({ "names": [format!("images.example.com/svc-{}:v3", (index + 7 * n) % 300)], "sizeBytes": 90_000_000 });
+    let image = |n: usize| json!({ "names": [format!("images.example.com/svc-{}:v3", (index + 7 * n) % 300)], "sizeBytes": 90_000_000 });
     let labels = json!({
         HOST: name, ZONE: zone_of(index), "pool": pool, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64",
         "node.kubernetes.io/instance-type": format!("{pool}-16"),

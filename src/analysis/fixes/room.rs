@@ -222,6 +222,10 @@ fn asked(container: &Container, resource: &Resource) -> Quantity {
 fn trimmed(spec: &PodSpec, resource: &Resource, cut: i64) -> Option<Vec<Amount>> {
     let mut amounts: Vec<Amount> = Vec::new();
     let goal = resource.amount_of(peak(spec, |container, _| asked(container, resource)).amount) - cut;
+    // Overhead or pod-level resources can make up more of the request than the containers do.
+    if goal <= 0 {
+        return None;
+    }
     for _ in 0..=spec.all_containers().count() {
         let now = |container: &Container| {
             let changed = amounts.iter().rfind(|amount| amount.container.as_ref() == Some(&container.name));

@@ -69,10 +69,15 @@ impl Simulation {
             return;
         }
         let (id, label) = (&controller.id, Text::constant(TEMPLATE_HASH_LABEL));
-        let hash = Text::from(format!("rev{}", self.next_serial()));
+        let (hash, key) = loop {
+            let hash = Text::from(format!("rev{}", self.next_serial()));
+            let key = id.key.sibling(&format!("{}-{hash}", id.key.name).into());
+            if self.cluster.objects().replica_sets.get(&key).is_none() {
+                break (hash, key);
+            }
+        };
         let mut set = Workload { spec: controller.workload.spec.clone(), ..Workload::default() };
-        (set.metadata.namespace, set.metadata.name) =
-            (id.key.namespace.clone(), format!("{}-{hash}", id.key.name).into());
+        (set.metadata.namespace, set.metadata.name) = (key.namespace, key.name);
         set.metadata.owner_references.push(owner(&id.kind, &id.key.name));
         let number = sets_of(&self.cluster, id).map(|set| revision_number(set)).max().unwrap_or(0).saturating_add(1);
         set.metadata.annotations =

@@ -45,7 +45,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         "(restart|reschedule|retry|fit) (app[0-2]|agent)",
         "scale app[0-2] [0-9]",
         "request (app[0-2]|agent) cpu=[1-3]",
-        "(anti-affinity app[0-2] over|spread app[0-2]) kubernetes.io/hostname",
+        "(anti-affinity app[0-2] over|spread app[0-2]) kubernetes[.]io/hostname",
         "scoring MostAllocated",
     ];
     prop::collection::vec(step.prop_map(|text| text.parse().unwrap()), 1..5)
