@@ -135,7 +135,7 @@ impl Plan {
             0 => resources["requests"]["cpu"] = format!("{}m", 14_000 + serial).into(),
             1 => (resources["requests"]["memory"], resources["limits"]["memory"]) = ("56Gi".into(), "56Gi".into()),
             2 => {
-                (resources["requests"]["nvidia.com/gpu"], resources["limits"]["nvidia.com/gpu"]) = (4.into(), 4.into())
+                (resources["requests"]["nvidia.com/gpu"], resources["limits"]["nvidia.com/gpu"]) = (4.into(), 4.into());
             }
             3 => spec["nodeSelector"] = json!({ "pool": "comon" }),
             4 => spec["nodeSelector"] = json!({ "pool": "batch" }),

@@ -109,10 +109,10 @@ impl NodeLoad {
             let gauge = self.gauge(&resource);
             match (gauge.requested_percent(), gauge.used_percent()) {
                 (requested @ FULL_PERCENT.., Some(used)) if used < requested / 2 => {
-                    flags.push(Flag::FullButIdle(resource))
+                    flags.push(Flag::FullButIdle(resource));
                 }
                 (requested, Some(used)) if used > requested.saturating_add(OVERUSE_MARGIN_PERCENT) => {
-                    flags.push(Flag::UsesMoreThanRequested(resource))
+                    flags.push(Flag::UsesMoreThanRequested(resource));
                 }
                 _ => {}
             }

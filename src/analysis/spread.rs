@@ -100,7 +100,9 @@ impl WorkloadSpread {
     ) -> Self {
         let nodes = pods.iter().filter_map(|pod| cluster.node_of(pod)).collect_vec();
         let mut counts = BTreeMap::new();
-        nodes.iter().for_each(|node| *counts.entry(by.value(&node.node)).or_default() += 1);
+        for node in &nodes {
+            *counts.entry(by.value(&node.node)).or_default() += 1;
+        }
         let context = Context::new(cluster, profiles.judging(example), example);
         // Nearly every workload gets the default soft constraints, which would only be noise here.
         let soft = if example.spec.topology_spread_constraints.is_empty() {

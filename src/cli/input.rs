@@ -120,22 +120,7 @@ impl Input {
     /// `usage` also fetches every pod's metrics.
     pub fn load_with(&self, usage: bool) -> Result<Loaded> {
         let profiles = self.profiles()?;
-        let snapshot = match self.recorded()? {
-            Some(snapshot) => snapshot,
-            None => {
-                // Drawn only once the server answers, so that it can't smear a login prompt.
-                let mut progress = None;
-                crate::runtime::live::load(&self.live_options(), &self.assumptions(), usage, |link| {
-                    if let Link::Loading { pods: pods @ 1.., expected } = link {
-                        let of = expected.map(|all| format!(" of {all}")).unwrap_or_default();
-                        progress
-                            .get_or_insert_with(|| Progress::new("loading"))
-                            .0
-                            .set_message(format!("loading: {pods}{of} pods"));
-                    }
-                })?
-            }
-        };
+        let snapshot = self.recorded()?.map_or_else(|| self.download(usage), Ok)?;
         let version = snapshot.cluster.features().version();
         for gate in self.feature_gates.iter().filter(|gate| gate.features(version).next().is_none()) {
             output::complain(&format!(
@@ -144,6 +129,19 @@ impl Input {
             ));
         }
         Ok(Loaded { snapshot, profiles })
+    }
+
+    fn download(&self, usage: bool) -> Result<Snapshot> {
+        // Drawn only once the server answers, so that it can't smear a login prompt.
+        let mut progress = None;
+        let show = |link: &Link| {
+            if let Link::Loading { pods: pods @ 1.., expected } = link {
+                let of = expected.map(|all| format!(" of {all}")).unwrap_or_default();
+                let Progress(bar) = progress.get_or_insert_with(|| Progress::new("loading"));
+                bar.set_message(format!("loading: {pods}{of} pods"));
+            }
+        };
+        Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions(), usage, show)?)
     }
 }
 

@@ -194,7 +194,7 @@ impl Cluster {
         if let Some(old) = old {
             self.unindex(&old);
         }
-        self.index(&object);
+        self.index(object);
         true
     }
 
@@ -207,12 +207,12 @@ impl Cluster {
         old.inspect(|old| self.unindex(old)).is_some()
     }
 
-    fn index(&mut self, object: &Object) {
+    fn index(&mut self, object: Object) {
         match object {
-            Object::Pod(pod) => self.index_pod(pod),
-            Object::Node(node) => self.index_node(node),
-            Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), attachment),
-            Object::Event(event) => self.events.insert(event.involved_object.key(), event),
+            Object::Pod(pod) => self.index_pod(&pod),
+            Object::Node(node) => self.index_node(&node),
+            Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), &attachment),
+            Object::Event(event) => self.events.insert(event.involved_object.key(), &event),
             _ => {}
         }
     }

@@ -31,7 +31,7 @@ impl Cluster {
     /// For a ReplicaSet, its own controller if it has one. Any other workload stands for itself.
     pub fn parent_of(&self, id: WorkloadId) -> WorkloadId {
         let parent = self.workload(&id).filter(|_| id.kind == "ReplicaSet").and_then(|set| set.metadata.controller());
-        parent.map_or_else(|| id.clone(), |parent| WorkloadId::new(&parent.kind, id.key.sibling(&parent.name)))
+        parent.map(|parent| WorkloadId::new(&parent.kind, id.key.sibling(&parent.name))).unwrap_or(id)
     }
 
     pub fn workload(&self, id: &WorkloadId) -> Option<&Arc<Workload>> {

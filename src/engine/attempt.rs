@@ -286,7 +286,9 @@ impl<'a> Attempt<'a> {
         let (mut histogram, mut fits) = (Histogram::default(), false);
         for (node, all) in nodes.iter().zip(rejections) {
             if self.passes_over(node) {
-                passed_over.iter().for_each(|text| histogram.add(text.clone()));
+                if let Some(text) = &passed_over {
+                    histogram.add(text.clone());
+                }
                 continue;
             }
             let recorded = self.recorded(node, all);

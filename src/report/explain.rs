@@ -8,7 +8,7 @@ use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::fixes::{self, FixText};
 use super::words::{self, agree, count};
 use super::{Document, Table, Tone, cause, matrix, trust};
-use crate::analysis::diagnosis::{Diagnosis, can_judge};
+use crate::analysis::diagnosis::{Blockage, Diagnosis, can_judge};
 use crate::analysis::fixes::Advice;
 use crate::analysis::matrix::Matrix;
 use crate::analysis::overview::{Waiting, may_have_fixes};
@@ -165,8 +165,7 @@ impl<'a> Explain<'a> {
     }
 
     fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
-        let is_about_nodes =
-            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes());
+        let is_about_nodes = diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(Blockage::is_about_nodes);
         let Some(matrix) =
             (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten()
         else {

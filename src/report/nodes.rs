@@ -108,7 +108,9 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
     let whole = &capacity.whole;
     let mut document =
         preamble(snapshot, &format!("free: {} · largest pod that fits: {}", free(whole), largest_pod(whole)));
-    caveats(snapshot).into_iter().for_each(|caveat| document.labelled(Tone::Warn.on("Note"), caveat));
+    for caveat in caveats(snapshot) {
+        document.labelled(Tone::Warn.on("Note"), caveat);
+    }
     let (resources, bound) = (whole.resources(), at_least(&snapshot.cluster));
     let titles = |first: &str, last: &[&str]| {
         let of_resource = |resource: &Resource| {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::plans::fixes::FixText;
 use super::{cause, matrix, trust, words};
-use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::diagnosis::{Blockage, Diagnosis};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::uncreated::Uncreated;
 use crate::runtime::Snapshot;
@@ -29,7 +29,7 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
         format!("Cause: {}", cause::of(diagnosis, now).story),
     ];
     lines.extend(diagnosis.doubts.iter().map(|doubt| format!("Uncertain: {}", trust::doubt(doubt))));
-    if let Some(matrix) = matrix.filter(|_| diagnosis.blockage().is_some_and(|blockage| blockage.is_about_nodes())) {
+    if let Some(matrix) = matrix.filter(|_| diagnosis.blockage().is_some_and(Blockage::is_about_nodes)) {
         lines.push("Nearest nodes:".to_owned());
         lines.extend(
             matrix

@@ -213,11 +213,11 @@ fn taints(document: &mut Document, context: &Context<'_>, node: &NodeInfo) {
         let matching = tolerations.iter().find(|own| own.tolerates(taint, context.features));
         let near =
             || tolerations.iter().find(|own| own.nearly_tolerates(taint)).map(|own| format!("none; {own} comes close"));
-        let none = || if taint.repels() { "none" } else { "none, which only lowers the score" }.to_owned();
+        let untolerated = || if taint.repels() { "none" } else { "none, which only lowers the score" }.to_owned();
         table.row([
             outcome(matching.is_some() || !taint.repels()),
             taint.to_string().into(),
-            matching.map(ToString::to_string).or_else(near).unwrap_or_else(none).into(),
+            matching.map(ToString::to_string).or_else(near).unwrap_or_else(untolerated).into(),
         ]);
     }
     if !table.rows.is_empty() {

@@ -255,7 +255,7 @@ impl Arguments {
                 profile.ignore_preferences_of_placed_pods = self.ignore_preferred_terms_of_existing_pods;
             }
             Plugin::PodTopologySpread if self.defaulting_type == "List" => {
-                profile.default_constraints = Some(self.default_constraints)
+                profile.default_constraints = Some(self.default_constraints);
             }
             Plugin::PodTopologySpread if !self.default_constraints.is_empty() => {
                 return Err(Error("defaultConstraints needs defaultingType: List".to_owned()));

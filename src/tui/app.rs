@@ -178,7 +178,6 @@ impl App {
                 let outcome = self.overlay.as_mut()?.paste(&text, &self.state);
                 return self.conclude(outcome);
             }
-            Event::Input(_) => {}
             Event::Snapshot(snapshot) => self.receive(snapshot),
             Event::Connected(snapshot) => {
                 if snapshot.name != self.real.snapshot.name {
@@ -189,7 +188,7 @@ impl App {
                 self.show_anew();
             }
             Event::Answer(epoch, answer) if epoch == self.state.view.epoch => self.accept(answer),
-            Event::Answer(..) => {}
+            Event::Input(_) | Event::Answer(..) => {}
             Event::Notice(notice) => self.notice = Some(notice),
         }
         None
@@ -215,7 +214,7 @@ impl App {
         let (answers, lab) = (&mut self.state.answers, &mut self.state.lab);
         match answer {
             Answer::Overview { waiting, partial } => {
-                (answers.overview, answers.overview_is_partial) = (Some(waiting), partial)
+                (answers.overview, answers.overview_is_partial) = (Some(waiting), partial);
             }
             Answer::Found(found) => self.open_sought(found),
             Answer::Fixes(key, advice) => answers.fixes = Some((key, advice)),
@@ -235,7 +234,7 @@ impl App {
                     }
                     Err(error) => match &order.0.steps[..] {
                         [step] if self.overlay.is_none() => {
-                            self.overlay = Some(Overlay::command(&step.to_string(), Some(error), &self.state))
+                            self.overlay = Some(Overlay::command(&step.to_string(), Some(error), &self.state));
                         }
                         _ => self.notice = Some(Tone::Bad.on(error)),
                     },
@@ -390,7 +389,7 @@ impl App {
         match action {
             Action::Quit => return Some(Effect::Quit),
             Action::Back if self.state.lab.running.take().is_some() => {
-                self.tell("Cancelled; the scenario is as it was")
+                self.tell("Cancelled; the scenario is as it was");
             }
             Action::Back if !self.top().search.text().is_empty() => {
                 return self.conclude(Outcome::Search { text: String::new(), done: true });
@@ -406,11 +405,11 @@ impl App {
             Action::Search => self.overlay = Some(Overlay::search(self.top().search.text())),
             Action::Command => self.overlay = Some(Overlay::command("", None, &self.state)),
             Action::Simulate => {
-                self.overlay = Some(Overlay::suggestions(self.top().screen.subject().as_ref(), &self.state))
+                self.overlay = Some(Overlay::suggestions(self.top().screen.subject().as_ref(), &self.state));
             }
             Action::Namespace => self.overlay = Some(Overlay::namespaces(&self.state)),
             Action::Context | Action::LogIn if matches!(self.real.snapshot.link, Link::Recorded(_)) => {
-                self.tell("This isn't a live cluster")
+                self.tell("This isn't a live cluster");
             }
             Action::Context => self.overlay = Some(Overlay::contexts(&self.contexts)),
             Action::LogIn => return Some(Effect::Connect(None)),
@@ -420,11 +419,11 @@ impl App {
             }
             Action::Copy | Action::SaveNote => return self.note(action),
             Action::Snapshot if self.real.snapshot.cluster.coverage.is_loading() => {
-                self.tell("The cluster is still loading")
+                self.tell("The cluster is still loading");
             }
             Action::Snapshot => return Some(Effect::SaveSnapshot(self.real.snapshot.clone())),
             Action::Undo | Action::Redo | Action::Reset | Action::Replay | Action::Mirror => {
-                self.act_on_scenario(action)
+                self.act_on_scenario(action);
             }
             _ => self.go_to(PANES.iter().position(|(pane, _)| *pane == action)?),
         }

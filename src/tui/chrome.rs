@@ -87,12 +87,11 @@ fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
         .map(|span| [state.paint(span), Span::raw("  ")]);
     let fixed = 9 + facts.iter().flatten().map(Span::width).sum::<usize>();
     let name = shorten(state.line(Tone::Strong.on(real.name.as_str())), room.saturating_sub(fixed).max(8), true);
-    let mut line = Line::from_iter(
-        [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")]
-            .into_iter()
-            .chain(name.spans)
-            .chain(facts.into_iter().flatten()),
-    );
+    let mut line = [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")]
+        .into_iter()
+        .chain(name.spans)
+        .chain(facts.into_iter().flatten())
+        .collect::<Line>();
     for size in [count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod")] {
         if line.width() + size.len() <= room {
             line.push_span(state.paint(Tone::Dim.on(size + "  ")));

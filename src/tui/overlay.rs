@@ -199,7 +199,9 @@ impl Overlay {
             Purpose::Search => ("/", "", "fuzzy words, !not, label=value"),
             Purpose::Pick { title, .. } => (">", *title, "type to narrow, enter picks"),
             Purpose::Command { error } => {
-                error.iter().for_each(|error| notes.paragraph(Tone::Bad.on(printable(error))));
+                if let Some(error) = error {
+                    notes.paragraph(Tone::Bad.on(printable(error)));
+                }
                 let verb = self.input.value().split_once(' ').map(|(verb, _)| verb);
                 for (form, about) in Step::FORMS.iter().filter(|(form, _)| form.split(' ').next() == verb) {
                     notes.labelled(Tone::Accent.on(*form), Tone::Dim.on(*about));

@@ -91,7 +91,7 @@ impl Loop {
     fn take_terminal(&self) -> Result<Terminal> {
         let messages = self.messages.clone();
         let deliver = move |input: io::Result<_>| {
-            drop(messages.send(input.map_or_else(Message::InputLost, |input| Message::Event(Event::Input(input)))))
+            drop(messages.send(input.map_or_else(Message::InputLost, |input| Message::Event(Event::Input(input)))));
         };
         Terminal::take(self.app.wants_mouse(), deliver).context("can't use this terminal; `unpend explain` needs none")
     }
@@ -125,7 +125,7 @@ impl Loop {
                     None => {}
                     Some(Effect::Quit) => return Ok(()),
                     Some(Effect::Copy(note)) => {
-                        crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(note))?
+                        crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(note))?;
                     }
                     Some(Effect::SaveNote(note)) => self.save("txt", move |path| {
                         OpenOptions::new()

@@ -64,8 +64,8 @@ pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blocka
     if let Outcome::Aborted(error) = &evaluation.outcome {
         return alone(Obstacle::Aborted(error.as_str().into()));
     }
-    let nodes = context.cluster.nodes().iter().zip(&evaluation.rejections);
-    let all = nodes.map(|(node, rejections)| Judged { node, rejections }).collect_vec();
+    let verdicts = context.cluster.nodes().iter().zip(&evaluation.rejections);
+    let all = verdicts.map(|(node, rejections)| Judged { node, rejections }).collect_vec();
     let mut by_stage = BTreeMap::<Stage, Vec<Judged<'_>>>::new();
     for judged in &all {
         by_stage.entry(judged.first_stage().unwrap_or(Stage::Room)).or_default().push(*judged);

@@ -44,7 +44,7 @@ impl Candidate {
             });
             match same_target {
                 Some((edits, more)) => {
-                    edits.extend(more.iter().filter(|edit| !edits.contains(edit)).cloned().collect_vec())
+                    edits.extend(more.iter().filter(|edit| !edits.contains(edit)).cloned().collect_vec());
                 }
                 None if is_known => {}
                 None => self.remedies.push(remedy.clone()),

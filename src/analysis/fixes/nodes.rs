@@ -89,7 +89,7 @@ fn addition(case: &Case<'_>, at: usize) -> Option<Candidate> {
             },
             Reason::VolumeInOtherZone { zones, .. } => zone = zones.split("__").next().map(Text::new),
             Reason::Label { rule, .. } if rule.key.ends_with("zone") && rule.operator == Operator::In => {
-                zone = rule.values.first().cloned()
+                zone = rule.values.first().cloned();
             }
             Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } if term.topology_key == HOSTNAME_LABEL => {}
             Reason::Skew { counts, .. } if counts.constraint.topology_key == HOSTNAME_LABEL => {}

@@ -258,7 +258,7 @@ impl Search<'_> {
         for remedy in &candidate.remedies {
             match remedy {
                 Remedy::Move { .. } => {
-                    remedy.steps().iter().try_for_each(|step| end.take(step).map(|journal| journals.push(journal)))?
+                    remedy.steps().iter().try_for_each(|step| end.take(step).map(|journal| journals.push(journal)))?;
                 }
                 _ => journals.push(end.take_together(&remedy.steps())?),
             }

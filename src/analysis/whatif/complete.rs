@@ -6,7 +6,7 @@ use super::Step;
 use super::names::{self, Name};
 use super::parse::{SPREAD_FIELDS, verb_of};
 use crate::cluster::Cluster;
-use crate::model::{HOSTNAME_LABEL, Key, Pod, Text, WorkloadId, ZONE_LABEL};
+use crate::model::{HOSTNAME_LABEL, Key, Labels, Pod, Text, WorkloadId, ZONE_LABEL};
 
 const MOST: usize = 50;
 
@@ -86,9 +86,9 @@ impl Offers<'_> {
         let labels = self.cluster.nodes().iter().map(|node| node.labels());
         match self.partial.split_once('=') {
             Some((key, _)) => {
-                self.add(labels.filter_map(|labels| labels.get(key)).unique().map(|value| format!("{key}={value}")))
+                self.add(labels.filter_map(|labels| labels.get(key)).unique().map(|value| format!("{key}={value}")));
             }
-            None => self.add(labels.flat_map(|labels| labels.keys()).unique().map(|key| format!("{key}="))),
+            None => self.add(labels.flat_map(Labels::keys).unique().map(|key| format!("{key}="))),
         }
     }
 
@@ -97,7 +97,7 @@ impl Offers<'_> {
         match verb {
             "cordon" | "drain" | "taint" | "allocatable" | "remove" => self.nodes(),
             "uncordon" => {
-                self.add(objects.nodes.iter().filter(|node| node.spec.unschedulable).map(|node| node.name().as_str()))
+                self.add(objects.nodes.iter().filter(|node| node.spec.unschedulable).map(|node| node.name().as_str()));
             }
             "lose" => {
                 self.add(["zone", "node"]);
@@ -156,11 +156,11 @@ impl Offers<'_> {
             ("pod-affinity" | "anti-affinity", []) => self.add(["preferred", "none", "over", "match"]),
             ("pod-affinity" | "anti-affinity", ["over"]) | ("spread", []) => self.add([ZONE_LABEL, HOSTNAME_LABEL]),
             ("spread", _) => {
-                self.add(SPREAD_FIELDS.map(|field| format!("{field}=")).into_iter().chain(["none".to_owned()]))
+                self.add(SPREAD_FIELDS.map(|field| format!("{field}=")).into_iter().chain(["none".to_owned()]));
             }
             ("strategy", _) => self.add(["maxUnavailable=", "maxSurge=", "Recreate"]),
             ("priority", []) => {
-                self.add(cluster.objects().priority_classes.iter().map(|class| class.metadata.name.as_str()))
+                self.add(cluster.objects().priority_classes.iter().map(|class| class.metadata.name.as_str()));
             }
             ("class", []) => self.classes(),
             _ => {}

@@ -118,9 +118,12 @@ pub struct Detail {
     pub nodes: usize,
     /// In the scheduler's order of filters. A node is listed under the first that rejects it.
     pub removed: Vec<(Plugin, Vec<Text>)>,
-    /// Every feasible node, the best first, with its total and its weighted score by plugin.
-    pub scores: Vec<(Text, i64, Vec<(Plugin, i64)>)>,
+    /// Every feasible node, the best first.
+    pub scores: Vec<Ranked>,
 }
+
+/// A feasible node, its total, and its weighted score by plugin.
+pub type Ranked = (Text, i64, Vec<(Plugin, i64)>);
 
 impl Decision {
     /// The node that the pod goes to, leaves or can't leave.

@@ -133,7 +133,7 @@ impl Edit {
         match self {
             Self::Resources(amounts) => amounts.iter().try_for_each(|amount| amount.apply(&mut spec))?,
             Self::Tolerate(added) => {
-                spec.tolerations = spec.tolerations.iter().chain(added).unique().cloned().collect()
+                spec.tolerations = spec.tolerations.iter().chain(added).unique().cloned().collect();
             }
             Self::Untolerate(key) => {
                 expect(key, "a key that it tolerates", spec.tolerations.iter().map(|own| &own.key))?;
@@ -276,11 +276,11 @@ impl TermChange {
                 return Err(StepError::Inapplicable("it has no required rule of that kind to change".to_owned()));
             }
             Self::Soften => {
-                rules.preferred.extend(rules.required.drain(..).map(|term| WeightedPodTerm { weight: 100, term }))
+                rules.preferred.extend(rules.required.drain(..).map(|term| WeightedPodTerm { weight: 100, term }));
             }
             Self::Drop => rules.required.clear(),
             Self::Over(key) => {
-                rules.required.iter_mut().for_each(|term| Arc::make_mut(term).topology_key = key.clone())
+                rules.required.iter_mut().for_each(|term| Arc::make_mut(term).topology_key = key.clone());
             }
             Self::Match(key, value) => {
                 for selector in rules.required.iter_mut().filter_map(|term| Arc::make_mut(term).label_selector.as_mut())

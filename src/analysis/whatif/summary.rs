@@ -122,7 +122,9 @@ impl Summary {
         }
         summary.blocked.reverse();
         summary.lost.reverse();
-        turnovers.into_values().for_each(|turnover| summary.pair(turnover));
+        for turnover in turnovers.into_values() {
+            summary.pair(turnover);
+        }
         summary.still_stuck = after.waiting_pods().filter(|pod| pod.node.is_none()).count() - summary.newly_stuck.len();
         summary
     }

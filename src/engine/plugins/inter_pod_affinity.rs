@@ -106,7 +106,9 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     for (rules, pods) in cluster.placed_by_rules() {
         for term in rules.apart.required.iter().filter(|term| term_matches(cluster, term, &rules.namespace, pod)) {
             let domains: &mut Domains<'_> = entry(&mut repelling, &term.topology_key);
-            pods.iter().for_each(|other| domains.add(cluster, term, other));
+            for other in pods {
+                domains.add(cluster, term, other);
+            }
         }
     }
     repelling.retain(|(_, domains)| !domains.0.is_empty());
@@ -201,9 +203,9 @@ impl Rules<'_> {
                     .map(|tally| tally.example)
                     .or(twin)
                     .or_else(|| Some(&changes().next()?.0.pod));
-                other.into_iter().for_each(|other| {
-                    reject(Reason::Avoids { term: Arc::clone(term), domain: domain.clone(), other: other.clone() })
-                });
+                if let Some(other) = other {
+                    reject(Reason::Avoids { term: Arc::clone(term), domain: domain.clone(), other: other.clone() });
+                }
             }
         }
     }
@@ -254,9 +256,9 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
         }
     };
     for (term, weight) in own() {
-        matching(context, std::slice::from_ref(term))
-            .into_iter()
-            .for_each(|other| add(&term.topology_key, other, weight));
+        for other in matching(context, std::slice::from_ref(term)) {
+            add(&term.topology_key, other, weight);
+        }
     }
     for (rules, pods) in cluster.placed_by_rules() {
         let hard = rules
@@ -267,7 +269,9 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
             .filter(|(_, weight)| *weight > 0);
         for (term, weight) in preferences(&rules.near, &rules.apart).chain(hard) {
             if term_matches(cluster, term, &rules.namespace, pod) {
-                pods.iter().for_each(|other| add(&term.topology_key, other, weight));
+                for other in pods {
+                    add(&term.topology_key, other, weight);
+                }
             }
         }
     }

@@ -117,10 +117,10 @@ fn check_driver(
     let Some(driver) = own.first().map(|volume| volume.provider) else { return };
     let installed = csi_node.and_then(|csi_node| csi_node.spec.drivers.iter().find(|known| known.name == driver));
     if installed.is_none() && features.has(Feature::MissingCsiDriverRejects) {
-        let insists = |known: &&Arc<CsiDriver>| {
+        let insists = |known: &Arc<CsiDriver>| {
             known.spec.prevent_pod_scheduling_if_missing || !features.has(Feature::MissingCsiDriverIsOptIn)
         };
-        if cluster.objects().csi_drivers.named(&driver.into()).filter(insists).is_some() {
+        if cluster.objects().csi_drivers.named(&driver.into()).is_some_and(insists) {
             return reject(Reason::DriverMissing(driver.into()));
         }
     }

@@ -222,7 +222,7 @@ impl Filter for Claims<'_> {
             match volume {
                 None => reject(Reason::VolumeGone { claim: name(), volume: claim.spec.volume_name.clone() }),
                 Some(volume) if !volume.reaches(node.labels()) => {
-                    reject(Reason::VolumeElsewhere { claim: name(), volume: Arc::clone(volume) })
+                    reject(Reason::VolumeElsewhere { claim: name(), volume: Arc::clone(volume) });
                 }
                 Some(_) => {}
             }

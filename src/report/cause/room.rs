@@ -118,8 +118,8 @@ fn story(room: &Room, first: &Shortfall, cuts: &[Cut]) -> String {
         None => {
             let short = format!("is {} short, with {}", missing(first), state(first));
             let closest = if room.nearest.len() == 1 { short } else { lacks };
-            let none = if room.nodes.count == 2 { "Neither" } else { "None" };
-            format!("{none} of {usable} has {} free. The closest, {node}, {closest}.", needed(first))
+            let not_one = if room.nodes.count == 2 { "Neither" } else { "None" };
+            format!("{not_one} of {usable} has {} free. The closest, {node}, {closest}.", needed(first))
         }
     }
 }

@@ -141,7 +141,9 @@ impl Kubectl<'_> {
             "Job" => {
                 // The new Job gets a uid of its own, and a selector and labels to match.
                 let uids = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-                uids.iter().for_each(|label| patch["metadata"]["labels"][label] = Value::Null);
+                for label in &uids {
+                    patch["metadata"]["labels"][label] = Value::Null;
+                }
                 let labels = uids.into_iter().map(|label| (label, Value::Null)).collect::<Value>();
                 let job = json!({ "metadata": { "labels": labels }, "spec": { "selector": null, "template": patch } });
                 Some(self.replace(namespace, &name, &job))
@@ -225,7 +227,7 @@ mod tests {
         #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
-        fn a_shell_reads_any_name_back_as_one_word(name in r#"[ -~]{0,12}"#) {
+        fn a_shell_reads_any_name_back_as_one_word(name in r"[ -~]{0,12}") {
             prop_assert_eq!(shlex::split(&quoted(&name)), Some(vec![name]));
         }
     }

@@ -44,13 +44,13 @@ pub fn of(edits: &[Edit], before: &PodTemplate) -> Option<Value> {
             Edit::Resources(_) | Edit::DropHostPort(_) => containers(&mut patch, &before.spec, spec),
             Edit::Tolerate(_) | Edit::Untolerate(_) => patch["spec"]["tolerations"] = list_or_null(&spec.tolerations),
             Edit::Select(changes) => {
-                changes
-                    .iter()
-                    .for_each(|change| patch["spec"]["nodeSelector"][change.key.as_str()] = json!(change.value));
+                for change in changes {
+                    patch["spec"]["nodeSelector"][change.key.as_str()] = json!(change.value);
+                }
             }
             Edit::Label(change) => patch["metadata"]["labels"][change.key.as_str()] = json!(change.value),
             Edit::Affinity(_) => {
-                patch["spec"]["affinity"]["nodeAffinity"][REQUIRED] = pruned(&spec.affinity.node.required)
+                patch["spec"]["affinity"]["nodeAffinity"][REQUIRED] = pruned(&spec.affinity.node.required);
             }
             Edit::Neighbours(relation, _) => {
                 let (name, old, new) = match relation {

@@ -80,7 +80,9 @@ impl WirePod {
             gang: metadata.annotation(|all| &all.gang).filter(|_| node.is_none()).cloned(),
         };
         let mut owner = metadata.controller().cloned().map(Arc::new);
-        owner.iter_mut().for_each(|owner| interner.owners.share(owner));
+        if let Some(owner) = &mut owner {
+            interner.owners.share(owner);
+        }
         interner.labels.share(metadata.labels.entries_mut());
         metadata.namespace = interner.text(&super::namespace_or_default(&metadata.namespace));
         Pod {

@@ -22,7 +22,9 @@ impl Content for Help {
         let warnings = trust::warnings(state.cluster());
         if !warnings.is_empty() {
             page.heading("What unpend can't see");
-            warnings.into_iter().for_each(|warning| page.paragraph(Tone::Warn.on(warning)));
+            for warning in warnings {
+                page.paragraph(Tone::Warn.on(warning));
+            }
         }
 
         page.heading("Keys");
@@ -43,7 +45,9 @@ impl Content for Help {
         page.labelled(Tone::Dim.on("Taints"), taints::LEGEND);
 
         page.heading("What-if steps, which are only ever simulated");
-        Step::FORMS.iter().for_each(|(form, about)| page.paragraph(format!("{form}: {about}")));
+        for (form, about) in Step::FORMS {
+            page.paragraph(format!("{form}: {about}"));
+        }
         (vec![Tone::Strong.on("Help"), Tone::Dim.on("unpend only reads; no key changes the cluster")], page)
     }
 }

@@ -112,7 +112,9 @@ impl NodeScreen {
 
     fn summary(&self, state: &State, load: &NodeLoad, width: u16) -> Vec<Line<'static>> {
         let mut words = Document::default();
-        nodes::verdict(load).into_iter().for_each(|verdict| words.paragraph(verdict));
+        if let Some(verdict) = nodes::verdict(load) {
+            words.paragraph(verdict);
+        }
         if !self.hoarders.is_empty() {
             words.labelled(Tone::Dim.on("Most idle"), self.hoarders.join("; "));
         }

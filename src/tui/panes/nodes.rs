@@ -110,8 +110,8 @@ impl NodesPane {
             .first()
             .map_or(0, |load| load.info.name().len() + 4)
             .max(if capacity.groups.is_empty() { 0 } else { 16 });
-        let spare = usize::from(area.width).saturating_sub(name.min(usize::from(area.width) / 4) + 48);
-        let width = (spare / 2).min(10 + spare.saturating_sub(60) / 5).clamp(6, 32);
+        let leftover = usize::from(area.width).saturating_sub(name.min(usize::from(area.width) / 4) + 48);
+        let width = (leftover / 2).min(10 + leftover.saturating_sub(60) / 5).clamp(6, 32);
         let others = capacity
             .whole
             .resources()
@@ -148,30 +148,27 @@ impl NodesPane {
                 }
             };
             let dim = |text: Option<&Text>| Tone::Dim.on(text.map_or("", Text::as_str));
-            let (name, rest): (Span, _) = match load {
-                Some(load) => {
-                    let indent = if capacity.grouping == Grouping::None { "" } else { "  " };
-                    (
-                        format!("{indent}{}", load.info.name()).into(),
-                        [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags(load)],
-                    )
-                }
-                None => {
-                    let name = format!(
-                        "{} {} ({})",
-                        fold_mark(self.unfolded.contains(&group.name)),
-                        nodes::group_name(group),
-                        group.nodes.len()
-                    );
-                    (
-                        Tone::Strong.on(name),
-                        [
-                            dim(None),
-                            dim(None),
-                            format!("largest pod {}; free {}", nodes::largest_pod(group), nodes::free(group)).into(),
-                        ],
-                    )
-                }
+            let (name, rest): (Span, _) = if let Some(load) = load {
+                let indent = if capacity.grouping == Grouping::None { "" } else { "  " };
+                (
+                    format!("{indent}{}", load.info.name()).into(),
+                    [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags(load)],
+                )
+            } else {
+                let name = format!(
+                    "{} {} ({})",
+                    fold_mark(self.unfolded.contains(&group.name)),
+                    nodes::group_name(group),
+                    group.nodes.len()
+                );
+                (
+                    Tone::Strong.on(name),
+                    [
+                        dim(None),
+                        dim(None),
+                        format!("largest pod {}; free {}", nodes::largest_pod(group), nodes::free(group)).into(),
+                    ],
+                )
             };
             let numbers =
                 [&Resource::Pods].into_iter().chain(&others).map(share).chain(rest).map(|cell| state.line(cell));
@@ -195,7 +192,9 @@ impl NodesPane {
         let (group, load) = self.selected()?;
         let mut words = Document::default();
         let (title, shown) = if let Some(load) = load {
-            nodes::verdict(load).into_iter().for_each(|verdict| words.paragraph(verdict));
+            if let Some(verdict) = nodes::verdict(load) {
+                words.paragraph(verdict);
+            }
             (super::node::title(load), &LoadGroup::new(None, vec![load.clone()]))
         } else {
             words.paragraph(format!(

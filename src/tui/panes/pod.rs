@@ -11,7 +11,7 @@ use ratatui::text::Line;
 use super::node::NodeScreen;
 use super::page::{Content, Page};
 use super::{fixes, fold_mark, unfolds};
-use crate::analysis::diagnosis::Diagnosis;
+use crate::analysis::diagnosis::{Blockage, Diagnosis};
 use crate::analysis::matrix::{Matrix, NodeRow};
 use crate::analysis::overview::may_have_fixes;
 use crate::config::Action;
@@ -119,7 +119,7 @@ impl PodScreen {
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
-            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(|blockage| blockage.is_about_nodes())
+            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(Blockage::is_about_nodes)
         });
         let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
         let kept = if with_table { FEWEST_TABLE_LINES } else { 0 };

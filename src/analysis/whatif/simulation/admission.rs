@@ -136,7 +136,9 @@ impl Simulation {
         };
         let all = quotas(cluster, pod).map(updated).collect_vec();
         let any = !all.is_empty();
-        all.into_iter().for_each(|quota| self.put(quota));
+        for quota in all {
+            self.put(quota);
+        }
         any
     }
 }

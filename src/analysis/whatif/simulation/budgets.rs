@@ -88,7 +88,9 @@ impl Simulation {
             let decided = self.journal.decisions.len();
             self.settle()?;
             if denied.len() == tried && self.journal.decisions.len() == decided {
-                denied.into_iter().for_each(|(pod, obstacle)| self.decide(&pod, Action::Blocked(obstacle)));
+                for (pod, obstacle) in denied {
+                    self.decide(&pod, Action::Blocked(obstacle));
+                }
                 return Ok(());
             }
             pods = denied.into_iter().map(|(pod, _)| pod).collect();

@@ -204,14 +204,14 @@ impl Simulation {
                 "DaemonSet" => simulation.sync_daemon_set(controller),
                 _ => {
                     let pods = live_pods(&simulation.cluster, id);
-                    simulation.resize(controller, &controller.current.clone(), &pods, Cause::ScaledDown);
+                    simulation.resize(controller, &controller.current.clone(), &pods, &Cause::ScaledDown);
                 }
             }
         });
     }
 
     /// Creates or deletes pods of one revision until it has as many as it should. `all` are the workload's live pods.
-    pub(super) fn resize(&mut self, controller: &mut Controller, revision: &Revision, all: &[Arc<Pod>], cause: Cause) {
+    pub(super) fn resize(&mut self, controller: &mut Controller, revision: &Revision, all: &[Arc<Pod>], cause: &Cause) {
         let mut own = all.iter().filter(|pod| same_set(pod, &revision.model)).collect_vec();
         if own.len() > revision.replicas {
             let crowding = all.iter().counts_by(|pod| &pod.node);
@@ -262,7 +262,9 @@ impl Simulation {
             "Deployment" => self.add_revision(controller, model),
             "Job" => {
                 self.note(Note::Recreated(controller.id.clone()));
-                pods.iter().for_each(|pod| self.discard(pod, Cause::Deleted));
+                for pod in &pods {
+                    self.discard(pod, Cause::Deleted);
+                }
                 controller.current.model = self.readmitted(model);
             }
             _ => {

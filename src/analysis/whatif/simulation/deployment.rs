@@ -106,7 +106,7 @@ impl Simulation {
             for (at, revision) in revisions.iter().enumerate() {
                 let cause = if at < controller.earlier.len() { Cause::Rollout } else { Cause::ScaledDown };
                 let changes = self.journal.change_count();
-                self.resize(controller, revision, &pods, cause);
+                self.resize(controller, revision, &pods, &cause);
                 moved |= self.journal.change_count() > changes;
                 self.record_size(revision);
             }

@@ -9,7 +9,7 @@ use super::{Simulation, admission};
 use crate::analysis::diagnosis;
 use crate::analysis::whatif::{Cancelled, Cause, Edit, Manifests, Name, Note, Refusal, RolloutSetting, StepError};
 use crate::engine::Series;
-use crate::model::{Claim, Object, Pod, Strategy, Workload, WorkloadId};
+use crate::model::{Claim, LabelSelector, Object, Pod, Strategy, Workload, WorkloadId};
 
 /// Where counting the replicas that fit stops.
 const MOST_COUNTED: usize = 10_000;
@@ -87,7 +87,7 @@ impl Simulation {
                 (controller.workload.spec.template.clone(), controller.current.model.clone());
             edit.apply(&mut template.metadata.labels, &mut template.spec)?;
             edit.apply(&mut model.labels, &mut model.spec)?;
-            let mut fixed = controller.workload.spec.selector.iter().flat_map(|selector| selector.requirements());
+            let mut fixed = controller.workload.spec.selector.iter().flat_map(LabelSelector::requirements);
             if let Some(rule) =
                 fixed.find(|rule| matches!(edit, Edit::Label(_)) && !rule.matches(&template.metadata.labels))
             {
@@ -167,7 +167,7 @@ impl Simulation {
             let exists = self.cluster.objects().get(object.kind(), &object.key()).is_some();
             match (object, as_workload(object)) {
                 (_, Some((kind, workload))) => {
-                    self.apply_workload(object, &WorkloadId::new(kind, object.key()), workload)?
+                    self.apply_workload(object, &WorkloadId::new(kind, object.key()), workload)?;
                 }
                 (Object::Pod(pod), _) => {
                     let admitted = self.cluster.admitted(pod);
@@ -222,7 +222,7 @@ impl Simulation {
             match id.kind.as_str() {
                 "Deployment" => {}
                 "DaemonSet" => {
-                    controller.nodes_to_check.extend(simulation.cluster.nodes().iter().map(|node| node.name().clone()))
+                    controller.nodes_to_check.extend(simulation.cluster.nodes().iter().map(|node| node.name().clone()));
                 }
                 kind => controller.current.replicas = controller.workload.wanted(kind),
             }
