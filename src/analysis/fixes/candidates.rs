@@ -183,9 +183,13 @@ fn of_controller(case: &Case<'_>) -> Vec<Candidate> {
     let (target, mut all) = (case.workload, Vec::new());
     if case.is_rolling() {
         let strategy = |hazard, settings| Candidate::new(hazard, Remedy::Strategy { target: target.clone(), settings });
-        let (_, unavailable) = case.controller().map_or((1, 0), |deployment| deployment.rollout_bounds());
+        let (_, allowed) = case.controller().map_or((1, 0), |deployment| deployment.rollout_bounds());
+        let wanted = case.controller().map(|deployment| deployment.wanted(&target.kind));
+        // Replicas that are already missing use up the allowance before an old pod may go.
+        let ready = case.cluster.pods_of(target).filter(|pod| pod.ready && !pod.is_terminating()).count();
+        let unavailable = allowed.max(wanted.unwrap_or(0).saturating_sub(ready));
         let one_more = RolloutSetting::MaxUnavailable((unavailable + 1).to_string().into());
-        let is_single = case.controller().is_some_and(|deployment| deployment.wanted(&target.kind) <= unavailable + 1);
+        let is_single = wanted.is_some_and(|wanted| wanted <= unavailable + 1);
         let hazard = if is_single { Hazard::Concession } else { Hazard::Routine };
         all.push(strategy(hazard, vec![one_more.clone()]));
         all.push(strategy(hazard.max(Hazard::Brief), vec![one_more, RolloutSetting::MaxSurge("0".into())]));

@@ -42,7 +42,7 @@ fn each_incident_leads_with_its_plainest_fix_and_every_fix_replays_in_what_if() 
         ),
         (
             "zone-anti-affinity",
-            "anti-affinity shop/deploy/web over kubernetes.io/hostname; strategy shop/deploy/web maxUnavailable=1",
+            "anti-affinity shop/deploy/web over kubernetes.io/hostname; strategy shop/deploy/web maxUnavailable=2",
         ),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/incidents/{name}.yaml"));

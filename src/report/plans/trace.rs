@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::analysis::whatif::{Action, Cause, Decision, Detail, Note, Obstacle, Refusal};
 use crate::engine::Plugin;
 use crate::model::{Quantity, Resource, Text};
+use crate::report::matrix::score_title;
 use crate::report::words::{self, agree, count};
 use crate::report::{Span, Table, Tone};
 
@@ -167,9 +168,9 @@ pub fn funnel(detail: &Detail) -> Table {
 
 /// The best `most` nodes, and the chosen one wherever it ranks.
 pub fn scores(detail: &Detail, chosen: Option<&Text>, most: usize) -> Table {
-    let plugins =
-        detail.scores.first().into_iter().flat_map(|(.., parts)| parts).map(|(plugin, _)| format!(">{plugin}"));
-    let mut table = Table::new(["NODE".to_owned(), ">TOTAL".to_owned()].into_iter().chain(plugins));
+    let plugins = detail.scores.first().into_iter().flat_map(|(.., parts)| parts).map(|(plugin, _)| *plugin);
+    let titles = plugins.map(|plugin| format!(">{}", score_title(plugin)));
+    let mut table = Table::new(["NODE".to_owned(), ">TOTAL".to_owned()].into_iter().chain(titles));
     for (_, (node, total, parts)) in
         detail.scores.iter().enumerate().filter(|(at, (node, ..))| *at < most || Some(node) == chosen)
     {
