@@ -88,9 +88,10 @@ impl Matrix {
                 score: Some(score),
             })
             .collect();
-        let rows = cluster.nodes().iter().zip(evaluation.rejections).filter(|(_, rejections)| !rejections.is_empty());
-        let mut rows =
-            rows.map(|(node, rejections)| NodeRow { node: node.clone(), rejections, score: None }).collect_vec();
+        let rows = cluster.nodes().iter().zip(evaluation.by_node()).filter(|(_, rejections)| !rejections.is_empty());
+        let mut rows = rows
+            .map(|(node, rejections)| NodeRow { node: node.clone(), rejections: rejections.to_vec(), score: None })
+            .collect_vec();
         rows.sort_by_cached_key(|row| distance(&row.rejections));
         let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
         Self { pod, columns, ranking, rejected: fold(rows), cluster }

@@ -121,6 +121,8 @@ impl Input {
     pub fn load_with(&self, usage: bool) -> Result<Loaded> {
         let profiles = self.profiles()?;
         let snapshot = self.recorded()?.map_or_else(|| self.download(usage), Ok)?;
+        // The process ends with its report, and freeing a large cluster first would only delay that.
+        std::mem::forget(snapshot.cluster.clone());
         let version = snapshot.cluster.features().version();
         for gate in self.feature_gates.iter().filter(|gate| gate.features(version).next().is_none()) {
             output::complain(&format!(

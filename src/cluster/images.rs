@@ -7,8 +7,17 @@ use imbl::OrdMap;
 use crate::model::{Image, Node, Text};
 
 /// The nodes that list one image name, sorted by name, each with its entry for the image.
-#[derive(Clone, Debug, Default, PartialEq)]
+///
+/// A node is held only for its name, so it may be an older copy.
+#[derive(Clone, Debug, Default)]
 pub struct Holders(Vec<(Arc<Node>, Arc<Image>)>);
+
+impl PartialEq for Holders {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, theirs] = [self, other].map(|holders| holders.0.iter().map(|(node, image)| (node.name(), image)));
+        own.eq(theirs)
+    }
+}
 
 impl Holders {
     pub fn count(&self) -> usize {
@@ -25,6 +34,10 @@ impl Holders {
     }
 
     fn find(&self, name: &Text) -> Result<usize, usize> {
+        // Lists bring the nodes in order.
+        if self.0.last().is_some_and(|(last, _)| last.name() < name) {
+            return Err(self.0.len());
+        }
         self.0.binary_search_by(|(node, _)| node.name().cmp(name))
     }
 }

@@ -1,7 +1,9 @@
 //! The snapshot of a cluster, with its indexes. A clone is cheap, and changing it leaves the original as it was.
 
 mod admission;
+mod cohorts;
 mod coverage;
+mod fleet;
 mod groups;
 mod images;
 mod node_info;
@@ -11,17 +13,20 @@ mod tests;
 
 use std::sync::Arc;
 
-use imbl::{OrdMap, OrdSet};
+use imbl::{OrdMap, OrdSet, Vector};
 
 pub use admission::default_pod;
+pub use cohorts::{Cohort, Cohorts};
 pub use coverage::{Coverage, Gap};
+use fleet::Fleet;
+pub use fleet::Glance;
 use groups::Groups;
 use images::{Holders, Images};
 pub use node_info::{NodeInfo, Resident};
 
 use crate::model::{
-    Attachment, Demand, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, Text, Uid,
-    WorkloadId,
+    Attachment, CsiNode, Demand, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, Text,
+    Uid, WorkloadId,
 };
 
 #[derive(Clone, Debug)]
@@ -43,14 +48,15 @@ pub struct Cluster {
     features: Features,
     objects: Objects,
     pub coverage: Coverage,
-    /// Sorted by name.
-    nodes: Vec<Arc<NodeInfo>>,
+    fleet: Fleet,
     /// Placed pods whose node is gone or not yet seen, by node name.
     homeless: Groups<Text, Pod>,
     waiting: OrdSet<Key>,
     /// Placed pods by namespace and label set, so that a selector is matched once for all replicas.
     by_labels: OrdMap<Text, Groups<Labels, Pod>>,
-    by_rules: Groups<SharedRules, Pod>,
+    /// Those whose rules stay within their own namespace, and the few others.
+    by_local_rules: Groups<SharedRules, Pod>,
+    by_wide_rules: Groups<SharedRules, Pod>,
     by_claim: Groups<Key, Pod>,
     by_owner: Groups<WorkloadId, Pod>,
     nominated: Groups<Text, Pod>,
@@ -65,11 +71,12 @@ impl Cluster {
             features,
             objects: Objects::default(),
             coverage: Coverage::default(),
-            nodes: Vec::new(),
+            fleet: Fleet::default(),
             homeless: Groups::default(),
             waiting: OrdSet::new(),
             by_labels: OrdMap::new(),
-            by_rules: Groups::default(),
+            by_local_rules: Groups::default(),
+            by_wide_rules: Groups::default(),
             by_claim: Groups::default(),
             by_owner: Groups::default(),
             nominated: Groups::default(),
@@ -96,16 +103,40 @@ impl Cluster {
         &self.objects
     }
 
-    pub fn nodes(&self) -> &[Arc<NodeInfo>] {
-        &self.nodes
+    /// Sorted by name.
+    pub fn nodes(&self) -> &Vector<Arc<NodeInfo>> {
+        self.fleet.nodes()
+    }
+
+    /// In the order of [`Self::nodes`].
+    pub fn glances(&self) -> &[Glance] {
+        self.fleet.glances()
+    }
+
+    pub fn cohorts(&self) -> &Cohorts {
+        self.fleet.cohorts()
+    }
+
+    /// The nodes that pass `test`, which is put only once to each cohort that `agrees` on what it reads.
+    pub fn nodes_where(
+        &self,
+        agrees: impl Fn(&Cohort) -> bool,
+        test: impl Fn(&NodeInfo) -> bool,
+    ) -> impl Iterator<Item = &NodeInfo> {
+        let cohorts = (0..self.cohorts().bound()).map(|number| self.cohorts().get(number));
+        let answers: Vec<_> = cohorts.map(|cohort| agrees(cohort).then(|| test(cohort.example()))).collect();
+        let nodes = self.nodes().iter().zip(self.glances());
+        nodes
+            .filter(move |(node, glance)| answers[glance.cohort].unwrap_or_else(|| test(node)))
+            .map(|(node, _)| &**node)
     }
 
     pub fn node_index(&self, name: &str) -> Option<usize> {
-        self.find_node(name).ok()
+        self.fleet.position(name)
     }
 
     pub fn node(&self, name: &str) -> Option<&Arc<NodeInfo>> {
-        self.nodes.get(self.node_index(name)?)
+        self.nodes().get(self.node_index(name)?)
     }
 
     pub fn node_of(&self, pod: &Pod) -> Option<&Arc<NodeInfo>> {
@@ -136,9 +167,14 @@ impl Cluster {
         groups.filter(move |(labels, _)| selects(labels)).flat_map(|(_, pods)| pods)
     }
 
-    /// The placed pods that have rules about other pods.
-    pub fn placed_by_rules(&self) -> impl Iterator<Item = (&SharedRules, &[Arc<Pod>])> {
-        self.by_rules.iter()
+    /// The placed pods that have rules which may be about pods of this namespace.
+    pub fn placed_by_rules<'a>(
+        &'a self,
+        namespace: &'a Text,
+    ) -> impl Iterator<Item = (&'a SharedRules, &'a [Arc<Pod>])> {
+        let first = SharedRules { namespace: namespace.clone(), near: Arc::default(), apart: Arc::default() };
+        let local = self.by_local_rules.starting_at(first).take_while(move |(rules, _)| rules.namespace == *namespace);
+        local.chain(self.by_wide_rules.iter())
     }
 
     /// The placed pods that name a claim.
@@ -191,10 +227,13 @@ impl Cluster {
             return false;
         }
         self.objects.insert(object.clone());
-        if let Some(old) = old {
-            self.unindex(&old);
+        match (old, object) {
+            (Some(Object::Node(old)), Object::Node(node)) => self.replace_node(&old, &node),
+            (old, object) => {
+                old.inspect(|old| self.unindex(old));
+                self.index(object);
+            }
         }
-        self.index(object);
         true
     }
 
@@ -211,6 +250,7 @@ impl Cluster {
         match object {
             Object::Pod(pod) => self.index_pod(&pod),
             Object::Node(node) => self.index_node(&node),
+            Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, Some(&csi)),
             Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), &attachment),
             Object::Event(event) => self.events.insert(event.involved_object.key(), &event),
             _ => {}
@@ -221,38 +261,54 @@ impl Cluster {
         match object {
             Object::Pod(pod) => self.unindex_pod(pod),
             Object::Node(node) => self.unindex_node(node),
+            Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, None),
             Object::Attachment(attachment) => self.attachments.remove(&attachment.spec.node_name, attachment),
             Object::Event(event) => self.events.remove(&event.involved_object.key(), event),
             _ => {}
         }
     }
 
-    fn find_node(&self, name: &str) -> Result<usize, usize> {
-        self.nodes.binary_search_by(|info| info.name().as_str().cmp(name))
-    }
-
     fn index_node(&mut self, node: &Arc<Node>) {
         self.images.add(node);
-        match self.find_node(node.name()) {
-            Ok(at) => Arc::make_mut(&mut self.nodes[at]).set_node(node),
-            Err(at) => {
-                let mut info = NodeInfo::new(node);
-                for pod in self.homeless.take(node.name()) {
-                    info.add(self.resident(&pod));
-                }
-                self.nodes.insert(at, Arc::new(info));
-            }
+        let mut info = NodeInfo::new(node, self.objects.csi_nodes.named(node.name()).cloned());
+        for pod in self.homeless.take(node.name()) {
+            info.add(self.resident(&pod));
+        }
+        self.fleet.insert(info);
+    }
+
+    /// The node keeps its place and its pods.
+    fn replace_node(&mut self, old: &Node, node: &Arc<Node>) {
+        if old.status.images != node.status.images {
+            self.images.remove(old);
+            self.images.add(node);
+        }
+        if let Some(at) = self.node_index(node.name()) {
+            self.fleet.update(at, |info| info.set_node(node));
         }
     }
 
     fn unindex_node(&mut self, node: &Node) {
         self.images.remove(node);
-        // A node that is only being updated keeps its place and its pods.
-        if let (Ok(at), None) = (self.find_node(node.name()), self.objects.nodes.named(node.name())) {
-            for resident in self.nodes.remove(at).residents() {
+        if let Some(at) = self.node_index(node.name()) {
+            for resident in self.fleet.remove(at).residents() {
                 self.homeless.insert(node.name().clone(), &resident.pod);
             }
         }
+    }
+
+    fn set_csi(&mut self, node: &Text, csi: Option<&Arc<CsiNode>>) {
+        if let Some(at) = self.node_index(node) {
+            self.fleet.update(at, |info| info.csi = csi.cloned());
+        }
+    }
+
+    fn by_rules(&mut self, rules: &SharedRules) -> &mut Groups<SharedRules, Pod> {
+        let mut terms = [&rules.near, &rules.apart]
+            .into_iter()
+            .flat_map(|rules| rules.required.iter().chain(rules.preferred.iter().map(|weighted| &weighted.term)));
+        let is_local = terms.all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
+        if is_local { &mut self.by_local_rules } else { &mut self.by_wide_rules }
     }
 
     /// The pod with what it takes from a node.
@@ -280,16 +336,16 @@ impl Cluster {
             self.nominated.insert(node.clone(), pod);
         }
         let Some(node) = pod.occupied_node() else { return };
-        match self.find_node(node) {
-            Ok(at) => {
+        match self.node_index(node) {
+            Some(at) => {
                 let resident = self.resident(pod);
-                Arc::make_mut(&mut self.nodes[at]).add(resident);
+                self.fleet.update(at, |node| node.add(resident));
             }
-            Err(_) => self.homeless.insert(node.clone(), pod),
+            None => self.homeless.insert(node.clone(), pod),
         }
         self.by_labels.entry(pod.namespace().clone()).or_default().insert(pod.labels.clone(), pod);
         if let Some(rules) = shared_rules(pod) {
-            self.by_rules.insert(rules, pod);
+            self.by_rules(&rules).insert(rules, pod);
         }
         for claim in named_claims(pod) {
             self.by_claim.insert(claim, pod);
@@ -307,9 +363,9 @@ impl Cluster {
             self.nominated.remove(node, pod);
         }
         let Some(node) = pod.occupied_node() else { return };
-        match self.find_node(node) {
-            Ok(at) => Arc::make_mut(&mut self.nodes[at]).remove(pod),
-            Err(_) => self.homeless.remove(node, pod),
+        match self.node_index(node) {
+            Some(at) => self.fleet.update(at, |node| node.remove(pod)),
+            None => self.homeless.remove(node, pod),
         }
         if let Some(groups) = self.by_labels.get_mut(pod.namespace()) {
             groups.remove(&pod.labels, pod);
@@ -318,7 +374,7 @@ impl Cluster {
             }
         }
         if let Some(rules) = shared_rules(pod) {
-            self.by_rules.remove(&rules, pod);
+            self.by_rules(&rules).remove(&rules, pod);
         }
         for claim in named_claims(pod) {
             self.by_claim.remove(&claim, pod);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Demand, Labels, Node, Pod, Resource, Resources, Text};
+use crate::model::{CsiNode, Demand, Labels, Node, Pod, Resource, Resources, Text};
 
 /// A pod with what it takes from a node.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,7 @@ pub struct NodeInfo {
     name: Text,
     labels: Labels,
     pub allocatable: Resources,
+    pub csi: Option<Arc<CsiNode>>,
     /// Sorted by key.
     residents: Vec<Resident>,
     pub totals: Totals,
@@ -72,12 +73,13 @@ fn insert_sorted(residents: &mut Vec<Resident>, resident: Resident) {
 }
 
 impl NodeInfo {
-    pub(super) fn new(node: &Arc<Node>) -> Self {
+    pub(super) fn new(node: &Arc<Node>, csi: Option<Arc<CsiNode>>) -> Self {
         Self {
             node: node.clone(),
             name: node.name().clone(),
             labels: node.labels().clone(),
             allocatable: Resources::from(&node.status.allocatable),
+            csi,
             residents: Vec::new(),
             totals: Totals::default(),
         }
@@ -104,7 +106,7 @@ impl NodeInfo {
         *self = Self {
             residents: std::mem::take(&mut self.residents),
             totals: std::mem::take(&mut self.totals),
-            ..Self::new(node)
+            ..Self::new(node, self.csi.take())
         };
     }
 

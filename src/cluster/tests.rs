@@ -4,19 +4,19 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::engine::{Attempt, Profiles};
+use crate::engine::{Attempt, Profiles, Series};
 use crate::model::{HOSTNAME_LABEL, Version, ZONE_LABEL};
 use crate::source::wire::Decoder;
 
 /// Few names, so that changes often hit the same object, and pods often come before their node or outlive it.
 fn objects() -> impl Strategy<Value = (Kind, Value)> {
-    let node = ("n[0-3]", "[ab]", 1..4, "image[01]", any::<bool>()).prop_map(|(name, zone, cpu, image, cordoned)| {
+    let node = ("n[0-3]", "[ab]", 1..3, "image[01]", any::<bool>()).prop_map(|(name, zone, cpu, image, cordoned)| {
         let status =
             json!({ "allocatable": { "cpu": cpu, "pods": 4 }, "images": [{ "names": [image], "sizeBytes": 1 << 29 }] });
         let metadata = json!({ "name": name, "labels": { HOSTNAME_LABEL: name, ZONE_LABEL: zone } });
         (Kind::Node, json!({ "metadata": metadata, "spec": { "unschedulable": cordoned }, "status": status }))
     });
-    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..8).prop_map(|(name, namespace, app, node, quirk)| {
+    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..11).prop_map(|(name, namespace, app, node, quirk)| {
         let selector = json!({ "matchLabels": { "app": app } });
         let owner = json!({ "kind": "ReplicaSet", "name": app, "controller": true });
         let mut pod = json!({
@@ -32,6 +32,12 @@ fn objects() -> impl Strategy<Value = (Kind, Value)> {
             4 => pod["metadata"]["deletionTimestamp"] = json!("2026-01-01T00:00:00Z"),
             5 => pod["status"]["nominatedNodeName"] = json!("n1"),
             6 => pod["status"] = json!({ "phase": "Failed", "reason": "OutOfcpu" }),
+            7 => pod["spec"]["nodeSelector"] = json!({ HOSTNAME_LABEL: "n1" }),
+            8 => pod["spec"]["nodeSelector"] = json!({ ZONE_LABEL: "a" }),
+            9 => {
+                pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+                    json!([{ "labelSelector": selector, "topologyKey": HOSTNAME_LABEL, "namespaces": ["ns0"] }]);
+            }
             _ => pod["status"]["phase"] = json!("Running"),
         }
         (Kind::Pod, pod)
@@ -57,9 +63,12 @@ proptest! {
             let [changed, built] = [&cluster, &fresh].map(|cluster| Attempt::without(cluster, &profiles, &pod, |_| false));
             let evaluation = changed.evaluate();
             prop_assert_eq!(&evaluation, &built.evaluate());
-            // The quick answer has shortcuts of its own.
-            for (node, rejections) in cluster.nodes().iter().zip(&evaluation.rejections) {
-                prop_assert_eq!(changed.admits(node, &[]), rejections.is_empty());
+            // Both take shortcuts, which asking every filter about one node doesn't.
+            let series = Series::new(built);
+            for (at, node) in cluster.nodes().iter().enumerate() {
+                let plain = changed.rejections(node);
+                prop_assert_eq!(evaluation.rejections(at), &plain);
+                prop_assert_eq!(series.fits(at), plain.is_empty());
             }
         }
     }

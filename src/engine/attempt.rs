@@ -1,13 +1,15 @@
 //! One scheduling attempt: prepare each plugin once, then ask it about each node.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::message::{self, Histogram};
 use super::plugins::{self, Filter, Placement, Prepared};
+use super::shortcuts::Verdict;
 use super::view::NodeView;
 use super::{Plugin, Point, Profile, Profiles, Reason, Rejection};
 use crate::cluster::{Cluster, NodeInfo, Resident};
@@ -30,30 +32,6 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Every failing plugin on every node, and what the scheduler would make of it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Evaluation {
-    /// In the order of [`Cluster::nodes`], and for each node in the scheduler's order of plugins.
-    pub rejections: Vec<Vec<Rejection>>,
-    pub outcome: Outcome,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Fits,
-    /// With the filter sentence of the scheduler's message.
-    Unschedulable(String),
-    /// The scheduler gives up with this error.
-    Aborted(String),
-}
-
-impl Evaluation {
-    /// The positions of the nodes that pass every filter.
-    pub fn feasible(&self) -> impl Iterator<Item = usize> {
-        self.rejections.iter().positions(Vec::is_empty)
-    }
-}
-
 /// How the scheduler's own attempt ends before it looks at any node.
 pub(super) enum EarlyEnd {
     Rejected { text: String, resolvable: bool },
@@ -61,23 +39,33 @@ pub(super) enum EarlyEnd {
 }
 
 /// The only nodes that the scheduler looks at, and the plugins that chose them.
-struct Narrowing {
-    names: BTreeSet<Text>,
-    plugins: Vec<Plugin>,
+pub(super) struct Narrowing {
+    pub names: BTreeSet<Text>,
+    pub plugins: Vec<Plugin>,
 }
 
-struct Stage<'a> {
-    plugin: Plugin,
-    filter: Box<dyn Filter + 'a>,
+pub(super) struct Stage<'a> {
+    pub plugin: Plugin,
+    pub filter: Box<dyn Filter + 'a>,
+}
+
+impl Stage<'_> {
+    pub fn check(&self, node: NodeView<'_>, found: &mut Vec<Rejection>) {
+        self.filter.check(node, &mut |reason| found.push(Rejection { plugin: self.plugin, reason }));
+    }
 }
 
 pub struct Attempt<'a> {
     pub(super) context: Context<'a>,
-    stages: Vec<Stage<'a>>,
+    pub(super) stages: Vec<Stage<'a>>,
     pub(super) early_end: Option<EarlyEnd>,
-    narrowing: Option<Narrowing>,
+    pub(super) narrowing: Option<Narrowing>,
     /// The pods that this one must leave room for, by the node that they are nominated to.
     nominated: BTreeMap<&'a str, Vec<Resident>>,
+    /// See [`Self::is_special`]. Sorted.
+    special: Vec<usize>,
+    /// By cohort, each made when it is first needed.
+    pub(super) verdicts: Vec<OnceCell<Verdict>>,
 }
 
 impl<'a> Attempt<'a> {
@@ -97,6 +85,8 @@ impl<'a> Attempt<'a> {
             stages: Vec::new(),
             early_end: None,
             narrowing: None,
+            special: Vec::new(),
+            verdicts: std::iter::repeat_with(OnceCell::new).take(cluster.cohorts().bound()).collect(),
         };
 
         let mut filters = BTreeMap::new();
@@ -118,6 +108,9 @@ impl<'a> Attempt<'a> {
             let prepared = filters.remove(&plugin).unwrap_or_else(|| attempt.prepare_without_pre_filter(plugin));
             attempt.stages.extend(prepared.into_filter().map(|filter| Stage { plugin, filter }));
         }
+        let named = attempt.narrowing.iter().flat_map(|narrowing| &narrowing.names).map(Text::as_str);
+        let special = named.chain(attempt.nominated.keys().copied()).chain(pod.notes().nominated_node.as_deref());
+        attempt.special = special.filter_map(|name| cluster.node_index(name)).sorted().collect();
         attempt
     }
 
@@ -164,10 +157,18 @@ impl<'a> Attempt<'a> {
         };
     }
 
+    /// Whether a nomination or a narrowing names the node, so that its cohort can't speak for it.
+    pub(super) fn is_special(&self, at: usize) -> bool {
+        self.special.binary_search(&at).is_ok()
+    }
+
     /// Whether narrowing keeps the scheduler from looking at the node.
-    pub(super) fn passes_over(&self, node: &NodeInfo) -> bool {
-        let own_nomination = self.context.pod.notes().nominated_node.as_ref() == Some(node.name());
-        self.narrowing.as_ref().is_some_and(|narrowing| !narrowing.names.contains(node.name())) && !own_nomination
+    pub(super) fn passes_over(&self, at: usize) -> bool {
+        self.narrowing.as_ref().is_some_and(|narrowing| {
+            let Context { cluster, pod, .. } = self.context;
+            let name = cluster.nodes()[at].name();
+            !narrowing.names.contains(name) && pod.notes().nominated_node.as_ref() != Some(name)
+        })
     }
 
     fn nominated_to(&self, node: &NodeInfo) -> &[Resident] {
@@ -178,10 +179,10 @@ impl<'a> Attempt<'a> {
     pub fn rejections(&self, node: &NodeInfo) -> Vec<Rejection> {
         let (plain, added) = (NodeView::of(node), self.nominated_to(node));
         let mut all = Vec::new();
-        for Stage { plugin, filter } in &self.stages {
+        for stage in &self.stages {
             let before = all.len();
             let mut check = |view| {
-                filter.check(view, &mut |reason| all.push(Rejection { plugin: *plugin, reason }));
+                stage.check(view, &mut all);
                 all.len() == before
             };
             if check(NodeView { added, ..plain }) && !added.is_empty() {
@@ -197,8 +198,7 @@ impl<'a> Attempt<'a> {
         let passes = [Some(added), Some(&[][..]).filter(|_| !added.is_empty())];
         let mut found = Vec::new();
         let _ = passes.into_iter().flatten().cartesian_product(&self.stages).try_for_each(|(added, stage)| {
-            let view = NodeView { info: node, added, removed };
-            stage.filter.check(view, &mut |reason| found.push(Rejection { plugin: stage.plugin, reason }));
+            stage.check(NodeView { info: node, added, removed }, &mut found);
             if found.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         found
@@ -206,20 +206,8 @@ impl<'a> Attempt<'a> {
 
     /// Whether the pod fits the node once `removed` are gone. Quicker than asking why not.
     pub fn admits(&self, node: &NodeInfo, removed: &[&Resident]) -> bool {
-        // Most nodes of a busy cluster fail on room, which takes no plugin to see.
-        let (asked, taken, room) = (&self.context.demand.requests, &node.totals.requests, &node.allocatable);
-        let is_short = |asked: i64, taken: i64, room: i64| asked > 0 && asked > room.saturating_sub(taken);
-        let is_full = is_short(asked.cpu, taken.cpu, room.cpu) || is_short(asked.memory, taken.memory, room.memory);
-        if is_full && removed.is_empty() && self.stages.iter().any(|stage| stage.plugin == Plugin::NodeResourcesFit) {
-            return false;
-        }
-        let passes = |added| {
-            self.stages.iter().all(|stage| {
-                let mut passed = true;
-                stage.filter.check(NodeView { info: node, added, removed }, &mut |_| passed = false);
-                passed
-            })
-        };
+        let passes =
+            |added| self.stages.iter().all(|stage| stage.filter.passes(NodeView { info: node, added, removed }));
         let added = self.nominated_to(node);
         passes(added) && (added.is_empty() || passes(&[]))
     }
@@ -235,7 +223,10 @@ impl<'a> Attempt<'a> {
 
     /// Has the filters count `twin`, a pod like this attempt's own, as placed on the node.
     pub(super) fn assume(&mut self, twin: &Arc<Pod>, node: &NodeInfo) {
-        self.stages.iter_mut().for_each(|stage| stage.filter.assume(twin, node));
+        if self.stages.iter().any(|stage| stage.filter.counts_twins()) {
+            self.verdicts.fill_with(OnceCell::new);
+            self.stages.iter_mut().for_each(|stage| stage.filter.assume(twin, node));
+        }
     }
 
     /// The first plugin that rejects the node, if any does.
@@ -252,64 +243,9 @@ impl<'a> Attempt<'a> {
         placement
     }
 
-    pub fn evaluate(&self) -> Evaluation {
-        let rejections: Vec<_> = self.context.cluster.nodes().iter().map(|node| self.rejections(node)).collect();
-        Evaluation { outcome: self.outcome(&rejections), rejections }
-    }
-
     /// What the scheduler records for a node. With nominated pods that can differ from the head of the full list.
-    pub(super) fn recorded<'r>(&self, node: &NodeInfo, all: &'r [Rejection]) -> std::borrow::Cow<'r, [Rejection]> {
-        if self.nominated_to(node).is_empty() { all.into() } else { self.first_failure(node, &[]).into() }
-    }
-
-    fn outcome(&self, rejections: &[Vec<Rejection>]) -> Outcome {
-        let Context { cluster, features, .. } = self.context;
-        let nodes = cluster.nodes();
-        if nodes.is_empty() {
-            return Outcome::Unschedulable("no nodes available to schedule pods".to_owned());
-        }
-        match &self.early_end {
-            Some(EarlyEnd::Rejected { text, .. }) => {
-                return Outcome::Unschedulable(message::sentence(nodes.len(), text));
-            }
-            Some(EarlyEnd::Aborted(text)) => return Outcome::Aborted(text.clone()),
-            None => {}
-        }
-        let mut named = self.narrowing.iter().flat_map(|narrowing| &narrowing.names);
-        if features.has(Feature::NarrowedNodesAreTried)
-            && let Some(missing) = named.find(|name| cluster.node(name).is_none())
-        {
-            return Outcome::Aborted(format!("nodeinfo not found for node name \"{missing}\""));
-        }
-
-        let passed_over = self.passed_over_text();
-        let (mut histogram, mut fits) = (Histogram::default(), false);
-        for (node, all) in nodes.iter().zip(rejections) {
-            if self.passes_over(node) {
-                if let Some(text) = &passed_over {
-                    histogram.add(text.clone());
-                }
-                continue;
-            }
-            let recorded = self.recorded(node, all);
-            match recorded.first() {
-                None => fits = true,
-                Some(Rejection { plugin, reason: Reason::Error(text) }) => {
-                    return Outcome::Aborted(format!("running \"{plugin}\" filter plugin: {text}"));
-                }
-                Some(_) => histogram.add_recorded(&recorded, features),
-            }
-        }
-        if fits { Outcome::Fits } else { Outcome::Unschedulable(histogram.sentence(nodes.len())) }
-    }
-
-    fn passed_over_text(&self) -> Option<String> {
-        let (narrowing, features) = (self.narrowing.as_ref()?, self.context.features);
-        if features.has(Feature::NarrowedNodesNamePlugin) {
-            let names = narrowing.plugins.iter().map(|plugin| plugin.name()).sorted().join(" ");
-            return Some(format!("node(s) didn't satisfy plugin(s) [{names}]"));
-        }
-        features.has(Feature::NarrowedNodesAreFilteredOut).then(|| Reason::NarrowedOut.scheduler_text(features).into())
+    pub(super) fn recorded<'r>(&self, at: usize, all: &'r [Rejection]) -> Cow<'r, [Rejection]> {
+        if self.is_special(at) { self.first_failure(&self.context.cluster.nodes()[at], &[]).into() } else { all.into() }
     }
 }
 

@@ -107,13 +107,15 @@ pub(super) fn recorded(rejections: &[Rejection]) -> impl Iterator<Item = &Reason
 pub(super) struct Histogram(BTreeMap<Cow<'static, str>, usize>);
 
 impl Histogram {
-    pub fn add(&mut self, reason: impl Into<Cow<'static, str>>) {
-        *self.0.entry(reason.into()).or_default() += 1;
+    pub fn add(&mut self, reason: impl Into<Cow<'static, str>>, nodes: usize) {
+        if nodes > 0 {
+            *self.0.entry(reason.into()).or_default() += nodes;
+        }
     }
 
-    pub fn add_recorded(&mut self, rejections: &[Rejection], features: Features) {
+    pub fn add_recorded(&mut self, rejections: &[Rejection], features: Features, nodes: usize) {
         for reason in recorded(rejections) {
-            self.add(reason.scheduler_text(features));
+            self.add(reason.scheduler_text(features), nodes);
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod attempt;
 mod devices;
+mod evaluation;
 mod message;
 mod plugins;
 mod preempt;
@@ -11,10 +12,12 @@ mod profile;
 mod reason;
 mod score;
 mod series;
+mod shortcuts;
 mod view;
 
-pub use attempt::{Attempt, Context, Evaluation, Outcome};
+pub use attempt::{Attempt, Context};
 pub use devices::DeviceFault;
+pub use evaluation::{Class, Evaluation, Outcome};
 pub use message::{filter_sentence, reported};
 pub use plugins::{Placement, SpreadCounts, node_checks, spread_counts, term_matches};
 pub use preempt::{Candidate, Preemption};

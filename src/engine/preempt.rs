@@ -83,28 +83,34 @@ impl Attempt<'_> {
             let node = &cluster.nodes()[at];
             let leaving =
                 |other: &Pod| other.priority() < pod.priority() && other.is_terminating() && other.notes().preempted;
-            if self.is_worth_trying(node, &evaluation.rejections[at])
+            if self.is_worth_trying(at, evaluation.rejections(at))
                 && node.residents().iter().any(|other| leaving(&other.pod))
             {
                 return Preemption::AwaitingVictims(node.name().clone());
             }
         }
 
-        let (mut candidates, mut histogram, mut nodes_with_lower_priority) = (Vec::new(), Histogram::default(), 0);
-        for (node, rejections) in cluster.nodes().iter().zip(&evaluation.rejections) {
-            let has_lower = node.totals.lowest_priority < pod.priority();
+        let classes = evaluation.classes().iter();
+        let is_worth_trying: Vec<_> =
+            classes.map(|class| self.is_worth_trying(class.first, &class.rejections)).collect();
+        let (mut candidates, mut histogram) = (Vec::new(), Histogram::default());
+        let (mut nodes_with_lower_priority, mut hopeless, mut without_victims) = (0, 0, 0);
+        for (at, (glance, class)) in cluster.glances().iter().zip(evaluation.class_of()).enumerate() {
+            let has_lower = glance.lowest_priority < pod.priority();
             nodes_with_lower_priority += usize::from(has_lower);
-            if !self.is_worth_trying(node, rejections) {
-                histogram.add("Preemption is not helpful for scheduling");
+            if !is_worth_trying[*class] {
+                hopeless += 1;
             } else if !has_lower {
-                histogram.add("No preemption victims found for incoming pod");
+                without_victims += 1;
             } else {
-                match self.victims_on(node) {
+                match self.victims_on(&cluster.nodes()[at]) {
                     Ok(candidate) => candidates.push(candidate),
-                    Err(remaining) => histogram.add_recorded(&remaining, features),
+                    Err(remaining) => histogram.add_recorded(&remaining, features, 1),
                 }
             }
         }
+        histogram.add("Preemption is not helpful for scheduling", hopeless);
+        histogram.add("No preemption victims found for incoming pod", without_victims);
         if candidates.is_empty() {
             return Preemption::Futile {
                 message: histogram.sentence(cluster.nodes().len()),
@@ -120,22 +126,27 @@ impl Attempt<'_> {
         let Context { cluster, profile, pod, .. } = self.context;
         let preempts = profile.post_filters.contains(&Plugin::DefaultPreemption)
             && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
-        let nodes = nodes.take_while(|_| preempts).map(|at| &cluster.nodes()[at]);
-        let hopeful = nodes.filter(|node| {
-            node.totals.lowest_priority < pod.priority() && self.is_worth_trying(node, &self.first_failure(node, &[]))
+        let is_closed =
+            |cohort| self.verdict(cohort).rejections.iter().any(|found| found.plugin <= Plugin::NodeAffinity);
+        let hopeful = nodes.take_while(|_| preempts).filter(|at| {
+            let glance = &cluster.glances()[*at];
+            glance.lowest_priority < pod.priority()
+                && !is_closed(glance.cohort)
+                && self.is_worth_trying(*at, &self.first_failure(&cluster.nodes()[*at], &[]))
         });
-        let candidates =
-            hopeful.filter_map(|node| self.victims_on(node).ok()).filter(|found| !found.victims.is_empty());
+        let candidates = hopeful
+            .filter_map(|at| self.victims_on(&cluster.nodes()[at]).ok())
+            .filter(|found| !found.victims.is_empty());
         candidates.take(most).min_by_key(|found| (found.cost(), found.node.clone()))
     }
 
-    fn is_worth_trying(&self, node: &NodeInfo, rejections: &[Rejection]) -> bool {
+    fn is_worth_trying(&self, at: usize, rejections: &[Rejection]) -> bool {
         let features = self.context.features;
         match &self.early_end {
             Some(EarlyEnd::Rejected { resolvable, .. }) => *resolvable,
             Some(EarlyEnd::Aborted(_)) => false,
-            None if self.passes_over(node) => features.has(Feature::NarrowedNodesAreTried),
-            None => message::recorded(&self.recorded(node, rejections)).all(|reason| reason.is_resolvable(features)),
+            None if self.passes_over(at) => features.has(Feature::NarrowedNodesAreTried),
+            None => message::recorded(&self.recorded(at, rejections)).all(|reason| reason.is_resolvable(features)),
         }
     }
 
@@ -157,7 +168,7 @@ impl Attempt<'_> {
         let mut candidate = Candidate { node: node.name().clone(), victims: Vec::new(), violations: 0 };
         for (other, violates) in order {
             removed.retain(|gone| !Arc::ptr_eq(&gone.pod, &other.pod));
-            if !self.first_failure(node, &removed).is_empty() {
+            if !self.admits(node, &removed) {
                 removed.push(other);
                 candidate.victims.push(other.pod.clone());
                 candidate.violations += usize::from(violates);

@@ -40,11 +40,11 @@ impl<'a> Series<'a> {
     }
 
     fn node(&self, at: usize) -> &NodeInfo {
-        self.filled.get(&at).unwrap_or(&self.attempt.context.cluster.nodes()[at])
+        self.filled.get(&at).unwrap_or_else(|| &self.attempt.context.cluster.nodes()[at])
     }
 
     pub fn fits(&self, at: usize) -> bool {
-        self.attempt.admits(self.node(at), &[])
+        self.attempt.admits_at(at, self.filled.get(&at))
     }
 
     /// The last filter to reject the node, provided that no rule about the node itself keeps the pod off it anyway.

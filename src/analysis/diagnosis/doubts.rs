@@ -129,10 +129,11 @@ fn about_devices(context: &Context<'_>, evaluation: &Evaluation) -> Option<Doubt
     {
         return Some(Doubt::Undecided(selector.into()));
     }
-    let undecided = evaluation.rejections.iter().flatten().find_map(|rejection| match &rejection.reason {
-        Reason::Device(DeviceFault::Undecided(why)) => Some(Doubt::Undecided(why.clone())),
-        _ => None,
-    });
+    let undecided =
+        evaluation.classes().iter().flat_map(|class| &class.rejections).find_map(|rejection| match &rejection.reason {
+            Reason::Device(DeviceFault::Undecided(why)) => Some(Doubt::Undecided(why.clone())),
+            _ => None,
+        });
     let is_advanced = |device: &Device| {
         device.allow_multiple_allocations
             || !device.consumes_counters.is_empty()

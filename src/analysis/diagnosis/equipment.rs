@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::funnel::{Judged, names};
+use super::funnel::{Judged, distinct, names};
 use super::{Clause, Cut, Group, Likeness, Obstacle, Stage, labels};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::{Context, Reason};
@@ -19,7 +19,7 @@ pub(super) fn obstacle(
     all: &[Judged<'_>],
     cuts: &[Cut],
 ) -> Option<Obstacle> {
-    let needs = last.iter().flat_map(|judged| judged.at(stage)).unique_by(|reason| Likeness::of(reason));
+    let needs = distinct(last).flat_map(|judged| judged.at(stage)).unique_by(|reason| Likeness::of(reason));
     let having = |need: &Reason| {
         names(all.iter().filter(|judged| !judged.reasons().any(|reason| Likeness::of(reason) == Likeness::of(need))))
     };
@@ -56,14 +56,14 @@ fn domain_and_name(resource: &str) -> (&str, &str) {
 
 fn not_advertised(cluster: &Cluster, resource: &Resource) -> Obstacle {
     let (domain, name) = domain_and_name(resource.name());
-    let equipped = cluster.nodes().iter().filter(|node| looks_equipped(node, resource)).collect_vec();
+    let equipped = cluster.nodes_where(|_| true, |node| looks_equipped(node, resource)).collect_vec();
     let vendor = domain.split('.').next().unwrap_or(domain);
     let failing = |pod: &Pod| {
         let trouble = pod.notes().unfinished.iter().find(|container| !container.reason.is_empty())?;
         let related = ["plugin", "driver", vendor, name].iter().any(|word| pod.name().contains(word));
         (related && pod.is_owned_by("DaemonSet")).then(|| (cluster.workload_of(pod), trouble.reason.clone()))
     };
-    let offered = cluster.nodes().iter().flat_map(|node| node.allocatable.iter());
+    let offered = cluster.cohorts().iter().flat_map(|cohort| cohort.example().allocatable.iter());
     let is_similar = |other: &Resource| {
         let (other_domain, other_name) = domain_and_name(other.name());
         other_domain == domain || other_name == name || strsim::osa_distance(other.name(), resource.name()) <= 3
@@ -73,6 +73,6 @@ fn not_advertised(cluster: &Cluster, resource: &Resource) -> Obstacle {
         resource: resource.clone(),
         labelled: equipped.iter().map(|node| node.name()).collect(),
         plugin: equipped.iter().flat_map(|node| node.residents()).find_map(|resident| failing(&resident.pod)),
-        similar: scalars.map(|(other, _)| other).unique().filter(is_similar).collect(),
+        similar: scalars.map(|(other, _)| other).sorted().dedup().filter(is_similar).collect(),
     }
 }

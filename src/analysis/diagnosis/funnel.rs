@@ -9,15 +9,19 @@ use itertools::Itertools;
 use super::{Blockage, Cut, Group, Likeness, Note, Obstacle, Stage, is_passing};
 use super::{claims, equipment, labels, neighbours, requests, room, taints};
 use crate::analysis::NodeSet;
-use crate::cluster::NodeInfo;
-use crate::engine::{Context, Evaluation, Outcome, Reason, Rejection};
-use crate::model::Pod;
+use crate::cluster::{Cluster, Cohort, NodeInfo};
+use crate::engine::{Class, Context, Evaluation, Outcome, Reason, Rejection};
+use crate::model::{Pod, Resource, Text};
 
 /// A node with its rejections.
 #[derive(Clone, Copy)]
 pub(super) struct Judged<'a> {
     pub node: &'a NodeInfo,
     pub rejections: &'a [Rejection],
+    cohort: &'a Cohort,
+    /// The same for nodes of one cohort with the same rejections.
+    class: usize,
+    first_stage: Option<Stage>,
 }
 
 impl<'a> Judged<'a> {
@@ -30,8 +34,28 @@ impl<'a> Judged<'a> {
     }
 
     pub fn first_stage(self) -> Option<Stage> {
-        self.reasons().map(Stage::of).min()
+        self.first_stage
     }
+
+    /// Asks the cohort if it can, which is quicker than visiting each node.
+    pub fn label(self, key: &Text) -> Option<&'a Text> {
+        if self.cohort.agrees_on(key) { self.cohort.example() } else { self.node }.labels().get(key)
+    }
+
+    pub fn allocatable(self, resource: &Resource) -> i64 {
+        self.cohort.example().allocatable.get(resource)
+    }
+}
+
+/// The first node of each class. They stand for all in a question about rejections, taints or sizes.
+pub(super) fn distinct<'a, 'j>(nodes: &'j [Judged<'a>]) -> impl Iterator<Item = &'j Judged<'a>> + Clone {
+    // Classes are numbered in the order of their first nodes.
+    let mut next = 0;
+    nodes.iter().filter(move |judged| {
+        let is_new = judged.class >= next;
+        next = next.max(judged.class + 1);
+        is_new
+    })
 }
 
 pub(super) fn names<'a>(nodes: impl IntoIterator<Item = &'a Judged<'a>>) -> NodeSet {
@@ -40,22 +64,39 @@ pub(super) fn names<'a>(nodes: impl IntoIterator<Item = &'a Judged<'a>>) -> Node
 
 /// Each node goes under the first reason of its first stage, and under a lasting taint rather than a passing one.
 pub(super) fn groups<'a>(nodes: impl IntoIterator<Item = &'a Judged<'a>>) -> Vec<Group> {
-    let (mut groups, mut positions) = (Vec::<Group>::new(), HashMap::default());
+    let (mut groups, mut positions, mut of_class) = (Vec::<Group>::new(), HashMap::default(), Vec::new());
     for judged in nodes {
-        let Some(reason) = judged.reasons().min_by_key(|reason| (Stage::of(reason), is_passing(reason))) else {
-            continue;
-        };
-        let at = *positions.entry(Likeness::of(reason)).or_insert_with(|| {
-            groups.push(Group { reason: reason.clone(), nodes: NodeSet::default(), otherwise_fit: 0 });
-            groups.len() - 1
-        });
-        // One trouble, such as a node going down, brings several passing taints.
-        let is_all = judged.rejections.len() == 1 || judged.reasons().all(is_passing);
+        if of_class.len() <= judged.class {
+            of_class.resize(judged.class + 1, None);
+        }
+        if of_class[judged.class].is_none()
+            && let Some(reason) = judged.reasons().min_by_key(|reason| (Stage::of(reason), is_passing(reason)))
+        {
+            let at = *positions.entry(Likeness::of(reason)).or_insert_with(|| {
+                groups.push(Group { reason: reason.clone(), nodes: NodeSet::default(), otherwise_fit: 0 });
+                groups.len() - 1
+            });
+            // One trouble, such as a node going down, brings several passing taints.
+            of_class[judged.class] = Some((at, judged.rejections.len() == 1 || judged.reasons().all(is_passing)));
+        }
+        let Some((at, is_all)) = of_class[judged.class] else { continue };
         groups[at].nodes.add(judged.node.name());
         groups[at].otherwise_fit += usize::from(is_all);
     }
     groups.sort_by_key(|group| std::cmp::Reverse(group.nodes.count));
     groups
+}
+
+fn judge_all<'a>(cluster: &'a Cluster, evaluation: &'a Evaluation) -> Vec<Judged<'a>> {
+    let classes = evaluation.classes().iter().enumerate().map(|(class, Class { first, rejections, .. })| Judged {
+        node: &cluster.nodes()[*first],
+        rejections,
+        cohort: cluster.cohorts().get(cluster.glances()[*first].cohort),
+        class,
+        first_stage: rejections.iter().map(|rejection| Stage::of(&rejection.reason)).min(),
+    });
+    let classes = classes.collect_vec();
+    cluster.nodes().iter().zip(evaluation.class_of()).map(|(node, class)| Judged { node, ..classes[*class] }).collect()
 }
 
 pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blockage {
@@ -64,8 +105,7 @@ pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blocka
     if let Outcome::Aborted(error) = &evaluation.outcome {
         return alone(Obstacle::Aborted(error.as_str().into()));
     }
-    let verdicts = context.cluster.nodes().iter().zip(&evaluation.rejections);
-    let all = verdicts.map(|(node, rejections)| Judged { node, rejections }).collect_vec();
+    let all = judge_all(context.cluster, evaluation);
     let mut by_stage = BTreeMap::<Stage, Vec<Judged<'_>>>::new();
     for judged in &all {
         by_stage.entry(judged.first_stage().unwrap_or(Stage::Room)).or_default().push(*judged);
@@ -92,7 +132,10 @@ pub(super) fn blockage(context: &Context<'_>, evaluation: &Evaluation) -> Blocka
         taints::why_not_ready(stage, &last),
         taints::next_taint(&obstacle, &all),
     ];
-    let outranks_some = last.iter().any(|judged| judged.node.totals.lowest_priority < context.pod.priority());
+    let mut glances = context.cluster.glances().iter().zip(&all);
+    let outranks_some = glances.any(|(glance, judged)| {
+        glance.lowest_priority < context.pod.priority() && judged.first_stage().unwrap_or(Stage::Room) == stage
+    });
     Blockage { cuts, stage, obstacle, notes: notes.into_iter().flatten().collect(), outranks_some }
 }
 
@@ -116,9 +159,11 @@ fn obstacle(context: &Context<'_>, stage: Stage, last: &[Judged<'_>], all: &[Jud
 
 /// Pods that are on their way out and that are all that stands between the pod and one node.
 fn terminating(last: &[Judged<'_>], pod: &Pod) -> Option<Note> {
-    let nominated = last.iter().filter(|judged| pod.notes().nominated_node.as_ref() == Some(judged.node.name()));
+    let nominated = pod.notes().nominated_node.iter();
+    let nominated = nominated.filter_map(|name| last.iter().find(|judged| judged.node.name() == name));
     nominated.chain(last).find_map(|judged| {
-        let leaving = || judged.node.residents().iter().filter(|resident| resident.pod.is_terminating());
+        let residents = || if judged.node.totals.terminating > 0 { judged.node.residents() } else { &[] };
+        let leaving = || residents().iter().filter(|resident| resident.pod.is_terminating());
         let mut pods: Vec<&Arc<Pod>> = Vec::new();
         for reason in judged.reasons() {
             if let Reason::Short { resource, request, free, .. } = reason {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Clause, Note, Obstacle, Stage};
 use crate::analysis::NodeSet;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Cohort, NodeInfo};
 use crate::engine::{Context, Origin, node_checks};
 use crate::model::{HOSTNAME_LABEL, NAME_FIELD, NodeTerm, Operator, Requirement, Text};
 
@@ -94,12 +94,8 @@ pub(super) fn clause(context: &Context<'_>, origin: Origin) -> Clause {
 }
 
 fn matching(cluster: &Cluster, terms: &[NodeTerm]) -> NodeSet {
-    cluster
-        .nodes()
-        .iter()
-        .filter(|node| terms.iter().any(|term| term.matches(&node.node)))
-        .map(|node| node.name())
-        .collect()
+    let agrees = |cohort: &Cohort| terms.iter().all(|term| cohort.agrees_on_term(term));
+    cluster.nodes_where(agrees, |node| terms.iter().any(|term| term.matches(&node.node))).map(NodeInfo::name).collect()
 }
 
 pub(super) fn obstacle(context: &Context<'_>) -> Option<Obstacle> {

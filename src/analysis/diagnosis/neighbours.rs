@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::funnel::{Judged, groups};
+use super::funnel::{Judged, distinct, groups};
 use super::{Cut, Group, Likeness, Obstacle, Stage, labels};
 use crate::analysis::NodeSet;
 use crate::engine::{Context, Reason, term_matches};
@@ -50,7 +50,7 @@ pub(super) fn repelled(context: &Context<'_>, last: &[Judged<'_>], groups: &[Gro
     let Context { cluster, pod, .. } = *context;
     let first = &groups.first()?.reason;
     let by = cluster.workload_of(first.blocker()?);
-    let alike = last.iter().filter_map(|judged| match judged.at(Stage::AntiAffinity).next()? {
+    let alike = distinct(last).filter_map(|judged| match judged.at(Stage::AntiAffinity).next()? {
         reason @ (Reason::Avoids { domain, other, .. } | Reason::RepelledBy { domain, other, .. }) => {
             (Likeness::of(reason) == Likeness::of(first)).then_some((domain, other))
         }
@@ -70,8 +70,7 @@ pub(super) fn skewed(reason: &Reason, all: &[Judged<'_>]) -> Option<Obstacle> {
     let Reason::Skew { counts, .. } = reason else { return None };
     let has_place = |domain: &Text| counts.domains.get(domain).is_some_and(|count| counts.allows(*count, counts.min()));
     let allowed = counts.domains.keys().filter(|domain| has_place(domain)).sorted().cloned().collect();
-    let inside =
-        all.iter().filter(|judged| judged.node.labels().get(&counts.constraint.topology_key).is_some_and(has_place));
+    let inside = all.iter().filter(|judged| judged.label(&counts.constraint.topology_key).is_some_and(has_place));
     // Nodes that the pod doesn't even select only matter if the domain has no others.
     let closed = inside.max_set_by_key(|judged| judged.first_stage() > Some(Stage::Labels));
     Some(Obstacle::Skewed { counts: counts.clone(), allowed, closed: groups(closed) })

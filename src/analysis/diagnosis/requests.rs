@@ -20,12 +20,12 @@ pub struct Slip {
 
 pub(super) fn too_large(context: &Context<'_>, last: &[Judged<'_>], all: &[Judged<'_>]) -> Option<Obstacle> {
     let exceeds = |nodes: &[Judged<'_>], (resource, request): &(Resource, i64)| {
-        nodes.iter().all(|judged| *request > judged.node.allocatable.get(resource))
+        nodes.iter().all(|judged| *request > judged.allocatable(resource))
     };
     let demand = context.demand.requests.iter().find(|demand| exceeds(last, demand))?;
     let of_any_node = exceeds(all, &demand);
     let compared = if of_any_node { all } else { last };
-    let largest = compared.iter().rev().max_by_key(|judged| judged.node.allocatable.get(&demand.0))?;
+    let largest = compared.iter().rev().max_by_key(|judged| judged.allocatable(&demand.0))?;
     let shortfall = shortfalls(*largest).find(|short| short.resource == demand.0)?;
     // A request that some node could hold is no slip.
     let mut containers = context.pod.spec.all_containers().filter(|_| of_any_node);

@@ -84,7 +84,7 @@ pub(super) fn no_room(context: &Context<'_>, last: &[Judged<'_>]) -> Option<Room
     });
     let frees = frees.collect_vec();
     let total = frees.iter().fold(0_i64, |sum, (_, free)| sum.saturating_add(*free));
-    let whole = last.iter().fold(0_i64, |sum, judged| sum.saturating_add(judged.node.allocatable.get(resource)));
+    let whole = last.iter().fold(0_i64, |sum, judged| sum.saturating_add(judged.allocatable(resource)));
     let scattered = (total >= *request && lacking_everywhere.contains(resource)).then_some(total);
     let roomiest = frees
         .into_iter()

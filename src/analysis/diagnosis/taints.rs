@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::funnel::Judged;
+use super::funnel::{Judged, distinct};
 use super::{Note, Obstacle, Stage, equipment, is_passing};
 use crate::engine::{Context, Reason};
 use crate::model::{Taint, Toleration};
@@ -23,10 +23,10 @@ pub(super) fn near_toleration(
     all: &[Judged<'_>],
 ) -> Option<Note> {
     let has_use = |own: &Toleration| {
-        let selected = all.iter().filter(|judged| judged.first_stage() > Some(Stage::Labels));
+        let selected = distinct(all).filter(|judged| judged.first_stage() > Some(Stage::Labels));
         selected.flat_map(|judged| &judged.node.node.spec.taints).any(|taint| own.tolerates(taint, context.features))
     };
-    let pairs = closed.iter().flat_map(lasting).unique().cartesian_product(context.pod.spec.tolerations.iter());
+    let pairs = distinct(closed).flat_map(lasting).unique().cartesian_product(context.pod.spec.tolerations.iter());
     let near = pairs.filter(|(taint, own)| own.nearly_tolerates(taint)).into_group_map_by(|(_, own)| *own);
     let unused = context.pod.spec.tolerations.iter().filter_map(|own| near.get(own).filter(|_| !has_use(own)));
     let (taint, toleration) =
@@ -35,7 +35,7 @@ pub(super) fn near_toleration(
     Some(Note::NearToleration {
         toleration: (*toleration).clone(),
         taint: (*taint).clone(),
-        decisive: stage == Stage::Closed || closed.iter().any(is_all),
+        decisive: stage == Stage::Closed || distinct(closed).any(is_all),
     })
 }
 
@@ -52,7 +52,7 @@ pub(super) fn next_taint(obstacle: &Obstacle, all: &[Judged<'_>]) -> Option<Note
     let is_meant = |judged: &&Judged<'_>| match obstacle {
         Obstacle::NotAdvertised { resource, .. } => equipment::looks_equipped(judged.node, resource),
         Obstacle::NoSuchLabel { rule, hints, .. } => {
-            hints.meant_value().is_some_and(|value| judged.node.labels().get(&rule.key) == Some(value))
+            hints.meant_value().is_some_and(|value| judged.label(&rule.key) == Some(value))
         }
         _ => false,
     };

@@ -81,7 +81,7 @@ impl Case<'_> {
     }
 
     pub fn reasons(&self, at: usize) -> impl Iterator<Item = &Reason> + Clone {
-        self.evaluation.rejections[at].iter().map(|rejection| &rejection.reason)
+        self.evaluation.rejections(at).iter().map(|rejection| &rejection.reason)
     }
 
     pub fn controller(&self) -> Option<&Arc<Workload>> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::engine::{Evaluation, Origin, Reason, Rejection};
+use crate::engine::{Class, Evaluation, Origin, Reason, Rejection};
 use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, NAME_FIELD, Resource, Taint, Text};
 
 /// With more than this in the way, a node is not a near miss.
@@ -58,11 +58,11 @@ fn shortage(rejections: &[Rejection]) -> i64 {
 }
 
 /// The groups with the fewest hurdles come first.
-pub fn groups(evaluation: &Evaluation) -> Vec<Group<'_>> {
+pub fn groups<'a>(evaluation: &'a Evaluation) -> Vec<Group<'a>> {
     let (mut groups, mut positions, mut hurdles) = (Vec::new(), HashMap::<Vec<_>, usize>::default(), Vec::new());
     let names_another =
         |rejection: &Rejection| matches!(&rejection.reason, Reason::Label { rule, .. } if rule.key == NAME_FIELD);
-    for (at, rejections) in evaluation.rejections.iter().enumerate() {
+    let group_of = |Class { rejections, .. }: &'a Class| {
         hurdles.clear();
         for found in rejections.iter().map(|rejection| hurdle(&rejection.reason)) {
             if !hurdles.contains(&found) {
@@ -70,17 +70,20 @@ pub fn groups(evaluation: &Evaluation) -> Vec<Group<'_>> {
             }
         }
         if hurdles.is_empty() || hurdles.len() > MOST_HURDLES || rejections.iter().any(names_another) {
-            continue;
+            return None;
         }
         let position = positions.get(&hurdles).copied().unwrap_or_else(|| {
             positions.insert(hurdles.clone(), groups.len());
             groups.push(Group { hurdles: hurdles.clone(), nodes: Vec::new() });
             groups.len() - 1
         });
-        groups[position].nodes.push(at);
+        Some((position, shortage(rejections)))
+    };
+    let of_class = evaluation.classes().iter().map(group_of).collect_vec();
+    let nodes = evaluation.class_of().iter().enumerate().filter_map(|(at, class)| Some((of_class[*class]?, at)));
+    for ((group, _), at) in nodes.sorted_by_key(|((_, shortage), _)| *shortage) {
+        groups[group].nodes.push(at);
     }
-    for group in &mut groups {
-        group.nodes.sort_by_cached_key(|at| shortage(&evaluation.rejections[*at]));
-    }
+
     groups.into_iter().sorted_by_key(|group| group.hurdles.len()).collect()
 }

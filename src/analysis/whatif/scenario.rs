@@ -19,6 +19,8 @@ struct Stage {
     simulation: Simulation,
     cluster: Arc<Cluster>,
     journal: Journal,
+    /// A line for each decision. A search of 100,000 is quick only if it needn't visit their pods.
+    names: String,
     /// Against the start of the scenario.
     summary: Summary,
 }
@@ -29,7 +31,7 @@ impl Scenario {
         let mut simulation = Simulation::new(&cluster, profiles, control);
         simulation.admit_waiting(cluster.waiting_pods())?;
         let summary = Summary::new(&simulation, &simulation, &[]);
-        let start = Arc::new(Stage { simulation, cluster, journal: Journal::default(), summary });
+        let start = Arc::new(Stage { simulation, cluster, journal: Journal::default(), names: String::new(), summary });
         Ok(Self { start, taken: Vec::new(), undone: Vec::new() })
     }
 
@@ -41,7 +43,18 @@ impl Scenario {
         let journals = self.stages().map(|stage| &stage.journal).chain([&journal]).collect::<Vec<_>>();
         let summary = Summary::new(&self.start.simulation, &simulation, &journals);
         let cluster = Arc::new(simulation.cluster().clone());
-        self.taken.push((step, Arc::new(Stage { simulation, cluster, journal, summary })));
+        let names = journal.decisions.iter().flat_map(|decision| {
+            [
+                decision.pod.namespace().as_str(),
+                "/",
+                decision.pod.name(),
+                " ",
+                decision.node().map_or("", |node| node),
+                "\n",
+            ]
+        });
+        let names = names.collect();
+        self.taken.push((step, Arc::new(Stage { simulation, cluster, journal, names, summary })));
         self.undone.clear();
         Ok(())
     }
@@ -99,6 +112,11 @@ impl Scenario {
     /// The decisions of each step, in order. Positions count through all of them.
     pub fn decisions(&self) -> impl Iterator<Item = (&Step, &[Decision])> {
         self.taken.iter().map(|(step, stage)| (step, stage.journal.decisions.as_slice()))
+    }
+
+    /// Each decision with the names of its pod and its node, as one text.
+    pub fn named_decisions(&self) -> impl Iterator<Item = (&Decision, &str)> {
+        self.stages().flat_map(|stage| stage.journal.decisions.iter().zip(stage.names.lines()))
     }
 
     pub fn decision_count(&self) -> usize {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Filter, MAX_SCORE, Prepared, Reject};
-use crate::cluster::{Cluster, NodeInfo};
+use crate::cluster::{Cluster, Cohort, NodeInfo};
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Reason};
 use crate::model::{Feature, Labels, Pod, PodAffinity, PodTerm, Text};
@@ -103,7 +103,7 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     }
 
     let mut repelling = Vec::new();
-    for (rules, pods) in cluster.placed_by_rules() {
+    for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
         for term in rules.apart.required.iter().filter(|term| term_matches(cluster, term, &rules.namespace, pod)) {
             let domains: &mut Domains<'_> = entry(&mut repelling, &term.topology_key);
             for other in pods {
@@ -140,6 +140,15 @@ fn entry<'m, 'k, V: Default>(by_key: &'m mut Vec<(&'k Text, V)>, key: &'k Text) 
 }
 
 impl Filter for Rules<'_> {
+    fn treats_alike(&self, cohort: &Cohort) -> bool {
+        let own = self.wanted.iter().chain(&self.avoided).map(|(term, _)| &term.topology_key);
+        own.chain(self.repelling.iter().map(|(key, _)| *key)).all(|key| cohort.agrees_on(key))
+    }
+
+    fn counts_twins(&self) -> bool {
+        true
+    }
+
     fn assume(&mut self, twin: &Arc<Pod>, node: &NodeInfo) {
         let twins = self.twins.get_or_insert_with(|| Twins { example: twin.clone(), domains: Vec::new() });
         for (term, _) in self.wanted.iter().chain(&self.avoided) {
@@ -260,7 +269,7 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
             add(&term.topology_key, other, weight);
         }
     }
-    for (rules, pods) in cluster.placed_by_rules() {
+    for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
         let hard = rules
             .near
             .required

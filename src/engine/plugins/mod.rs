@@ -27,7 +27,7 @@ pub use pod_topology_spread::{SpreadCounts, spread_counts};
 
 use super::view::NodeView;
 use super::{Context, Plugin, Reason};
-use crate::cluster::NodeInfo;
+use crate::cluster::{Cohort, Glance, NodeInfo};
 use crate::model::{AllocatedDevice, Claim, PersistentVolume, Pod, ResourceClaim, Text};
 
 const MAX_SCORE: i64 = 100;
@@ -39,16 +39,50 @@ pub(super) type Reject<'r> = &'r mut dyn FnMut(Reason);
 pub(super) trait Filter {
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>);
 
+    fn passes(&self, node: NodeView<'_>) -> bool {
+        let mut passed = true;
+        self.check(node, &mut |_| passed = false);
+        passed
+    }
+
+    /// Whether it finds the same on every node of the cohort, as long as no pod is added or removed.
+    fn treats_alike(&self, _cohort: &Cohort) -> bool {
+        false
+    }
+
+    /// Whether the node passes, if that much of it tells. A node that fails here fails with more pods too.
+    fn at_a_glance(&self, _glance: &Glance) -> Option<bool> {
+        None
+    }
+
     /// Adds what the pod would take on a node that passed.
     fn reserve(&self, _node: &NodeInfo, _placement: &mut Placement) {}
 
-    /// Counts a twin of the pod as placed. Only a filter that looks beyond the node at hand has to.
+    /// Whether it looks beyond the node at hand, and so has to [`Self::assume`].
+    fn counts_twins(&self) -> bool {
+        false
+    }
+
+    /// Counts a twin of the pod as placed.
     fn assume(&mut self, _twin: &Arc<Pod>, _node: &NodeInfo) {}
 }
 
 impl<F: Fn(NodeView<'_>, Reject<'_>)> Filter for F {
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         self(node, reject);
+    }
+}
+
+/// A filter that reads nothing of a node but its taints, its cordon and labels, with a test for which cohorts agree on those.
+struct OfCohorts<Agrees, F>(Agrees, F);
+
+impl<Agrees: Fn(&Cohort) -> bool, F: Filter> Filter for OfCohorts<Agrees, F> {
+    fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
+        self.1.check(node, reject);
+    }
+
+    fn treats_alike(&self, cohort: &Cohort) -> bool {
+        self.0(cohort)
     }
 }
 
@@ -76,6 +110,11 @@ impl<'a> Prepared<'a> {
         Self::Check(Box::new(filter))
     }
 
+    /// For a filter that reads nothing in which the nodes of a cohort differ.
+    fn check_cohorts(filter: impl Fn(NodeView<'_>, Reject<'_>) + 'a) -> Self {
+        Self::Check(Box::new(OfCohorts(|_: &Cohort| true, filter)))
+    }
+
     fn narrowed(names: Option<BTreeSet<Text>>, filter: impl Filter + 'a) -> Self {
         match names {
             Some(names) => Self::Only(names, Box::new(filter)),
@@ -88,7 +127,7 @@ impl<'a> Prepared<'a> {
         match self {
             Self::Skip => None,
             Self::Check(filter) => Some(filter),
-            Self::Reject(reason) => Self::check(move |_, reject| reject(reason.clone())).into_filter(),
+            Self::Reject(reason) => Self::check_cohorts(move |_, reject| reject(reason.clone())).into_filter(),
             Self::Only(names, filter) => Some(Box::new(Narrowed { names, filter })),
         }
     }

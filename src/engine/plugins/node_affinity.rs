@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Prepared, Reject, intersection, relative_to_largest};
-use crate::cluster::NodeInfo;
+use super::{OfCohorts, Prepared, Reject, intersection, relative_to_largest};
+use crate::cluster::{Cohort, NodeInfo};
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Origin, Reason};
 use crate::model::{Check, NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, Text};
@@ -19,11 +19,13 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         return Prepared::Reject(Reason::NamesConflict);
     }
     let pairs: Vec<Requirement> = spec.node_selector.requirements().collect();
-    Prepared::narrowed(names, move |node: NodeView<'_>, reject: Reject<'_>| {
+    let agrees = move |cohort: &Cohort| cohort.agrees_on_selection(spec) && cohort.agrees_on_terms(added);
+    let check = move |node: NodeView<'_>, reject: Reject<'_>| {
         check_terms(added, Origin::Profile, &node.node, reject);
         reject_unmet(pairs.iter().map(|rule| Check::of_label(rule, &node.node)), Origin::NodeSelector, reject);
         check_terms(own, Origin::Affinity, &node.node, reject);
-    })
+    };
+    Prepared::narrowed(names, OfCohorts(agrees, check))
 }
 
 /// Reports the unmet requirements of the term that comes nearest.

@@ -1,9 +1,10 @@
 //! `NodeResourcesFit`: whether the requests fit, and how full that leaves the node.
 
-use super::{MAX_SCORE, Prepared, dynamic_resources, percent};
-use crate::cluster::NodeInfo;
+use super::{Filter, MAX_SCORE, Prepared, Reject, dynamic_resources, percent};
+use crate::cluster::{Glance, NodeInfo};
+use crate::engine::view::NodeView;
 use crate::engine::{Context, Profile, Reason, ScoringStrategy};
-use crate::model::Resource;
+use crate::model::{Resource, Resources};
 
 fn is_ignored(resource: &Resource, profile: &Profile) -> bool {
     let group = resource.name().split('/').next().unwrap_or_default();
@@ -17,15 +18,37 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let backed_by_devices = |resource: &Resource| dynamic_resources::class_backing(context, resource).is_some();
     let requests: Vec<_> =
         checked.map(|(resource, request)| (backed_by_devices(&resource), resource, request)).collect();
-    Prepared::check(move |node, reject| {
-        for (backed_by_devices, resource, request) in &requests {
+    let is_plain = requests.iter().all(|(_, resource, _)| *resource <= Resource::Memory);
+    let Resources { cpu, memory, .. } = context.demand.requests;
+    Prepared::Check(Box::new(Fit { requests, cpu, memory, is_plain }))
+}
+
+struct Fit {
+    /// Each with whether devices may stand in for it.
+    requests: Vec<(bool, Resource, i64)>,
+    cpu: i64,
+    memory: i64,
+    /// Whether the pod asks for nothing but its slot, cpu and memory.
+    is_plain: bool,
+}
+
+impl Filter for Fit {
+    fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
+        for (backed_by_devices, resource, request) in &self.requests {
             let allocatable = node.allocatable.get(resource);
             let free = allocatable.saturating_sub(node.requested(resource));
             if *request > free && !(*backed_by_devices && allocatable == 0) {
                 reject(Reason::Short { resource: resource.clone(), request: *request, free, allocatable });
             }
         }
-    })
+    }
+
+    fn at_a_glance(&self, glance: &Glance) -> Option<bool> {
+        let covers = |free: i64, request: i64| request <= free.max(0);
+        let has_room =
+            glance.has_pod_slot && covers(glance.free_cpu, self.cpu) && covers(glance.free_memory, self.memory);
+        (self.is_plain || !has_room).then_some(has_room)
+    }
 }
 
 /// The node's allocatable amount, unless scoring leaves the resource out there.

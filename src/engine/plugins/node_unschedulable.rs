@@ -8,7 +8,7 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     if Taint::CORDON.is_tolerated(&context.pod.spec.tolerations, context.features) {
         return Prepared::Skip;
     }
-    Prepared::check(|node, reject| {
+    Prepared::check_cohorts(|node, reject| {
         if node.node.spec.unschedulable {
             reject(Reason::Cordoned);
         }

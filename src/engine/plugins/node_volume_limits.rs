@@ -92,14 +92,22 @@ fn under_csi<'a>(context: &Context<'_>, csi_node: Option<&CsiNode>, volume: Atta
 }
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
-    let own: BTreeSet<_> = attachables(context, context.pod).collect();
+    let own = attachables(context, context.pod).sorted().dedup().collect_vec();
     if own.is_empty() {
         return Prepared::Skip;
     }
+    let has_in_tree = own.iter().any(|volume| IN_TREE.iter().any(|kind| kind.plugin == volume.provider));
     let context = context.clone();
     Prepared::check(move |node, reject| {
-        let csi_node = context.cluster.objects().csi_nodes.named(node.name()).map(|csi_node| &**csi_node);
-        let own = own.iter().filter_map(|volume| under_csi(&context, csi_node, volume.clone())).sorted().collect_vec();
+        let csi_node = node.info.csi.as_deref();
+        let migrated;
+        let own = if has_in_tree {
+            migrated =
+                own.iter().filter_map(|volume| under_csi(&context, csi_node, volume.clone())).sorted().collect_vec();
+            &migrated
+        } else {
+            &own
+        };
         for of_driver in own.chunk_by(|a, b| a.provider == b.provider) {
             check_driver(&context, node, csi_node, of_driver, reject);
         }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::{Filter, MAX_SCORE, Prepared, Reject, taint_toleration};
-use crate::cluster::NodeInfo;
+use crate::cluster::{Cohort, NodeInfo};
 use crate::engine::view::NodeView;
 use crate::engine::{Context, Reason};
 use crate::model::{
@@ -15,7 +15,7 @@ use crate::model::{
 };
 
 /// One constraint with the pods that it counts in each domain.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SpreadCounts {
     /// With `matchLabelKeys`, or the default selector, written into its selector.
     pub constraint: SpreadConstraint,
@@ -153,8 +153,15 @@ pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
     let rules = constraints(context, hard);
     let tally = |rule: &SpreadConstraint| {
         let domain_of = |node| domain_if_counted(context, &rules, rule, node);
+        let Context { cluster, pod, .. } = *context;
+        let agrees = |cohort: &Cohort| cohort.agrees_on(&rule.topology_key) && cohort.agrees_on_selection(&pod.spec);
+        let nodes = if cluster.cohorts().iter().all(agrees) {
+            Either::Left(cluster.cohorts().iter().map(Cohort::example))
+        } else {
+            Either::Right(cluster.nodes().iter().map(|node| &**node))
+        };
         let mut domains = HashMap::default();
-        for domain in context.cluster.nodes().iter().filter_map(|node| domain_of(node)) {
+        for domain in nodes.filter_map(domain_of) {
             if !domains.contains_key(domain) {
                 domains.insert(domain.clone(), 0);
             }
@@ -194,6 +201,14 @@ struct Spread<'a> {
 }
 
 impl Filter for Spread<'_> {
+    fn treats_alike(&self, cohort: &Cohort) -> bool {
+        self.rules.iter().all(|rule| cohort.agrees_on(&rule.topology_key))
+    }
+
+    fn counts_twins(&self) -> bool {
+        true
+    }
+
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         for counts in &self.all {
             let rule = &counts.constraint;

@@ -12,7 +12,7 @@ pub fn untolerated<'n>(context: &Context<'n>, node: &'n NodeInfo) -> impl Iterat
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let context = context.clone();
-    Prepared::check(move |node, reject| {
+    Prepared::check_cohorts(move |node, reject| {
         for taint in untolerated(&context, node.info).filter(|taint| taint.repels()) {
             reject(Reason::Taint(taint.timeless()));
         }

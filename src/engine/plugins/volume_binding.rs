@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::label_index::LabelIndex;
 use super::{Filter, MAX_SCORE, Placement, Prepared, Reject, intersection, percent};
-use crate::cluster::NodeInfo;
+use crate::cluster::{Cohort, NodeInfo};
 use crate::engine::view::NodeView;
 use crate::engine::{ClaimFault, Context, Reason, Shape, Unprovidable};
 use crate::model::{
@@ -216,6 +216,12 @@ impl<'a> Delayed<'a> {
 }
 
 impl Filter for Claims<'_> {
+    fn treats_alike(&self, cohort: &Cohort) -> bool {
+        let mut volumes = self.bound.iter().filter_map(|(_, volume)| *volume);
+        self.delayed.is_empty()
+            && volumes.all(|volume| cohort.agrees_on_terms(volume.spec.node_affinity.required.as_ref()))
+    }
+
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         for (claim, volume) in &self.bound {
             let name = || claim.metadata.name.clone();

@@ -55,8 +55,12 @@ impl Decoder {
 
     /// Decodes one object's JSON. People write `null` for a field that they leave out, which takes a slower second try.
     pub fn decode_json(&mut self, kind: Kind, bytes: &[u8]) -> Result<Option<Object>, String> {
-        self.decode(kind, &mut serde_json::Deserializer::from_slice(bytes))
-            .or_else(|_| self.decode_value(kind, serde_json::from_slice(bytes).map_err(|error| error.to_string())?))
+        // Checking all of the UTF-8 at once is quicker than string by string.
+        let text = str::from_utf8(bytes).ok();
+        match text.and_then(|text| self.decode(kind, &mut serde_json::Deserializer::from_str(text)).ok()) {
+            Some(decoded) => Ok(decoded),
+            None => self.decode_value(kind, serde_json::from_slice(bytes).map_err(|error| error.to_string())?),
+        }
     }
 
     /// The error names the field at fault.

@@ -146,21 +146,9 @@ impl Screen for WhatIfPane {
             return;
         }
         (self.scenario, self.searched) = (scenario, search.text().to_owned());
-        let decisions = self
-            .scenario
-            .iter()
-            .flat_map(|scenario| scenario.decisions())
-            .flat_map(|(_, decisions)| decisions)
-            .enumerate();
-        let found = search.filter_in_order(decisions, |(_, decision), word| {
-            [
-                decision.pod.namespace().as_str(),
-                decision.pod.name(),
-                decision.node().map_or("", |node| node),
-                trace::action(decision).0,
-            ]
-            .iter()
-            .any(|text| text.contains(word))
+        let decisions = self.scenario.iter().flat_map(|scenario| scenario.named_decisions()).enumerate();
+        let found = search.filter_in_order(decisions, |(_, (decision, names)), word| {
+            names.contains(word) || trace::action(decision).0.contains(word)
         });
         self.list.set(found.map(|(position, _)| Some(position)).chain([None]).map(|moment| (moment, moment)));
         if is_new {
