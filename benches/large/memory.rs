@@ -14,8 +14,8 @@ pub fn run(nodes: usize) {
     show("the same, the slowest cause", percentile(&attempts, 99));
     explain(&subject);
     let (node, zone) = subject.some_node().unwrap();
-    for step in [format!("drain {node}"), format!("lose zone {zone}")] {
-        show(&step, median_of(3, || subject.simulate(&step).unwrap()));
+    for (what, step) in [("drain a node", format!("drain {node}")), ("lose a zone", format!("lose zone {zone}"))] {
+        show(what, median_of(3, || subject.simulate(&step).unwrap()));
     }
     show("risks", median_of(3, || subject.risks()));
     frames(&subject, "Pending", "", "waiting-17");

@@ -13,7 +13,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use imbl::{OrdMap, OrdSet, Vector};
+use imbl::{OrdMap, Vector};
 
 pub use admission::default_pod;
 pub use cohorts::{Cohort, Cohorts};
@@ -51,7 +51,10 @@ pub struct Cluster {
     fleet: Fleet,
     /// Placed pods whose node is gone or not yet seen, by node name.
     homeless: Groups<Text, Pod>,
-    waiting: OrdSet<Key>,
+    waiting: OrdMap<Key, Arc<Pod>>,
+    /// Those of the waiting pods that have no node, by their controller, and how many there are in all.
+    unplaced: Groups<WorkloadId, Pod>,
+    unplaced_count: usize,
     /// Placed pods by namespace and label set, so that a selector is matched once for all replicas.
     by_labels: OrdMap<Text, Groups<Labels, Pod>>,
     /// Those whose rules stay within their own namespace, and the few others.
@@ -73,7 +76,9 @@ impl Cluster {
             coverage: Coverage::default(),
             fleet: Fleet::default(),
             homeless: Groups::default(),
-            waiting: OrdSet::new(),
+            waiting: OrdMap::new(),
+            unplaced: Groups::default(),
+            unplaced_count: 0,
             by_labels: OrdMap::new(),
             by_local_rules: Groups::default(),
             by_wide_rules: Groups::default(),
@@ -149,7 +154,17 @@ impl Cluster {
 
     /// The pods that should be running and have yet to start.
     pub fn waiting_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.waiting.iter().filter_map(|key| self.pod(key))
+        self.waiting.values()
+    }
+
+    /// How many of the waiting pods have no node.
+    pub fn unplaced_count(&self) -> usize {
+        self.unplaced_count
+    }
+
+    /// The waiting pods without a node that name this as their controller.
+    pub fn unplaced_of(&self, owner: &WorkloadId) -> &[Arc<Pod>] {
+        self.unplaced.get(owner)
     }
 
     /// The namespaces that have placed pods.
@@ -326,10 +341,15 @@ impl Cluster {
     }
 
     fn index_pod(&mut self, pod: &Arc<Pod>) {
+        let is_unplaced = pod.is_waiting() && pod.node.is_none();
+        self.unplaced_count += usize::from(is_unplaced);
         if pod.is_waiting() {
-            self.waiting.insert(pod.key.clone());
+            self.waiting.insert(pod.key.clone(), pod.clone());
         }
         if let Some(owner) = ownership::direct_owner(pod) {
+            if is_unplaced {
+                self.unplaced.insert(owner.clone(), pod);
+            }
             self.by_owner.insert(owner, pod);
         }
         if let Some(node) = nomination(pod) {
@@ -353,10 +373,15 @@ impl Cluster {
     }
 
     fn unindex_pod(&mut self, pod: &Arc<Pod>) {
+        let is_unplaced = pod.is_waiting() && pod.node.is_none();
+        self.unplaced_count -= usize::from(is_unplaced);
         if pod.is_waiting() {
             self.waiting.remove(&pod.key);
         }
         if let Some(owner) = ownership::direct_owner(pod) {
+            if is_unplaced {
+                self.unplaced.remove(&owner, pod);
+            }
             self.by_owner.remove(&owner, pod);
         }
         if let Some(node) = nomination(pod) {

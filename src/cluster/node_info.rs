@@ -61,10 +61,24 @@ impl Totals {
         if !demand.ports.is_empty() {
             insert_sorted(&mut self.port_holders, resident.clone());
         }
-        self.volumes += pod.spec.volumes.iter().filter(|volume| volume.empty_dir.is_none()).count();
+        self.volumes += attachable_volumes(pod);
         self.terminating += usize::from(pod.is_terminating());
         self.lowest_priority = self.lowest_priority.min(pod.priority());
     }
+
+    /// Leaves the lowest priority as it is.
+    fn subtract(&mut self, Resident { pod, demand }: &Resident) {
+        self.requests.subtract(&demand.requests);
+        self.scored.subtract(&demand.scored);
+        self.limits.subtract(&demand.limits);
+        self.port_holders.retain(|holder| !Arc::ptr_eq(&holder.pod, pod));
+        self.volumes -= attachable_volumes(pod);
+        self.terminating -= usize::from(pod.is_terminating());
+    }
+}
+
+fn attachable_volumes(pod: &Pod) -> usize {
+    pod.spec.volumes.iter().filter(|volume| volume.empty_dir.is_none()).count()
 }
 
 fn insert_sorted(residents: &mut Vec<Resident>, resident: Resident) {
@@ -116,11 +130,19 @@ impl NodeInfo {
     }
 
     pub(super) fn remove(&mut self, pod: &Arc<Pod>) {
-        self.residents.retain(|resident| !Arc::ptr_eq(&resident.pod, pod));
-        // Sums saturate and minimums can't be undone, so count again rather than subtract.
-        self.totals = Totals::default();
-        for resident in &self.residents {
-            self.totals.add(resident);
+        let Some(at) = self.residents.iter().position(|resident| Arc::ptr_eq(&resident.pod, pod)) else { return };
+        let gone = self.residents.remove(at);
+        let Totals { requests, scored, limits, lowest_priority, .. } = &self.totals;
+        // A saturated sum can't be undone, nor a minimum that this pod alone set.
+        if [requests, scored, limits].into_iter().any(Resources::is_saturated)
+            || !self.residents.iter().any(|resident| resident.pod.priority() == *lowest_priority)
+        {
+            self.totals = Totals::default();
+            for resident in &self.residents {
+                self.totals.add(resident);
+            }
+        } else {
+            self.totals.subtract(&gone);
         }
     }
 }

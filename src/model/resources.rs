@@ -121,6 +121,17 @@ impl Resources {
         }
     }
 
+    /// Undoes [`Self::add`], provided that no sum is saturated.
+    pub fn subtract(&mut self, other: &Self) {
+        for (resource, amount) in other.iter() {
+            self.set(&resource, self.get(&resource) - amount);
+        }
+    }
+
+    pub fn is_saturated(&self) -> bool {
+        self.iter().any(|(_, amount)| amount == i64::MAX)
+    }
+
     /// The amounts above zero.
     pub fn iter(&self) -> impl Iterator<Item = (Resource, i64)> {
         let standard = [

@@ -33,7 +33,8 @@ impl Text {
 
 /// Turns line breaks and tabs into spaces, and other control or text-direction characters into U+FFFD.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    // Without an early exit, this checks many bytes at a time.
+    if text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
         return Cow::Borrowed(text);
     }
     let replace = |c| match c {

@@ -125,7 +125,7 @@ impl Summary {
         for turnover in turnovers.into_values() {
             summary.pair(turnover);
         }
-        summary.still_stuck = after.waiting_pods().filter(|pod| pod.node.is_none()).count() - summary.newly_stuck.len();
+        summary.still_stuck = after.unplaced_count().saturating_sub(summary.newly_stuck.len());
         summary
     }
 

@@ -114,8 +114,36 @@ fn inferred(id: &WorkloadId, pods: &[Arc<Pod>]) -> Option<Workload> {
 }
 
 impl Controller {
+    fn new(id: &WorkloadId, workload: Arc<Workload>, current: Revision) -> Self {
+        Self {
+            id: id.clone(),
+            workload,
+            is_listed: true,
+            current,
+            earlier: Vec::new(),
+            outdated: BTreeSet::new(),
+            vacancies: Vec::new(),
+            refusal: None,
+            nodes_to_check: BTreeSet::new(),
+        }
+    }
+
+    /// Each new node wakes every DaemonSet, so this looks at no more of its thousands of pods than it must.
+    fn of_daemon_set(cluster: &Cluster, id: &WorkloadId, set: &Arc<Workload>) -> Self {
+        let (template, pods) = (&set.spec.template, cluster.owned_by(id));
+        let live = || pods.iter().filter(|pod| is_live(pod));
+        let example = live().find(|pod| follows(pod, template)).or_else(|| live().next());
+        let model = example
+            .map_or_else(|| from_template(cluster, id, template), |pod| daemon_set::unpinned(pod, Some(template)));
+        Self::new(id, set.clone(), Revision { model, replicas: pods.len() })
+    }
+
     fn of(cluster: &Cluster, id: &WorkloadId) -> Option<Self> {
-        let (pods, listed) = (live_pods(cluster, id), cluster.workload(id));
+        let listed = cluster.workload(id);
+        if let Some(set) = listed.filter(|_| id.kind == "DaemonSet") {
+            return Some(Self::of_daemon_set(cluster, id, set));
+        }
+        let pods = live_pods(cluster, id);
         let workload = listed.cloned().or_else(|| inferred(id, &pods).map(Arc::new))?;
         let template = &workload.spec.template;
         let is_outdated =
@@ -135,17 +163,9 @@ impl Controller {
         };
         // A gap between a set's size and its pods has a cause that a simulation can't see, so it is left as it is.
         let replicas = if id.kind == "StatefulSet" || pods.is_empty() { workload.wanted(&id.kind) } else { pods.len() };
-        let mut controller = Self {
-            id: id.clone(),
-            is_listed: listed.is_some(),
-            current: Revision { model, replicas },
-            earlier: Vec::new(),
-            outdated: pods.iter().filter(|pod| is_outdated(pod)).map(|pod| pod.key.clone()).collect(),
-            vacancies: Vec::new(),
-            refusal: None,
-            nodes_to_check: BTreeSet::new(),
-            workload,
-        };
+        let outdated = pods.iter().filter(|pod| is_outdated(pod)).map(|pod| pod.key.clone()).collect();
+        let mut controller =
+            Self { is_listed: listed.is_some(), outdated, ..Self::new(id, workload, Revision { model, replicas }) };
         if id.kind == "Deployment" {
             deployment::find_revisions(cluster, &mut controller, &pods);
         }

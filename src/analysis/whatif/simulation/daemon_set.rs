@@ -97,7 +97,10 @@ impl Simulation {
         if nodes.is_empty() {
             return;
         }
-        let own = self.cluster.owned_by(&controller.id).iter().filter(|pod| is_live(pod));
+        let placed = nodes.iter().flat_map(|name| self.pods_on(name));
+        let placed =
+            placed.filter(|pod| pod.is_owned_by("DaemonSet") && self.cluster.workload_of(pod) == controller.id);
+        let own = placed.chain(self.cluster.unplaced_of(&controller.id)).filter(|pod| is_live(pod));
         let own = own.filter_map(|pod| Some((nodes.get(target(pod)?)?, pod.clone()))).into_group_map();
         let tolerations = tolerations(&controller.current.model);
         for name in &nodes {

@@ -33,7 +33,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn pods_on(&self, node: &Text) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
+    pub(super) fn pods_on(&self, node: &Text) -> impl Iterator<Item = &Arc<Pod>> + use<'_> {
         self.cluster.node(node).into_iter().flat_map(|info| info.residents()).map(|resident| &resident.pod)
     }
 

@@ -16,7 +16,9 @@ use crate::model::{Kind, Object, Phase, Pod, Text};
 const SMALL_CLUSTER: usize = 100;
 /// With a longer queue on a large cluster, like pods share their rankings.
 const SHORT_QUEUE: usize = 100;
-const PODS_PER_RANKING: usize = 25;
+/// Then each pod still has this many nodes to choose from.
+const NODES_PER_POD: usize = 4;
+const SMALLEST_SAMPLE: usize = 16;
 /// How many nodes with victims are weighed against each other when in a hurry.
 const HURRIED_CANDIDATES: usize = 5;
 
@@ -140,7 +142,11 @@ impl Simulation {
             return (vec![at], self.cursor, false);
         }
         let nodes = self.cluster.nodes().len();
-        let size = if hurried { SMALL_CLUSTER } else { sample_size(nodes) };
+        let size = if hurried {
+            wanted.saturating_mul(NODES_PER_POD).clamp(SMALLEST_SAMPLE, SMALL_CLUSTER)
+        } else {
+            sample_size(nodes)
+        };
         let (mut chosen, mut cursor, mut sampled) = (Vec::new(), self.cursor, false);
         while chosen.len() < wanted {
             let mut feasible =
@@ -156,7 +162,7 @@ impl Simulation {
                 1 => {}
                 _ => feasible = series.attempt().rank(&feasible).iter().map(|score| score.node).collect(),
             }
-            let enough = if is_sample { wanted.min(chosen.len() + PODS_PER_RANKING) } else { wanted };
+            let enough = if is_sample { wanted.min(chosen.len() + size / NODES_PER_POD) } else { wanted };
             for at in feasible {
                 if chosen.len() < enough && series.fits(at) {
                     chosen.push(at);
