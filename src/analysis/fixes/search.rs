@@ -287,7 +287,10 @@ impl Search<'_> {
         outcome.newly_stuck.retain(|pod| {
             matters(&end.cluster().workload_of(pod)) || outcome.freed.iter().all(|pair| pair.after.owner != pod.owner)
         });
-        Ok(Trial { waiting: waiting_pods(end.cluster(), self.workload), candidate, end, outcome })
+        // What stops a pod from before the change says nothing about what to try next.
+        let mut waiting = waiting_pods(end.cluster(), self.workload);
+        waiting.sort_by_cached_key(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
+        Ok(Trial { waiting, candidate, end, outcome })
     }
 }
 

@@ -41,9 +41,9 @@ impl Api {
 
     /// The error starts with the status code, if there is one.
     pub fn send(&self, request: &Request<Vec<u8>>) -> Result<Vec<u8>, String> {
-        // The server answers 429 while a kind's cache is still starting.
+        // The server answers 429 while a kind's cache is still starting, and also to an eviction that it denies.
         wait_for("the server to stop throttling", || match self.send_once(request.clone()) {
-            Err(error) if error.starts_with("429") => Err(error),
+            Err(error) if error.starts_with("429") && !error.contains("/eviction") => Err(error),
             outcome => Ok(outcome),
         })
     }
