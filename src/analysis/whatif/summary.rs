@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Action, Journal, Note, Obstacle, Refusal, Simulation};
+use crate::analysis::uncreated;
 use crate::cluster::Cluster;
 use crate::engine::{Context, spread_counts};
 use crate::model::{Key, Pod, Resources, Taint, Text, WorkloadId};
@@ -33,6 +34,8 @@ pub struct Summary {
     pub refused: Vec<(WorkloadId, usize, Refusal)>,
     /// Rollouts that came to a halt, with how many replicas are up to date and running, and of how many.
     pub stalled: Vec<(WorkloadId, usize, usize)>,
+    /// The refused and stalled workloads that were so before the scenario too.
+    pub as_before: Vec<WorkloadId>,
     /// Budgets that a rollout, a deletion or preemption went below.
     pub broken_budgets: Vec<Key>,
     /// Before, and after.
@@ -75,6 +78,7 @@ impl Summary {
     pub(in crate::analysis) fn new(start: &Simulation, end: &Simulation, journals: &[&Journal]) -> Self {
         let mut summary = Self::of_pods(start, end, journals);
         summary.capacity = [Capacity::of(start.cluster()), Capacity::of(end.cluster())];
+        summary.as_before = summary.troubled_in(start.cluster());
         let placed = summary.moved.iter().chain(&summary.freed).map(|pair| &pair.after).chain(&summary.added);
         let spreading =
             summary.newly_stuck.iter().chain(placed).filter(|pod| !pod.spec.topology_spread_constraints.is_empty());
@@ -127,6 +131,16 @@ impl Summary {
         }
         summary.still_stuck = after.unplaced_count().saturating_sub(summary.newly_stuck.len());
         summary
+    }
+
+    fn troubled_in(&self, before: &Cluster) -> Vec<WorkloadId> {
+        let was_stalled = |id: &&WorkloadId| {
+            before.pods_of(id).any(|pod| pod.is_waiting()) && !before.pods_of(id).map(|pod| &pod.owner).all_equal()
+        };
+        let short = if self.refused.is_empty() { Vec::new() } else { uncreated::find(before) };
+        let was_refused = |id: &&WorkloadId| short.iter().any(|entry| entry.workload == **id);
+        let stalled = self.stalled.iter().map(|(id, ..)| id).filter(was_stalled);
+        stalled.chain(self.refused.iter().map(|(id, ..)| id).filter(was_refused)).cloned().collect()
     }
 
     fn pair(&mut self, Turnover { gone, new }: Turnover) {

@@ -59,16 +59,15 @@ pub fn outcome(summary: &Summary, most: usize) -> Document {
         &mut summary.blocked.iter().map(|(pod, why)| format!("{}: {}", pod.key, trace::obstacle(why))),
     );
     list(Tone::Bad, "Lost", &mut summary.lost.iter().map(|pod| format!("{}, which has no controller", pod.key)));
-    let refused = summary.refused.iter();
-    list(
-        Tone::Bad,
-        "Refused",
-        &mut refused.map(|(id, missing, why)| format!("{} of {id}: {}", count(*missing, "pod"), trace::refusal(why))),
-    );
+    let as_before = |id| if summary.as_before.contains(id) { ", as before" } else { "" };
+    let mut refused = summary.refused.iter().map(|(id, missing, why)| {
+        format!("{} of {id}{}: {}", count(*missing, "pod"), as_before(id), trace::refusal(why))
+    });
+    list(Tone::Bad, "Refused", &mut refused);
     list(
         Tone::Bad,
         "Stalled",
-        &mut summary.stalled.iter().map(|(id, done, of)| format!("the rollout of {id}, at {done} of {of}")),
+        &mut summary.stalled.iter().map(|(id, done, of)| format!("the rollout of {id}{}, at {done} of {of}", as_before(id))),
     );
     list(
         Tone::Warn,
