@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::diagnosis::{self, Likeness, distance};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::{NodeScore, Plugin, Profiles, Reason, Rejection};
-use crate::model::{CORDON_TAINT, Kind, Pod, Resource};
+use crate::model::{CORDON_TAINT, Kind, Pod, Resource, Text};
 
 /// The nearest misses stand alone, since their amounts and neighbours are what a reader acts on.
 const UNFOLDED_NEAREST: usize = 3;
@@ -49,6 +49,8 @@ impl Column {
 #[derive(Clone, Debug)]
 pub struct NodeRow {
     pub node: Arc<NodeInfo>,
+    /// A copy, so that drawing a folded row needn't visit thousands of nodes.
+    pub zone: Option<Text>,
     pub rejections: Vec<Rejection>,
     /// For a node that fits.
     pub score: Option<NodeScore>,
@@ -80,18 +82,15 @@ impl Matrix {
         let evaluation = attempt.evaluate();
         let scores = attempt.rank(&evaluation.feasible().collect_vec());
         drop(attempt);
-        let ranking = scores
-            .into_iter()
-            .map(|score| NodeRow {
-                node: cluster.nodes()[score.node].clone(),
-                rejections: Vec::new(),
-                score: Some(score),
-            })
-            .collect();
-        let rows = cluster.nodes().iter().zip(evaluation.by_node()).filter(|(_, rejections)| !rejections.is_empty());
-        let mut rows = rows
-            .map(|(node, rejections)| NodeRow { node: node.clone(), rejections: rejections.to_vec(), score: None })
-            .collect_vec();
+        let row = |at: usize, score| NodeRow {
+            node: cluster.nodes()[at].clone(),
+            zone: cluster.nodes()[at].node.zone().cloned(),
+            rejections: evaluation.rejections(at).to_vec(),
+            score,
+        };
+        let ranking = scores.into_iter().map(|score| row(score.node, Some(score))).collect();
+        let rejected = evaluation.by_node().positions(|rejections| !rejections.is_empty());
+        let mut rows = rejected.map(|at| row(at, None)).collect_vec();
         rows.sort_by_cached_key(|row| distance(&row.rejections));
         let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
         Self { pod, columns, ranking, rejected: fold(rows), cluster }

@@ -6,6 +6,7 @@ pub mod fixes;
 pub mod matrix;
 mod node_set;
 pub mod overview;
+mod recall;
 pub mod risks;
 pub mod spread;
 pub mod taints;
@@ -15,3 +16,4 @@ pub mod uncreated;
 pub mod whatif;
 
 pub use node_set::NodeSet;
+pub use recall::Recall;

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::diagnosis::{Diagnosis, Judgement, can_judge};
+use super::Recall;
+use super::diagnosis::Diagnosis;
 use super::fixes::{self, Advice};
 use super::uncreated::{self, Uncreated};
 use super::whatif::Control;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
-use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text, Time, WorkloadId};
+use crate::model::{Key, Pod, Text, Time, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -45,55 +46,33 @@ impl Waiting {
     }
 }
 
-/// What the engine reads of a pod. Pods with equal shapes get equal verdicts.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Shape {
-    namespace: Text,
-    labels: Labels,
-    owner: Option<Arc<Owner>>,
-    spec: Arc<PodSpec>,
-    /// Set where the pod's own name or status matters too.
-    identity: Option<Key>,
-}
-
-impl Shape {
-    fn of(pod: &Pod) -> Self {
-        let is_unique = pod.notes().nominated_node.is_some()
-            || !pod.spec.resource_claims.is_empty()
-            || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
-        Self {
-            namespace: pod.namespace().clone(),
-            labels: pod.labels.clone(),
-            owner: pod.owner.clone(),
-            spec: pod.spec.clone(),
-            identity: is_unique.then(|| pod.key.clone()),
-        }
-    }
-}
-
-/// Judges like pods once, on all cores.
-pub fn diagnose_all(cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>], now: Time) -> Vec<Diagnosis> {
-    let (mut positions, mut distinct) = (HashMap::default(), Vec::new());
-    let judged = can_judge(cluster);
-    let mut position = |pod: &Arc<Pod>| {
-        *positions.entry(Shape::of(pod)).or_insert_with(|| {
-            distinct.push(pod.clone());
-            distinct.len() - 1
-        })
-    };
-    let shapes: Vec<_> = pods.iter().map(|pod| (judged && pod.node.is_none()).then(|| position(pod))).collect();
-    let judgements: Vec<_> = distinct.par_iter().map(|pod| Arc::new(Judgement::of(cluster, profiles, pod))).collect();
-    let diagnose = |(pod, shape): (&&Arc<Pod>, Option<usize>)| {
-        Diagnosis::with_judgement(cluster, profiles, pod, shape.map(|at| judgements[at].clone()), now)
-    };
-    pods.iter().zip(shapes).map(diagnose).collect()
+pub fn diagnose_all(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    pods: &[&Arc<Pod>],
+    now: Time,
+    recall: &mut Recall,
+) -> Vec<Diagnosis> {
+    let judged = pods.iter().zip(recall.judge(cluster, profiles, pods));
+    judged.map(|(pod, judgement)| Diagnosis::with_judgement(cluster, profiles, pod, judgement, now)).collect()
 }
 
 /// The waiting pods and missing replicas of one namespace, or of all.
 pub fn waiting(cluster: &Cluster, profiles: &Profiles, namespace: Option<&Text>, now: Time) -> Vec<Waiting> {
+    waiting_again(cluster, profiles, namespace, now, &mut Recall::default())
+}
+
+/// The same, building on what was found in earlier snapshots.
+pub fn waiting_again(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    namespace: Option<&Text>,
+    now: Time,
+    recall: &mut Recall,
+) -> Vec<Waiting> {
     let shown = |key: &Key| namespace.is_none_or(|namespace| key.namespace == *namespace);
     let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
-    let mut diagnoses = diagnose_all(cluster, profiles, &pods, now);
+    let mut diagnoses = diagnose_all(cluster, profiles, &pods, now, recall);
     diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
     let mut uncreated = if cluster.coverage.is_loading() { Vec::new() } else { uncreated::find(cluster) };
     uncreated.retain(|entry| shown(&entry.workload.key));

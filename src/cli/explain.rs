@@ -7,8 +7,7 @@ use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::analysis::overview::{self, Waiting};
-use crate::analysis::target;
-use crate::analysis::uncreated;
+use crate::analysis::{Recall, target, uncreated};
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Text, Time};
@@ -64,7 +63,8 @@ fn of_target(
 ) -> Result<Vec<Waiting>> {
     let target =
         target::find(cluster, namespace, name).map_err(|miss| anyhow!(explain::not_found(name, namespace, miss)))?;
-    let diagnoses = overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now);
+    let diagnoses =
+        overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, &mut Recall::default());
     let mut missing = uncreated::find(cluster);
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
     Ok(overview::fold(cluster, diagnoses, missing))

@@ -24,4 +24,4 @@ pub use preempt::{Candidate, Preemption};
 pub use profile::{Plugin, Point, Profile, Profiles, ScoringStrategy, Shape};
 pub use reason::{ClaimFault, Origin, Reason, Rejection, Unprovidable};
 pub use score::NodeScore;
-pub use series::Series;
+pub use series::{Outlook, Series};

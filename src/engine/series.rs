@@ -11,6 +11,13 @@ use crate::cluster::{NodeInfo, Resident};
 /// A prime above any number of nodes. Stepping by it visits each once, and mixes zones that names would keep apart.
 const STRIDE: usize = 1_000_003;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    Fits,
+    Preempts,
+    Stuck,
+}
+
 /// An attempt that goes on after each placement. It follows room, ports, spread and affinity, but not claims.
 pub struct Series<'a> {
     attempt: Attempt<'a>,
@@ -45,6 +52,14 @@ impl<'a> Series<'a> {
 
     pub fn fits(&self, at: usize) -> bool {
         self.attempt.admits_at(at, self.filled.get(&at))
+    }
+
+    /// The best that any of these nodes holds for the pod.
+    pub fn outlook(&self, nodes: &[usize]) -> Outlook {
+        if nodes.iter().any(|at| self.fits(*at)) {
+            return Outlook::Fits;
+        }
+        self.attempt.preempt_among(nodes.iter().copied(), 1).map_or(Outlook::Stuck, |_| Outlook::Preempts)
     }
 
     /// The last filter to reject the node, provided that no rule about the node itself keeps the pod off it anyway.

@@ -1,5 +1,6 @@
 //! The pod-by-node matrix and the ranking, as rows of cells.
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::reasons::{self, brief, detail};
@@ -61,8 +62,15 @@ impl Zones {
     }
 
     pub fn of_rows(&self, rows: &[NodeRow]) -> String {
-        let zones =
-            rows.iter().map(|row| row.node.node.zone()).unique().map(|zone| self.short(zone)).sorted().collect_vec();
+        let zones = rows
+            .iter()
+            .map(|row| row.zone.as_ref())
+            .dedup()
+            .collect::<HashSet<_>>()
+            .into_iter()
+            .map(|zone| self.short(zone))
+            .sorted()
+            .collect_vec();
         if zones.len() > 3 { words::count(zones.len(), "zone") } else { zones.join(",") }
     }
 }
@@ -142,7 +150,7 @@ pub fn group_name(rows: &[NodeRow]) -> String {
 }
 
 pub fn zones(matrix: &Matrix) -> Zones {
-    Zones::of(matrix.rows().filter_map(|row| row.node.node.zone()))
+    Zones::of(matrix.rows().filter_map(|row| row.zone.as_ref()).dedup())
 }
 
 /// At most `most` groups, or with `None` every node on its own.

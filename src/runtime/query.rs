@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Snapshot;
+use crate::analysis::Recall;
 use crate::analysis::capacity::{Capacity, Grouping};
 use crate::analysis::diagnosis::{Diagnosis, can_judge};
 use crate::analysis::fixes::{self, Advice};
@@ -26,6 +27,36 @@ pub struct View {
     pub namespace: Option<Text>,
     /// Changes whenever earlier answers would be about something else: another context, namespace or simulation.
     pub epoch: u64,
+}
+
+/// What a worker keeps from one answer to the next.
+#[derive(Default)]
+pub struct Memory {
+    last: Option<View>,
+    recall: Recall,
+}
+
+impl Memory {
+    fn recall(&mut self, view: &View) -> &mut Recall {
+        let cluster = &view.snapshot.cluster;
+        if let Some(last) = self.last.replace(view.clone()) {
+            let before = &last.snapshot.cluster;
+            if last.epoch != view.epoch
+                || before.features() != cluster.features()
+                || before.coverage.gaps().ne(cluster.coverage.gaps())
+            {
+                self.recall = Recall::default();
+            } else if !Arc::ptr_eq(before, cluster) {
+                self.recall.next_round();
+            }
+        }
+        &mut self.recall
+    }
+
+    /// Whether the same query on the same view would get a better answer.
+    pub(super) fn is_behind(&self) -> bool {
+        self.recall.is_behind()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -112,13 +143,13 @@ impl Query {
     }
 
     /// `None` if it was cancelled.
-    pub fn answer(&self, view: &View, control: &Control) -> Option<Answer> {
+    pub fn answer(&self, view: &View, control: &Control, memory: &mut Memory) -> Option<Answer> {
         let (cluster, profiles, namespace) = (&view.snapshot.cluster, &*view.profiles, view.namespace.as_ref());
         let now = view.snapshot.now();
         let answer =
             match self {
                 Self::Overview { .. } => Answer::Overview {
-                    waiting: Arc::new(overview::waiting(cluster, profiles, namespace, now)),
+                    waiting: Arc::new(overview::waiting_again(cluster, profiles, namespace, now, memory.recall(view))),
                     partial: cluster.coverage.is_loading(),
                 },
                 Self::Find(name) => match target::find(cluster, namespace, name) {

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::{Answer, Query, View};
+use super::{Answer, Memory, Query, View};
 use crate::analysis::whatif::Control;
 
 /// Following the cluster, a worker rests this many times as long as it worked…
-const REST_FACTOR: u32 = 7;
-/// …but verdicts may not get older than this for it.
-const FRESHNESS: Duration = Duration::from_secs(1);
+const REST_FACTOR: u32 = 40;
+/// …but a change may not take longer than this from a snapshot to a verdict. With the store's pace, that is a second.
+const FRESHNESS: Duration = Duration::from_millis(850);
 
 type Deliver = Arc<dyn Fn(u64, Answer) + Send + Sync>;
 
@@ -88,31 +88,37 @@ impl Lane {
 
 fn work(inbox: &Receiver<Job>, deliver: &Deliver) {
     let mut rested = Instant::now();
-    let mut own_pool = None;
-    while let Some(job) = newest(inbox, rested) {
+    let (mut own_pool, mut memory, mut unfinished) = (None, Memory::default(), None);
+    while let Some(job) = newest(inbox, unfinished.take(), rested) {
         let started = Instant::now();
-        let answer = || job.control.check().ok().and_then(|()| job.query.answer(&job.view, &job.control));
+        let mut answer =
+            || job.control.check().ok().and_then(|()| job.query.answer(&job.view, &job.control, &mut memory));
         // Risks take seconds on a large cluster, and verdicts must not queue behind them.
         let pool = (job.query == Query::Risks)
             .then(|| &*own_pool.get_or_insert_with(|| rayon::ThreadPoolBuilder::new().build().ok()));
-        if let Some(answer) = pool.and_then(Option::as_ref).map_or_else(answer, |pool| pool.install(answer)) {
+        let answer = match pool.and_then(Option::as_ref) {
+            Some(pool) => pool.install(answer),
+            None => answer(),
+        };
+        if let Some(answer) = answer {
             deliver(job.view.epoch, answer);
+            unfinished = memory.is_behind().then(|| Job { urgent: false, ..job.clone() });
         }
         let worked = started.elapsed();
         let rest = match job.query {
             Query::Overview { .. } | Query::Pod(_) => {
                 (worked * REST_FACTOR).min(FRESHNESS.saturating_sub(worked * 2).max(worked))
             }
-            Query::Risks | Query::Fixes(_) => worked * REST_FACTOR * REST_FACTOR,
-            _ => worked * REST_FACTOR * 2,
+            Query::Risks | Query::Fixes(_) => worked * REST_FACTOR,
+            _ => worked * REST_FACTOR / 3,
         };
         rested = Instant::now() + rest;
     }
 }
 
 /// Waits for a job, and for `rested` too unless one is urgent. Older jobs are dropped unseen.
-fn newest(inbox: &Receiver<Job>, rested: Instant) -> Option<Job> {
-    let mut job = inbox.recv().ok()?;
+fn newest(inbox: &Receiver<Job>, unfinished: Option<Job>, rested: Instant) -> Option<Job> {
+    let mut job = unfinished.or_else(|| inbox.recv().ok())?;
     loop {
         let wait = if job.urgent { Duration::ZERO } else { rested.saturating_duration_since(Instant::now()) };
         match inbox.recv_timeout(wait) {

@@ -12,7 +12,7 @@ use super::app::{App, Effect, Event};
 use super::run::Settings;
 use crate::cluster::Cluster;
 use crate::config::{Config, Depth, Theme};
-use crate::runtime::{Query, Shared, Snapshot};
+use crate::runtime::{Memory, Query, Shared, Snapshot};
 
 pub struct Driver {
     app: App,
@@ -77,7 +77,7 @@ impl Driver {
             let (epoch, cluster) = (self.app.view().epoch, Shared(self.app.view().snapshot.cluster.clone()));
             let is_new = |query: &Query| !self.answered.contains(&(query.clone(), epoch, cluster.clone()));
             let Some(query) = self.app.queries().into_iter().find(is_new) else { return longest };
-            let answer = query.answer(self.app.view(), &query.control());
+            let answer = query.answer(self.app.view(), &query.control(), &mut Memory::default());
             self.answered.push((query, epoch, cluster));
             if let Some(answer) = answer {
                 let start = Instant::now();

@@ -290,7 +290,7 @@ impl Search<'_> {
         // What stops a pod from before the change says nothing about what to try next.
         let mut waiting = waiting_pods(end.cluster(), self.workload);
         waiting.sort_by_cached_key(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
-        Ok(Trial { waiting, candidate, end, outcome })
+        Ok(Trial { candidate, end, outcome, waiting })
     }
 }
 

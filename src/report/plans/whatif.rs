@@ -67,7 +67,10 @@ pub fn outcome(summary: &Summary, most: usize) -> Document {
     list(
         Tone::Bad,
         "Stalled",
-        &mut summary.stalled.iter().map(|(id, done, of)| format!("the rollout of {id}{}, at {done} of {of}", as_before(id))),
+        &mut summary
+            .stalled
+            .iter()
+            .map(|(id, done, of)| format!("the rollout of {id}{}, at {done} of {of}", as_before(id))),
     );
     list(
         Tone::Warn,

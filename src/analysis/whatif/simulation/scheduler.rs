@@ -9,7 +9,7 @@ use super::{Simulation, Ties};
 use crate::analysis::diagnosis;
 use crate::analysis::whatif::{Action, Cancelled, Cause, Note};
 use crate::cluster::{Change, Cluster};
-use crate::engine::{Candidate, Profiles, ScoringStrategy, Series};
+use crate::engine::{Candidate, Outlook, Profiles, ScoringStrategy, Series};
 use crate::model::{Kind, Object, Phase, Pod, Text};
 
 /// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
@@ -39,7 +39,7 @@ fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, prospect: &Pr
         Prospect::Anywhere => series.scan(0).collect_vec(),
         Prospect::On(names) => names.iter().filter_map(|name| cluster.node_index(name)).collect(),
     };
-    nodes.iter().any(|at| series.fits(*at)) || series.attempt().preempt_among(nodes.into_iter(), 1).is_some()
+    series.outlook(&nodes) != Outlook::Stuck
 }
 
 impl Simulation {
