@@ -15,7 +15,7 @@ use crate::engine::{Outcome, Outlook, Preemption, Profiles, Series};
 use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
-const RENEWED_PAIRS: usize = 75_000;
+const RENEWED_PAIRS: usize = 40_000;
 
 /// What the engine reads of a pod. Pods with equal shapes get equal verdicts.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -45,15 +45,17 @@ impl Shape {
 
 struct Known {
     judgement: Arc<Judgement>,
-    /// The rounds in which it was made, and last found to hold.
+    /// The round in which it was made.
     made: u64,
-    checked: u64,
+    /// Whether each node's answer rested on that node alone when it was last checked.
+    is_local: bool,
 }
 
 #[derive(Default)]
 pub struct Recall {
     known: HashMap<Shape, Known>,
     round: u64,
+    last: Option<Cluster>,
 }
 
 impl Recall {
@@ -84,13 +86,18 @@ impl Recall {
         let oldest = behind.sorted_by_key(|known| known.as_ref().map(|known| known.made));
         oldest.take(RENEWED_PAIRS.div_ceil(cluster.nodes().len().max(1))).for_each(|known| *known = None);
 
+        let changed = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
         let judge = |(pod, known, shape): (Arc<Pod>, Option<Known>, Shape)| {
-            let known =
-                known.filter(|known| known.checked == round || holds(&known.judgement, cluster, profiles, &pod));
-            let made = known.as_ref().map_or(round, |known| known.made);
-            let judgement =
-                known.map_or_else(|| Arc::new(Judgement::of(cluster, profiles, &pod)), |known| known.judgement);
-            (shape, Known { judgement, made, checked: round })
+            let series = Series::new(diagnosis::attempt(cluster, profiles, &pod));
+            let (attempt, is_local) = (series.attempt(), series.attempt().is_local());
+            let known = match known.filter(|known| known.holds(&series, changed.as_deref())) {
+                Some(known) => Known { is_local, ..known },
+                None => {
+                    let judgement = Arc::new(Judgement::from_evaluation(attempt, &attempt.evaluate()));
+                    Known { judgement, made: round, is_local }
+                }
+            };
+            (shape, known)
         };
         let judged: Vec<_> = distinct.into_par_iter().map(judge).collect();
         let judgements = places.into_iter().map(|place| Some(judged[place?].1.judgement.clone())).collect();
@@ -99,15 +106,27 @@ impl Recall {
     }
 }
 
-fn holds(judgement: &Judgement, cluster: &Cluster, profiles: &Profiles, pod: &Pod) -> bool {
-    let before = match (&judgement.outcome, &judgement.preemption) {
-        (Outcome::Aborted(_), _) | (_, Preemption::AwaitingVictims(_)) => return false,
-        (Outcome::Fits, _) => Outlook::Fits,
-        (_, Preemption::Possible(_)) => Outlook::Preempts,
-        _ => Outlook::Stuck,
-    };
-    let series = Series::new(diagnosis::attempt(cluster, profiles, pod));
-    series.outlook(&series.scan(0).collect_vec()) == before
+impl Known {
+    fn holds(&self, series: &Series<'_>, changed: Option<&[usize]>) -> bool {
+        let before = match (&self.judgement.outcome, &self.judgement.preemption) {
+            (Outcome::Aborted(_), _) | (_, Preemption::AwaitingVictims(_)) => return false,
+            (Outcome::Fits, _) => Outlook::Fits,
+            (_, Preemption::Possible(_)) => Outlook::Preempts,
+            _ => Outlook::Stuck,
+        };
+        // A node that is as it was still says no, unless its answer rests on something else.
+        match changed.filter(|_| before == Outlook::Stuck && self.is_local && series.attempt().is_local()) {
+            Some(changed) => series.outlook(changed) == before,
+            None => series.outlook(&series.scan(0).collect_vec()) == before,
+        }
+    }
+}
+
+/// The positions of the nodes that have changed or may have lost a nomination, or `None` if nodes have come or gone.
+fn changed_nodes(before: &Cluster, after: &Cluster) -> Option<Vec<usize>> {
+    let changed = before.nodes().iter().zip(after.nodes()).positions(|(old, new)| !Arc::ptr_eq(old, new));
+    let promised = before.nominations().filter_map(|(node, _)| after.node_index(node));
+    (before.nodes().len() == after.nodes().len()).then(|| changed.chain(promised).collect())
 }
 
 #[cfg(test)]
@@ -141,8 +160,17 @@ mod tests {
         let soon = judge(&mut recall, &cluster);
         assert_eq!(soon[99].outcome, Outcome::Fits);
         assert!(recall.is_behind() && soon[98].nodes == 2000);
-        judge(&mut recall, &cluster);
-        assert_eq!(judge(&mut recall, &cluster), judge(&mut Recall::default(), &cluster));
-        assert!(!recall.is_behind());
+
+        cluster.put(node("n7", "none"));
+        recall.next_round();
+        assert!(judge(&mut recall, &cluster).iter().all(|judgement| judgement.outcome == Outcome::Fits));
+
+        cluster.put(node("n7", "a"));
+        recall.next_round();
+        let mut latest = judge(&mut recall, &cluster);
+        while recall.is_behind() {
+            latest = judge(&mut recall, &cluster);
+        }
+        assert_eq!(latest, judge(&mut Recall::default(), &cluster));
     }
 }

@@ -229,6 +229,11 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// Whether each node's answer depends only on that node, its pods and its nominations.
+    pub fn is_local(&self) -> bool {
+        self.stages.iter().all(|stage| stage.plugin <= Plugin::NodeResourcesFit)
+    }
+
     /// The first plugin that rejects the node, if any does.
     pub fn stopped_by(&self, node: &NodeInfo) -> Option<Plugin> {
         self.first_failure(node, &[]).first().map(|rejection| rejection.plugin)

@@ -40,7 +40,7 @@ pub fn added_to(cause: Wording, scale_up: &ScaleUp, now: Time) -> Wording {
             (format!("a node is on its way; {own}"), quote::after(&format!("{name} is adding a node{when}"), &detail))
         }
     } else {
-        let gist = quote::meaning(message, &REFUSALS).unwrap_or("no new node would fit");
+        let gist = quote::meaning(message, &REFUSALS).unwrap_or("won't add a node");
         let detail = if scale_up.karpenter { detail.to_owned() } else { node_groups(detail) };
         (format!("{own}; {short_name}: {gist}"), quote::after(&format!("{name} won't add a node{when}"), &detail))
     };
