@@ -90,14 +90,11 @@ impl Recall {
         let judge = |(pod, known, shape): (Arc<Pod>, Option<Known>, Shape)| {
             let series = Series::new(diagnosis::attempt(cluster, profiles, &pod));
             let (attempt, is_local) = (series.attempt(), series.attempt().is_local());
-            let known = match known.filter(|known| known.holds(&series, changed.as_deref())) {
-                Some(known) => Known { is_local, ..known },
-                None => {
-                    let judgement = Arc::new(Judgement::from_evaluation(attempt, &attempt.evaluate()));
-                    Known { judgement, made: round, is_local }
-                }
-            };
-            (shape, known)
+            if let Some(known) = known.filter(|known| known.holds(&series, changed.as_deref())) {
+                return (shape, Known { is_local, ..known });
+            }
+            let judgement = Arc::new(Judgement::from_evaluation(attempt, &attempt.evaluate()));
+            (shape, Known { judgement, made: round, is_local })
         };
         let judged: Vec<_> = distinct.into_par_iter().map(judge).collect();
         let judgements = places.into_iter().map(|place| Some(judged[place?].1.judgement.clone())).collect();
