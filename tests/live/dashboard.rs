@@ -17,16 +17,16 @@ fn a_stuck_pod_leaves_the_screen_after_the_fix_with_no_key_pressed() {
     plane.kubectl(&["taint", "node", "reserved", "dedicated-"]);
     let path = "/api/v1/namespaces/shop/pods/checkout";
     wait_for("the pod to be placed", || plane.api.get(path)["spec"].get("nodeName").cloned().ok_or_else(String::new));
-    dashboard.shows(&[LIVE], &["checkout"]);
+    dashboard.shows(&[LIVE, "No pod is stuck"], &[]);
 
     // A pod that runs to its end leaves the watch, and gives its room back.
     let mut second = stuck_pod("second");
     second["spec"]["nodeSelector"] = json!({ "topology.kubernetes.io/zone": "a" });
     second["spec"]["containers"][0]["resources"]["requests"] = json!({ "memory": "2Gi" });
     plane.api.create(&second);
-    dashboard.shows(&["second", "3 pods"], &[]);
+    dashboard.shows(&["second", "3 pods", "1 stuck"], &[]);
     plane.api.patch("/api/v1/namespaces/infra/pods/cache/status", &json!({ "status": { "phase": "Succeeded" } }));
-    dashboard.shows(&[LIVE, "2 pods"], &["second"]);
+    dashboard.shows(&[LIVE, "2 pods", "No pod is stuck"], &[]);
 }
 
 #[test]
