@@ -140,7 +140,7 @@ impl Worker {
 
 /// What an API server wrote decodes at the first try. What a person wrote may take a slower, more forgiving one.
 fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option<Object>, Error> {
-    if let Ok(object) = decoder.decode(entry.kind, &mut serde_json::Deserializer::from_slice(span.bytes)) {
+    if let Ok(object) = decoder.decode_exact_json(entry.kind, span.bytes) {
         return Ok(object);
     }
     let mut value: Value = span.parse(&entry.file)?;

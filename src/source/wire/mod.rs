@@ -55,11 +55,16 @@ impl Decoder {
 
     /// Decodes one object's JSON. People write `null` for a field that they leave out, which takes a slower second try.
     pub fn decode_json(&mut self, kind: Kind, bytes: &[u8]) -> Result<Option<Object>, String> {
-        // Checking all of the UTF-8 at once is quicker than string by string.
-        let text = str::from_utf8(bytes).ok();
-        match text.and_then(|text| self.decode(kind, &mut serde_json::Deserializer::from_str(text)).ok()) {
-            Some(decoded) => Ok(decoded),
-            None => self.decode_value(kind, serde_json::from_slice(bytes).map_err(|error| error.to_string())?),
+        self.decode_exact_json(kind, bytes)
+            .or_else(|_| self.decode_value(kind, serde_json::from_slice(bytes).map_err(|error| error.to_string())?))
+    }
+
+    /// Decodes one object's JSON as an API server writes it.
+    pub fn decode_exact_json(&mut self, kind: Kind, bytes: &[u8]) -> serde_json::Result<Option<Object>> {
+        // Checking all of the UTF-8 at once is quicker than string by string, but a bad byte may be in an unread field.
+        match str::from_utf8(bytes) {
+            Ok(text) => self.decode(kind, &mut serde_json::Deserializer::from_str(text)),
+            Err(_) => self.decode(kind, &mut serde_json::Deserializer::from_slice(bytes)),
         }
     }
 
