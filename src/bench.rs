@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ratatui::buffer::Buffer;
 
-use crate::analysis::whatif::{Control, Scenario};
-use crate::analysis::{diagnosis, overview, risks};
+use crate::diagnosis;
 use crate::engine::Profiles;
 use crate::runtime::Snapshot;
+use crate::simulation::{CancelToken, Scenario};
 use crate::source::{Assumptions, files};
 use crate::tui::Driver;
+use crate::views::overview;
+use crate::views::risks;
 
 pub struct Subject {
     snapshot: Snapshot,
@@ -60,7 +62,7 @@ impl Subject {
         let cluster = &self.snapshot.cluster;
         cluster
             .waiting_pods()
-            .map(|pod| timed(|| diagnosis::attempt(cluster, &self.profiles, pod).evaluate()).0)
+            .map(|pod| timed(|| diagnosis::cycle(cluster, &self.profiles, pod).evaluate()).0)
             .collect()
     }
 
@@ -74,10 +76,10 @@ impl Subject {
 
     /// From the cluster to the end of one step, the start of the scenario included.
     pub fn simulate(&self, step: &str) -> Result<Duration> {
-        let (step, control) = (step.parse()?, Control::default());
+        let (step, token) = (step.parse()?, CancelToken::default());
         let (time, scenario) = timed(|| -> Result<Scenario> {
-            let mut scenario = Scenario::new(self.snapshot.cluster.clone(), &self.profiles, &control)?;
-            scenario.push(step, &control)?;
+            let mut scenario = Scenario::new(self.snapshot.cluster.clone(), &self.profiles, &token)?;
+            scenario.push(step, &token)?;
             Ok(scenario)
         });
         scenario.map(|_| time)
@@ -85,7 +87,7 @@ impl Subject {
 
     #[must_use]
     pub fn risks(&self) -> Duration {
-        timed(|| risks::find(&self.snapshot.cluster, &self.profiles, &Control::default())).0
+        timed(|| risks::find(&self.snapshot.cluster, &self.profiles, &CancelToken::default())).0
     }
 
     /// Types `setup`, and then times each of `keys` up to its finished frame at 200x60. Of the workers' answers, only taking them in counts.

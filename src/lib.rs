@@ -2,20 +2,24 @@
 //!
 //! This crate is a program. Its one public item is the entry point; `docs/architecture.md` describes the rest.
 
-mod analysis;
 #[doc(hidden)]
 pub mod bench;
 mod cli;
 mod cluster;
 mod config;
+mod diagnosis;
 mod engine;
+mod fixes;
 mod model;
 mod report;
 mod runtime;
+mod simulation;
 mod source;
 #[cfg(test)]
 mod testing;
 mod tui;
+mod views;
+mod words;
 
 /// Runs the program with the process's arguments, and returns its exit status.
 #[must_use]

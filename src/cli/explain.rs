@@ -6,12 +6,13 @@ use itertools::Itertools;
 use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::analysis::overview::{self, Waiting};
-use crate::analysis::{Recall, target, uncreated};
 use crate::cluster::Cluster;
+use crate::diagnosis::{VerdictCache, uncreated};
 use crate::engine::Profiles;
 use crate::model::{Text, Time};
 use crate::report::explain::{self, Explain};
+use crate::views::overview::{self, Waiting};
+use crate::views::target;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -64,7 +65,7 @@ fn of_target(
     let target =
         target::find(cluster, namespace, name).map_err(|miss| anyhow!(explain::not_found(name, namespace, miss)))?;
     let diagnoses =
-        overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, &mut Recall::default());
+        overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, &mut VerdictCache::default());
     let mut missing = uncreated::find(cluster);
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
     Ok(overview::fold(cluster, diagnoses, missing))

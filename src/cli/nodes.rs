@@ -5,8 +5,9 @@ use anyhow::{Result, bail};
 use super::Finding;
 use super::input::Input;
 use super::output::Output;
-use crate::analysis::capacity::{Capacity, Grouping};
-use crate::report::{nodes, words};
+use crate::report::nodes;
+use crate::views::capacity::{Capacity, Grouping};
+use crate::words;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,9 +5,10 @@ use anyhow::{Result, bail};
 use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::analysis::whatif::Control;
-use crate::analysis::{diagnosis, risks};
+use crate::diagnosis;
 use crate::report::plans::risks::{document, json};
+use crate::simulation::CancelToken;
+use crate::views::risks;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +24,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         );
     }
     let progress = Progress::new("simulating");
-    let mut found = risks::find(&snapshot.cluster, &profiles, &Control::default())?;
+    let mut found = risks::find(&snapshot.cluster, &profiles, &CancelToken::default())?;
     drop(progress);
     if let Some(namespace) = input.namespace() {
         found.risks.retain(|risk| risk.threat.touches(&namespace));

@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use super::input::{Input, Loaded, Progress};
 use super::{Finding, output};
 use crate::model::printable;
-use crate::report::words;
 use crate::source::files;
+use crate::words;
 
 #[derive(clap::Args)]
 pub struct Args {

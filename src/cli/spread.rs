@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::Finding;
 use super::input::{Input, Loaded};
 use super::output::Output;
-use crate::analysis::capacity::Grouping;
-use crate::analysis::spread::Spread;
 use crate::report::spread;
+use crate::views::capacity::Grouping;
+use crate::views::spread::Spread;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::Finding;
 use super::input::Input;
 use super::output::Output;
-use crate::analysis::taints::TaintMatrix;
 use crate::report::taints;
+use crate::views::taints::TaintMatrix;
 
 #[derive(clap::Args)]
 pub struct Args {

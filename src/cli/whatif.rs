@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::analysis::whatif::{Control, Scenario, Step};
-use crate::analysis::{diagnosis, overview};
+use crate::diagnosis;
 use crate::report::plans::whatif::WhatIf;
+use crate::simulation::{CancelToken, Scenario, Step};
 use crate::source::files;
+use crate::views::overview;
 
 #[derive(clap::Args)]
 #[command(after_help = forms())]
@@ -41,10 +42,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         );
     }
 
-    let (progress, control) = (Progress::new("simulating"), Control::default());
-    let mut scenario = Scenario::new(snapshot.cluster.clone(), &profiles, &control)?;
+    let (progress, token) = (Progress::new("simulating"), CancelToken::default());
+    let mut scenario = Scenario::new(snapshot.cluster.clone(), &profiles, &token)?;
     for (step, text) in steps.into_iter().zip(&args.steps) {
-        scenario.push(step, &control).map_err(|error| anyhow!("step '{text}': {error}"))?;
+        scenario.push(step, &token).map_err(|error| anyhow!("step '{text}': {error}"))?;
     }
     let now = snapshot.now();
     let waiting = overview::waiting(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now);

@@ -81,8 +81,8 @@ impl Cluster {
         spec.tolerations = tolerations.into();
         if self.features.has(Feature::AffinityLabelKeys) {
             let affinity = Arc::make_mut(&mut spec.affinity);
-            merge_label_keys(&mut affinity.near, pod);
-            merge_label_keys(&mut affinity.apart, pod);
+            merge_label_keys(&mut affinity.pod_affinity, pod);
+            merge_label_keys(&mut affinity.pod_anti_affinity, pod);
         }
         Pod { spec: Arc::new(spec), ..pod.clone() }
     }

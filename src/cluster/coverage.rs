@@ -25,7 +25,7 @@ pub struct Coverage {
     skipped: BTreeMap<Kind, (usize, Text)>,
     changed: BTreeMap<Kind, Time>,
     /// Other doubts about the data, such as a dump that seems to lack pods.
-    pub doubts: Vec<Text>,
+    pub caveats: Vec<Text>,
 }
 
 impl Coverage {
@@ -53,7 +53,7 @@ impl Coverage {
     pub fn lacks_pods(&self) -> bool {
         self.is_blind_to(Kind::Pod)
             || matches!(self.gap(Kind::Pod), Some(Gap::OnlyNamespace(_)))
-            || !self.doubts.is_empty()
+            || !self.caveats.is_empty()
     }
 
     pub fn is_loading(&self) -> bool {

@@ -52,15 +52,15 @@ impl<K: Ord + Clone, T: Member> Groups<K, T> {
 
     pub fn insert(&mut self, key: K, member: &Arc<T>) {
         let members = Arc::make_mut(self.0.entry(key).or_default());
-        if let Err(at) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
-            members.insert(at, member.clone());
+        if let Err(index) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
+            members.insert(index, member.clone());
         }
     }
 
     pub fn remove(&mut self, key: &K, member: &Arc<T>) {
         let Some(members) = self.0.get_mut(key) else { return };
-        if let Ok(at) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
-            Arc::make_mut(members).remove(at);
+        if let Ok(index) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
+            Arc::make_mut(members).remove(index);
         }
         if members.is_empty() {
             self.0.remove(key);

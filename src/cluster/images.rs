@@ -57,8 +57,8 @@ impl Images {
     pub fn add(&mut self, node: &Arc<Node>) {
         for (name, image) in names(node) {
             let holders = Arc::make_mut(self.0.entry(name.clone()).or_default());
-            if let Err(at) = holders.find(node.name()) {
-                holders.0.insert(at, (node.clone(), image.clone()));
+            if let Err(index) = holders.find(node.name()) {
+                holders.0.insert(index, (node.clone(), image.clone()));
             }
         }
     }
@@ -66,8 +66,8 @@ impl Images {
     pub fn remove(&mut self, node: &Node) {
         for (name, _) in names(node) {
             let Some(holders) = self.0.get_mut(name) else { continue };
-            if let Ok(at) = holders.find(node.name()) {
-                Arc::make_mut(holders).0.remove(at);
+            if let Ok(index) = holders.find(node.name()) {
+                Arc::make_mut(holders).0.remove(index);
             }
             if holders.0.is_empty() {
                 self.0.remove(name);

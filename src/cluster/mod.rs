@@ -1,32 +1,34 @@
 //! The snapshot of a cluster, with its indexes. A clone is cheap, and changing it leaves the original as it was.
 
 mod admission;
-mod cohorts;
 mod coverage;
-mod fleet;
 mod groups;
 mod images;
+mod node_classes;
 mod node_info;
+mod node_list;
+mod node_set;
 mod ownership;
 #[cfg(test)]
 mod tests;
 
+pub use admission::default_pod;
+pub use coverage::{Coverage, Gap};
+pub use node_classes::{NodeClass, NodeClasses};
+pub use node_info::{NodeInfo, PodInfo};
+pub use node_list::NodeSummary;
+pub use node_set::NodeSet;
+
 use std::sync::Arc;
 
-use imbl::{OrdMap, Vector};
-
-pub use admission::default_pod;
-pub use cohorts::{Cohort, Cohorts};
-pub use coverage::{Coverage, Gap};
-use fleet::Fleet;
-pub use fleet::Glance;
 use groups::Groups;
 use images::{Holders, Images};
-pub use node_info::{NodeInfo, Resident};
+use imbl::{OrdMap, Vector};
+use node_list::NodeList;
 
 use crate::model::{
-    Attachment, CsiNode, Demand, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, Text,
-    Uid, WorkloadId,
+    Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, PodResources,
+    Text, Uid, WorkloadId,
 };
 
 #[derive(Clone, Debug)]
@@ -39,8 +41,8 @@ pub enum Change {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SharedRules {
     pub namespace: Text,
-    pub near: Arc<PodAffinity>,
-    pub apart: Arc<PodAffinity>,
+    pub pod_affinity: Arc<PodAffinity>,
+    pub pod_anti_affinity: Arc<PodAffinity>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,9 +50,9 @@ pub struct Cluster {
     features: Features,
     objects: Objects,
     pub coverage: Coverage,
-    fleet: Fleet,
+    node_list: NodeList,
     /// Placed pods whose node is gone or not yet seen, by node name.
-    homeless: Groups<Text, Pod>,
+    orphans: Groups<Text, Pod>,
     waiting: OrdMap<Key, Arc<Pod>>,
     /// Those of the waiting pods that have no node, by their controller, and how many there are in all.
     unplaced: Groups<WorkloadId, Pod>,
@@ -74,8 +76,8 @@ impl Cluster {
             features,
             objects: Objects::default(),
             coverage: Coverage::default(),
-            fleet: Fleet::default(),
-            homeless: Groups::default(),
+            node_list: NodeList::default(),
+            orphans: Groups::default(),
             waiting: OrdMap::new(),
             unplaced: Groups::default(),
             unplaced_count: 0,
@@ -110,34 +112,35 @@ impl Cluster {
 
     /// Sorted by name.
     pub fn nodes(&self) -> &Vector<Arc<NodeInfo>> {
-        self.fleet.nodes()
+        self.node_list.nodes()
     }
 
     /// In the order of [`Self::nodes`].
-    pub fn glances(&self) -> &[Glance] {
-        self.fleet.glances()
+    pub fn summaries(&self) -> &[NodeSummary] {
+        self.node_list.summaries()
     }
 
-    pub fn cohorts(&self) -> &Cohorts {
-        self.fleet.cohorts()
+    pub fn node_classes(&self) -> &NodeClasses {
+        self.node_list.node_classes()
     }
 
-    /// The nodes that pass `test`, which is put only once to each cohort that `agrees` on what it reads.
+    /// The nodes that pass `test`, which is put only once to each node class that `agrees` on what it reads.
     pub fn nodes_where(
         &self,
-        agrees: impl Fn(&Cohort) -> bool,
+        agrees: impl Fn(&NodeClass) -> bool,
         test: impl Fn(&NodeInfo) -> bool,
     ) -> impl Iterator<Item = &NodeInfo> {
-        let cohorts = (0..self.cohorts().bound()).map(|number| self.cohorts().get(number));
-        let answers: Vec<_> = cohorts.map(|cohort| agrees(cohort).then(|| test(cohort.example()))).collect();
-        let nodes = self.nodes().iter().zip(self.glances());
+        let node_classes = (0..self.node_classes().bound()).map(|number| self.node_classes().get(number));
+        let answers: Vec<_> =
+            node_classes.map(|node_class| agrees(node_class).then(|| test(node_class.example()))).collect();
+        let nodes = self.nodes().iter().zip(self.summaries());
         nodes
-            .filter(move |(node, glance)| answers[glance.cohort].unwrap_or_else(|| test(node)))
+            .filter(move |(node, summary)| answers[summary.node_class].unwrap_or_else(|| test(node)))
             .map(|(node, _)| &**node)
     }
 
     pub fn node_index(&self, name: &str) -> Option<usize> {
-        self.fleet.position(name)
+        self.node_list.position(name)
     }
 
     pub fn node(&self, name: &str) -> Option<&Arc<NodeInfo>> {
@@ -187,7 +190,11 @@ impl Cluster {
         &'a self,
         namespace: &'a Text,
     ) -> impl Iterator<Item = (&'a SharedRules, &'a [Arc<Pod>])> {
-        let first = SharedRules { namespace: namespace.clone(), near: Arc::default(), apart: Arc::default() };
+        let first = SharedRules {
+            namespace: namespace.clone(),
+            pod_affinity: Arc::default(),
+            pod_anti_affinity: Arc::default(),
+        };
         let local = self.by_local_rules.starting_at(first).take_while(move |(rules, _)| rules.namespace == *namespace);
         local.chain(self.by_wide_rules.iter())
     }
@@ -286,10 +293,10 @@ impl Cluster {
     fn index_node(&mut self, node: &Arc<Node>) {
         self.images.add(node);
         let mut info = NodeInfo::new(node, self.objects.csi_nodes.named(node.name()).cloned());
-        for pod in self.homeless.take(node.name()) {
-            info.add(self.resident(&pod));
+        for pod in self.orphans.take(node.name()) {
+            info.add(self.pod_info(&pod));
         }
-        self.fleet.insert(info);
+        self.node_list.insert(info);
     }
 
     /// The node keeps its place and its pods.
@@ -298,28 +305,28 @@ impl Cluster {
             self.images.remove(old);
             self.images.add(node);
         }
-        if let Some(at) = self.node_index(node.name()) {
-            self.fleet.update(at, |info| info.set_node(node));
+        if let Some(index) = self.node_index(node.name()) {
+            self.node_list.update(index, |info| info.set_node(node));
         }
     }
 
     fn unindex_node(&mut self, node: &Node) {
         self.images.remove(node);
-        if let Some(at) = self.node_index(node.name()) {
-            for resident in self.fleet.remove(at).residents() {
-                self.homeless.insert(node.name().clone(), &resident.pod);
+        if let Some(index) = self.node_index(node.name()) {
+            for pod_info in self.node_list.remove(index).pod_infos() {
+                self.orphans.insert(node.name().clone(), &pod_info.pod);
             }
         }
     }
 
     fn set_csi(&mut self, node: &Text, csi: Option<&Arc<CsiNode>>) {
-        if let Some(at) = self.node_index(node) {
-            self.fleet.update(at, |info| info.csi = csi.cloned());
+        if let Some(index) = self.node_index(node) {
+            self.node_list.update(index, |info| info.csi = csi.cloned());
         }
     }
 
     fn by_rules(&mut self, rules: &SharedRules) -> &mut Groups<SharedRules, Pod> {
-        let mut terms = [&rules.near, &rules.apart]
+        let mut terms = [&rules.pod_affinity, &rules.pod_anti_affinity]
             .into_iter()
             .flat_map(|rules| rules.required.iter().chain(rules.preferred.iter().map(|weighted| &weighted.term)));
         let is_local = terms.all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
@@ -327,17 +334,17 @@ impl Cluster {
     }
 
     /// The pod with what it takes from a node.
-    pub fn resident(&self, pod: &Arc<Pod>) -> Resident {
+    pub fn pod_info(&self, pod: &Arc<Pod>) -> PodInfo {
         let shared = self.by_labels.get(pod.namespace()).and_then(|groups| {
             let twin = groups.get(&pod.labels).first()?;
-            let alike = Arc::ptr_eq(&twin.spec, &pod.spec) && twin.notes().resize == pod.notes().resize;
-            self.node_of(twin).filter(|_| alike)?.residents().iter().find(|resident| Arc::ptr_eq(&resident.pod, twin))
+            let alike = Arc::ptr_eq(&twin.spec, &pod.spec) && twin.status().resize == pod.status().resize;
+            self.node_of(twin).filter(|_| alike)?.pod_infos().iter().find(|pod_info| Arc::ptr_eq(&pod_info.pod, twin))
         });
-        let demand = match shared {
-            Some(twin) => twin.demand.clone(),
-            None => Arc::new(Demand::placed(&pod.spec, &pod.notes().resize, self.features)),
+        let resources = match shared {
+            Some(twin) => twin.resources.clone(),
+            None => Arc::new(PodResources::placed(&pod.spec, &pod.status().resize, self.features)),
         };
-        Resident { pod: pod.clone(), demand }
+        PodInfo { pod: pod.clone(), resources }
     }
 
     fn index_pod(&mut self, pod: &Arc<Pod>) {
@@ -357,11 +364,11 @@ impl Cluster {
         }
         let Some(node) = pod.occupied_node() else { return };
         match self.node_index(node) {
-            Some(at) => {
-                let resident = self.resident(pod);
-                self.fleet.update(at, |node| node.add(resident));
+            Some(index) => {
+                let pod_info = self.pod_info(pod);
+                self.node_list.update(index, |node| node.add(pod_info));
             }
-            None => self.homeless.insert(node.clone(), pod),
+            None => self.orphans.insert(node.clone(), pod),
         }
         self.by_labels.entry(pod.namespace().clone()).or_default().insert(pod.labels.clone(), pod);
         if let Some(rules) = shared_rules(pod) {
@@ -389,8 +396,8 @@ impl Cluster {
         }
         let Some(node) = pod.occupied_node() else { return };
         match self.node_index(node) {
-            Some(at) => self.fleet.update(at, |node| node.remove(pod)),
-            None => self.homeless.remove(node, pod),
+            Some(index) => self.node_list.update(index, |node| node.remove(pod)),
+            None => self.orphans.remove(node, pod),
         }
         if let Some(groups) = self.by_labels.get_mut(pod.namespace()) {
             groups.remove(&pod.labels, pod);
@@ -408,13 +415,17 @@ impl Cluster {
 }
 
 fn nomination(pod: &Pod) -> Option<&Text> {
-    pod.notes().nominated_node.as_ref().filter(|_| pod.node.is_none() && !pod.is_finished())
+    pod.status().nominated_node.as_ref().filter(|_| pod.node.is_none() && !pod.is_finished())
 }
 
 fn shared_rules(pod: &Pod) -> Option<SharedRules> {
-    let (near, apart) = (&pod.spec.affinity.near, &pod.spec.affinity.apart);
-    let rules = || SharedRules { namespace: pod.namespace().clone(), near: near.clone(), apart: apart.clone() };
-    (!near.is_empty() || !apart.is_empty()).then(rules)
+    let (pod_affinity, pod_anti_affinity) = (&pod.spec.affinity.pod_affinity, &pod.spec.affinity.pod_anti_affinity);
+    let rules = || SharedRules {
+        namespace: pod.namespace().clone(),
+        pod_affinity: pod_affinity.clone(),
+        pod_anti_affinity: pod_anti_affinity.clone(),
+    };
+    (!pod_affinity.is_empty() || !pod_anti_affinity.is_empty()).then(rules)
 }
 
 fn named_claims(pod: &Pod) -> impl Iterator<Item = Key> {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::model::{CsiNode, Demand, Labels, Node, Pod, Resource, Resources, Text};
+use crate::model::{CsiNode, Labels, Node, Pod, PodResources, Resource, Resources, Text};
 
 /// A pod with what it takes from a node.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Resident {
+pub struct PodInfo {
     pub pod: Arc<Pod>,
-    pub demand: Arc<Demand>,
+    pub resources: Arc<PodResources>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub struct NodeInfo {
     pub allocatable: Resources,
     pub csi: Option<Arc<CsiNode>>,
     /// Sorted by key.
-    residents: Vec<Resident>,
+    pod_infos: Vec<PodInfo>,
     pub totals: Totals,
 }
 
@@ -31,7 +31,7 @@ pub struct Totals {
     pub scored: Resources,
     pub limits: Resources,
     /// The pods that hold host ports, sorted by key.
-    pub port_holders: Vec<Resident>,
+    pub port_holders: Vec<PodInfo>,
     /// An upper bound on the attached volumes.
     pub volumes: usize,
     pub lowest_priority: i32,
@@ -53,13 +53,13 @@ impl Default for Totals {
 }
 
 impl Totals {
-    fn add(&mut self, resident: &Resident) {
-        let Resident { pod, demand } = resident;
-        self.requests.add(&demand.requests);
-        self.scored.add(&demand.scored);
-        self.limits.add(&demand.limits);
-        if !demand.ports.is_empty() {
-            insert_sorted(&mut self.port_holders, resident.clone());
+    fn add(&mut self, pod_info: &PodInfo) {
+        let PodInfo { pod, resources } = pod_info;
+        self.requests.add(&resources.requests);
+        self.scored.add(&resources.scored);
+        self.limits.add(&resources.limits);
+        if !resources.ports.is_empty() {
+            insert_sorted(&mut self.port_holders, pod_info.clone());
         }
         self.volumes += attachable_volumes(pod);
         self.terminating += usize::from(pod.is_terminating());
@@ -67,10 +67,10 @@ impl Totals {
     }
 
     /// Leaves the lowest priority as it is.
-    fn subtract(&mut self, Resident { pod, demand }: &Resident) {
-        self.requests.subtract(&demand.requests);
-        self.scored.subtract(&demand.scored);
-        self.limits.subtract(&demand.limits);
+    fn subtract(&mut self, PodInfo { pod, resources }: &PodInfo) {
+        self.requests.subtract(&resources.requests);
+        self.scored.subtract(&resources.scored);
+        self.limits.subtract(&resources.limits);
         self.port_holders.retain(|holder| !Arc::ptr_eq(&holder.pod, pod));
         self.volumes -= attachable_volumes(pod);
         self.terminating -= usize::from(pod.is_terminating());
@@ -81,9 +81,9 @@ fn attachable_volumes(pod: &Pod) -> usize {
     pod.spec.volumes.iter().filter(|volume| volume.empty_dir.is_none()).count()
 }
 
-fn insert_sorted(residents: &mut Vec<Resident>, resident: Resident) {
-    let at = residents.partition_point(|known| known.pod.key < resident.pod.key);
-    residents.insert(at, resident);
+fn insert_sorted(pod_infos: &mut Vec<PodInfo>, pod_info: PodInfo) {
+    let index = pod_infos.partition_point(|known| known.pod.key < pod_info.pod.key);
+    pod_infos.insert(index, pod_info);
 }
 
 impl NodeInfo {
@@ -94,7 +94,7 @@ impl NodeInfo {
             labels: node.labels().clone(),
             allocatable: Resources::from(&node.status.allocatable),
             csi,
-            residents: Vec::new(),
+            pod_infos: Vec::new(),
             totals: Totals::default(),
         }
     }
@@ -107,8 +107,8 @@ impl NodeInfo {
         &self.labels
     }
 
-    pub fn residents(&self) -> &[Resident] {
-        &self.residents
+    pub fn pod_infos(&self) -> &[PodInfo] {
+        &self.pod_infos
     }
 
     /// What no pod has requested; zero on an overcommitted node.
@@ -118,28 +118,28 @@ impl NodeInfo {
 
     pub(super) fn set_node(&mut self, node: &Arc<Node>) {
         *self = Self {
-            residents: std::mem::take(&mut self.residents),
+            pod_infos: std::mem::take(&mut self.pod_infos),
             totals: std::mem::take(&mut self.totals),
             ..Self::new(node, self.csi.take())
         };
     }
 
-    pub fn add(&mut self, resident: Resident) {
-        self.totals.add(&resident);
-        insert_sorted(&mut self.residents, resident);
+    pub fn add(&mut self, pod_info: PodInfo) {
+        self.totals.add(&pod_info);
+        insert_sorted(&mut self.pod_infos, pod_info);
     }
 
     pub(super) fn remove(&mut self, pod: &Arc<Pod>) {
-        let Some(at) = self.residents.iter().position(|resident| Arc::ptr_eq(&resident.pod, pod)) else { return };
-        let gone = self.residents.remove(at);
+        let Some(index) = self.pod_infos.iter().position(|pod_info| Arc::ptr_eq(&pod_info.pod, pod)) else { return };
+        let gone = self.pod_infos.remove(index);
         let Totals { requests, scored, limits, lowest_priority, .. } = &self.totals;
         // A saturated sum can't be undone, nor a minimum that this pod alone set.
         if [requests, scored, limits].into_iter().any(Resources::is_saturated)
-            || !self.residents.iter().any(|resident| resident.pod.priority() == *lowest_priority)
+            || !self.pod_infos.iter().any(|pod_info| pod_info.pod.priority() == *lowest_priority)
         {
             self.totals = Totals::default();
-            for resident in &self.residents {
-                self.totals.add(resident);
+            for pod_info in &self.pod_infos {
+                self.totals.add(pod_info);
             }
         } else {
             self.totals.subtract(&gone);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Cluster;
 use crate::model::{Key, Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId};
 
-pub(super) fn direct_owner(pod: &Pod) -> Option<WorkloadId> {
+pub fn direct_owner(pod: &Pod) -> Option<WorkloadId> {
     let owner = pod.owner.as_ref().filter(|owner| owner.kind != "Node")?;
     Some(WorkloadId { key: pod.key.sibling(&owner.name), kind: owner.kind.clone() })
 }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::engine::{Attempt, Profiles, Series};
+use crate::engine::{BatchPlacer, Profiles, SchedulingCycle};
 use crate::model::{HOSTNAME_LABEL, Version, ZONE_LABEL};
 use crate::source::wire::Decoder;
 
@@ -60,15 +60,15 @@ proptest! {
         }
         let (fresh, profiles) = (cluster.with_features(cluster.features()), Profiles::default());
         for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
-            let [changed, built] = [&cluster, &fresh].map(|cluster| Attempt::without(cluster, &profiles, &pod, |_| false));
+            let [changed, built] = [&cluster, &fresh].map(|cluster| SchedulingCycle::without(cluster, &profiles, &pod, |_| false));
             let evaluation = changed.evaluate();
             prop_assert_eq!(&evaluation, &built.evaluate());
             // Both take shortcuts, which asking every filter about one node doesn't.
-            let series = Series::new(built);
-            for (at, node) in cluster.nodes().iter().enumerate() {
+            let series = BatchPlacer::new(built);
+            for (index, node) in cluster.nodes().iter().enumerate() {
                 let plain = changed.rejections(node);
-                prop_assert_eq!(evaluation.rejections(at), &plain);
-                prop_assert_eq!(series.fits(at), plain.is_empty());
+                prop_assert_eq!(evaluation.rejections(index), &plain);
+                prop_assert_eq!(series.fits(index), plain.is_empty());
             }
         }
     }

@@ -4,15 +4,16 @@ mod colour;
 mod keys;
 mod theme;
 
+pub use colour::Depth;
+pub use keys::{Action, Keymap};
+pub use theme::Theme;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use colour::Depth;
 use etcetera::BaseStrategy;
-pub use keys::{Action, Keymap};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-pub use theme::Theme;
 
 /// The columns that `[columns]` may list for each table. The first column of a table is always shown.
 const COLUMNS: [(&str, &[&str]); 5] = [

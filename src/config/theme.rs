@@ -5,7 +5,8 @@ use std::path::Path;
 
 use ratatui::style::{Color, Modifier, Style};
 
-use super::{Depth, Error, parse_toml, suggest};
+use super::colour::Depth;
+use super::{Error, parse_toml, suggest};
 
 const BUILT_IN: [(&str, &str); 5] = [
     ("dark", include_str!("../../themes/dark.toml")),

@@ -2,22 +2,22 @@
 
 use itertools::Itertools;
 
-use super::attempt::EarlyEnd;
+use super::cycle::{Context, EarlyEnd, SchedulingCycle};
 use super::message::{self, Histogram};
-use super::{Attempt, Context, Reason, Rejection};
+use super::reason::{Reason, Rejection};
 use crate::model::Feature;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evaluation {
-    classes: Vec<Class>,
+    classes: Vec<RejectionClass>,
     /// For each node, the position of its class.
     class_of: Vec<usize>,
     pub outcome: Outcome,
 }
 
-/// Nodes of one cohort with the same rejections.
+/// Nodes of one node class with the same rejections.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Class {
+pub struct RejectionClass {
     /// The position of the first of them.
     pub first: usize,
     pub nodes: usize,
@@ -35,7 +35,7 @@ pub enum Outcome {
 }
 
 impl Evaluation {
-    pub fn classes(&self) -> &[Class] {
+    pub fn classes(&self) -> &[RejectionClass] {
         &self.classes
     }
 
@@ -59,41 +59,41 @@ impl Evaluation {
     }
 }
 
-/// The classes of one cohort that its next node is likely to join.
+/// The classes of one node class that its next node is likely to join.
 #[derive(Clone, Copy, Default)]
 struct Known {
-    /// With nothing but what rejects the whole cohort.
+    /// With nothing but what rejects the whole node class.
     plain: Option<usize>,
     latest: Option<usize>,
 }
 
-impl Attempt<'_> {
+impl SchedulingCycle<'_> {
     pub fn evaluate(&self) -> Evaluation {
         let cluster = self.context.cluster;
-        let mut known = vec![Known::default(); cluster.cohorts().bound()];
-        let (mut classes, mut found) = (Vec::<Class>::new(), Vec::new());
+        let mut known = vec![Known::default(); cluster.node_classes().bound()];
+        let (mut classes, mut found) = (Vec::<RejectionClass>::new(), Vec::new());
         let mut class_of = Vec::with_capacity(cluster.nodes().len());
-        for (at, (node, glance)) in cluster.nodes().iter().zip(cluster.glances()).enumerate() {
-            let (verdict, known) = (self.verdict(glance.cohort), &mut known[glance.cohort]);
-            let is_special = self.is_special(at);
+        for (index, (node, summary)) in cluster.nodes().iter().zip(cluster.summaries()).enumerate() {
+            let (class_result, known) = (self.class_result(summary.node_class), &mut known[summary.node_class]);
+            let is_special = self.is_special(index);
             found.clear();
             if !is_special {
-                self.check_individually(verdict, node, glance, &mut found);
+                self.check_individually(class_result, node, summary, &mut found);
             }
             let mut found_class = |rejections| {
-                classes.push(Class { first: at, nodes: 0, rejections });
+                classes.push(RejectionClass { first: index, nodes: 0, rejections });
                 classes.len() - 1
             };
             let class = if is_special {
                 found_class(self.rejections(node))
             } else if found.is_empty() {
-                *known.plain.get_or_insert_with(|| found_class(verdict.rejections.clone()))
+                *known.plain.get_or_insert_with(|| found_class(class_result.rejections.clone()))
             } else {
-                found.extend_from_slice(&verdict.rejections);
-                found.sort_by_key(|rejection| self.stage_of(rejection.plugin));
+                found.extend_from_slice(&class_result.rejections);
+                found.sort_by_key(|rejection| self.position_of(rejection.plugin));
                 let same = known.latest.filter(|latest| classes[*latest].rejections == found);
                 *known.latest.insert(same.unwrap_or_else(|| {
-                    classes.push(Class { first: at, nodes: 0, rejections: found.clone() });
+                    classes.push(RejectionClass { first: index, nodes: 0, rejections: found.clone() });
                     classes.len() - 1
                 }))
             };
@@ -103,7 +103,7 @@ impl Attempt<'_> {
         Evaluation { outcome: self.outcome(&classes), classes, class_of }
     }
 
-    fn outcome(&self, classes: &[Class]) -> Outcome {
+    fn outcome(&self, classes: &[RejectionClass]) -> Outcome {
         let Context { cluster, features, .. } = self.context;
         let nodes = cluster.nodes();
         if nodes.is_empty() {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{ClaimFault, Origin, Plugin, Reason, Rejection};
+use super::profile::Plugin;
+use super::reason::{Origin, PvcFault, Reason, Rejection};
 use crate::model::{Feature, Features, Resource};
 
 impl Reason {
@@ -29,8 +30,8 @@ impl Reason {
             Self::Short { resource: Resource::Cpu, .. } => "Insufficient cpu",
             Self::Short { resource: Resource::Memory, .. } => "Insufficient memory",
             Self::Short { resource, .. } => return format!("Insufficient {resource}").into(),
-            Self::Claim { claim, fault } => return claim_text(claim, fault).into(),
-            Self::ClaimInUse { .. } => either(
+            Self::Pvc { claim, fault } => return claim_text(claim, fault).into(),
+            Self::PvcInUse { .. } => either(
                 Feature::NewSinglePodClaimReason,
                 "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod",
                 "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode",
@@ -62,21 +63,21 @@ impl Reason {
     }
 }
 
-fn claim_text(claim: &str, fault: &ClaimFault) -> String {
+fn claim_text(claim: &str, fault: &PvcFault) -> String {
     match fault {
-        ClaimFault::Missing => format!("persistentvolumeclaim \"{claim}\" not found"),
-        ClaimFault::EphemeralMissing => {
+        PvcFault::Missing => format!("persistentvolumeclaim \"{claim}\" not found"),
+        PvcFault::EphemeralMissing => {
             format!("waiting for ephemeral volume controller to create the persistentvolumeclaim \"{claim}\"")
         }
-        ClaimFault::Lost { volume } => {
+        PvcFault::Lost { volume } => {
             format!("persistentvolumeclaim \"{claim}\" bound to non-existent persistentvolume \"{volume}\"")
         }
-        ClaimFault::Terminating => format!("persistentvolumeclaim \"{claim}\" is being deleted"),
-        ClaimFault::OwnedByAnother { pod, namespace } => {
+        PvcFault::Terminating => format!("persistentvolumeclaim \"{claim}\" is being deleted"),
+        PvcFault::OwnedByAnother { pod, namespace } => {
             format!("PVC {namespace}/{claim} was not created for pod {namespace}/{pod} (pod is not owner)")
         }
-        ClaimFault::Unbound => "pod has unbound immediate PersistentVolumeClaims".to_owned(),
-        ClaimFault::VolumeMissing { volume } => format!("persistentvolume \"{volume}\" not found"),
+        PvcFault::Unbound => "pod has unbound immediate PersistentVolumeClaims".to_owned(),
+        PvcFault::VolumeMissing { volume } => format!("persistentvolume \"{volume}\" not found"),
     }
 }
 
@@ -98,13 +99,13 @@ pub fn reported(rejections: &[Rejection]) -> impl Iterator<Item = &[Rejection]> 
 }
 
 /// The reasons that the scheduler records for a node: those of the first plugin that fails.
-pub(super) fn recorded(rejections: &[Rejection]) -> impl Iterator<Item = &Reason> {
+pub fn recorded(rejections: &[Rejection]) -> impl Iterator<Item = &Reason> {
     let first_plugin = rejections.chunk_by(|a, b| a.plugin == b.plugin).next().unwrap_or_default();
     reported(first_plugin).filter_map(|run| run.first()).map(|rejection| &rejection.reason)
 }
 
 #[derive(Default)]
-pub(super) struct Histogram(BTreeMap<Cow<'static, str>, usize>);
+pub struct Histogram(BTreeMap<Cow<'static, str>, usize>);
 
 impl Histogram {
     pub fn add(&mut self, reason: impl Into<Cow<'static, str>>, nodes: usize) {
@@ -125,7 +126,7 @@ impl Histogram {
     }
 }
 
-pub(super) fn sentence(nodes: usize, body: &str) -> String {
+pub fn sentence(nodes: usize, body: &str) -> String {
     let head = format!("0/{nodes} nodes are available:");
     if body.is_empty() { head } else { format!("{head} {body}.") }
 }
@@ -134,8 +135,8 @@ pub(super) fn sentence(nodes: usize, body: &str) -> String {
 pub fn filter_sentence(message: &str) -> &str {
     const TAILS: [&str; 5] =
         [" no new claims", " still not schedulable", " deallocation", " not found", " preemption:"];
-    let ends_sentence = |at: &usize| message[..*at].ends_with(['.', ':']);
-    let starts = TAILS.iter().flat_map(|tail| message.match_indices(tail)).map(|(at, _)| at);
+    let ends_sentence = |index: &usize| message[..*index].ends_with(['.', ':']);
+    let starts = TAILS.iter().flat_map(|tail| message.match_indices(tail)).map(|(index, _)| index);
     &message[..starts.filter(ends_sentence).min().unwrap_or(message.len())]
 }
 

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::attempt::EarlyEnd;
+use super::cycle::{Context, EarlyEnd, SchedulingCycle};
+use super::evaluation::{Evaluation, Outcome};
 use super::message::{self, Histogram};
-use super::{Attempt, Context, Evaluation, Outcome, Plugin, Rejection};
-use crate::cluster::{NodeInfo, Resident};
-use crate::model::{Budget, Feature, LabelSelector, Pod, PreemptionPolicy, Text, Time};
+use super::profile::Plugin;
+use super::reason::Rejection;
+use crate::cluster::{NodeInfo, PodInfo};
+use crate::model::{Feature, LabelSelector, Pdb, Pod, PreemptionPolicy, Text, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Preemption {
@@ -22,11 +24,11 @@ pub enum Preemption {
         nodes_with_lower_priority: usize,
     },
     /// Never empty. The scheduler's pick comes first.
-    Possible(Vec<Candidate>),
+    Possible(Vec<PreemptionCandidate>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Candidate {
+pub struct PreemptionCandidate {
     pub node: Text,
     pub victims: Vec<Arc<Pod>>,
     /// Victims whose eviction breaks a disruption budget. That only steers the choice; it stops nothing.
@@ -44,7 +46,7 @@ impl Preemption {
         }
     }
 
-    pub fn candidates(&self) -> &[Candidate] {
+    pub fn candidates(&self) -> &[PreemptionCandidate] {
         if let Self::Possible(candidates) = self { candidates } else { &[] }
     }
 }
@@ -58,7 +60,7 @@ fn importance(pod: &Pod) -> (Reverse<i32>, Time) {
     (Reverse(pod.priority()), start(pod))
 }
 
-impl Candidate {
+impl PreemptionCandidate {
     /// Lower is better. Each part only breaks the ties of the one before.
     fn cost(&self) -> impl Ord + use<> {
         let victims = || self.victims.iter();
@@ -69,7 +71,7 @@ impl Candidate {
     }
 }
 
-impl Attempt<'_> {
+impl SchedulingCycle<'_> {
     pub fn preempt(&self, evaluation: &Evaluation) -> Preemption {
         let Context { cluster, profile, pod, features, .. } = self.context;
         let reached = matches!(evaluation.outcome, Outcome::Unschedulable(_)) && !cluster.nodes().is_empty();
@@ -79,12 +81,12 @@ impl Attempt<'_> {
         if pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
             return Preemption::PolicyNever;
         }
-        if let Some(at) = pod.notes().nominated_node.as_ref().and_then(|name| cluster.node_index(name)) {
-            let node = &cluster.nodes()[at];
+        if let Some(index) = pod.status().nominated_node.as_ref().and_then(|name| cluster.node_index(name)) {
+            let node = &cluster.nodes()[index];
             let leaving =
-                |other: &Pod| other.priority() < pod.priority() && other.is_terminating() && other.notes().preempted;
-            if self.is_worth_trying(at, evaluation.rejections(at))
-                && node.residents().iter().any(|other| leaving(&other.pod))
+                |other: &Pod| other.priority() < pod.priority() && other.is_terminating() && other.status().preempted;
+            if self.is_worth_trying(index, evaluation.rejections(index))
+                && node.pod_infos().iter().any(|other| leaving(&other.pod))
             {
                 return Preemption::AwaitingVictims(node.name().clone());
             }
@@ -95,15 +97,15 @@ impl Attempt<'_> {
             classes.map(|class| self.is_worth_trying(class.first, &class.rejections)).collect();
         let (mut candidates, mut histogram) = (Vec::new(), Histogram::default());
         let (mut nodes_with_lower_priority, mut hopeless, mut without_victims) = (0, 0, 0);
-        for (at, (glance, class)) in cluster.glances().iter().zip(evaluation.class_of()).enumerate() {
-            let has_lower = glance.lowest_priority < pod.priority();
+        for (index, (summary, class)) in cluster.summaries().iter().zip(evaluation.class_of()).enumerate() {
+            let has_lower = summary.lowest_priority < pod.priority();
             nodes_with_lower_priority += usize::from(has_lower);
             if !is_worth_trying[*class] {
                 hopeless += 1;
             } else if !has_lower {
                 without_victims += 1;
             } else {
-                match self.victims_on(&cluster.nodes()[at]) {
+                match self.victims_on(&cluster.nodes()[index]) {
                     Ok(candidate) => candidates.push(candidate),
                     Err(remaining) => histogram.add_recorded(&remaining, features, 1),
                 }
@@ -117,44 +119,45 @@ impl Attempt<'_> {
                 nodes_with_lower_priority,
             };
         }
-        candidates.sort_by_cached_key(Candidate::cost);
+        candidates.sort_by_cached_key(PreemptionCandidate::cost);
         Preemption::Possible(candidates)
     }
 
     /// The best of the first `most` of these nodes on which preemption would make room, for a pod that fits none.
-    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, most: usize) -> Option<Candidate> {
+    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, most: usize) -> Option<PreemptionCandidate> {
         let Context { cluster, profile, pod, .. } = self.context;
         let preempts = profile.post_filters.contains(&Plugin::DefaultPreemption)
             && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
-        let is_closed =
-            |cohort| self.verdict(cohort).rejections.iter().any(|found| found.plugin <= Plugin::NodeAffinity);
-        let hopeful = nodes.take_while(|_| preempts).filter(|at| {
-            let glance = &cluster.glances()[*at];
-            glance.lowest_priority < pod.priority()
-                && !is_closed(glance.cohort)
-                && self.is_worth_trying(*at, &self.first_failure(&cluster.nodes()[*at], &[]))
+        let is_closed = |node_class| {
+            self.class_result(node_class).rejections.iter().any(|found| found.plugin <= Plugin::NodeAffinity)
+        };
+        let hopeful = nodes.take_while(|_| preempts).filter(|index| {
+            let summary = &cluster.summaries()[*index];
+            summary.lowest_priority < pod.priority()
+                && !is_closed(summary.node_class)
+                && self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &[]))
         });
         let candidates = hopeful
-            .filter_map(|at| self.victims_on(&cluster.nodes()[at]).ok())
+            .filter_map(|index| self.victims_on(&cluster.nodes()[index]).ok())
             .filter(|found| !found.victims.is_empty());
         candidates.take(most).min_by_key(|found| (found.cost(), found.node.clone()))
     }
 
-    fn is_worth_trying(&self, at: usize, rejections: &[Rejection]) -> bool {
+    fn is_worth_trying(&self, index: usize, rejections: &[Rejection]) -> bool {
         let features = self.context.features;
         match &self.early_end {
             Some(EarlyEnd::Rejected { resolvable, .. }) => *resolvable,
             Some(EarlyEnd::Aborted(_)) => false,
-            None if self.passes_over(at) => features.has(Feature::NarrowedNodesAreTried),
-            None => message::recorded(&self.recorded(at, rejections)).all(|reason| reason.is_resolvable(features)),
+            None if self.passes_over(index) => features.has(Feature::NarrowedNodesAreTried),
+            None => message::recorded(&self.recorded(index, rejections)).all(|reason| reason.is_resolvable(features)),
         }
     }
 
     /// Takes every pod of lower priority away, then puts back as many as fit, the most valuable first.
-    fn victims_on(&self, node: &NodeInfo) -> Result<Candidate, Vec<Rejection>> {
+    fn victims_on(&self, node: &NodeInfo) -> Result<PreemptionCandidate, Vec<Rejection>> {
         let priority = self.context.pod.priority();
-        let mut removed: Vec<&Resident> =
-            node.residents().iter().filter(|other| other.pod.priority() < priority).collect();
+        let mut removed: Vec<&PodInfo> =
+            node.pod_infos().iter().filter(|other| other.pod.priority() < priority).collect();
         let remaining = self.first_failure(node, &removed);
         if !remaining.is_empty() {
             return Err(remaining);
@@ -165,7 +168,7 @@ impl Attempt<'_> {
             removed.iter().map(|other| (*other, allowances.overdrawn_by(&self.context, &other.pod))).collect();
         order.sort_by_key(|(_, violates)| !violates);
 
-        let mut candidate = Candidate { node: node.name().clone(), victims: Vec::new(), violations: 0 };
+        let mut candidate = PreemptionCandidate { node: node.name().clone(), victims: Vec::new(), violations: 0 };
         for (other, violates) in order {
             removed.retain(|gone| !Arc::ptr_eq(&gone.pod, &other.pod));
             if !self.admits(node, &removed) {
@@ -183,24 +186,24 @@ impl Attempt<'_> {
 
 /// What is left of each disruption budget as the pods of one node are counted against it.
 #[derive(Default)]
-struct Allowances<'a>(Vec<(&'a Arc<Budget>, i64)>);
+struct Allowances<'a>(Vec<(&'a Arc<Pdb>, i64)>);
 
 impl<'a> Allowances<'a> {
     fn overdrawn_by(&mut self, context: &Context<'a>, pod: &'a Pod) -> bool {
-        let counts = |budget: &&Arc<Budget>| {
+        let counts = |budget: &&Arc<Pdb>| {
             !pod.labels.is_empty()
                 && !budget.spec.selector.as_ref().is_some_and(LabelSelector::is_empty)
                 && budget.selects(pod)
                 && !budget.status.disrupted_pods.has(pod.name())
         };
         let mut overdrawn = false;
-        for budget in context.cluster.objects().budgets.in_namespace(pod.namespace()).filter(counts) {
-            let at = self.0.iter().position(|(known, _)| Arc::ptr_eq(known, budget)).unwrap_or_else(|| {
+        for budget in context.cluster.objects().pdbs.in_namespace(pod.namespace()).filter(counts) {
+            let index = self.0.iter().position(|(known, _)| Arc::ptr_eq(known, budget)).unwrap_or_else(|| {
                 self.0.push((budget, budget.status.disruptions_allowed.into()));
                 self.0.len() - 1
             });
-            self.0[at].1 -= 1;
-            overdrawn |= self.0[at].1 < 0;
+            self.0[index].1 -= 1;
+            overdrawn |= self.0[index].1 < 0;
         }
         overdrawn
     }

@@ -91,13 +91,13 @@ impl fmt::Display for Plugin {
 
 /// A broken line from utilisation in percent to a score out of 10, rising in utilisation.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shape(pub Vec<(i64, i64)>);
+pub struct UtilizationShape(pub Vec<(i64, i64)>);
 
-impl Shape {
+impl UtilizationShape {
     /// The score out of 100.
     pub fn at(&self, utilization: i64) -> i64 {
         let after = self.0.iter().position(|(corner, _)| utilization <= *corner);
-        match after.map(|at| (at.checked_sub(1).map(|before| self.0[before]), self.0[at])) {
+        match after.map(|index| (index.checked_sub(1).map(|before| self.0[before]), self.0[index])) {
             Some((Some((u0, s0)), (u1, s1))) => s0 * 10 + (s1 - s0) * 10 * (utilization - u0) / (u1 - u0),
             Some((None, (_, first))) => first * 10,
             None => self.0.last().map_or(0, |(_, last)| last * 10),
@@ -109,7 +109,7 @@ impl Shape {
 pub enum ScoringStrategy {
     LeastAllocated,
     MostAllocated,
-    RequestedToCapacityRatio(Shape),
+    RequestedToCapacityRatio(UtilizationShape),
 }
 
 /// Plugins that a version lacks may be listed: the engine passes over them.
@@ -134,18 +134,18 @@ pub struct Profile {
     /// `None` for the system's defaults.
     pub default_constraints: Option<Vec<SpreadConstraint>>,
     /// `None` for the version's default.
-    pub volume_shape: Option<Shape>,
+    pub volume_shape: Option<UtilizationShape>,
 }
 
 impl Default for Profile {
     fn default() -> Self {
-        let at = |point| Plugin::ALL.iter().copied().filter(move |plugin| plugin.implements(point));
+        let index = |point| Plugin::ALL.iter().copied().filter(move |plugin| plugin.implements(point));
         Self {
             name: Text::constant(DEFAULT_SCHEDULER),
-            pre_filters: at(Point::PreFilter).collect(),
-            filters: at(Point::Filter).collect(),
-            post_filters: at(Point::PostFilter).collect(),
-            scores: at(Point::Score).map(|plugin| (plugin, plugin.default_weight())).collect(),
+            pre_filters: index(Point::PreFilter).collect(),
+            filters: index(Point::Filter).collect(),
+            post_filters: index(Point::PostFilter).collect(),
+            scores: index(Point::Score).map(|plugin| (plugin, plugin.default_weight())).collect(),
             unseen: Vec::new(),
             strategy: ScoringStrategy::LeastAllocated,
             scored_resources: vec![(Resource::Cpu, 1), (Resource::Memory, 1)],

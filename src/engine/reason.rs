@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{DeviceFault, Plugin, SpreadCounts};
+use super::devices::DeviceFault;
+use super::plugins::SpreadCounts;
+use super::profile::Plugin;
 use crate::model::{
     Feature, Features, PersistentVolume, Pod, PodTerm, Port, Quantity, Requirement, Resource, Taint, Text,
 };
@@ -49,11 +51,11 @@ pub enum Reason {
         allocatable: i64,
     },
 
-    Claim {
+    Pvc {
         claim: Text,
-        fault: ClaimFault,
+        fault: PvcFault,
     },
-    ClaimInUse {
+    PvcInUse {
         claim: Text,
         holder: Arc<Pod>,
     },
@@ -126,7 +128,7 @@ pub enum Reason {
 
 /// What is wrong with a claim, whatever the node.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ClaimFault {
+pub enum PvcFault {
     Missing,
     EphemeralMissing,
     Lost {
@@ -160,7 +162,7 @@ impl Reason {
                 *resource == Resource::Pods || request <= allocatable || !features.has(Feature::OversizeIsUnresolvable)
             }
             Self::PortTaken { .. }
-            | Self::ClaimInUse { .. }
+            | Self::PvcInUse { .. }
             | Self::DiskInUse { .. }
             | Self::VolumeLimit { .. }
             | Self::DriverMissing(_)
@@ -174,8 +176,8 @@ impl Reason {
     /// The volume claim that it is about, if it is about one.
     pub fn claim(&self) -> Option<&Text> {
         match self {
-            Self::Claim { claim, .. }
-            | Self::ClaimInUse { claim, .. }
+            Self::Pvc { claim, .. }
+            | Self::PvcInUse { claim, .. }
             | Self::VolumeElsewhere { claim, .. }
             | Self::VolumeGone { claim, .. }
             | Self::VolumeInOtherZone { claim, .. }
@@ -186,9 +188,9 @@ impl Reason {
     }
 
     /// The placed pod that is in the way, if one is.
-    pub fn blocker(&self) -> Option<&Arc<Pod>> {
+    pub fn blocking_pod(&self) -> Option<&Arc<Pod>> {
         match self {
-            Self::PortTaken { holder, .. } | Self::ClaimInUse { holder, .. } | Self::DiskInUse { holder, .. } => {
+            Self::PortTaken { holder, .. } | Self::PvcInUse { holder, .. } | Self::DiskInUse { holder, .. } => {
                 Some(holder)
             }
             Self::Avoids { other, .. } | Self::RepelledBy { other, .. } => Some(other),

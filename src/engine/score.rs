@@ -1,6 +1,8 @@
 //! Ranking the nodes that pass the filters.
 
-use super::{Attempt, Plugin, plugins};
+use super::cycle::SchedulingCycle;
+use super::plugins;
+use super::profile::Plugin;
 use crate::cluster::NodeInfo;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,13 +14,13 @@ pub struct NodeScore {
     pub total: i64,
 }
 
-impl Attempt<'_> {
+impl SchedulingCycle<'_> {
     /// Scores are relative to the set of nodes that is scored. The best comes first; the scheduler breaks ties at random.
     pub fn rank(&self, feasible: &[usize]) -> Vec<NodeScore> {
         let context = &self.context;
-        let nodes: Vec<&NodeInfo> = feasible.iter().map(|at| &*context.cluster.nodes()[*at]).collect();
+        let nodes: Vec<&NodeInfo> = feasible.iter().map(|index| &*context.cluster.nodes()[*index]).collect();
         let mut ranking: Vec<_> =
-            feasible.iter().map(|at| NodeScore { node: *at, by_plugin: Vec::new(), total: 0 }).collect();
+            feasible.iter().map(|index| NodeScore { node: *index, by_plugin: Vec::new(), total: 0 }).collect();
         for &(plugin, weight) in
             context.profile.scores.iter().filter(|(plugin, _)| plugin.is_available(context.features))
         {

@@ -1,69 +1,73 @@
 //! Answers for a node that spare most filters, and often any look at the node itself.
 //!
-//! They always equal those of [`Attempt::rejections`], which asks every filter.
+//! They always equal those of [`SchedulingCycle::rejections`], which asks every filter.
 
+use super::cycle::SchedulingCycle;
+use super::profile::Plugin;
+use super::reason::Rejection;
 use super::view::NodeView;
-use super::{Attempt, Plugin, Rejection};
-use crate::cluster::{Glance, NodeInfo};
+use crate::cluster::{NodeInfo, NodeSummary};
 
-/// What the filters say of a whole cohort.
-pub(super) struct Verdict {
+/// What the filters say of a whole node class.
+pub struct ClassResult {
     /// From the filters that treat its nodes alike.
     pub rejections: Vec<Rejection>,
     /// The positions of the other filters.
     individual: Vec<usize>,
 }
 
-impl Attempt<'_> {
-    pub(super) fn verdict(&self, cohort: usize) -> &Verdict {
-        self.verdicts[cohort].get_or_init(|| {
-            let cohort = self.context.cluster.cohorts().get(cohort);
-            let mut verdict = Verdict { rejections: Vec::new(), individual: Vec::new() };
-            for (at, stage) in self.stages.iter().enumerate() {
-                if stage.filter.treats_alike(cohort) {
-                    stage.check(NodeView::of(cohort.example()), &mut verdict.rejections);
+impl SchedulingCycle<'_> {
+    pub(super) fn class_result(&self, node_class: usize) -> &ClassResult {
+        self.class_results[node_class].get_or_init(|| {
+            let node_class = self.context.cluster.node_classes().get(node_class);
+            let mut class_result = ClassResult { rejections: Vec::new(), individual: Vec::new() };
+            for (index, prepared) in self.filters.iter().enumerate() {
+                if prepared.filter.treats_alike(node_class) {
+                    prepared.check(NodeView::of(node_class.example()), &mut class_result.rejections);
                 } else {
-                    verdict.individual.push(at);
+                    class_result.individual.push(index);
                 }
             }
-            verdict
+            class_result
         })
     }
 
-    pub(super) fn stage_of(&self, plugin: Plugin) -> Option<usize> {
-        self.stages.iter().position(|stage| stage.plugin == plugin)
+    pub(super) fn position_of(&self, plugin: Plugin) -> Option<usize> {
+        self.filters.iter().position(|prepared| prepared.plugin == plugin)
     }
 
-    /// Adds what the filters find that the cohort's verdict leaves open.
+    /// Adds what the filters find that the node class's verdict leaves open.
     pub(super) fn check_individually(
         &self,
-        verdict: &Verdict,
+        class_result: &ClassResult,
         node: &NodeInfo,
-        glance: &Glance,
+        summary: &NodeSummary,
         found: &mut Vec<Rejection>,
     ) {
-        for stage in verdict.individual.iter().map(|at| &self.stages[*at]) {
-            if stage.filter.at_a_glance(glance) != Some(true) {
-                stage.check(NodeView::of(node), found);
+        for prepared in class_result.individual.iter().map(|index| &self.filters[*index]) {
+            if prepared.filter.passes_by_summary(summary) != Some(true) {
+                prepared.check(NodeView::of(node), found);
             }
         }
     }
 
     /// Whether the pod fits the node at a position, or `fuller`, which is that node with more pods.
-    pub(super) fn admits_at(&self, at: usize, fuller: Option<&NodeInfo>) -> bool {
+    pub(super) fn admits_at(&self, index: usize, fuller: Option<&NodeInfo>) -> bool {
         let cluster = self.context.cluster;
-        let glance = &cluster.glances()[at];
-        let verdict = self.verdict(glance.cohort);
-        let filters = || verdict.individual.iter().map(|at| &self.stages[*at].filter);
-        if !verdict.rejections.is_empty() || filters().any(|filter| filter.at_a_glance(glance) == Some(false)) {
+        let summary = &cluster.summaries()[index];
+        let class_result = self.class_result(summary.node_class);
+        let filters = || class_result.individual.iter().map(|index| &self.filters[*index].filter);
+        if !class_result.rejections.is_empty()
+            || filters().any(|filter| filter.passes_by_summary(summary) == Some(false))
+        {
             return false;
         }
-        let node = || fuller.unwrap_or_else(|| &cluster.nodes()[at]);
-        if self.is_special(at) {
+        let node = || fuller.unwrap_or_else(|| &cluster.nodes()[index]);
+        if self.is_special(index) {
             return self.admits(node(), &[]);
         }
         filters().all(|filter| {
-            (fuller.is_none() && filter.at_a_glance(glance) == Some(true)) || filter.passes(NodeView::of(node()))
+            (fuller.is_none() && filter.passes_by_summary(summary) == Some(true)) || filter.passes(NodeView::of(node()))
         })
     }
 }

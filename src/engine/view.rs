@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::cluster::{NodeInfo, Resident};
+use crate::cluster::{NodeInfo, PodInfo};
 use crate::model::Resource;
 
 /// A node with nominated pods added or preemption's victims removed.
@@ -12,8 +12,8 @@ use crate::model::Resource;
 #[derive(Clone, Copy)]
 pub struct NodeView<'a> {
     pub info: &'a NodeInfo,
-    pub added: &'a [Resident],
-    pub removed: &'a [&'a Resident],
+    pub added: &'a [PodInfo],
+    pub removed: &'a [&'a PodInfo],
 }
 
 impl<'a> NodeView<'a> {
@@ -22,23 +22,23 @@ impl<'a> NodeView<'a> {
     }
 
     /// Each added pod with 1, and each removed one with -1.
-    pub fn changes(self) -> impl Iterator<Item = (&'a Resident, i64)> {
-        self.added.iter().map(|resident| (resident, 1)).chain(self.removed.iter().map(|resident| (*resident, -1)))
+    pub fn changes(self) -> impl Iterator<Item = (&'a PodInfo, i64)> {
+        self.added.iter().map(|pod_info| (pod_info, 1)).chain(self.removed.iter().map(|pod_info| (*pod_info, -1)))
     }
 
-    /// Those of `residents` that weren't removed, and all that were added.
-    pub fn present(self, residents: &'a [Resident]) -> impl Iterator<Item = &'a Resident> {
-        let stays = move |resident: &&Resident| !self.removed.iter().any(|gone| Arc::ptr_eq(&gone.pod, &resident.pod));
-        residents.iter().filter(stays).chain(self.added)
+    /// Those of `pod_infos` that weren't removed, and all that were added.
+    pub fn present(self, pod_infos: &'a [PodInfo]) -> impl Iterator<Item = &'a PodInfo> {
+        let stays = move |pod_info: &&PodInfo| !self.removed.iter().any(|gone| Arc::ptr_eq(&gone.pod, &pod_info.pod));
+        pod_infos.iter().filter(stays).chain(self.added)
     }
 
-    pub fn occupants(self) -> impl Iterator<Item = &'a Resident> {
-        self.present(self.info.residents())
+    pub fn occupants(self) -> impl Iterator<Item = &'a PodInfo> {
+        self.present(self.info.pod_infos())
     }
 
     pub fn requested(self, resource: &Resource) -> i64 {
-        let change = |sum: i64, (resident, sign): (&Resident, i64)| {
-            sum.saturating_add(sign * resident.demand.requests.get(resource))
+        let change = |sum: i64, (pod_info, sign): (&PodInfo, i64)| {
+            sum.saturating_add(sign * pod_info.resources.requests.get(resource))
         };
         self.changes().fold(self.info.totals.requests.get(resource), change)
     }

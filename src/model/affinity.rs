@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{LabelSelector, Labels, Node, Operator, Requirement, Text, api_enums, api_structs};
+use super::labels::{LabelSelector, Labels, Operator, Requirement};
+use super::node::Node;
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 pub const NAME_FIELD: &str = "metadata.name";
 
@@ -14,9 +17,9 @@ api_structs! {
         #[serde(rename = "nodeAffinity")]
         pub node: NodeAffinity,
         #[serde(rename = "podAffinity")]
-        pub near: Arc<PodAffinity>,
+        pub pod_affinity: Arc<PodAffinity>,
         #[serde(rename = "podAntiAffinity")]
-        pub apart: Arc<PodAffinity>,
+        pub pod_anti_affinity: Arc<PodAffinity>,
     }
 
     pub struct NodeAffinity {
@@ -115,12 +118,12 @@ impl NodeTerm {
     }
 
     /// Each requirement, held against the node.
-    pub fn checks<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = Check<'a>> {
+    pub fn checks<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = RequirementCheck<'a>> {
         let fields = self.match_fields.iter().map(|rule| {
             let found = (rule.key == NAME_FIELD).then_some(node.name());
-            Check { rule, found, met: is_valid_field(rule) && rule.accepts(found) }
+            RequirementCheck { rule, found, met: is_valid_field(rule) && rule.accepts(found) }
         });
-        self.match_expressions.iter().map(|rule| Check::of_label(rule, node)).chain(fields)
+        self.match_expressions.iter().map(|rule| RequirementCheck::of_label(rule, node)).chain(fields)
     }
 }
 
@@ -130,13 +133,13 @@ fn is_valid_field(rule: &Requirement) -> bool {
 
 /// One requirement and what a node has for it.
 #[derive(Clone, Copy)]
-pub struct Check<'a> {
+pub struct RequirementCheck<'a> {
     pub rule: &'a Requirement,
     pub found: Option<&'a Text>,
     pub met: bool,
 }
 
-impl<'a> Check<'a> {
+impl<'a> RequirementCheck<'a> {
     pub fn of_label(rule: &'a Requirement, node: &'a Node) -> Self {
         let found = node.labels().get(&rule.key);
         Self { rule, found, met: rule.accepts(found) }

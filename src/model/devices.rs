@@ -2,7 +2,14 @@
 
 use std::fmt;
 
-use super::{Meta, NodeSelector, Present, Quantity, Taint, Text, TextMap, Toleration, Uid, api_enums, api_structs};
+use super::affinity::NodeSelector;
+use super::labels::TextMap;
+use super::meta::{Meta, Uid};
+use super::pod_spec::Present;
+use super::quantity::Quantity;
+use super::taints::{Taint, Toleration};
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 api_enums! {
     pub enum AllocationMode {

@@ -1,6 +1,8 @@
 //! Events: what the scheduler, the kubelet, controllers and autoscalers said about an object.
 
-use super::{Meta, Reference, Text, Time, api_structs};
+use super::api_structs;
+use super::meta::{Meta, Reference, Time};
+use super::text::Text;
 
 /// The reasons that unpend reads. Other events are dropped on arrival.
 const USEFUL_REASONS: [&str; 16] = [

@@ -5,7 +5,9 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Labels, Text, api_structs};
+use super::api_structs;
+use super::labels::Labels;
+use super::text::Text;
 
 pub type Time = DateTime<Utc>;
 

@@ -1,6 +1,10 @@
 //! Usage, as `metrics.k8s.io` reports it.
 
-use super::{Meta, Quantity, Resource, ResourceList, Resources, Text, Time, api_structs};
+use super::api_structs;
+use super::meta::{Meta, Time};
+use super::quantity::Quantity;
+use super::resources::{Resource, ResourceList, Resources};
+use super::text::Text;
 
 api_structs! {
     pub struct NodeMetrics {

@@ -28,7 +28,6 @@ pub use event::*;
 pub use features::*;
 pub use labels::*;
 pub use meta::*;
-pub use metrics::*;
 pub use node::*;
 pub use object::*;
 pub use pod::*;

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{
-    BETA_ZONE_LABEL, Condition, INSTANCE_TYPE_LABEL, Labels, Meta, ResourceList, Taint, Text, ZONE_LABEL, api_structs,
-};
+use super::api_structs;
+use super::labels::{BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, ZONE_LABEL};
+use super::meta::{Condition, Meta};
+use super::resources::ResourceList;
+use super::taints::Taint;
+use super::text::Text;
 
 /// The labels by which providers name a node's pool, the most specific first.
 const POOL_LABELS: [&str; 12] = [

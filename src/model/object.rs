@@ -4,17 +4,22 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use super::{
-    Attachment, Budget, Claim, CsiDriver, CsiNode, DeviceClass, Event, Key, LimitRange, Meta, Namespace, Node,
-    NodeMetrics, PersistentVolume, Pod, PodAutoscaler, PodMetrics, PriorityClass, Quota, ResourceClaim,
-    ResourceClaimTemplate, ResourceSlice, RuntimeClass, Selecting, StorageCapacity, StorageClass, Text, Workload,
-};
+use super::devices::{DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
+use super::event::Event;
+use super::meta::{Key, Meta};
+use super::metrics::{NodeMetrics, PodMetrics};
+use super::node::Node;
+use super::pod::Pod;
+use super::policy::{LimitRange, Namespace, Pdb, PriorityClass, Quota, RuntimeClass, Selecting};
+use super::storage::{Attachment, CsiDriver, CsiNode, PersistentVolume, Pvc, StorageCapacity, StorageClass};
+use super::text::Text;
+use super::workload::{Hpa, Workload};
 
 /// The objects of one kind, by key. A clone shares all that neither side changes.
 #[derive(Debug, PartialEq)]
-pub struct Table<T>(OrdMap<Key, Arc<T>>);
+pub struct ObjectTable<T>(OrdMap<Key, Arc<T>>);
 
-impl<T> Table<T> {
+impl<T> ObjectTable<T> {
     pub fn get(&self, key: &Key) -> Option<&Arc<T>> {
         self.0.get(key)
     }
@@ -42,13 +47,13 @@ impl<T> Table<T> {
     }
 }
 
-impl<T> Clone for Table<T> {
+impl<T> Clone for ObjectTable<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> Default for Table<T> {
+impl<T> Default for ObjectTable<T> {
     fn default() -> Self {
         Self(OrdMap::new())
     }
@@ -112,7 +117,7 @@ macro_rules! declare_kinds {
         }
 
         #[derive(Clone, Debug, Default, PartialEq)]
-        pub struct Objects { pub pods: Table<Pod>, $(pub $table: Table<$type>,)* }
+        pub struct Objects { pub pods: ObjectTable<Pod>, $(pub $table: ObjectTable<$type>,)* }
 
         impl Objects {
             /// Returns the object that it replaces.
@@ -158,15 +163,15 @@ declare_kinds! {
     StatefulSet stateful_sets: Workload,
     DaemonSet daemon_sets: Workload,
     Job jobs: Workload,
-    PodAutoscaler pod_autoscalers: PodAutoscaler,
-    Claim claims: Claim,
-    Volume volumes: PersistentVolume,
+    Hpa hpas: Hpa,
+    Pvc pvcs: Pvc,
+    Pv pvs: PersistentVolume,
     StorageClass storage_classes: StorageClass,
     CsiNode csi_nodes: CsiNode,
     CsiDriver csi_drivers: CsiDriver,
     StorageCapacity storage_capacities: StorageCapacity,
     Attachment attachments: Attachment,
-    Budget budgets: Budget,
+    Pdb pdbs: Pdb,
     Quota quotas: Quota,
     LimitRange limit_ranges: LimitRange,
     PriorityClass priority_classes: PriorityClass,
@@ -182,7 +187,7 @@ declare_kinds! {
 
 impl Objects {
     /// The tables of controllers, by the kind's name in the API.
-    pub fn workload_tables(&self) -> [(&'static str, &Table<Workload>); 5] {
+    pub fn workload_tables(&self) -> [(&'static str, &ObjectTable<Workload>); 5] {
         [
             ("Deployment", &self.deployments),
             ("ReplicaSet", &self.replica_sets),

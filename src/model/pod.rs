@@ -2,9 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::{
-    Condition, Key, Labels, Owner, PodSpec, Requirements, ResourceList, Text, Time, Uid, Volume, api_enums, api_structs,
-};
+use super::labels::Labels;
+use super::meta::{Condition, Key, Owner, Time, Uid};
+use super::pod_spec::{PodSpec, Requirements, Volume};
+use super::resources::ResourceList;
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -21,7 +24,7 @@ pub struct Pod {
     pub started: Option<Time>,
     /// When its grace period ends, if it is terminating.
     pub deleted: Option<Time>,
-    pub notes: Option<Box<PodNotes>>,
+    pub status: Option<Box<PodStatus>>,
 }
 
 api_enums! {
@@ -38,7 +41,7 @@ api_enums! {
 
 api_structs! {
     /// The parts of a status that a healthy running pod has no use for.
-    pub struct PodNotes {
+    pub struct PodStatus {
         /// The `PodScheduled` condition, while the pod is Pending.
         pub scheduled: Option<Condition>,
         pub nominated_node: Option<Text>,
@@ -92,9 +95,9 @@ impl Pod {
         &self.key.name
     }
 
-    pub fn notes(&self) -> &PodNotes {
-        static NONE: LazyLock<PodNotes> = LazyLock::new(PodNotes::default);
-        self.notes.as_deref().unwrap_or(&NONE)
+    pub fn status(&self) -> &PodStatus {
+        static NONE: LazyLock<PodStatus> = LazyLock::new(PodStatus::default);
+        self.status.as_deref().unwrap_or(&NONE)
     }
 
     pub fn priority(&self) -> i32 {
@@ -127,11 +130,11 @@ impl Pod {
             "PodOSNotSupported",
             "VolumeAttachmentLimitExceeded",
         ];
-        let notes = self.notes();
+        let status = self.status();
         self.phase == Phase::Failed
-            && (notes.reason.starts_with("OutOf")
-                || REASONS.contains(&notes.reason.as_str())
-                || notes.message.starts_with("Pod was rejected"))
+            && (status.reason.starts_with("OutOf")
+                || REASONS.contains(&status.reason.as_str())
+                || status.message.starts_with("Pod was rejected"))
     }
 
     /// Whether it should be running and has yet to start.
@@ -164,8 +167,9 @@ impl Pod {
 
     /// The pod as it stood before it was placed.
     pub fn unplaced(&self) -> Self {
-        let claims = &self.notes().claims;
-        let notes = (!claims.is_empty()).then(|| Box::new(PodNotes { claims: claims.clone(), ..PodNotes::default() }));
-        Self { node: None, phase: Phase::Pending, ready: false, started: None, deleted: None, notes, ..self.clone() }
+        let claims = &self.status().claims;
+        let status =
+            (!claims.is_empty()).then(|| Box::new(PodStatus { claims: claims.clone(), ..PodStatus::default() }));
+        Self { node: None, phase: Phase::Pending, ready: false, started: None, deleted: None, status, ..self.clone() }
     }
 }

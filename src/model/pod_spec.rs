@@ -3,10 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{
-    Affinity, ClaimSpec, Disks, Labels, Meta, Named, Node, ResourceList, SpreadConstraint, Text, Toleration, api_enums,
-    api_structs,
-};
+use super::affinity::{Affinity, SpreadConstraint};
+use super::labels::Labels;
+use super::meta::{Meta, Named};
+use super::node::Node;
+use super::resources::ResourceList;
+use super::storage::{Disks, PvcSpec};
+use super::taints::Toleration;
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
@@ -74,7 +79,7 @@ api_structs! {
 
     pub struct Volume {
         pub name: Text,
-        pub persistent_volume_claim: Option<ClaimSource>,
+        pub persistent_volume_claim: Option<PvcSource>,
         pub ephemeral: Option<Box<EphemeralSource>>,
         pub image: Option<ImageSource>,
         pub empty_dir: Option<Present>,
@@ -82,17 +87,17 @@ api_structs! {
         pub disks: Disks,
     }
 
-    pub struct ClaimSource {
+    pub struct PvcSource {
         pub claim_name: Text,
     }
 
     pub struct EphemeralSource {
-        pub volume_claim_template: ClaimTemplate,
+        pub volume_claim_template: PvcTemplate,
     }
 
-    pub struct ClaimTemplate {
+    pub struct PvcTemplate {
         pub metadata: Meta,
-        pub spec: ClaimSpec,
+        pub spec: PvcSpec,
     }
 
     pub struct ImageSource {

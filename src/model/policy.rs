@@ -1,9 +1,13 @@
 //! Objects that set rules for pods: namespaces, services, budgets, quotas and classes.
 
-use super::{
-    LabelSelector, Labels, Meta, Pod, PreemptionPolicy, Present, ResourceList, Text, TextMap, Time, Toleration,
-    api_structs,
-};
+use super::api_structs;
+use super::labels::{LabelSelector, Labels, TextMap};
+use super::meta::{Meta, Time};
+use super::pod::Pod;
+use super::pod_spec::{PreemptionPolicy, Present};
+use super::resources::ResourceList;
+use super::taints::Toleration;
+use super::text::Text;
 
 api_structs! {
     pub struct Namespace {
@@ -20,13 +24,13 @@ api_structs! {
         pub selector: Labels,
     }
 
-    pub struct Budget {
+    pub struct Pdb {
         pub metadata: Meta,
-        pub spec: BudgetSpec,
-        pub status: BudgetStatus,
+        pub spec: PdbSpec,
+        pub status: PdbStatus,
     }
 
-    pub struct BudgetSpec {
+    pub struct PdbSpec {
         pub selector: Option<LabelSelector>,
         pub unhealthy_pod_eviction_policy: Text,
         /// Each a count or a percentage, and empty if unset.
@@ -34,7 +38,7 @@ api_structs! {
         pub max_unavailable: Text,
     }
 
-    pub struct BudgetStatus {
+    pub struct PdbStatus {
         pub disruptions_allowed: i32,
         pub current_healthy: i32,
         pub desired_healthy: i32,
@@ -98,7 +102,7 @@ api_structs! {
     }
 }
 
-impl Budget {
+impl Pdb {
     pub fn selects(&self, pod: &Pod) -> bool {
         self.metadata.namespace == *pod.namespace()
             && self.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::Text;
+use super::text::Text;
 
 const UNIT: i128 = 1_000_000_000;
 const MILLI: i128 = 1_000_000;
@@ -88,7 +88,7 @@ fn suffix_powers(suffix: &str) -> Option<(u32, i64)> {
 
 fn parse_billionths(text: &str) -> Option<i128> {
     // Leaves room to multiply by 2^60. Later digits only decide the rounding.
-    const MOST_DIGITS: i128 = 10_i128.pow(19);
+    const MAX_DIGITS: i128 = 10_i128.pow(19);
 
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let end = unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len());
@@ -100,7 +100,7 @@ fn parse_billionths(text: &str) -> Option<i128> {
     let (twos, tens) = suffix_powers(suffix)?;
     let mut tens = tens + 9 - i64::try_from(fraction.len()).ok()?;
     let (mut digits, mut inexact) = (0, false);
-    let most = if twos == 0 { LARGEST } else { MOST_DIGITS };
+    let most = if twos == 0 { LARGEST } else { MAX_DIGITS };
     for digit in whole.bytes().chain(fraction.bytes()) {
         if digits < most {
             digits = digits * 10 + i128::from(digit - b'0');

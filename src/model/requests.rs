@@ -2,7 +2,11 @@
 
 use itertools::Itertools;
 
-use super::{Container, Feature, Features, Held, PodSpec, Port, Quantity, Requirements, Resize, Resource, Resources};
+use super::features::{Feature, Features};
+use super::pod::{Held, Resize};
+use super::pod_spec::{Container, PodSpec, Port, Requirements};
+use super::quantity::Quantity;
+use super::resources::{Resource, Resources};
 
 /// What scoring assumes for a container that names no request.
 const ASSUMED_CPU: Quantity = Quantity::from_millis(100);
@@ -10,7 +14,7 @@ const ASSUMED_MEMORY: Quantity = Quantity::from_units(200 << 20);
 
 /// What a pod takes from its node.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Demand {
+pub struct PodResources {
     pub requests: Resources,
     /// Cpu and memory as `NodeResourcesFit` scores them, with an assumed amount where none is requested.
     pub scored: Resources,
@@ -18,7 +22,7 @@ pub struct Demand {
     pub ports: Vec<Port>,
 }
 
-impl Demand {
+impl PodResources {
     /// Of a pod on a node, which may hold more than its spec says while it is resized.
     pub fn placed(spec: &PodSpec, resize: &Resize, features: Features) -> Self {
         let sum = Sum { spec, features, resize: Some(resize).filter(|_| features.has(Feature::ResizeCounts)) };

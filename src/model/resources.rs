@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Quantity, Text, TextMap};
+use super::labels::TextMap;
+use super::quantity::Quantity;
+use super::text::Text;
 
 /// Quantities by resource name, as written in a spec.
 pub type ResourceList = TextMap<Quantity>;

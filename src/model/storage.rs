@@ -1,9 +1,13 @@
 //! Claims, volumes, classes and what CSI drivers publish.
 
-use super::{
-    LabelSelector, Labels, Meta, NodeSelector, Quantity, Reference, Requirements, ResourceList, Text, api_enums,
-    api_structs,
-};
+use super::affinity::NodeSelector;
+use super::labels::{LabelSelector, Labels};
+use super::meta::{Meta, Reference};
+use super::pod_spec::Requirements;
+use super::quantity::Quantity;
+use super::resources::ResourceList;
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 api_enums! {
     pub enum AccessMode {
@@ -30,13 +34,13 @@ api_enums! {
 }
 
 api_structs! {
-    pub struct Claim {
+    pub struct Pvc {
         pub metadata: Meta,
-        pub spec: ClaimSpec,
+        pub spec: PvcSpec,
         pub status: PhaseStatus,
     }
 
-    pub struct ClaimSpec {
+    pub struct PvcSpec {
         pub access_modes: Vec<AccessMode>,
         pub resources: Requirements,
         pub selector: Option<LabelSelector>,
@@ -172,7 +176,7 @@ api_structs! {
     }
 }
 
-impl Claim {
+impl Pvc {
     pub fn class(&self) -> Option<&Text> {
         self.metadata.annotation(|all| &all.storage_class).or(self.spec.storage_class_name.as_ref())?.non_empty()
     }

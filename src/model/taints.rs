@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use super::{Feature, Features, Text, Time, api_enums, api_structs};
+use super::features::{Feature, Features};
+use super::meta::Time;
+use super::text::Text;
+use super::{api_enums, api_structs};
 
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";

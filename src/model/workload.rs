@@ -3,7 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{ClaimTemplate, Condition, Key, LabelSelector, Meta, PodSpec, Reference, Text, api_structs};
+use super::api_structs;
+use super::labels::LabelSelector;
+use super::meta::{Condition, Key, Meta, Reference};
+use super::pod_spec::{PodSpec, PvcTemplate};
+use super::text::Text;
 
 api_structs! {
     /// A Deployment, ReplicaSet, StatefulSet, DaemonSet or Job: the fields of all five together.
@@ -24,7 +28,7 @@ api_structs! {
         #[serde(alias = "updateStrategy")]
         pub strategy: Strategy,
         pub pod_management_policy: Text,
-        pub volume_claim_templates: Vec<ClaimTemplate>,
+        pub volume_claim_templates: Vec<PvcTemplate>,
     }
 
     pub struct PodTemplate {
@@ -57,12 +61,12 @@ api_structs! {
     }
 
     /// A HorizontalPodAutoscaler.
-    pub struct PodAutoscaler {
+    pub struct Hpa {
         pub metadata: Meta,
-        pub spec: PodAutoscalerSpec,
+        pub spec: HpaSpec,
     }
 
-    pub struct PodAutoscalerSpec {
+    pub struct HpaSpec {
         pub scale_target_ref: Reference,
         pub max_replicas: i32,
     }

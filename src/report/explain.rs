@@ -1,26 +1,27 @@
 //! The `explain` report.
 
+use crate::words::{self, agree, count};
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::document::{Document, Table, Tone};
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::fixes::{self, FixText};
-use super::words::{self, agree, count};
-use super::{Document, Table, Tone, cause, matrix, trust};
-use crate::analysis::diagnosis::{Blockage, Diagnosis, can_judge};
-use crate::analysis::fixes::Advice;
-use crate::analysis::matrix::Matrix;
-use crate::analysis::overview::{Waiting, may_have_fixes};
-use crate::analysis::target::Miss;
+use super::{cause, matrix, trust};
+use crate::diagnosis::{Diagnosis, RootCause, can_judge};
 use crate::engine::Profiles;
+use crate::fixes::Advice;
 use crate::model::{Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
+use crate::views::matrix::Matrix;
+use crate::views::overview::{Waiting, may_have_fixes};
+use crate::views::target::Miss;
 
-const MOST_ROWS: usize = 6;
+const MAX_ROWS: usize = 6;
 /// For each workload, unless it was asked about by name.
-const MOST_FIXES: usize = 2;
-const MOST_CAUSES_PER_WORKLOAD: usize = 3;
+const MAX_FIXES: usize = 2;
+const MAX_CAUSES_PER_WORKLOAD: usize = 3;
 
 pub struct Explain<'a> {
     pub snapshot: &'a Snapshot,
@@ -142,7 +143,7 @@ impl<'a> Explain<'a> {
         let by_cause = pods.map(|diagnosis| (cause::of(diagnosis, self.now).headline, diagnosis)).collect_vec();
         let counts = by_cause.iter().map(|(headline, _)| headline).counts();
         let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
-        let most = if self.targeted { usize::MAX } else { MOST_CAUSES_PER_WORKLOAD };
+        let most = if self.targeted { usize::MAX } else { MAX_CAUSES_PER_WORKLOAD };
         for (headline, diagnosis) in distinct.iter().take(most) {
             let alike = Some(counts[headline] - 1)
                 .filter(|more| *more > 0)
@@ -157,7 +158,7 @@ impl<'a> Explain<'a> {
             self.nodes(document, diagnosis);
         }
         if let Some(advice) = self.advice.get(&waiting.id) {
-            let most = if self.targeted { usize::MAX } else { MOST_FIXES };
+            let most = if self.targeted { usize::MAX } else { MAX_FIXES };
             document.append(fixes::document(advice, &self.snapshot.cluster, self.snapshot.context.as_ref(), most));
         }
         if distinct.len() > most {
@@ -167,13 +168,14 @@ impl<'a> Explain<'a> {
     }
 
     fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
-        let is_about_nodes = diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(Blockage::is_about_nodes);
+        let is_about_nodes =
+            diagnosis.pod.node.is_none() && diagnosis.root_cause().is_none_or(RootCause::is_about_nodes);
         let Some(matrix) =
             (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten()
         else {
             return;
         };
-        let most = (!self.all_nodes).then_some(MOST_ROWS);
+        let most = (!self.all_nodes).then_some(MAX_ROWS);
         document.table(matrix::ranking(&matrix, most, diagnosis.pod.node.as_ref()));
         if self.all_nodes || matrix.ranking.is_empty() {
             document.table(matrix::rejections(&matrix, most));
@@ -188,7 +190,7 @@ pub fn not_found(name: &str, namespace: Option<&Text>, miss: Miss) -> String {
         Miss::Unknown(Some(near)) => format!("did you mean {near}?"),
         Miss::Unknown(None) => "run `unpend explain` to see all that are waiting".to_owned(),
         Miss::Ambiguous(all) => {
-            return format!("{name} could be {}; name one of them in full", super::words::some(all, 4));
+            return format!("{name} could be {}; name one of them in full", words::some(all, 4));
         }
     };
     format!("no pod or workload called {name}{place}; {next}")

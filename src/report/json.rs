@@ -6,16 +6,16 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use super::{cause, reasons, trust};
-use crate::analysis::diagnosis::{Check, Diagnosis, Verdict};
-use crate::analysis::matrix::{Matrix, NodeRow};
-use crate::analysis::uncreated::Uncreated;
 use crate::cluster::Cluster;
+use crate::diagnosis::uncreated::Uncreated;
+use crate::diagnosis::{Diagnosis, SelfCheck, Verdict};
 use crate::engine::{Outcome, Rejection, reported};
 use crate::model::{Features, Text, Time};
+use crate::views::matrix::{Matrix, NodeRow};
 
 pub const SCHEMA_VERSION: u32 = 1;
 /// Without `--nodes`. The scheduler itself stops looking at about this many.
-const MOST_CANDIDATES: usize = 100;
+const MAX_CANDIDATES: usize = 100;
 
 /// The fields with which every report starts.
 #[derive(Serialize)]
@@ -118,11 +118,11 @@ struct CandidateJson {
 impl<Fix> PodJson<Fix> {
     /// With a `matrix`, it lists every node.
     pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
-        let (pod, judgement) = (&diagnosis.pod, diagnosis.judgement.as_deref());
+        let (pod, fit_result) = (&diagnosis.pod, diagnosis.fit_result.as_deref());
         let wording = cause::of(diagnosis, now);
-        let preemption = judgement.filter(|judgement| judgement.outcome != Outcome::Fits).map(|judgement| {
-            let all = judgement.preemption.candidates();
-            let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MOST_CANDIDATES });
+        let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
+            let all = fit_result.preemption.candidates();
+            let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MAX_CANDIDATES });
             let candidates = shown.map(|candidate| CandidateJson {
                 node: candidate.node.clone(),
                 victims: candidate.victims.iter().map(|victim| victim.key.to_string()).collect(),
@@ -131,7 +131,7 @@ impl<Fix> PodJson<Fix> {
             PreemptionJson {
                 node: all.first().map(|best| best.node.clone()),
                 candidates: candidates.collect(),
-                message: judgement.preemption.message().map(str::to_owned),
+                message: fit_result.preemption.message().map(str::to_owned),
             }
         });
         Self {
@@ -142,12 +142,12 @@ impl<Fix> PodJson<Fix> {
             created: pod.created,
             verdict: verdict_name(diagnosis.verdict),
             stuck: diagnosis.stuck,
-            uncertain: diagnosis.doubts.iter().map(trust::doubt).collect(),
+            uncertain: diagnosis.caveats.iter().map(trust::caveat).collect(),
             summary: wording.headline,
             cause: wording.story,
-            message: judgement.and_then(|judgement| judgement.message()).map(str::to_owned),
-            error: judgement.and_then(|judgement| {
-                if let Outcome::Aborted(error) = &judgement.outcome { Some(error.clone()) } else { None }
+            message: fit_result.and_then(|fit_result| fit_result.message()).map(str::to_owned),
+            error: fit_result.and_then(|fit_result| {
+                if let Outcome::Aborted(error) = &fit_result.outcome { Some(error.clone()) } else { None }
             }),
             scheduler: SchedulerJson {
                 check: check_name(&diagnosis.check),
@@ -178,12 +178,12 @@ fn verdict_name(verdict: Verdict) -> &'static str {
     }
 }
 
-fn check_name(check: &Check) -> &'static str {
+fn check_name(check: &SelfCheck) -> &'static str {
     match check {
-        Check::Agrees => "agrees",
-        Check::Stale => "stale",
-        Check::Differs(_) => "differs",
-        Check::None => "none",
+        SelfCheck::Agrees => "agrees",
+        SelfCheck::Stale => "stale",
+        SelfCheck::Differs(_) => "differs",
+        SelfCheck::None => "none",
     }
 }
 

@@ -3,12 +3,12 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::document::{Span, Table, Tone};
 use super::reasons::{self, brief, detail};
-use super::words::{self, amount};
-use super::{Span, Table, Tone};
-use crate::analysis::matrix::{Column, Matrix, NodeRow};
 use crate::engine::{Plugin, Reason};
 use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
+use crate::views::matrix::{Column, Matrix, NodeRow};
+use crate::words::{self, amount};
 
 pub fn resource_title(resource: &Resource) -> String {
     let name = if *resource == Resource::EphemeralStorage { "disk" } else { resource.name() };

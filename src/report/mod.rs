@@ -12,7 +12,6 @@ pub mod reasons;
 pub mod spread;
 pub mod taints;
 pub mod trust;
-pub mod words;
 pub mod working;
 
 pub use document::{Document, Span, Table, Tone};

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::document::{Document, Span, Table, Tone};
 use super::explain::preamble;
 use super::json::Envelope;
 use super::matrix::resource_title;
-use super::words::{self, compact};
-use super::{Document, Span, Table, Tone, trust};
-use crate::analysis::capacity::{Capacity, Flag, Gauge, LoadGroup, MEASURED, NodeLoad};
+use super::trust;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{Resource, Text, visible};
 use crate::runtime::Snapshot;
+use crate::views::capacity::{Capacity, Flag, Gauge, LoadGroup, MEASURED, NodeLoad};
+use crate::words::{self, compact};
 
 pub fn flag(flag: &Flag) -> Span {
     match flag {

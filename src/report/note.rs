@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::plans::fixes::FixText;
-use super::{cause, matrix, trust, words};
-use crate::analysis::diagnosis::{Blockage, Diagnosis};
-use crate::analysis::matrix::Matrix;
-use crate::analysis::uncreated::Uncreated;
+use super::{cause, matrix, trust};
+use crate::diagnosis::uncreated::Uncreated;
+use crate::diagnosis::{Diagnosis, RootCause};
 use crate::runtime::Snapshot;
+use crate::views::matrix::Matrix;
+use crate::words;
 
 const NEAREST_NODES: usize = 3;
 
@@ -28,8 +29,8 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
         ),
         format!("Cause: {}", cause::of(diagnosis, now).story),
     ];
-    lines.extend(diagnosis.doubts.iter().map(|doubt| format!("Uncertain: {}", trust::doubt(doubt))));
-    if let Some(matrix) = matrix.filter(|_| diagnosis.blockage().is_some_and(Blockage::is_about_nodes)) {
+    lines.extend(diagnosis.caveats.iter().map(|caveat| format!("Uncertain: {}", trust::caveat(caveat))));
+    if let Some(matrix) = matrix.filter(|_| diagnosis.root_cause().is_some_and(RootCause::is_about_nodes)) {
         lines.push("Nearest nodes:".to_owned());
         lines.extend(
             matrix

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::words::{self, amount, available, spoken};
-use crate::engine::{ClaimFault, DeviceFault, Origin, Reason, SpreadCounts, Unprovidable};
+use crate::engine::{DeviceFault, Origin, PvcFault, Reason, SpreadCounts, Unprovidable};
 use crate::model::{HOSTNAME_LABEL, NAME_FIELD, Operator, PersistentVolume, PodTerm, Resource, Taint, visible};
+use crate::words::{self, amount, available, spoken};
 
 pub fn origin(origin: Origin) -> &'static str {
     match origin {
@@ -36,10 +36,10 @@ pub fn selection(term: &PodTerm) -> String {
 
 /// `a=2, b=1, c=0`, or for many domains their range.
 pub fn domain_counts(counts: &SpreadCounts) -> String {
-    const MOST_LISTED: usize = 6;
+    const MAX_LISTED: usize = 6;
 
     match counts.domains.values().minmax().into_option() {
-        Some((least, most)) if counts.domains.len() > MOST_LISTED => {
+        Some((least, most)) if counts.domains.len() > MAX_LISTED => {
             format!(
                 "{least} to {most} in each of {}",
                 words::count(counts.domains.len(), words::domain(&counts.constraint.topology_key))
@@ -126,8 +126,8 @@ pub fn brief(reason: &Reason) -> String {
         Reason::Short { resource, request, free, .. } => {
             format!("{} short of {resource}", amount(resource, request.saturating_sub(*free)))
         }
-        Reason::Claim { claim, fault } => format!("claim {claim} {}", claim_fault(fault)),
-        Reason::ClaimInUse { claim, holder } => format!("claim {claim} is for one pod only, and {} has it", holder.key),
+        Reason::Pvc { claim, fault } => format!("claim {claim} {}", claim_fault(fault)),
+        Reason::PvcInUse { claim, holder } => format!("claim {claim} is for one pod only, and {} has it", holder.key),
         Reason::DiskInUse { disk, holder } => format!("disk {disk} is in use by {}", holder.key),
         Reason::VolumeLimit { driver, attached, adding, limit } => {
             format!("{attached} of {limit} {driver} volumes attached, needs {adding} more")
@@ -175,17 +175,17 @@ pub fn brief(reason: &Reason) -> String {
     }
 }
 
-fn claim_fault(fault: &ClaimFault) -> String {
+fn claim_fault(fault: &PvcFault) -> String {
     match fault {
-        ClaimFault::Missing => "doesn't exist".to_owned(),
-        ClaimFault::EphemeralMissing => "is yet to be made by the ephemeral volume controller".to_owned(),
-        ClaimFault::Lost { volume } => format!("has lost its volume {volume}"),
-        ClaimFault::Terminating => "is being deleted".to_owned(),
-        ClaimFault::OwnedByAnother { .. } => {
+        PvcFault::Missing => "doesn't exist".to_owned(),
+        PvcFault::EphemeralMissing => "is yet to be made by the ephemeral volume controller".to_owned(),
+        PvcFault::Lost { volume } => format!("has lost its volume {volume}"),
+        PvcFault::Terminating => "is being deleted".to_owned(),
+        PvcFault::OwnedByAnother { .. } => {
             "has the name of this pod's ephemeral volume, but was made for something else".to_owned()
         }
-        ClaimFault::Unbound => "is not bound".to_owned(),
-        ClaimFault::VolumeMissing { volume } => format!("names volume {volume}, which doesn't exist"),
+        PvcFault::Unbound => "is not bound".to_owned(),
+        PvcFault::VolumeMissing { volume } => format!("names volume {volume}, which doesn't exist"),
     }
 }
 

@@ -5,18 +5,19 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::document::{Document, Span, Table, Tone};
 use super::explain::preamble;
 use super::json::Envelope;
-use super::words::{self, count, domain};
-use super::{Document, Span, Table, Tone, nodes, taints};
-use crate::analysis::NodeSet;
-use crate::analysis::capacity::MEASURED;
-use crate::analysis::spread::{ConstraintState, Spread, SpreadFlag, WorkloadSpread};
+use super::{nodes, taints};
+use crate::cluster::NodeSet;
 use crate::model::{Text, WhenUnsatisfiable};
 use crate::runtime::Snapshot;
+use crate::views::capacity::MEASURED;
+use crate::views::spread::{ConstraintState, Spread, SpreadFlag, WorkloadSpread};
+use crate::words::{self, count, domain};
 
 /// More domains than this don't get a column each.
-pub const MOST_COLUMNS: usize = 6;
+pub const MAX_COLUMNS: usize = 6;
 
 fn flag(flag: &SpreadFlag) -> Span {
     match flag {
@@ -105,7 +106,7 @@ pub fn constraints(workload: &WorkloadSpread) -> Document {
 pub fn document(snapshot: &Snapshot, spread: &Spread) -> Document {
     let (groups, by) = (&spread.capacity.groups, spread.capacity.grouping.name());
     let mut document = preamble(snapshot, &format!("{} by {by}", count(groups.len(), "domain")));
-    let in_columns = groups.len() <= MOST_COLUMNS;
+    let in_columns = groups.len() <= MAX_COLUMNS;
 
     let mut capacity =
         Table::new([&by.to_uppercase(), ">NODES", ">CPU REQ", ">USED", ">MEMORY REQ", ">USED", "FREE", "LARGEST POD"]);

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::document::{Document, Span, Table, Tone};
 use super::explain::preamble;
 use super::json::Envelope;
-use super::words::{self, count};
-use super::{Document, Span, Table, Tone};
-use crate::analysis::taints::{Eviction, Stance, TaintColumn, TaintMatrix, WorkloadTaints};
 use crate::model::{Effect, Taint, Text, Time};
 use crate::runtime::Snapshot;
+use crate::views::taints::{Eviction, Stance, TaintColumn, TaintMatrix, WorkloadTaints};
+use crate::words::{self, count};
 
 pub const LEGEND: &str = "✓ tolerated  5m for a time  ✗ repelled  ~ avoided  ≈ nearly";
 

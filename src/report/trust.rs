@@ -1,35 +1,38 @@
 //! How far to trust a verdict: the self-check, doubts, and gaps in the data.
 
-use super::{Span, Tone, words};
-use crate::analysis::diagnosis::{Check, Doubt, Suspect};
+use super::document::{Span, Tone};
 use crate::cluster::{Cluster, Gap};
+use crate::diagnosis::{Caveat, SelfCheck, Suspect};
 use crate::model::{Kind, Time, Version};
 use crate::source::wire::Api;
+use crate::words;
 
 /// For a title.
-pub fn check_mark(check: &Check) -> Option<Span> {
+pub fn check_mark(check: &SelfCheck) -> Option<Span> {
     match check {
-        Check::Agrees => Some(Tone::Good.on("✓ agrees with the scheduler")),
-        Check::Stale => Some(Tone::Warn.on("~ scheduler's message is stale")),
-        Check::Differs(_) => Some(Tone::Bad.on("✗ differs from the scheduler")),
-        Check::None => None,
+        SelfCheck::Agrees => Some(Tone::Good.on("✓ agrees with the scheduler")),
+        SelfCheck::Stale => Some(Tone::Warn.on("~ scheduler's message is stale")),
+        SelfCheck::Differs(_) => Some(Tone::Bad.on("✗ differs from the scheduler")),
+        SelfCheck::None => None,
     }
 }
 
 /// Why the scheduler's message and ours aren't the same.
-pub fn discrepancy(check: &Check) -> Option<String> {
+pub fn discrepancy(check: &SelfCheck) -> Option<String> {
     Some(match check {
-        Check::Agrees | Check::None => return None,
-        Check::Stale => "The cluster has changed since; it retries within five minutes.".to_owned(),
-        Check::Differs(Suspect::ForeignReason(reason)) => {
+        SelfCheck::Agrees | SelfCheck::None => return None,
+        SelfCheck::Stale => "The cluster has changed since; it retries within five minutes.".to_owned(),
+        SelfCheck::Differs(Suspect::ForeignReason(reason)) => {
             format!(
                 "No built-in filter says \"{reason}\", so an extender or an out-of-tree plugin is probably at work."
             )
         }
-        Check::Differs(Suspect::PartialView) => "unpend can't see all that the scheduler sees.".to_owned(),
-        Check::Differs(Suspect::Profile) => "It probably runs a custom profile, other feature gates or an extender; \
+        SelfCheck::Differs(Suspect::PartialView) => "unpend can't see all that the scheduler sees.".to_owned(),
+        SelfCheck::Differs(Suspect::Profile) => {
+            "It probably runs a custom profile, other feature gates or an extender; \
              pass --scheduler-config or --feature-gates."
-            .to_owned(),
+                .to_owned()
+        }
     })
 }
 
@@ -49,25 +52,27 @@ fn unknown_version(version: Version) -> String {
     format!("Kubernetes {version} is outside the known range; judged as {}", version.nearest_known())
 }
 
-pub fn doubt(doubt: &Doubt) -> String {
-    match doubt {
-        Doubt::Gap(Kind::Pod, missing @ Gap::OnlyNamespace(_)) => {
+pub fn caveat(caveat: &Caveat) -> String {
+    match caveat {
+        Caveat::Gap(Kind::Pod, missing @ Gap::OnlyNamespace(_)) => {
             format!("{}, so requested amounts are lower bounds", gap(Kind::Pod, missing))
         }
-        Doubt::Gap(kind, missing) => gap(*kind, missing),
-        Doubt::Skipped(kind, count) => format!("{}: {count} could not be decoded", Api::of(*kind).resource_name()),
-        Doubt::Data(text) | Doubt::Undecided(text) => text.to_string(),
-        Doubt::UnknownVersion(version) => unknown_version(*version),
-        Doubt::Advisory(scheduler) => {
+        Caveat::Gap(kind, missing) => gap(*kind, missing),
+        Caveat::Skipped(kind, count) => format!("{}: {count} could not be decoded", Api::of(*kind).resource_name()),
+        Caveat::Data(text) | Caveat::Undecided(text) => text.to_string(),
+        Caveat::UnknownVersion(version) => unknown_version(*version),
+        Caveat::Advisory(scheduler) => {
             format!("the pod is for {scheduler}; this verdict is the default profile's, and only advisory")
         }
-        Doubt::Unseen(part) => format!("the profile's {part} can't be seen from the API"),
-        Doubt::DevicesOff => {
+        Caveat::Unseen(part) => format!("the profile's {part} can't be seen from the API"),
+        Caveat::DevicesOff => {
             "its device claims were not checked; pass --feature-gates DynamicResourceAllocation=true (1.33 or later)"
                 .to_owned()
         }
-        Doubt::AdvancedDevices => "partitioned, shared and late-binding devices are not modelled".to_owned(),
-        Doubt::Gang => "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned(),
+        Caveat::AdvancedDevices => "partitioned, shared and late-binding devices are not modelled".to_owned(),
+        Caveat::Gang => {
+            "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned()
+        }
     }
 }
 
@@ -83,10 +88,10 @@ pub fn warnings(cluster: &Cluster) -> Vec<String> {
     let gaps = coverage.gaps().filter(is_news).map(|(kind, missing)| gap(kind, missing));
     let skipped = coverage
         .skipped()
-        .map(|(kind, count, last)| format!("{} and skipped ({last})", doubt(&Doubt::Skipped(kind, count))));
+        .map(|(kind, count, last)| format!("{} and skipped ({last})", caveat(&Caveat::Skipped(kind, count))));
     let version =
         Some(cluster.features().version()).filter(|version| version.nearest_known() != *version).map(unknown_version);
-    gaps.chain(skipped).chain(coverage.doubts.iter().map(ToString::to_string)).chain(version).collect()
+    gaps.chain(skipped).chain(coverage.caveats.iter().map(ToString::to_string)).chain(version).collect()
 }
 
 /// Why usage is `n/a`, or how old it is if that is too old to pass for current.

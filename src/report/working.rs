@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 
+use super::document::{Document, Span, Table, Tone};
 use super::matrix::{distinct, score_title};
 use super::reasons::{self, detail};
-use super::words::{self, amount, available};
-use super::{Document, Span, Table, Tone};
-use crate::analysis::diagnosis::LabelHints;
-use crate::analysis::matrix::{Matrix, NodeRow};
 use crate::cluster::NodeInfo;
+use crate::diagnosis::LabelHints;
 use crate::engine::{Context, Origin, Profiles, Reason, SpreadCounts, node_checks, spread_counts};
 use crate::model::{Container, NAME_FIELD, Resource, Resources, peak, pod_level, visible};
+use crate::views::matrix::{Matrix, NodeRow};
+use crate::words::{self, amount, available};
 
-const MOST_HOLDERS: usize = 8;
-const MOST_DOMAINS: usize = 12;
+const MAX_HOLDERS: usize = 8;
+const MAX_DOMAINS: usize = 12;
 
 fn outcome(met: bool) -> Span {
     if met { Tone::Good.on("✓") } else { Tone::Bad.on("✗") }
@@ -71,7 +71,7 @@ fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
         context.cluster.objects().node_metrics.named(node.name()).map(|metrics| Resources::from(&metrics.usage));
     let mut table = Table::new(["RESOURCE", ">ALLOCATABLE", ">REQUESTED", ">FREE", ">NEEDS", ">IN USE", ""]);
     let mut promised = false;
-    for (resource, request) in context.demand.requests.iter() {
+    for (resource, request) in context.resources.requests.iter() {
         let used = usage
             .as_ref()
             .filter(|_| matches!(resource, Resource::Cpu | Resource::Memory))
@@ -108,7 +108,7 @@ fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
 fn request(document: &mut Document, context: &Context<'_>) {
     let spec = &context.pod.spec;
     let resources = context
-        .demand
+        .resources
         .requests
         .iter()
         .map(|(resource, _)| resource)
@@ -148,7 +148,7 @@ fn request(document: &mut Document, context: &Context<'_>) {
         spec.overhead.get(resource.name()).map(|value| words::quantity(resource, *value))
     });
     add("the pod's request".to_owned(), Tone::Strong, &|resource| {
-        Some(amount(resource, context.demand.requests.get(resource)))
+        Some(amount(resource, context.resources.requests.get(resource)))
     });
     document.heading("How the request adds up");
     document.table(table);
@@ -164,18 +164,19 @@ fn request(document: &mut Document, context: &Context<'_>) {
 
 fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let lacking = context
-        .demand
+        .resources
         .requests
         .iter()
         .map(|(resource, _)| resource)
         .filter(|resource| shortage(row, resource).is_some());
     for resource in lacking.filter(|resource| row.node.totals.requests.get(resource) > 0) {
-        let holding = row.node.residents().iter().filter(|resident| resident.demand.requests.get(&resource) > 0);
-        let holding =
-            holding.sorted_by_key(|resident| std::cmp::Reverse(resident.demand.requests.get(&resource))).collect_vec();
+        let holding = row.node.pod_infos().iter().filter(|pod_info| pod_info.resources.requests.get(&resource) > 0);
+        let holding = holding
+            .sorted_by_key(|pod_info| std::cmp::Reverse(pod_info.resources.requests.get(&resource)))
+            .collect_vec();
         let mut table = Table::new([">REQUEST", ">PRIORITY", "POD"]);
-        for resident in holding.iter().take(MOST_HOLDERS) {
-            let pod = &resident.pod;
+        for pod_info in holding.iter().take(MAX_HOLDERS) {
+            let pod = &pod_info.pod;
             let state = if pod.is_terminating() {
                 " (terminating)"
             } else if pod.is_tied_to_node() {
@@ -184,17 +185,17 @@ fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
                 ""
             };
             table.row([
-                amount(&resource, resident.demand.requests.get(&resource)),
+                amount(&resource, pod_info.resources.requests.get(&resource)),
                 pod.priority().to_string(),
                 format!("{}{state}", pod.key),
             ]);
         }
-        if holding.len() > MOST_HOLDERS {
-            let rest = holding[MOST_HOLDERS..]
+        if holding.len() > MAX_HOLDERS {
+            let rest = holding[MAX_HOLDERS..]
                 .iter()
-                .fold(0_i64, |sum, resident| sum.saturating_add(resident.demand.requests.get(&resource)));
+                .fold(0_i64, |sum, pod_info| sum.saturating_add(pod_info.resources.requests.get(&resource)));
             table.row(
-                [amount(&resource, rest), String::new(), format!("{} more", holding.len() - MOST_HOLDERS)]
+                [amount(&resource, rest), String::new(), format!("{} more", holding.len() - MAX_HOLDERS)]
                     .map(|text| Tone::Dim.on(text)),
             );
         }
@@ -266,11 +267,11 @@ fn volumes(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let objects = context.cluster.objects();
     let mut table = Table::new(["", "CLAIM", "CLASS", "VOLUME"]);
     for key in context.pod.claims() {
-        let claim = objects.claims.get(&key);
+        let claim = objects.pvcs.get(&key);
         let volume = match claim.map(|claim| claim.spec.volume_name.non_empty()) {
             None => "the claim was not found".to_owned(),
             Some(None) => "none yet".to_owned(),
-            Some(Some(name)) => objects.volumes.named(name).map_or_else(
+            Some(Some(name)) => objects.pvs.named(name).map_or_else(
                 || format!("{name}, not found"),
                 |volume| format!("{name}, usable {}", reasons::place(volume)),
             ),
@@ -312,7 +313,7 @@ fn spread(document: &mut Document, counts: &SpreadCounts, node: &NodeInfo) {
     document.labelled(outcome(counts.allows(count, min)), sum);
     let mut table = Table::new([">PODS", "DOMAIN"]);
     for (domain, count) in
-        counts.sorted().into_iter().sorted_by_key(|(domain, count)| (*domain != own, *count)).take(MOST_DOMAINS)
+        counts.sorted().into_iter().sorted_by_key(|(domain, count)| (*domain != own, *count)).take(MAX_DOMAINS)
     {
         table.row([count.to_string(), format!("{domain}{}", if domain == own { " (this node)" } else { "" })]);
     }
@@ -324,11 +325,11 @@ fn neighbours(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let mut table = Table::new(["", "RULE", "HERE"]);
     let reasons = || row.rejections.iter().map(|rejection| &rejection.reason);
     for (near, term) in affinity
-        .near
+        .pod_affinity
         .required
         .iter()
         .map(|term| (true, term))
-        .chain(affinity.apart.required.iter().map(|term| (false, term)))
+        .chain(affinity.pod_anti_affinity.required.iter().map(|term| (false, term)))
     {
         let broken = reasons().find(|reason| match reason {
             Reason::NoNeighbour { term: failed, .. } => near && failed == term,

@@ -5,6 +5,6 @@ mod query;
 mod snapshot;
 mod workers;
 
-pub use query::{Answer, Focus, Memory, Order, Query, Shared, View};
+pub use query::{Answer, Focus, Memory, Query, Shared, SimulationRequest, View};
 pub use snapshot::{Link, Snapshot};
 pub use workers::Workers;

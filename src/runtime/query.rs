@@ -3,21 +3,20 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Snapshot;
-use crate::analysis::Recall;
-use crate::analysis::capacity::{Capacity, Grouping};
-use crate::analysis::diagnosis::{Diagnosis, can_judge};
-use crate::analysis::fixes::{self, Advice};
-use crate::analysis::matrix::Matrix;
-use crate::analysis::overview::{self, Waiting};
-use crate::analysis::risks::{self, Risks};
-use crate::analysis::spread::Spread;
-use crate::analysis::taints::TaintMatrix;
-use crate::analysis::target::{self, Miss};
-use crate::analysis::whatif::{Control, Detail, Scenario, Step, StepError};
+use super::snapshot::Snapshot;
+use crate::diagnosis::{Diagnosis, VerdictCache, can_judge};
 use crate::engine::Profiles;
+use crate::fixes::{self, Advice};
 use crate::model::{Key, Text};
+use crate::simulation::{CancelToken, Detail, Scenario, Step, StepError};
 use crate::source::files;
+use crate::views::capacity::{Capacity, Grouping};
+use crate::views::matrix::Matrix;
+use crate::views::overview::{self, Waiting};
+use crate::views::risks::{self, Risks};
+use crate::views::spread::Spread;
+use crate::views::taints::TaintMatrix;
+use crate::views::target::{self, Miss};
 
 /// What queries are asked of.
 #[derive(Clone, Debug)]
@@ -33,11 +32,11 @@ pub struct View {
 #[derive(Default)]
 pub struct Memory {
     last: Option<View>,
-    recall: Recall,
+    cache: VerdictCache,
 }
 
 impl Memory {
-    fn recall(&mut self, view: &View) -> &mut Recall {
+    fn cache(&mut self, view: &View) -> &mut VerdictCache {
         let cluster = &view.snapshot.cluster;
         if let Some(last) = self.last.replace(view.clone()) {
             let before = &last.snapshot.cluster;
@@ -45,17 +44,17 @@ impl Memory {
                 || before.features() != cluster.features()
                 || before.coverage.gaps().ne(cluster.coverage.gaps())
             {
-                self.recall = Recall::default();
+                self.cache = VerdictCache::default();
             } else if !Arc::ptr_eq(before, cluster) {
-                self.recall.next_round();
+                self.cache.next_round();
             }
         }
-        &mut self.recall
+        &mut self.cache
     }
 
     /// Whether the same query on the same view would get a better answer.
     pub(super) fn is_behind(&self) -> bool {
-        self.recall.is_behind()
+        self.cache.is_behind()
     }
 }
 
@@ -73,7 +72,7 @@ pub enum Query {
     Taints,
     Spread(Grouping),
     Risks,
-    Simulate(Shared<Order>),
+    Simulate(Shared<SimulationRequest>),
     Decision(Shared<Scenario>, usize),
 }
 
@@ -95,13 +94,13 @@ impl<T> PartialEq for Shared<T> {
 
 /// Steps to add to a scenario.
 #[derive(Debug)]
-pub struct Order {
+pub struct SimulationRequest {
     pub scenario: Option<Arc<Scenario>>,
     /// The real cluster, on which to start the scenario or to replay it first.
     pub afresh: Option<View>,
     pub steps: Vec<Step>,
     /// Shows its progress.
-    pub control: Control,
+    pub token: CancelToken,
 }
 
 /// One pod in full.
@@ -128,7 +127,7 @@ pub enum Answer {
     Taints(Arc<TaintMatrix>),
     Spread(Arc<Spread>),
     /// With the steps that a replay had to leave out, or else why the order failed.
-    Simulated(Shared<Order>, Result<(Arc<Scenario>, Vec<String>), String>),
+    Simulated(Shared<SimulationRequest>, Result<(Arc<Scenario>, Vec<String>), String>),
     Decision(Shared<Scenario>, usize, Option<Arc<Detail>>),
 }
 
@@ -138,18 +137,18 @@ impl Query {
         !matches!(self, Self::Simulate(_) | Self::Decision(..))
     }
 
-    pub fn control(&self) -> Control {
-        if let Self::Simulate(order) = self { order.0.control.clone() } else { Control::default() }
+    pub fn token(&self) -> CancelToken {
+        if let Self::Simulate(order) = self { order.0.token.clone() } else { CancelToken::default() }
     }
 
     /// `None` if it was cancelled.
-    pub fn answer(&self, view: &View, control: &Control, memory: &mut Memory) -> Option<Answer> {
+    pub fn answer(&self, view: &View, token: &CancelToken, memory: &mut Memory) -> Option<Answer> {
         let (cluster, profiles, namespace) = (&view.snapshot.cluster, &*view.profiles, view.namespace.as_ref());
         let now = view.snapshot.now();
         let answer =
             match self {
                 Self::Overview { .. } => Answer::Overview {
-                    waiting: Arc::new(overview::waiting_again(cluster, profiles, namespace, now, memory.recall(view))),
+                    waiting: Arc::new(overview::waiting_again(cluster, profiles, namespace, now, memory.cache(view))),
                     partial: cluster.coverage.is_loading(),
                 },
                 Self::Find(name) => match target::find(cluster, namespace, name) {
@@ -169,33 +168,33 @@ impl Query {
                 }
                 Self::Fixes(key) => {
                     let advice =
-                        cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, control)).transpose().ok()?;
+                        cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, token)).transpose().ok()?;
                     Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
                 }
                 Self::Risks if !can_judge(cluster) => return None,
                 Self::Risks => {
-                    let mut found = risks::find(cluster, profiles, control).ok()?;
+                    let mut found = risks::find(cluster, profiles, token).ok()?;
                     found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
                     Answer::Risks(Arc::new(found))
                 }
                 Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
                 Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
                 Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
-                Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(control)),
+                Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(token)),
                 Self::Decision(scenario, position) => {
                     Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
                 }
             };
-        control.check().ok().map(|()| answer)
+        token.check().ok().map(|()| answer)
     }
 }
 
-impl Order {
-    fn run(&self, control: &Control) -> Result<(Arc<Scenario>, Vec<String>), String> {
+impl SimulationRequest {
+    fn run(&self, token: &CancelToken) -> Result<(Arc<Scenario>, Vec<String>), String> {
         let started = match (&self.scenario, &self.afresh) {
-            (Some(scenario), Some(view)) => scenario.replay(view.snapshot.cluster.clone(), control),
+            (Some(scenario), Some(view)) => scenario.replay(view.snapshot.cluster.clone(), token),
             (None, Some(view)) => {
-                Scenario::new(view.snapshot.cluster.clone(), &view.profiles, control).map(|new| (new, Vec::new()))
+                Scenario::new(view.snapshot.cluster.clone(), &view.profiles, token).map(|new| (new, Vec::new()))
             }
             (Some(scenario), None) => Ok((Scenario::clone(scenario), Vec::new())),
             (None, None) => return Err("there is no scenario to add to".to_owned()),
@@ -206,7 +205,7 @@ impl Order {
                 manifests.objects =
                     files::read_objects(Path::new(&manifests.path)).map_err(|error| error.to_string())?.into();
             }
-            scenario.push(step, control).map_err(|error| error.to_string())?;
+            scenario.push(step, token).map_err(|error| error.to_string())?;
         }
         let describe = |(step, why): (Step, StepError)| format!("'{step}' no longer applies: {why}");
         Ok((Arc::new(scenario), dropped.into_iter().map(describe).collect()))

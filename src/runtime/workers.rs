@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::{Answer, Memory, Query, View};
-use crate::analysis::whatif::Control;
+use super::query::{Answer, Memory, Query, View};
+use crate::simulation::CancelToken;
 
 /// Following the cluster, a worker rests this many times as long as it worked…
 const REST_FACTOR: u32 = 40;
@@ -23,7 +23,7 @@ type Deliver = Arc<dyn Fn(u64, Answer) + Send + Sync>;
 struct Job {
     query: Query,
     view: View,
-    control: Control,
+    token: CancelToken,
     /// Someone has just asked, as opposed to the cluster having moved on.
     urgent: bool,
 }
@@ -51,13 +51,13 @@ impl Workers {
                 queries.contains(&job.query) && job.view.epoch == view.epoch && discriminant(&job.query) == *kind
             };
             if let Some(unwanted) = lane.current.take_if(|job| !is_wanted(job)) {
-                unwanted.control.cancel();
+                unwanted.token.cancel();
             }
         }
         for query in queries {
             let lane = self.lanes.entry(discriminant(&query)).or_insert_with(|| Lane::start(self.deliver.clone()));
             let job = match &lane.current {
-                None => Job { control: query.control(), query, view: view.clone(), urgent: true },
+                None => Job { token: query.token(), query, view: view.clone(), urgent: true },
                 Some(job)
                     if query.follows_cluster() && !Arc::ptr_eq(&job.view.snapshot.cluster, &view.snapshot.cluster) =>
                 {
@@ -91,8 +91,7 @@ fn work(inbox: &Receiver<Job>, deliver: &Deliver) {
     let (mut own_pool, mut memory, mut unfinished) = (None, Memory::default(), None);
     while let Some(job) = newest(inbox, unfinished.take(), rested) {
         let started = Instant::now();
-        let mut answer =
-            || job.control.check().ok().and_then(|()| job.query.answer(&job.view, &job.control, &mut memory));
+        let mut answer = || job.token.check().ok().and_then(|()| job.query.answer(&job.view, &job.token, &mut memory));
         // Risks take seconds on a large cluster, and verdicts must not queue behind them.
         let pool = (job.query == Query::Risks)
             .then(|| &*own_pool.get_or_insert_with(|| rayon::ThreadPoolBuilder::new().build().ok()));

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::wire::json::drop_nulls;
-use crate::engine::{Plugin, Point, Profile, Profiles, ScoringStrategy, Shape};
+use crate::engine::{Plugin, Point, Profile, Profiles, ScoringStrategy, UtilizationShape};
 use crate::model::{DEFAULT_SCHEDULER, NodeAffinity, Resource, SpreadConstraint, Text, api_structs};
 
 /// In-tree plugins that have no say in which nodes fit or how they rank.
@@ -271,14 +271,14 @@ fn weighted_resources(entries: &[Weighted]) -> impl Iterator<Item = (Resource, i
     entries.iter().filter_map(|entry| Some((Resource::parse(&entry.name)?, entry.weight())))
 }
 
-fn shape(points: &[ShapePoint]) -> Result<Shape, Error> {
+fn shape(points: &[ShapePoint]) -> Result<UtilizationShape, Error> {
     let in_range = |point: &ShapePoint| (0..=100).contains(&point.utilization) && (0..=10).contains(&point.score);
     if points.is_empty() || !points.iter().all(in_range) || !points.is_sorted_by(|a, b| a.utilization < b.utilization) {
         return Err(Error(
             "a shape needs points of rising utilization from 0 to 100, with scores from 0 to 10".to_owned(),
         ));
     }
-    Ok(Shape(points.iter().map(|point| (point.utilization.into(), point.score.into())).collect()))
+    Ok(UtilizationShape(points.iter().map(|point| (point.utilization.into(), point.score.into())).collect()))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Position;
 
@@ -16,14 +17,14 @@ use super::run::Settings;
 use super::screen::{Reply, Screen, Subject};
 use super::search::Search;
 use super::state::{Answers, State};
-use crate::analysis::capacity::Grouping;
-use crate::analysis::diagnosis::{Check, Diagnosis, can_judge};
-use crate::analysis::target::Miss;
-use crate::analysis::whatif::{Scenario, Step};
 use crate::config::Action;
+use crate::diagnosis::{Diagnosis, SelfCheck, can_judge};
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone, explain, note};
 use crate::runtime::{Answer, Link, Query, Snapshot, View};
+use crate::simulation::{Scenario, Step};
+use crate::views::capacity::Grouping;
+use crate::views::target::Miss;
 
 /// How often a pod that isn't stuck yet is looked at again, with no change to prompt it.
 const BEAT_SECONDS: i64 = 10;
@@ -133,7 +134,7 @@ impl App {
     pub fn queries(&self) -> Vec<Query> {
         let diagnoses =
             || self.state.answers.overview.iter().flat_map(|all| all.iter()).flat_map(|waiting| &waiting.pods);
-        let may_change = diagnoses().any(|diagnosis| !diagnosis.stuck || diagnosis.check == Check::Stale);
+        let may_change = diagnoses().any(|diagnosis| !diagnosis.stuck || diagnosis.check == SelfCheck::Stale);
         let beat = if may_change && !self.state.paused { self.state.now().timestamp() / BEAT_SECONDS } else { 0 };
         let own = [Query::Overview { beat }].into_iter().chain(self.state.lab.query());
         own.chain(self.sought.clone().map(Query::Find)).chain(self.top().screen.queries(&self.state)).collect()

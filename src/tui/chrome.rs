@@ -12,9 +12,9 @@ use super::state::State;
 use super::widgets::{progress, shorten};
 use crate::config::Action;
 use crate::model::printable;
-use crate::report::words::{age, count};
 use crate::report::{self, Tone, explain, trust};
 use crate::runtime::{Link, Snapshot};
+use crate::words::{age, count};
 
 const SMALLEST: (u16, u16) = (60, 16);
 

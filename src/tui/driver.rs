@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event as Input, KeyCode};
+use itertools::Itertools;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -77,7 +78,7 @@ impl Driver {
             let (epoch, cluster) = (self.app.view().epoch, Shared(self.app.view().snapshot.cluster.clone()));
             let is_new = |query: &Query| !self.answered.contains(&(query.clone(), epoch, cluster.clone()));
             let Some(query) = self.app.queries().into_iter().find(is_new) else { return longest };
-            let answer = query.answer(self.app.view(), &query.control(), &mut Memory::default());
+            let answer = query.answer(self.app.view(), &query.token(), &mut Memory::default());
             self.answered.push((query, epoch, cluster));
             if let Some(answer) = answer {
                 let start = Instant::now();

@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 
-use crate::analysis::capacity::MEASURED;
 use crate::cluster::Cluster;
 use crate::model::{Resources, Text, Time};
-use crate::report::words::percent;
+use crate::views::capacity::MEASURED;
+use crate::words::percent;
 
 /// Past this many, neighbouring samples are merged, so that the whole time since the start stays in view.
-const MOST_SAMPLES: usize = 120;
+const MAX_SAMPLES: usize = 120;
 
 /// Percent of allocatable, for cpu and for memory.
 pub type Sample = [u8; 2];
@@ -32,7 +32,7 @@ impl Trend {
             self.pending += 1;
             return;
         }
-        if self.samples.len() == MOST_SAMPLES {
+        if self.samples.len() == MAX_SAMPLES {
             self.samples = self.samples.chunks_exact(2).map(|pair| peak(&pair[0], &pair[1])).collect();
             self.merges += 1;
         }
@@ -77,7 +77,7 @@ mod tests {
     fn a_long_history_stays_small_and_keeps_its_peaks() {
         let mut trend = Trend::default();
         (0..10_000).for_each(|at| trend.add([if at == 3 { 99 } else { 1 }, 2]));
-        assert!((MOST_SAMPLES / 2..=MOST_SAMPLES).contains(&trend.samples.len()));
+        assert!((MAX_SAMPLES / 2..=MAX_SAMPLES).contains(&trend.samples.len()));
         assert_eq!(trend.samples[..2], [[99, 2], [1, 2]]);
     }
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::analysis::whatif::{Control, Detail, Scenario, Step};
 use crate::cluster::Cluster;
 use crate::model::Time;
-use crate::runtime::{Order, Query, Shared, View};
+use crate::runtime::{Query, Shared, SimulationRequest, View};
+use crate::simulation::{CancelToken, Detail, Scenario, Step};
 
 #[derive(Default)]
 pub struct Lab {
     pub scenario: Option<Arc<Scenario>>,
     /// The real cluster that the scenario started from, and when that was.
     pub base: Option<(Arc<Cluster>, Time)>,
-    pub running: Option<Shared<Order>>,
+    pub running: Option<Shared<SimulationRequest>>,
     /// The working of the decision at that position.
     pub detail: Option<(Shared<Scenario>, usize, Option<Arc<Detail>>)>,
     /// Whether the other panes show the simulated cluster.
@@ -45,10 +45,11 @@ impl Lab {
     }
 
     fn order(&mut self, afresh: Option<View>, scenario: Option<Arc<Scenario>>, steps: Vec<Step>) {
-        self.running = Some(Shared(Arc::new(Order { scenario, afresh, steps, control: Control::default() })));
+        self.running =
+            Some(Shared(Arc::new(SimulationRequest { scenario, afresh, steps, token: CancelToken::default() })));
     }
 
-    pub fn finish(&mut self, order: &Order, scenario: Arc<Scenario>) {
+    pub fn finish(&mut self, order: &SimulationRequest, scenario: Arc<Scenario>) {
         if let Some(view) = &order.afresh {
             self.base = Some((view.snapshot.cluster.clone(), view.snapshot.now()));
         }

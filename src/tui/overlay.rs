@@ -13,12 +13,12 @@ use super::screen::Subject;
 use super::search::{Search, Searchable};
 use super::state::State;
 use super::widgets::{Column, List, Table, document, panel};
-use crate::analysis::whatif::{Step, complete};
 use crate::config::Action;
 use crate::model::{Text, printable};
 use crate::report::{Document, Tone};
+use crate::simulation::{Step, complete};
 
-const MOST_ROWS: usize = 12;
+const MAX_ROWS: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Choice {
@@ -216,7 +216,7 @@ impl Overlay {
 
         let note_lines = document(state, &notes, above.width.saturating_sub(4));
         let rows = if note_lines.is_empty() { self.list.len().max(1) } else { self.list.len() };
-        let height = (note_lines.len() + rows.min(MOST_ROWS) + 2) as u16;
+        let height = (note_lines.len() + rows.min(MAX_ROWS) + 2) as u16;
         let [_, area] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(above);
         frame.render_widget(Clear, area);
         let mut inner = panel(state, [Tone::Strong.on(title)]).focused().draw(frame, area);

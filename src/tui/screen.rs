@@ -5,11 +5,11 @@ use ratatui::layout::{Position, Rect};
 
 use super::search::Search;
 use super::state::State;
-use crate::analysis::capacity::{Grouping, LoadGroup};
-use crate::analysis::whatif::Step;
 use crate::config::Action;
 use crate::model::{Key, Text, WorkloadId};
 use crate::runtime::Query;
+use crate::simulation::Step;
+use crate::views::capacity::{Grouping, LoadGroup};
 
 /// What is selected, for the keys that work alike everywhere.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,18 +7,18 @@ use ratatui::text::{Line, Span};
 
 use super::history::History;
 use super::lab::Lab;
-use crate::analysis::capacity::Capacity;
-use crate::analysis::fixes::{Advice, Fix};
-use crate::analysis::overview::Waiting;
-use crate::analysis::risks::Risks;
-use crate::analysis::spread::Spread;
-use crate::analysis::taints::TaintMatrix;
 use crate::cluster::Cluster;
 use crate::config::{Action, Config, Theme};
+use crate::fixes::{Advice, Fix};
 use crate::model::{Key, Time};
 use crate::report::plans::fixes::FixText;
 use crate::report::{self, Tone};
 use crate::runtime::{Focus, View};
+use crate::views::capacity::Capacity;
+use crate::views::overview::Waiting;
+use crate::views::risks::Risks;
+use crate::views::spread::Spread;
+use crate::views::taints::TaintMatrix;
 
 /// The latest answer of each kind. Each may lag the snapshot a little, but never the epoch.
 #[derive(Default)]

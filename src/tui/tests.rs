@@ -7,8 +7,8 @@ use insta::assert_snapshot;
 use proptest::prelude::*;
 use unicode_width::UnicodeWidthStr;
 
-use super::Driver;
 use super::app::{Effect, Event};
+use super::driver::Driver;
 use crate::cluster::{Cluster, Gap};
 use crate::model::{Key, Kind, Pod};
 use crate::runtime::{Link, Snapshot};

@@ -8,17 +8,17 @@ use itertools::Itertools;
 use super::DeviceFault;
 use super::cel::{SelectorError, Selectors};
 use crate::cluster::{Cluster, NodeInfo};
-use crate::engine::Reason;
+use crate::engine::reason::Reason;
 use crate::model::{
     AllocatedDevice, AllocationMode, Device, DeviceAsk, DeviceConstraint, DeviceRequest, Feature, ResourceClaim,
     SliceSpec, Text,
 };
 
-const MOST_DEVICES_PER_CLAIM: usize = 32;
+const MAX_DEVICES_PER_CLAIM: usize = 32;
 /// Stands in for the scheduler's ten-second limit, since the engine has no clock.
-const MOST_STEPS: usize = 200_000;
+const MAX_STEPS: usize = 200_000;
 /// The search recurses once for each device and request, so this bounds the stack.
-const MOST_DEPTH: usize = 512;
+const MAX_DEPTH: usize = 512;
 
 #[derive(Default)]
 pub struct Solution {
@@ -203,9 +203,9 @@ impl<'s> Search<'s, '_> {
                 (0..spec.alternatives().len()).map(|alternative| self.requests[request].wanted(alternative)).min();
             least = least.saturating_add(smallest.unwrap_or(0));
         }
-        if least > MOST_DEVICES_PER_CLAIM {
+        if least > MAX_DEVICES_PER_CLAIM {
             let text = format!(
-                "claim {}: number of requested devices {least} exceeds the claim limit of {MOST_DEVICES_PER_CLAIM}",
+                "claim {}: number of requested devices {least} exceeds the claim limit of {MAX_DEVICES_PER_CLAIM}",
                 claim.metadata.key()
             );
             return Err(Reason::Error(text.into()));
@@ -269,7 +269,7 @@ impl<'s> Search<'s, '_> {
     /// Finds the slot's next device, with `done` found so far. Like devices are tried in one order only, from `first` on.
     fn fill(&mut self, slot: Slot, done: usize, first: usize) -> Result<bool, Reason> {
         self.steps += 1;
-        if self.steps > MOST_STEPS || self.taken.len() + slot.request > MOST_DEPTH {
+        if self.steps > MAX_STEPS || self.taken.len() + slot.request > MAX_DEPTH {
             return Err(Reason::Device(DeviceFault::Undecided(
                 "there are too many combinations of devices to try".into(),
             )));
@@ -282,7 +282,7 @@ impl<'s> Search<'s, '_> {
         if done >= wanted {
             return self.meet_request(slot.request + 1);
         }
-        if self.of_same_claim(slot).count().saturating_add(wanted - done) > MOST_DEVICES_PER_CLAIM {
+        if self.of_same_claim(slot).count().saturating_add(wanted - done) > MAX_DEVICES_PER_CLAIM {
             return Ok(false);
         }
         if let Some(all) = &request.all[slot.alternative] {

@@ -5,20 +5,21 @@ use std::collections::HashMap;
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, StructExpr, operators};
 use cel::{ExecutionError, IdedExpr, Value};
+use itertools::Itertools;
 
 use super::cel_library::{self, DOMAIN_FUNCTION};
 use crate::model::{Attribute, Device, Text, TextMap};
 
 /// The API server's own limit.
-const MOST_BYTES: usize = 10 << 10;
-const MOST_PARSER_DEPTH: u16 = 32;
+const MAX_BYTES: usize = 10 << 10;
+const MAX_PARSER_DEPTH: u16 = 32;
 /// The parser recurses for each link of a chain such as `1 + 1 + …` too, which its depth limit doesn't count.
-const MOST_OPERATORS: usize = 1000;
+const MAX_OPERATORS: usize = 1000;
 const PARSER_STACK_BYTES: usize = 64 << 20;
-const MOST_TREE_DEPTH: usize = 100;
+const MAX_TREE_DEPTH: usize = 100;
 /// The library has no cost limit, and only loops within loops or bindings that double a value can get costly.
-const MOST_NESTED_LOOPS: usize = 2;
-const MOST_NESTED_BINDINGS: usize = 8;
+const MAX_NESTED_LOOPS: usize = 2;
+const MAX_NESTED_BINDINGS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SelectorError {
@@ -52,11 +53,11 @@ impl Selectors {
 }
 
 fn compile(expression: &str) -> Result<IdedExpr, String> {
-    if expression.len() > MOST_BYTES || expression.matches(|c| "+-*/%.[<>=!?".contains(c)).count() > MOST_OPERATORS {
+    if expression.len() > MAX_BYTES || expression.matches(|c| "+-*/%.[<>=!?".contains(c)).count() > MAX_OPERATORS {
         return Err("it is too long".to_owned());
     }
     let parse = || {
-        let parsed = cel_library::parser().max_recursion_depth(MOST_PARSER_DEPTH).parse(expression);
+        let parsed = cel_library::parser().max_recursion_depth(MAX_PARSER_DEPTH).parse(expression);
         let mut tree =
             parsed.map_err(|errors| errors.errors.first().map_or_else(String::new, |error| error.msg.clone()))?;
         adapt(&mut tree, Nesting::default())?;
@@ -83,7 +84,7 @@ fn adapt(tree: &mut IdedExpr, mut nesting: Nesting) -> Result<(), String> {
         let is_binding = matches!(&comprehension.iter_range.expr, Expr::List(list) if list.elements.is_empty());
         *(if is_binding { &mut nesting.bindings } else { &mut nesting.loops }) += 1;
     }
-    if nesting.depth > MOST_TREE_DEPTH || nesting.loops > MOST_NESTED_LOOPS || nesting.bindings > MOST_NESTED_BINDINGS {
+    if nesting.depth > MAX_TREE_DEPTH || nesting.loops > MAX_NESTED_LOOPS || nesting.bindings > MAX_NESTED_BINDINGS {
         return Err("it is nested too deeply".to_owned());
     }
     match &mut tree.expr {

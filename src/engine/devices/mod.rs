@@ -4,10 +4,10 @@ mod allocator;
 mod cel;
 mod cel_library;
 
+pub use allocator::{Allocator, Solution};
+
 use std::borrow::Cow;
 use std::sync::Arc;
-
-pub(super) use allocator::{Allocator, Solution};
 
 use crate::model::{Key, ResourceClaim, Text};
 

@@ -3,12 +3,12 @@
 use super::MAX_SCORE;
 use super::node_resources_fit::scored_capacity;
 use crate::cluster::NodeInfo;
-use crate::engine::Context;
+use crate::engine::cycle::Context;
 use crate::model::{Feature, Resource};
 
 pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    let Context { profile, demand, features, .. } = context;
-    let asks_nothing = profile.balanced_resources.iter().all(|resource| demand.requests.get(resource) == 0);
+    let Context { profile, resources, features, .. } = context;
+    let asks_nothing = profile.balanced_resources.iter().all(|resource| resources.requests.get(resource) == 0);
     if asks_nothing && features.has(Feature::BalanceSkipsEmptyRequests) {
         return None;
     }
@@ -27,7 +27,7 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
 /// The order of the float operations is the scheduler's; another would round differently.
 fn balance(context: &Context<'_>, node: &NodeInfo, with_pod: bool) -> i64 {
     let share = |resource: &Resource| {
-        let request = context.demand.requests.get(resource);
+        let request = context.resources.requests.get(resource);
         let capacity = scored_capacity(resource, request, node)?;
         let taken = node.totals.requests.get(resource).saturating_add(if with_pod { request } else { 0 });
         Some((taken as f64 / capacity as f64).min(1.0))

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::{Filter, Placement, Prepared, Reject, relative_to_largest};
 use crate::cluster::NodeInfo;
-use crate::engine::devices::{Allocator, Solution};
+use crate::engine::cycle::Context;
+use crate::engine::devices::{Allocator, DeviceFault, Solution};
+use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::engine::{Context, DeviceFault, Reason};
 use crate::model::{DeviceAsk, DeviceClass, DeviceRequest, Feature, Resource, ResourceClaim, Text};
 
 /// The most alternatives that one request may list.
-const MOST_ALTERNATIVES: i64 = 8;
+const MAX_ALTERNATIVES: i64 = 8;
 
 /// The device class that stands behind an extended resource on nodes that don't advertise it.
 pub fn class_backing<'a>(context: &Context<'a>, resource: &Resource) -> Option<&'a Arc<DeviceClass>> {
@@ -49,7 +50,11 @@ fn own_claims<'a>(context: &Context<'a>) -> Result<Vec<&'a Arc<ResourceClaim>>, 
     let mut claims = Vec::new();
     for entry in &pod.spec.resource_claims {
         let generated = || {
-            pod.notes().claims.iter().find(|status| status.name == entry.name).map(|status| &status.resource_claim_name)
+            pod.status()
+                .claims
+                .iter()
+                .find(|status| status.name == entry.name)
+                .map(|status| &status.resource_claim_name)
         };
         let not_yet =
             || DeviceFault::NotCreated { pod: pod.key.clone(), template: entry.resource_claim_template_name.clone() };
@@ -115,7 +120,7 @@ impl<'a> Claims<'a> {
         let implied = |(resource, count): (Resource, i64)| {
             Some((resource.clone(), implied_claim(&resource, class_backing(context, &resource)?, count)))
         };
-        let implied: Vec<_> = context.demand.requests.iter().filter_map(implied).collect();
+        let implied: Vec<_> = context.resources.requests.iter().filter_map(implied).collect();
         if allocated.is_empty() && pending.is_empty() && implied.is_empty() {
             return Ok(None);
         }
@@ -156,7 +161,7 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let claims = context.features.has(Feature::DeviceScoring).then(|| Claims::of(context).ok().flatten())??;
     let preference = |node: &&NodeInfo| {
         let ranks = claims.allocate(node).map(|solution| solution.alternatives).unwrap_or_default();
-        ranks.into_iter().map(|rank| MOST_ALTERNATIVES - i64::try_from(rank).unwrap_or(MOST_ALTERNATIVES)).sum()
+        ranks.into_iter().map(|rank| MAX_ALTERNATIVES - i64::try_from(rank).unwrap_or(MAX_ALTERNATIVES)).sum()
     };
     Some(relative_to_largest(nodes.iter().map(preference).collect()))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::percent;
 use crate::cluster::NodeInfo;
-use crate::engine::Context;
+use crate::engine::cycle::Context;
 use crate::model::{Feature, Text};
 
 const SMALLEST: i64 = 23 << 20;

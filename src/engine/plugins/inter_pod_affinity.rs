@@ -6,9 +6,10 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Filter, MAX_SCORE, Prepared, Reject};
-use crate::cluster::{Cluster, Cohort, NodeInfo};
+use crate::cluster::{Cluster, NodeClass, NodeInfo};
+use crate::engine::cycle::Context;
+use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::engine::{Context, Reason};
 use crate::model::{Feature, Labels, Pod, PodAffinity, PodTerm, Text};
 
 /// Whether a term of a placed pod in `namespace` matches `pod`.
@@ -95,16 +96,21 @@ struct Twins<'a> {
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let Context { cluster, pod, .. } = *context;
-    let (near, apart) = (&pod.spec.affinity.near.required, &pod.spec.affinity.apart.required);
-    let selectors =
-        near.iter().chain(apart).flat_map(|term| term.label_selector.iter().chain(&term.namespace_selector));
+    let (pod_affinity, pod_anti_affinity) =
+        (&pod.spec.affinity.pod_affinity.required, &pod.spec.affinity.pod_anti_affinity.required);
+    let selectors = pod_affinity
+        .iter()
+        .chain(pod_anti_affinity)
+        .flat_map(|term| term.label_selector.iter().chain(&term.namespace_selector));
     if let Some(rule) = selectors.flat_map(|selector| &selector.match_expressions).find(|rule| !rule.is_valid()) {
         return Prepared::Reject(Reason::InvalidSelector(rule.clone()));
     }
 
     let mut repelling = Vec::new();
     for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
-        for term in rules.apart.required.iter().filter(|term| term_matches(cluster, term, &rules.namespace, pod)) {
+        for term in
+            rules.pod_anti_affinity.required.iter().filter(|term| term_matches(cluster, term, &rules.namespace, pod))
+        {
             let domains: &mut Domains<'_> = entry(&mut repelling, &term.topology_key);
             for other in pods {
                 domains.add(cluster, term, other);
@@ -112,18 +118,18 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         }
     }
     repelling.retain(|(_, domains)| !domains.0.is_empty());
-    if near.is_empty() && apart.is_empty() && repelling.is_empty() {
+    if pod_affinity.is_empty() && pod_anti_affinity.is_empty() && repelling.is_empty() {
         return Prepared::Skip;
     }
 
-    let neighbours = if near.is_empty() { Vec::new() } else { matching(context, near) };
-    let wanted = near.iter().map(|term| (term, Domains::of(cluster, term, &neighbours))).collect_vec();
+    let neighbours = if pod_affinity.is_empty() { Vec::new() } else { matching(context, pod_affinity) };
+    let wanted = pod_affinity.iter().map(|term| (term, Domains::of(cluster, term, &neighbours))).collect_vec();
     let avoid = |term| (term, Domains::of(cluster, term, &matching(context, std::slice::from_ref(term))));
     Prepared::Check(Box::new(Rules {
         wanted_anywhere: wanted.iter().flat_map(|(_, domains)| domains.0.values()).map(|tally| tally.count).sum(),
         wanted,
-        matches_itself: own_terms_match(context, near, pod),
-        avoided: apart.iter().map(avoid).collect(),
+        matches_itself: own_terms_match(context, pod_affinity, pod),
+        avoided: pod_anti_affinity.iter().map(avoid).collect(),
         repelling,
         twins: None,
         context: context.clone(),
@@ -132,17 +138,17 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
 
 /// There are only ever a few topology keys, so a list serves as the map.
 fn entry<'m, 'k, V: Default>(by_key: &'m mut Vec<(&'k Text, V)>, key: &'k Text) -> &'m mut V {
-    let at = by_key.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+    let index = by_key.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
         by_key.push((key, V::default()));
         by_key.len() - 1
     });
-    &mut by_key[at].1
+    &mut by_key[index].1
 }
 
 impl Filter for Rules<'_> {
-    fn treats_alike(&self, cohort: &Cohort) -> bool {
+    fn treats_alike(&self, node_class: &NodeClass) -> bool {
         let own = self.wanted.iter().chain(&self.avoided).map(|(term, _)| &term.topology_key);
-        own.chain(self.repelling.iter().map(|(key, _)| *key)).all(|key| cohort.agrees_on(key))
+        own.chain(self.repelling.iter().map(|(key, _)| *key)).all(|key| node_class.agrees_on(key))
     }
 
     fn counts_twins(&self) -> bool {
@@ -177,7 +183,7 @@ impl Rules<'_> {
         if self.wanted.is_empty() {
             return;
         }
-        let terms = &self.context.pod.spec.affinity.near.required;
+        let terms = &self.context.pod.spec.affinity.pod_affinity.required;
         let change: i64 = node
             .changes()
             .filter(|(other, _)| own_terms_match(&self.context, terms, &other.pod))
@@ -223,7 +229,7 @@ impl Rules<'_> {
         let Context { cluster, pod, .. } = self.context;
         let changes = || {
             let terms = node.changes().flat_map(|(other, sign)| {
-                other.pod.spec.affinity.apart.required.iter().map(move |term| (term, &other.pod, sign))
+                other.pod.spec.affinity.pod_anti_affinity.required.iter().map(move |term| (term, &other.pod, sign))
             });
             terms.filter(|(term, other, _)| term_matches(cluster, term, other.namespace(), pod))
         };
@@ -245,16 +251,19 @@ impl Rules<'_> {
 }
 
 /// Preferred terms with their weights: positive for affinity, negative for anti-affinity.
-fn preferences<'r>(near: &'r PodAffinity, apart: &'r PodAffinity) -> impl Iterator<Item = (&'r Arc<PodTerm>, i64)> {
+fn preferences<'r>(
+    pod_affinity: &'r PodAffinity,
+    pod_anti_affinity: &'r PodAffinity,
+) -> impl Iterator<Item = (&'r Arc<PodTerm>, i64)> {
     let signed = |rules: &'r PodAffinity, sign: i64| {
         rules.preferred.iter().map(move |entry| (&entry.term, sign * i64::from(entry.weight)))
     };
-    signed(near, 1).chain(signed(apart, -1))
+    signed(pod_affinity, 1).chain(signed(pod_anti_affinity, -1))
 }
 
 pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let Context { cluster, pod, profile, .. } = *context;
-    let own = || preferences(&pod.spec.affinity.near, &pod.spec.affinity.apart);
+    let own = || preferences(&pod.spec.affinity.pod_affinity, &pod.spec.affinity.pod_anti_affinity);
     if profile.ignore_preferences_of_placed_pods {
         own().next()?;
     }
@@ -271,12 +280,12 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     }
     for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
         let hard = rules
-            .near
+            .pod_affinity
             .required
             .iter()
             .map(|term| (term, profile.hard_pod_affinity_weight))
             .filter(|(_, weight)| *weight > 0);
-        for (term, weight) in preferences(&rules.near, &rules.apart).chain(hard) {
+        for (term, weight) in preferences(&rules.pod_affinity, &rules.pod_anti_affinity).chain(hard) {
             if term_matches(cluster, term, &rules.namespace, pod) {
                 for other in pods {
                     add(&term.topology_key, other, weight);

@@ -18,25 +18,27 @@ mod volume_binding;
 mod volume_restrictions;
 mod volume_zone;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 pub use inter_pod_affinity::term_matches;
 pub use node_affinity::node_checks;
 pub use pod_topology_spread::{SpreadCounts, spread_counts};
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::cycle::Context;
+use super::profile::Plugin;
+use super::reason::Reason;
 use super::view::NodeView;
-use super::{Context, Plugin, Reason};
-use crate::cluster::{Cohort, Glance, NodeInfo};
-use crate::model::{AllocatedDevice, Claim, PersistentVolume, Pod, ResourceClaim, Text};
+use crate::cluster::{NodeClass, NodeInfo, NodeSummary};
+use crate::model::{AllocatedDevice, PersistentVolume, Pod, Pvc, ResourceClaim, Text};
 
 const MAX_SCORE: i64 = 100;
 
 /// Where a filter puts each thing that it finds wrong.
-pub(super) type Reject<'r> = &'r mut dyn FnMut(Reason);
+pub type Reject<'r> = &'r mut dyn FnMut(Reason);
 
 /// A plugin that is prepared for one pod.
-pub(super) trait Filter {
+pub trait Filter {
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>);
 
     fn passes(&self, node: NodeView<'_>) -> bool {
@@ -45,13 +47,13 @@ pub(super) trait Filter {
         passed
     }
 
-    /// Whether it finds the same on every node of the cohort, as long as no pod is added or removed.
-    fn treats_alike(&self, _cohort: &Cohort) -> bool {
+    /// Whether it finds the same on every node of the node class, as long as no pod is added or removed.
+    fn treats_alike(&self, _node_class: &NodeClass) -> bool {
         false
     }
 
     /// Whether the node passes, if that much of it tells. A node that fails here fails with more pods too.
-    fn at_a_glance(&self, _glance: &Glance) -> Option<bool> {
+    fn passes_by_summary(&self, _summary: &NodeSummary) -> Option<bool> {
         None
     }
 
@@ -73,16 +75,16 @@ impl<F: Fn(NodeView<'_>, Reject<'_>)> Filter for F {
     }
 }
 
-/// A filter that reads nothing of a node but its taints, its cordon and labels, with a test for which cohorts agree on those.
-struct OfCohorts<Agrees, F>(Agrees, F);
+/// A filter that reads nothing of a node but its taints, its cordon and labels, with a test for which node classes agree on those.
+struct PerNodeClass<Agrees, F>(Agrees, F);
 
-impl<Agrees: Fn(&Cohort) -> bool, F: Filter> Filter for OfCohorts<Agrees, F> {
+impl<Agrees: Fn(&NodeClass) -> bool, F: Filter> Filter for PerNodeClass<Agrees, F> {
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         self.1.check(node, reject);
     }
 
-    fn treats_alike(&self, cohort: &Cohort) -> bool {
-        self.0(cohort)
+    fn treats_alike(&self, node_class: &NodeClass) -> bool {
+        self.0(node_class)
     }
 }
 
@@ -90,12 +92,12 @@ impl<Agrees: Fn(&Cohort) -> bool, F: Filter> Filter for OfCohorts<Agrees, F> {
 #[derive(Clone, Debug, Default)]
 pub struct Placement {
     /// Claims that waited for the pod, each with the existing volume that it gets, or `None` for a new one.
-    pub volumes: Vec<(Arc<Claim>, Option<Arc<PersistentVolume>>)>,
+    pub volumes: Vec<(Arc<Pvc>, Option<Arc<PersistentVolume>>)>,
     pub devices: Vec<(Arc<ResourceClaim>, Vec<AllocatedDevice>)>,
 }
 
 /// The outcome of a plugin's pre-filter.
-pub(super) enum Prepared<'a> {
+pub enum Prepared<'a> {
     /// Nothing to check for this pod.
     Skip,
     /// No node can pass.
@@ -110,9 +112,9 @@ impl<'a> Prepared<'a> {
         Self::Check(Box::new(filter))
     }
 
-    /// For a filter that reads nothing in which the nodes of a cohort differ.
-    fn check_cohorts(filter: impl Fn(NodeView<'_>, Reject<'_>) + 'a) -> Self {
-        Self::Check(Box::new(OfCohorts(|_: &Cohort| true, filter)))
+    /// For a filter that reads nothing in which the nodes of a node class differ.
+    fn check_per_class(filter: impl Fn(NodeView<'_>, Reject<'_>) + 'a) -> Self {
+        Self::Check(Box::new(PerNodeClass(|_: &NodeClass| true, filter)))
     }
 
     fn narrowed(names: Option<BTreeSet<Text>>, filter: impl Filter + 'a) -> Self {
@@ -127,7 +129,7 @@ impl<'a> Prepared<'a> {
         match self {
             Self::Skip => None,
             Self::Check(filter) => Some(filter),
-            Self::Reject(reason) => Self::check_cohorts(move |_, reject| reject(reason.clone())).into_filter(),
+            Self::Reject(reason) => Self::check_per_class(move |_, reject| reject(reason.clone())).into_filter(),
             Self::Only(names, filter) => Some(Box::new(Narrowed { names, filter })),
         }
     }
@@ -155,7 +157,7 @@ impl Filter for Narrowed<'_> {
     }
 }
 
-pub(super) fn prepare<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a> {
+pub fn prepare<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a> {
     match plugin {
         Plugin::NodeUnschedulable => node_unschedulable::prepare(context),
         Plugin::NodeName => node_name::prepare(context),
@@ -179,7 +181,7 @@ pub(super) fn prepare<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a>
 }
 
 /// A score from 0 to 100 for each node, or `None` if the plugin has nothing to say about the pod.
-pub(super) fn score(plugin: Plugin, context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+pub fn score(plugin: Plugin, context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     match plugin {
         Plugin::TaintToleration => Some(taint_toleration::score(context, nodes)),
         Plugin::NodeAffinity => node_affinity::score(context, nodes),

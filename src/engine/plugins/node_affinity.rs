@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{OfCohorts, Prepared, Reject, intersection, relative_to_largest};
-use crate::cluster::{Cohort, NodeInfo};
+use super::{PerNodeClass, Prepared, Reject, intersection, relative_to_largest};
+use crate::cluster::{NodeClass, NodeInfo};
+use crate::engine::cycle::Context;
+use crate::engine::reason::{Origin, Reason};
 use crate::engine::view::NodeView;
-use crate::engine::{Context, Origin, Reason};
-use crate::model::{Check, NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, Text};
+use crate::model::{NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, RequirementCheck, Text};
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let spec = &context.pod.spec;
@@ -19,13 +20,18 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         return Prepared::Reject(Reason::NamesConflict);
     }
     let pairs: Vec<Requirement> = spec.node_selector.requirements().collect();
-    let agrees = move |cohort: &Cohort| cohort.agrees_on_selection(spec) && cohort.agrees_on_terms(added);
+    let agrees =
+        move |node_class: &NodeClass| node_class.agrees_on_selection(spec) && node_class.agrees_on_terms(added);
     let check = move |node: NodeView<'_>, reject: Reject<'_>| {
         check_terms(added, Origin::Profile, &node.node, reject);
-        reject_unmet(pairs.iter().map(|rule| Check::of_label(rule, &node.node)), Origin::NodeSelector, reject);
+        reject_unmet(
+            pairs.iter().map(|rule| RequirementCheck::of_label(rule, &node.node)),
+            Origin::NodeSelector,
+            reject,
+        );
         check_terms(own, Origin::Affinity, &node.node, reject);
     };
-    Prepared::narrowed(names, OfCohorts(agrees, check))
+    Prepared::narrowed(names, PerNodeClass(agrees, check))
 }
 
 /// Reports the unmet requirements of the term that comes nearest.
@@ -38,7 +44,7 @@ fn check_terms(selector: Option<&NodeSelector>, origin: Origin, node: &Node, rej
     }
 }
 
-fn reject_unmet<'c>(checks: impl Iterator<Item = Check<'c>>, origin: Origin, reject: Reject<'_>) {
+fn reject_unmet<'c>(checks: impl Iterator<Item = RequirementCheck<'c>>, origin: Origin, reject: Reject<'_>) {
     for check in checks.filter(|check| !check.met) {
         reject(Reason::Label { origin, rule: check.rule.clone(), found: check.found.cloned() });
     }

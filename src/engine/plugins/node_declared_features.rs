@@ -1,7 +1,8 @@
 //! `NodeDeclaredFeatures`: kubelet abilities that the pod needs.
 
 use super::Prepared;
-use crate::engine::{Context, Reason};
+use crate::engine::cycle::Context;
+use crate::engine::reason::Reason;
 use crate::model::{Feature, Text};
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {

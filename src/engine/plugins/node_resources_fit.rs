@@ -1,9 +1,11 @@
 //! `NodeResourcesFit`: whether the requests fit, and how full that leaves the node.
 
 use super::{Filter, MAX_SCORE, Prepared, Reject, dynamic_resources, percent};
-use crate::cluster::{Glance, NodeInfo};
+use crate::cluster::{NodeInfo, NodeSummary};
+use crate::engine::cycle::Context;
+use crate::engine::profile::{Profile, ScoringStrategy};
+use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::engine::{Context, Profile, Reason, ScoringStrategy};
 use crate::model::{Resource, Resources};
 
 fn is_ignored(resource: &Resource, profile: &Profile) -> bool {
@@ -14,12 +16,12 @@ fn is_ignored(resource: &Resource, profile: &Profile) -> bool {
 }
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
-    let checked = context.demand.requests.iter().filter(|(resource, _)| !is_ignored(resource, context.profile));
+    let checked = context.resources.requests.iter().filter(|(resource, _)| !is_ignored(resource, context.profile));
     let backed_by_devices = |resource: &Resource| dynamic_resources::class_backing(context, resource).is_some();
     let requests: Vec<_> =
         checked.map(|(resource, request)| (backed_by_devices(&resource), resource, request)).collect();
     let is_plain = requests.iter().all(|(_, resource, _)| *resource <= Resource::Memory);
-    let Resources { cpu, memory, .. } = context.demand.requests;
+    let Resources { cpu, memory, .. } = context.resources.requests;
     Prepared::Check(Box::new(Fit { requests, cpu, memory, is_plain }))
 }
 
@@ -43,10 +45,10 @@ impl Filter for Fit {
         }
     }
 
-    fn at_a_glance(&self, glance: &Glance) -> Option<bool> {
+    fn passes_by_summary(&self, summary: &NodeSummary) -> Option<bool> {
         let covers = |free: i64, request: i64| request <= free.max(0);
         let has_room =
-            glance.has_pod_slot && covers(glance.free_cpu, self.cpu) && covers(glance.free_memory, self.memory);
+            summary.has_pod_slot && covers(summary.free_cpu, self.cpu) && covers(summary.free_memory, self.memory);
         (self.is_plain || !has_room).then_some(has_room)
     }
 }
@@ -62,12 +64,12 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
 }
 
 fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
-    let Context { profile, demand, .. } = context;
+    let Context { profile, resources, .. } = context;
     let (mut sum, mut weights) = (0, 0);
     for (resource, weight) in &profile.scored_resources {
         let (own, placed) = match resource {
-            Resource::Cpu | Resource::Memory => (&demand.scored, &node.totals.scored),
-            _ => (&demand.requests, &node.totals.requests),
+            Resource::Cpu | Resource::Memory => (&resources.scored, &node.totals.scored),
+            _ => (&resources.requests, &node.totals.requests),
         };
         let request = own.get(resource);
         let Some(capacity) = scored_capacity(resource, request, node) else { continue };

@@ -7,8 +7,10 @@ use itertools::Itertools;
 
 use super::{Prepared, Reject};
 use crate::cluster::NodeInfo;
+use crate::engine::cycle::Context;
+use crate::engine::profile::Plugin;
+use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::engine::{Context, Plugin, Reason};
 use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, Pod, Text, Volume};
 
 /// A disk type from before CSI, and the driver that took it over.
@@ -48,7 +50,7 @@ struct Attachable<'a> {
 enum Identity<'a> {
     Handle(&'a str),
     /// A volume that is yet to be made.
-    Claim(Key),
+    Pvc(Key),
 }
 
 fn of_disks(disks: &Disks) -> Option<Attachable<'_>> {
@@ -61,15 +63,15 @@ fn of_disks(disks: &Disks) -> Option<Attachable<'_>> {
 fn attachable<'a>(context: &Context<'a>, pod: &'a Pod, volume: &'a Volume) -> Option<Attachable<'a>> {
     let objects = context.cluster.objects();
     let Some(key) = pod.claim_of(volume) else { return of_disks(&volume.disks) };
-    let claim = objects.claims.get(&key)?;
-    match objects.volumes.named(&claim.spec.volume_name).map(|volume| &volume.spec) {
+    let claim = objects.pvcs.get(&key)?;
+    match objects.pvs.named(&claim.spec.volume_name).map(|volume| &volume.spec) {
         Some(spec) => match &spec.csi {
             Some(csi) => Some(Attachable { provider: &csi.driver, identity: Identity::Handle(&csi.volume_handle) }),
             None => of_disks(&spec.disks),
         },
         None => Some(Attachable {
             provider: &objects.storage_classes.named(claim.class()?)?.provisioner,
-            identity: Identity::Claim(key),
+            identity: Identity::Pvc(key),
         }),
     }
 }
@@ -154,7 +156,7 @@ fn check_driver(
     for attachment in leftovers.iter().filter(|attachment| attachment.spec.attacher == driver) {
         let csi = cluster
             .objects()
-            .volumes
+            .pvs
             .named(&attachment.spec.source.persistent_volume_name)
             .and_then(|volume| volume.spec.csi.as_ref());
         attached.extend(csi.map(|csi| Attachable { provider: driver, identity: Identity::Handle(&csi.volume_handle) }));

@@ -7,9 +7,10 @@ use foldhash::{HashMap, HashSet};
 use itertools::{Either, Itertools};
 
 use super::{Filter, MAX_SCORE, Prepared, Reject, taint_toleration};
-use crate::cluster::{Cohort, NodeInfo};
+use crate::cluster::{NodeClass, NodeInfo};
+use crate::engine::cycle::Context;
+use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::engine::{Context, Reason};
 use crate::model::{
     HOSTNAME_LABEL, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable, ZONE_LABEL,
 };
@@ -154,9 +155,11 @@ pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
     let tally = |rule: &SpreadConstraint| {
         let domain_of = |node| domain_if_counted(context, &rules, rule, node);
         let Context { cluster, pod, .. } = *context;
-        let agrees = |cohort: &Cohort| cohort.agrees_on(&rule.topology_key) && cohort.agrees_on_selection(&pod.spec);
-        let nodes = if cluster.cohorts().iter().all(agrees) {
-            Either::Left(cluster.cohorts().iter().map(Cohort::example))
+        let agrees = |node_class: &NodeClass| {
+            node_class.agrees_on(&rule.topology_key) && node_class.agrees_on_selection(&pod.spec)
+        };
+        let nodes = if cluster.node_classes().iter().all(agrees) {
+            Either::Left(cluster.node_classes().iter().map(NodeClass::example))
         } else {
             Either::Right(cluster.nodes().iter().map(|node| &**node))
         };
@@ -201,8 +204,8 @@ struct Spread<'a> {
 }
 
 impl Filter for Spread<'_> {
-    fn treats_alike(&self, cohort: &Cohort) -> bool {
-        self.rules.iter().all(|rule| cohort.agrees_on(&rule.topology_key))
+    fn treats_alike(&self, node_class: &NodeClass) -> bool {
+        self.rules.iter().all(|rule| node_class.agrees_on(&rule.topology_key))
     }
 
     fn counts_twins(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use super::{MAX_SCORE, Prepared, relative_to_largest};
 use crate::cluster::NodeInfo;
-use crate::engine::{Context, Reason};
+use crate::engine::cycle::Context;
+use crate::engine::reason::Reason;
 use crate::model::{Effect, Taint};
 
 pub fn untolerated<'n>(context: &Context<'n>, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> + use<'n> {
@@ -12,7 +13,7 @@ pub fn untolerated<'n>(context: &Context<'n>, node: &'n NodeInfo) -> impl Iterat
 
 pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let context = context.clone();
-    Prepared::check_cohorts(move |node, reject| {
+    Prepared::check_per_class(move |node, reject| {
         for taint in untolerated(&context, node.info).filter(|taint| taint.repels()) {
             reject(Reason::Taint(taint.timeless()));
         }

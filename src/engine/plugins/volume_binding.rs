@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use super::label_index::LabelIndex;
 use super::{Filter, MAX_SCORE, Placement, Prepared, Reject, intersection, percent};
-use crate::cluster::{Cohort, NodeInfo};
+use crate::cluster::{NodeClass, NodeInfo};
+use crate::engine::cycle::Context;
+use crate::engine::profile::UtilizationShape;
+use crate::engine::reason::{PvcFault, Reason, Unprovidable};
 use crate::engine::view::NodeView;
-use crate::engine::{ClaimFault, Context, Reason, Shape, Unprovidable};
 use crate::model::{
-    BindingMode, Claim, Feature, HOSTNAME_LABEL, LabelSelector, NodeTerm, Operator, PersistentVolume, Quantity,
+    BindingMode, Feature, HOSTNAME_LABEL, LabelSelector, NodeTerm, Operator, PersistentVolume, Pvc, Quantity,
     StorageCapacity, StorageClass, Text, Volume,
 };
 
 /// A claim that gets its volume only once the pod has a node.
 struct Delayed<'a> {
-    claim: &'a Arc<Claim>,
+    claim: &'a Arc<Pvc>,
     class: &'a StorageClass,
     /// A volume that already names the claim. It is that one or none of the existing ones.
     promised: Option<&'a Arc<PersistentVolume>>,
@@ -25,7 +27,7 @@ struct Delayed<'a> {
 }
 
 struct Claims<'a> {
-    bound: Vec<(&'a Claim, Option<&'a Arc<PersistentVolume>>)>,
+    bound: Vec<(&'a Pvc, Option<&'a Arc<PersistentVolume>>)>,
     /// The smallest first, as the scheduler matches them.
     delayed: Vec<Delayed<'a>>,
 }
@@ -47,21 +49,21 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     }
 }
 
-fn usable_claim<'a>(context: &Context<'a>, volume: &Volume) -> Option<Result<&'a Arc<Claim>, Reason>> {
+fn usable_claim<'a>(context: &Context<'a>, volume: &Volume) -> Option<Result<&'a Arc<Pvc>, Reason>> {
     let pod = context.pod;
     let key = pod.claim_of(volume)?;
     let ephemeral = volume.persistent_volume_claim.is_none();
-    let fault = match context.cluster.objects().claims.get(&key) {
-        None if ephemeral => ClaimFault::EphemeralMissing,
-        None => ClaimFault::Missing,
-        Some(claim) if claim.status.phase == "Lost" => ClaimFault::Lost { volume: claim.spec.volume_name.clone() },
-        Some(claim) if claim.metadata.is_terminating() => ClaimFault::Terminating,
+    let fault = match context.cluster.objects().pvcs.get(&key) {
+        None if ephemeral => PvcFault::EphemeralMissing,
+        None => PvcFault::Missing,
+        Some(claim) if claim.status.phase == "Lost" => PvcFault::Lost { volume: claim.spec.volume_name.clone() },
+        Some(claim) if claim.metadata.is_terminating() => PvcFault::Terminating,
         Some(claim) if ephemeral && !claim.metadata.controller().is_some_and(|owner| owner.uid.may_be(pod.uid)) => {
-            ClaimFault::OwnedByAnother { pod: pod.name().clone(), namespace: pod.namespace().clone() }
+            PvcFault::OwnedByAnother { pod: pod.name().clone(), namespace: pod.namespace().clone() }
         }
         Some(claim) => return Some(Ok(claim)),
     };
-    Some(Err(Reason::Claim { claim: key.name, fault }))
+    Some(Err(Reason::Pvc { claim: key.name, fault }))
 }
 
 impl<'a> Claims<'a> {
@@ -79,9 +81,9 @@ impl<'a> Claims<'a> {
             let class = claim.class().and_then(|name| objects.storage_classes.named(name));
             let waits = |class: &&Arc<StorageClass>| class.volume_binding_mode == BindingMode::WaitForFirstConsumer;
             match class.filter(waits).filter(|_| claim.spec.volume_name.is_empty()) {
-                _ if claim.is_bound() => claims.bound.push((claim, objects.volumes.named(&claim.spec.volume_name))),
+                _ if claim.is_bound() => claims.bound.push((claim, objects.pvs.named(&claim.spec.volume_name))),
                 Some(class) => claims.delayed.push(Delayed::new(context, claim, class)),
-                None => return Err(Reason::Claim { claim: claim.metadata.name.clone(), fault: ClaimFault::Unbound }),
+                None => return Err(Reason::Pvc { claim: claim.metadata.name.clone(), fault: PvcFault::Unbound }),
             }
         }
         claims.delayed.sort_by_key(|delayed| (delayed.claim.selected_node().is_none(), delayed.claim.size()));
@@ -125,7 +127,7 @@ impl<'a> Claims<'a> {
 }
 
 impl<'a> Delayed<'a> {
-    fn new(context: &Context<'a>, claim: &'a Arc<Claim>, class: &'a StorageClass) -> Self {
+    fn new(context: &Context<'a>, claim: &'a Arc<Pvc>, class: &'a StorageClass) -> Self {
         let (objects, spec) = (context.cluster.objects(), &claim.spec);
         let suits = |volume: &&Arc<PersistentVolume>| {
             volume.class() == claim.class()
@@ -136,7 +138,7 @@ impl<'a> Delayed<'a> {
                     || !context.features.has(Feature::AttributesClassMustMatch))
         };
         let (mut promised, mut free) = (None, LabelIndex::new());
-        for volume in objects.volumes.iter().filter(suits) {
+        for volume in objects.pvs.iter().filter(suits) {
             if let Some(reference) = &volume.spec.claim_ref {
                 let is_own = reference.key() == claim.metadata.key() && reference.uid.may_be(claim.metadata.uid);
                 promised = promised.or(is_own.then_some(volume));
@@ -216,10 +218,10 @@ impl<'a> Delayed<'a> {
 }
 
 impl Filter for Claims<'_> {
-    fn treats_alike(&self, cohort: &Cohort) -> bool {
+    fn treats_alike(&self, node_class: &NodeClass) -> bool {
         let mut volumes = self.bound.iter().filter_map(|(_, volume)| *volume);
         self.delayed.is_empty()
-            && volumes.all(|volume| cohort.agrees_on_terms(volume.spec.node_affinity.required.as_ref()))
+            && volumes.all(|volume| node_class.agrees_on_terms(volume.spec.node_affinity.required.as_ref()))
     }
 
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
@@ -256,7 +258,7 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let shape = profile
         .volume_shape
         .clone()
-        .unwrap_or_else(|| Shape(if spreads { vec![(0, 10), (100, 0)] } else { vec![(0, 0), (100, 10)] }));
+        .unwrap_or_else(|| UtilizationShape(if spreads { vec![(0, 10), (100, 0)] } else { vec![(0, 0), (100, 10)] }));
     let score = |node: &&NodeInfo| {
         let sources = claims.sources(node).unwrap_or_default();
         let counts_new = spreads && !sources.iter().any(|source| matches!(source, Source::Existing(_)));

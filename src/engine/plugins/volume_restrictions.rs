@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Prepared;
-use crate::engine::{ClaimFault, Context, Reason};
+use crate::engine::cycle::Context;
+use crate::engine::reason::{PvcFault, Reason};
 use crate::model::{AccessMode, Disk, Disks, Pod, Text};
 
 /// The id of a disk that two inline volumes can't both have on one node.
@@ -35,8 +36,8 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let mut exclusive = Vec::new();
     for name in claim_names(pod).unique() {
         let key = pod.key.sibling(name);
-        match cluster.objects().claims.get(&key) {
-            None => return Prepared::Reject(Reason::Claim { claim: name.clone(), fault: ClaimFault::Missing }),
+        match cluster.objects().pvcs.get(&key) {
+            None => return Prepared::Reject(Reason::Pvc { claim: name.clone(), fault: PvcFault::Missing }),
             Some(claim) if claim.spec.access_modes.contains(&AccessMode::ReadWriteOncePod) => {
                 exclusive.push((name, cluster.users_of(&key).iter().find(|user| cluster.node_of(user).is_some())));
             }
@@ -73,7 +74,7 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         let users = held.iter().map(|_| 1).chain(changes().map(|(_, _, sign)| sign)).sum::<i64>();
         let example = || held.first().copied().or_else(|| changes().next().map(|(name, holder, _)| (name, holder)));
         if let Some((claim, holder)) = example().filter(|_| users > 0) {
-            reject(Reason::ClaimInUse { claim: claim.clone(), holder: holder.clone() });
+            reject(Reason::PvcInUse { claim: claim.clone(), holder: holder.clone() });
         }
     })
 }

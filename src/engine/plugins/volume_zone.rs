@@ -1,7 +1,8 @@
 //! `VolumeZone`: the zone and region labels on volumes from before node affinity.
 
 use super::Prepared;
-use crate::engine::{ClaimFault, Context, Reason};
+use crate::engine::cycle::Context;
+use crate::engine::reason::{PvcFault, Reason};
 use crate::model::{BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, Text, ZONE_LABEL};
 
 /// Each label, with the one that a node may carry in its place.
@@ -22,15 +23,14 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     for source in pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {
         let claim = &source.claim_name;
         // A claim that is missing or unbound is for the other volume plugins to report.
-        let Some(name) =
-            objects.claims.get(&pod.key.sibling(claim)).and_then(|claim| claim.spec.volume_name.non_empty())
+        let Some(name) = objects.pvcs.get(&pod.key.sibling(claim)).and_then(|claim| claim.spec.volume_name.non_empty())
         else {
             continue;
         };
-        let Some(volume) = objects.volumes.named(name) else {
-            return Prepared::Reject(Reason::Claim {
+        let Some(volume) = objects.pvs.named(name) else {
+            return Prepared::Reject(Reason::Pvc {
                 claim: claim.clone(),
-                fault: ClaimFault::VolumeMissing { volume: name.clone() },
+                fault: PvcFault::VolumeMissing { volume: name.clone() },
             });
         };
         for (key, stand_in) in LABELS {

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Wording, quote};
-use crate::analysis::diagnosis::{ScaleUp, entries};
+use crate::diagnosis::{ScaleUp, entries};
 use crate::model::Time;
-use crate::report::words::{self, count};
+use crate::words::{self, count};
 
 /// By default, both autoscalers give up on a node after this long.
 const LONGEST_START_SECONDS: i64 = 15 * 60;

@@ -3,15 +3,15 @@
 use itertools::Itertools;
 
 use super::Wording;
-use super::storage::Disk;
-use crate::analysis::NodeSet;
-use crate::analysis::diagnosis::{Clause, LabelHints, Stage};
+use super::storage::PinnedDisk;
+use crate::cluster::NodeSet;
+use crate::diagnosis::{Clause, LabelHints, Stage};
 use crate::engine::{DeviceFault, Origin, Reason};
 use crate::model::{Operator, Requirement, Text, visible};
 use crate::report::reasons::{self, brief};
-use crate::report::words::{self, count, nodes};
+use crate::words::{self, count, nodes};
 
-const MOST_VALUES: usize = 4;
+const MAX_VALUES: usize = 4;
 /// Beyond this, a headline has room for only one of two keys.
 const ROOM_FOR_KEYS: usize = 24;
 
@@ -47,7 +47,7 @@ pub fn no_such_label(origin: Origin, rule: &Requirement, hints: &LabelHints) -> 
             let values = values.iter().map(|(value, set)| format!("\"{value}\" on {}", count(set.count, "node")));
             Wording::new(
                 format!("no node matches {short}"),
-                format!("{wants}, which no node matches: the label is {}.", words::some(values, MOST_VALUES)),
+                format!("{wants}, which no node matches: the label is {}.", words::some(values, MAX_VALUES)),
             )
         }
     }
@@ -72,7 +72,7 @@ fn describe(clause: &Clause) -> (String, String) {
         }
         Clause::Avoiding(reason) => reason,
     };
-    if let Some(disk) = Disk::of(reason) {
+    if let Some(disk) = PinnedDisk::of(reason) {
         return ("disk".to_owned(), format!("claim {}, usable on", disk.binding()));
     }
     match reason {

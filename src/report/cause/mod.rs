@@ -1,29 +1,31 @@
 //! The cause of a pod's wait, as one line and as a few sentences.
 
 mod autoscaler;
-mod blockage;
 mod labels;
 mod neighbours;
 mod queue;
 mod quote;
 mod requests;
 mod room;
+mod root_cause;
 mod scope;
 mod startup;
 mod storage;
 mod taints;
 mod uncreated;
 
-use itertools::Itertools;
 pub use uncreated::uncreated;
 
-use super::words::{self, count};
-use super::{Document, Span, Tone, trust};
-use crate::analysis::diagnosis::{Blockage, Cause, Diagnosis, Doubt, Note, Obstacle, Verdict};
-use crate::analysis::overview::Waiting;
+use itertools::Itertools;
+
+use super::document::{Document, Span, Tone};
+use super::trust;
 use crate::cluster::Gap;
-use crate::engine::{Candidate, Preemption, filter_sentence};
+use crate::diagnosis::{Cause, Caveat, Diagnosis, Obstacle, Remark, RootCause, Verdict};
+use crate::engine::{Preemption, PreemptionCandidate, filter_sentence};
 use crate::model::{Text, Time};
+use crate::views::overview::Waiting;
+use crate::words::{self, count};
 
 /// One cause at two lengths.
 pub struct Wording {
@@ -59,7 +61,7 @@ fn capitalised(text: &str) -> String {
 
 pub fn of(diagnosis: &Diagnosis, now: Time) -> Wording {
     let pod = &diagnosis.pod;
-    let fitting = diagnosis.judgement.as_ref().map_or(0, |judgement| judgement.fitting);
+    let fitting = diagnosis.fit_result.as_ref().map_or(0, |fit_result| fit_result.fitting);
     let fits = format!("It fits {}", count(fitting, "node"));
     let wording = match &diagnosis.cause {
         Cause::Blocked => blocked(diagnosis, now),
@@ -87,18 +89,18 @@ pub fn of(diagnosis: &Diagnosis, now: Time) -> Wording {
 }
 
 fn blocked(diagnosis: &Diagnosis, now: Time) -> Wording {
-    let (Some(judgement), Some(blockage)) = (&diagnosis.judgement, diagnosis.blockage()) else {
+    let (Some(fit_result), Some(root_cause)) = (&diagnosis.fit_result, diagnosis.root_cause()) else {
         return Wording::plain("no node fits");
     };
-    let unlisted = diagnosis.doubts.iter().any(|doubt| matches!(doubt, Doubt::Gap(_, Gap::NotInFiles)));
-    let wording = blockage::of(blockage, &diagnosis.pod, unlisted, now);
-    let is_leaving = blockage.notes.iter().any(|note| matches!(note, Note::Terminating { .. }));
-    let wording = match &judgement.preemption {
+    let unlisted = diagnosis.caveats.iter().any(|caveat| matches!(caveat, Caveat::Gap(_, Gap::NotInFiles)));
+    let wording = root_cause::of(root_cause, &diagnosis.pod, unlisted, now);
+    let is_leaving = root_cause.notes.iter().any(|note| matches!(note, Remark::Terminating { .. }));
+    let wording = match &fit_result.preemption {
         Preemption::Possible(candidates) if !is_leaving => {
             let victims = candidates.first().map_or(0, |best| best.victims.len());
             Wording { headline: format!("may preempt {}; {}", count(victims, "pod"), wording.headline), ..wording }
         }
-        Preemption::AwaitingVictims(node) => awaiting_victims(blockage, node, now),
+        Preemption::AwaitingVictims(node) => awaiting_victims(root_cause, node, now),
         _ => wording,
     };
     let untried = diagnosis.untried.then(|| {
@@ -107,9 +109,11 @@ fn blocked(diagnosis: &Diagnosis, now: Time) -> Wording {
     wording.then_some(untried)
 }
 
-fn awaiting_victims(blockage: &Blockage, node: &Text, now: Time) -> Wording {
-    let victims = blockage.notes.iter().find_map(|note| match note {
-        Note::Terminating { pods, node: host } if host == node => Some(blockage::terminating(pods, host, now).story),
+fn awaiting_victims(root_cause: &RootCause, node: &Text, now: Time) -> Wording {
+    let victims = root_cause.notes.iter().find_map(|note| match note {
+        Remark::Terminating { pods, node: host } if host == node => {
+            Some(root_cause::terminating(pods, host, now).story)
+        }
         _ => None,
     });
     Wording::new(
@@ -121,14 +125,14 @@ fn awaiting_victims(blockage: &Blockage, node: &Text, now: Time) -> Wording {
 
 /// The engine's view of a pod that isn't in the default scheduler's queue.
 fn advice(diagnosis: &Diagnosis, subject: &str, now: Time) -> Option<String> {
-    let judgement = diagnosis.judgement.as_ref()?;
-    match &judgement.blockage {
-        Some(blockage) => {
-            let why = blockage::of(blockage, &diagnosis.pod, false, now).story;
+    let fit_result = diagnosis.fit_result.as_ref()?;
+    match &fit_result.root_cause {
+        Some(root_cause) => {
+            let why = root_cause::of(root_cause, &diagnosis.pod, false, now).story;
             Some(format!("{subject} would fit no node. {why}"))
         }
-        None if diagnosis.doubts.iter().any(Doubt::is_about_data) => None,
-        None => Some(format!("{subject} would fit {}.", count(judgement.fitting, "node"))),
+        None if diagnosis.caveats.iter().any(Caveat::is_about_data) => None,
+        None => Some(format!("{subject} would fit {}.", count(fit_result.fitting, "node"))),
     }
 }
 
@@ -144,13 +148,13 @@ pub fn of_workload(waiting: &Waiting, now: Time) -> String {
 
 /// Who would be evicted, or why that is no way out. Nothing where no one would expect it to be one, unless `always`.
 pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
-    let judgement = diagnosis.judgement.as_ref().filter(|_| diagnosis.cause == Cause::Blocked)?;
-    let (blockage, priority) = (judgement.blockage.as_ref()?, diagnosis.pod.priority());
-    let could_help = blockage.stage.is_about_other_pods();
-    let is_told = matches!(blockage.obstacle, Obstacle::NoRoom(_)) && room::is_powerless(blockage);
+    let fit_result = diagnosis.fit_result.as_ref().filter(|_| diagnosis.cause == Cause::Blocked)?;
+    let (root_cause, priority) = (fit_result.root_cause.as_ref()?, diagnosis.pod.priority());
+    let could_help = root_cause.stage.is_about_other_pods();
+    let is_told = matches!(root_cause.obstacle, Obstacle::NoRoom(_)) && room::is_powerless(root_cause);
     // Nearly every cluster has a few pods of low priority, so a pod of no special priority raises no hopes.
-    let is_expected = could_help && blockage.outranks_some && priority > 0;
-    match &judgement.preemption {
+    let is_expected = could_help && root_cause.outranks_some && priority > 0;
+    match &fit_result.preemption {
         Preemption::Possible(candidates) => eviction(candidates),
         Preemption::Off | Preemption::AwaitingVictims(_) => None,
         _ if !always && !is_expected => None,
@@ -159,7 +163,7 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
         Preemption::Futile { .. } if !could_help => {
             Some("Evicting pods of lower priority can't change this.".to_owned())
         }
-        Preemption::Futile { .. } if blockage.outranks_some => {
+        Preemption::Futile { .. } if root_cause.outranks_some => {
             Some(format!("Even evicting every pod with a priority below its {priority} would not let it in."))
         }
         Preemption::Futile { .. } => {
@@ -168,12 +172,12 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
     }
 }
 
-fn eviction(candidates: &[Candidate]) -> Option<String> {
-    const MOST_VICTIMS: usize = 4;
+fn eviction(candidates: &[PreemptionCandidate]) -> Option<String> {
+    const MAX_VICTIMS: usize = 4;
 
     let (best, others) = candidates.split_first()?;
     let victims = best.victims.iter().map(|pod| format!("{} (priority {})", pod.key, pod.priority()));
-    let victims = words::some(victims, MOST_VICTIMS);
+    let victims = words::some(victims, MAX_VICTIMS);
     let budget = if best.violations > 0 { ", breaking a disruption budget" } else { "" };
     let others = (!others.is_empty()).then(|| format!(" {} could serve too.", count(others.len(), "other node")));
     Some(format!("The scheduler will likely evict {victims} from {}{budget}.{}", best.node, others.unwrap_or_default()))
@@ -181,13 +185,13 @@ fn eviction(candidates: &[Candidate]) -> Option<String> {
 
 /// What follows the pod's name in a title: the verdict, and how it compares with the scheduler's.
 pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
-    let verdict = match (&diagnosis.judgement, diagnosis.verdict, &diagnosis.pod.node) {
+    let verdict = match (&diagnosis.fit_result, diagnosis.verdict, &diagnosis.pod.node) {
         (_, _, Some(node)) => format!("on {node}"),
         (_, Verdict::Gated, _) => "gated".to_owned(),
         (None, ..) | (_, Verdict::Unknown, _) => "no verdict".to_owned(),
-        (Some(judgement), ..) => format!("fits {} of {}", judgement.fitting, count(judgement.nodes, "node")),
+        (Some(fit_result), ..) => format!("fits {} of {}", fit_result.fitting, count(fit_result.nodes, "node")),
     };
-    let uncertain = (!diagnosis.doubts.is_empty()).then(|| Tone::Warn.on("? uncertain"));
+    let uncertain = (!diagnosis.caveats.is_empty()).then(|| Tone::Warn.on("? uncertain"));
     [verdict.into()].into_iter().chain(uncertain).chain(trust::check_mark(&diagnosis.check)).collect()
 }
 
@@ -195,10 +199,10 @@ pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
 pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     let mut document = Document::default();
     document.paragraph(of(diagnosis, now).story);
-    if !diagnosis.doubts.is_empty() {
+    if !diagnosis.caveats.is_empty() {
         document.labelled(
             Tone::Warn.on("Uncertain"),
-            words::sentence(&diagnosis.doubts.iter().map(trust::doubt).join("; ")),
+            words::sentence(&diagnosis.caveats.iter().map(trust::caveat).join("; ")),
         );
     }
     if let Some(text) = preemption(diagnosis, thorough) {
@@ -207,7 +211,7 @@ pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     match (&diagnosis.said, trust::discrepancy(&diagnosis.check)) {
         (Some(said), Some(why)) => {
             document.labelled(Tone::Warn.on("Scheduler"), format!("\"{}\" {why}", filter_sentence(said)));
-            if let Some(ours) = diagnosis.judgement.as_ref().and_then(|judgement| judgement.message()) {
+            if let Some(ours) = diagnosis.fit_result.as_ref().and_then(|fit_result| fit_result.message()) {
                 document.labelled(Tone::Warn.on("unpend   "), format!("\"{ours}\""));
             }
         }

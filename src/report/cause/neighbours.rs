@@ -1,13 +1,13 @@
 //! Words for affinity, anti-affinity, spread and rollouts.
 
-use super::storage::Disk;
+use super::storage::PinnedDisk;
 use super::{Wording, scope, taints};
-use crate::analysis::NodeSet;
-use crate::analysis::diagnosis::{Group, Obstacle, Rollout, Stage};
+use crate::cluster::NodeSet;
+use crate::diagnosis::{BlockedRollout, Group, Obstacle, Stage};
 use crate::engine::{Reason, SpreadCounts};
 use crate::model::{Pod, PodTerm, Text, WorkloadId};
 use crate::report::reasons::{domain_counts, selection};
-use crate::report::words::{self, agree, count, domain, nodes};
+use crate::words::{self, agree, count, domain, nodes};
 
 pub fn no_neighbour(term: &PodTerm, matching: &NodeSet, nearly: Option<&Pod>) -> Wording {
     if term.label_selector.is_none() {
@@ -102,7 +102,7 @@ pub fn skewed(counts: &SpreadCounts, allowed: &[Text], closed: &[Group]) -> Word
     let (start, unit) = (spread(counts), domain(&rule.topology_key));
     let Some(lead) = taints::most_telling(closed) else { return nowhere(counts) };
     let places = words::some(allowed, 2);
-    let headline = match (taints::short_state(&lead.reason), Disk::of(&lead.reason)) {
+    let headline = match (taints::short_state(&lead.reason), PinnedDisk::of(&lead.reason)) {
         (Some(state), _) => format!("spread allows only {places}: {state}"),
         (_, Some(_)) => format!("its spread rules out its disk's {unit}"),
         _ => format!("spread allows only {places}, which it can't use"),
@@ -146,7 +146,7 @@ fn nowhere(counts: &SpreadCounts) -> Wording {
     }
 }
 
-pub fn rollout(rollout: &Rollout, obstacle: &Obstacle) -> Wording {
+pub fn rollout(rollout: &BlockedRollout, obstacle: &Obstacle) -> Wording {
     let is_port = matches!(obstacle, Obstacle::Rejected(_, groups)
         if groups.iter().any(|group| matches!(group.reason, Reason::PortTaken { .. })));
     let (what, role) = match rollout.through {

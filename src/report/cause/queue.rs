@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Wording, quote};
-use crate::analysis::diagnosis::{Check, Diagnosis, kueue};
+use crate::diagnosis::{Diagnosis, SelfCheck, kueue};
 use crate::model::{Pod, Text, Time};
-use crate::report::words::{self, agree};
+use crate::words::{self, agree};
 
 fn gate_owner(gate: &str) -> Option<&'static str> {
     match gate.split_once('/')?.0 {
@@ -36,7 +36,7 @@ pub fn other_scheduler(diagnosis: &Diagnosis, name: &Text, alive: bool) -> Wordi
         ("tasks in gang unschedulable", "its gang doesn't fit as a whole"),
         ("queue resource quota insufficient", "its queue is over quota"),
     ];
-    let gang = diagnosis.pod.notes().gang.as_ref().map(|gang| format!(" and its gang {gang}")).unwrap_or_default();
+    let gang = diagnosis.pod.status().gang.as_ref().map(|gang| format!(" and its gang {gang}")).unwrap_or_default();
     match &diagnosis.said {
         Some(said) => Wording::new(
             format!("{name}: {}", quote::meaning(said, &GISTS).map_or_else(|| quote::decoded(said), str::to_owned)),
@@ -58,7 +58,7 @@ pub fn other_scheduler(diagnosis: &Diagnosis, name: &Text, alive: bool) -> Wordi
 
 /// `fits` says how many nodes it fits, as the start of a sentence.
 pub fn queued(pod: &Pod, fits: &str) -> Wording {
-    match &pod.notes().nominated_node {
+    match &pod.status().nominated_node {
         Some(node) => Wording::new(
             format!("fits; being bound to {node}"),
             format!("{fits}, and the scheduler has nominated {node}."),
@@ -78,14 +78,14 @@ pub fn neglected(pod: &Pod, fits: &str, now: Time) -> Wording {
 pub fn turned_away(diagnosis: &Diagnosis, fits: &str) -> Wording {
     let said = diagnosis.said.as_ref().map_or("", Text::as_str);
     match &diagnosis.check {
-        Check::Agrees => {
+        SelfCheck::Agrees => {
             Wording::new("fits, but binding it failed", quote::after(&format!("{fits}, but binding it failed"), said))
         }
-        Check::Stale => Wording::new(
+        SelfCheck::Stale => Wording::new(
             "fits now; waiting for the scheduler to retry",
             format!("{fits} now, and should be placed when the scheduler next tries it."),
         ),
-        Check::Differs(_) | Check::None => Wording::new(
+        SelfCheck::Differs(_) | SelfCheck::None => Wording::new(
             format!("scheduler says: {}", quote::decoded(said)),
             quote::after(
                 &format!("{fits} by the rules that unpend knows, yet the scheduler turns it away"),

@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 
-use crate::analysis::diagnosis::histogram;
-use crate::report::words::{count, sentence};
+use crate::diagnosis::histogram;
+use crate::words::{count, sentence};
 
 /// Karpenter and container runtimes can go on for pages.
-const MOST_QUOTED_CHARS: usize = 320;
+const MAX_QUOTED_CHARS: usize = 320;
 
 /// One sentence: the lead, and the message if there is one.
 pub fn after(lead: &str, message: &str) -> String {
-    match message.char_indices().nth(MOST_QUOTED_CHARS) {
+    match message.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("{lead}: {}…", &message[..end]),
         None if message.is_empty() => sentence(lead),
         None => sentence(&format!("{lead}: {message}")),
@@ -19,10 +19,10 @@ pub fn after(lead: &str, message: &str) -> String {
 
 /// The end of a chain of wrapped errors, which is where the cause is.
 pub fn gist(message: &str) -> &str {
-    const FEWEST_CHARS: usize = 16;
+    const MIN_CHARS: usize = 16;
 
     let tails = message.rmatch_indices(": ").map(|(at, separator)| &message[at + separator.len()..]);
-    tails.chain([message]).find(|tail| tail.len() >= FEWEST_CHARS).unwrap_or(message).trim_end_matches('.')
+    tails.chain([message]).find(|tail| tail.len() >= MIN_CHARS).unwrap_or(message).trim_end_matches('.')
 }
 
 /// The meaning of the first phrase in the table that the message has, in any case.

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::Wording;
-use crate::analysis::NodeSet;
-use crate::analysis::diagnosis::{Shortfall, Slip};
+use crate::cluster::NodeSet;
+use crate::diagnosis::{Shortfall, Slip};
 use crate::model::{Quantity, Resource, Text, WorkloadId};
-use crate::report::words::{self, agree, amount, available, nodes, spoken};
+use crate::words::{self, agree, amount, available, nodes, spoken};
 
 /// `500m cpu`, `2 cores`, `6Gi memory`, `4 nvidia.com/gpu`.
 pub fn needed(short: &Shortfall) -> String {
@@ -125,12 +125,12 @@ pub fn parts(
     overhead: Option<Quantity>,
     default_of: Option<&(Text, Quantity)>,
 ) -> String {
-    const MOST_PARTS: usize = 4;
+    const MAX_PARTS: usize = 4;
 
     let own = containers.iter().map(|(name, amount)| format!("{} for {name}", written(resource, *amount)));
     let overhead = overhead.map(|amount| format!("{} of runtime class overhead", written(resource, amount)));
     let parts = overhead.into_iter().chain(own).collect_vec();
-    let sum = (parts.len() > 1).then(|| format!("Its request adds up from {}.", words::some(parts, MOST_PARTS)));
+    let sum = (parts.len() > 1).then(|| format!("Its request adds up from {}.", words::some(parts, MAX_PARTS)));
     let default = default_of.map(|(range, amount)| {
         format!("LimitRange {range} gives {} to a container that sets no request.", written(resource, *amount))
     });

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::requests::needed;
 use super::{Wording, scope};
-use crate::analysis::diagnosis::{Blockage, Cut, Note, Room, Shortfall, Stage};
+use crate::diagnosis::{Cut, Remark, Room, RootCause, Shortfall, Stage};
 use crate::model::{Pod, Resource};
-use crate::report::words::{self, amount, available, spoken};
+use crate::words::{self, amount, available, spoken};
 
 /// Below this share in use, a node that is full of requests is worth pointing out.
 const IDLE_PERCENT: i64 = 60;
@@ -43,21 +43,21 @@ fn lack(short: &Shortfall) -> String {
     format!("is {} short of {resource} (needs {request}; {})", missing(short), state(short))
 }
 
-pub fn no_room(room: &Room, blockage: &Blockage, pod: &Pod) -> Wording {
+pub fn no_room(room: &Room, root_cause: &RootCause, pod: &Pod) -> Wording {
     let Some(first) = room.nearest.first() else { return Wording::plain("no node has room") };
     let is_only_slots = room.lacking_somewhere == [Resource::Pods];
-    let is_leaving = blockage.notes.iter().any(|note| matches!(note, Note::Terminating { .. }));
-    let powerless = is_powerless(blockage)
+    let is_leaving = root_cause.notes.iter().any(|note| matches!(note, Remark::Terminating { .. }));
+    let powerless = is_powerless(root_cause)
         .then(|| format!("No pod there has a priority below its {}, so nothing is preempted.", pod.priority()));
-    Wording::new(headline(room, first, &blockage.cuts), story(room, first, &blockage.cuts))
+    Wording::new(headline(room, first, &root_cause.cuts), story(room, first, &root_cause.cuts))
         .then_some(is_only_slots.then_some("Cpu and memory are not the problem."))
         .then_some(holders(room, first).filter(|_| !is_leaving || room.promised_to.is_some()))
         .then_some(powerless)
 }
 
 /// Whether the story says that the pod can evict no one. A pod with one node of its own has no other way in.
-pub fn is_powerless(blockage: &Blockage) -> bool {
-    scope::is_pinned(&blockage.cuts) && !blockage.outranks_some
+pub fn is_powerless(root_cause: &RootCause) -> bool {
+    scope::is_pinned(&root_cause.cuts) && !root_cause.outranks_some
 }
 
 fn headline(room: &Room, first: &Shortfall, cuts: &[Cut]) -> String {

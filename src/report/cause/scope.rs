@@ -2,16 +2,16 @@
 
 use itertools::Itertools;
 
-use super::storage::Disk;
+use super::storage::PinnedDisk;
 use super::taints;
-use crate::analysis::NodeSet;
-use crate::analysis::diagnosis::{Cut, Group, Stage, is_passing};
+use crate::cluster::NodeSet;
+use crate::diagnosis::{Cut, Group, Stage, is_passing};
 use crate::engine::{DeviceFault, Reason};
 use crate::model::{NAME_FIELD, Operator, Pod, Resource};
 use crate::report::reasons::{self, brief};
-use crate::report::words::{self, agree, count, nodes};
+use crate::words::{self, agree, count, nodes};
 
-const MOST_GROUPS: usize = 3;
+const MAX_GROUPS: usize = 3;
 
 fn reasons_of(cuts: &[Cut]) -> impl Iterator<Item = &Reason> {
     cuts.iter().flat_map(|cut| &cut.groups).map(|group| &group.reason)
@@ -32,8 +32,8 @@ pub fn is_cut_at(cuts: &[Cut], stage: Stage) -> bool {
 }
 
 /// The disk that ties the pod to some nodes, if one does.
-pub fn disk(cuts: &[Cut]) -> Option<Disk<'_>> {
-    reasons_of(cuts).find_map(Disk::of)
+pub fn disk(cuts: &[Cut]) -> Option<PinnedDisk<'_>> {
+    reasons_of(cuts).find_map(PinnedDisk::of)
 }
 
 /// What to call the nodes that are left. A claim about every node holds only if the others lack `resource` too.
@@ -45,7 +45,7 @@ pub fn usable_node(cuts: &[Cut], resource: Option<&Resource>) -> &'static str {
 /// For a stage that says where the pod must be.
 pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
     let (reason, left) = (&cut.groups.first()?.reason, nodes(&cut.left));
-    if let Some(disk) = Disk::of(reason) {
+    if let Some(disk) = PinnedDisk::of(reason) {
         let is_obvious = cut.left.count == 1 && disk.node() == Some(&left);
         let rest = if is_obvious { String::new() } else { format!(", which leaves {left}") };
         return Some(format!("Claim {}{rest}.", disk.binding()));
@@ -60,7 +60,7 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
                 Reason::Label { rule, .. } => Some(rule),
                 _ => None,
             });
-            format!("It asks for {}, which leaves {left}.", words::some(rules, MOST_GROUPS))
+            format!("It asks for {}, which leaves {left}.", words::some(rules, MAX_GROUPS))
         }
         Reason::NoVolume { claim, .. } | Reason::NoStorage { claim, .. } => {
             format!("Claim {claim} can only get a volume on {left}.")
@@ -131,19 +131,19 @@ pub fn groups(all: &[Group]) -> String {
     let ordered = all.iter().sorted_by_key(|group| (!is_passing(&group.reason), group.otherwise_fit == 0));
     let (reserved, others): (Vec<_>, Vec<_>) =
         ordered.partition(|group| matches!(group.reason, Reason::Taint(_)) && !is_passing(&group.reason));
-    let unnamed: usize = others.iter().skip(MOST_GROUPS).map(|group| group.nodes.count).sum();
+    let unnamed: usize = others.iter().skip(MAX_GROUPS).map(|group| group.nodes.count).sum();
     let unnamed = (unnamed > 0).then(|| format!("{unnamed} more {} ruled out too", agree(unnamed, "is", "are")));
-    let taints = if reserved.len() < MOST_GROUPS {
+    let taints = if reserved.len() < MAX_GROUPS {
         reserved.iter().map(|group| clause(group)).collect()
     } else {
         let total = reserved.iter().map(|group| group.nodes.count).sum();
         let taints = words::some(
             reserved.iter().map(|group| taints::without_effect(&brief(&group.reason)).to_owned()),
-            MOST_GROUPS,
+            MAX_GROUPS,
         );
         vec![format!("{} are tainted ({taints})", count(total, "node"))]
     };
-    others.iter().take(MOST_GROUPS).map(|group| clause(group)).chain(unnamed).chain(taints).join("; ")
+    others.iter().take(MAX_GROUPS).map(|group| clause(group)).chain(unnamed).chain(taints).join("; ")
 }
 
 fn clause(group: &Group) -> String {

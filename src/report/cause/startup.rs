@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Wording, quote};
-use crate::analysis::diagnosis::Startup;
+use crate::diagnosis::Startup;
 use crate::model::{Pod, Text, Unfinished};
-use crate::report::words::count;
+use crate::words::count;
 
 pub fn of(pod: &Pod, startup: &Startup) -> Wording {
     let node = pod.node.iter().join("");
@@ -61,11 +61,11 @@ impl<'a> Trouble<'a> {
 }
 
 fn refused(pod: &Pod, node: &str, bypassed: bool) -> Wording {
-    let notes = pod.notes();
-    let message = notes.message.trim_start_matches("Pod was rejected: ");
+    let status = pod.status();
+    let message = status.message.trim_start_matches("Pod was rejected: ");
     Wording::new(
-        format!("the kubelet refused it ({})", notes.reason),
-        quote::after(&format!("The kubelet of {node} refused it with {}", notes.reason), message),
+        format!("the kubelet refused it ({})", status.reason),
+        quote::after(&format!("The kubelet of {node} refused it with {}", status.reason), message),
     )
     .then(if bypassed {
         "Its template sets nodeName, so no scheduler checked that it fits."

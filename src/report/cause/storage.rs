@@ -1,21 +1,22 @@
 //! Words for claims and volumes.
 
 use super::{Wording, quote};
-use crate::analysis::diagnosis::{Mismatch, Provisioning, Unbound};
-use crate::engine::{ClaimFault, Reason, Unprovidable};
+use crate::diagnosis::{Mismatch, Provisioning, Unbound};
+use crate::engine::{PvcFault, Reason, Unprovidable};
 use crate::model::{Pod, Resource, Text};
-use crate::report::{reasons, words};
+use crate::report::reasons;
+use crate::words;
 
 pub const NO_NODE_AT_FAULT: &str = "No node is at fault.";
 
 /// A claim's disk, which can only be used in some place.
-pub struct Disk<'a> {
+pub struct PinnedDisk<'a> {
     claim: &'a Text,
     /// `in eu-west-1b`, `on worker-3`, or what else it needs.
     pub place: String,
 }
 
-impl<'a> Disk<'a> {
+impl<'a> PinnedDisk<'a> {
     pub fn of(reason: &'a Reason) -> Option<Self> {
         match reason {
             Reason::VolumeElsewhere { claim, volume } => Some(Self { claim, place: reasons::place(volume) }),
@@ -38,7 +39,7 @@ impl<'a> Disk<'a> {
 }
 
 pub fn stranded(reason: &Reason) -> Wording {
-    let Some(disk) = Disk::of(reason) else { return Wording::plain(reasons::brief(reason)) };
+    let Some(disk) = PinnedDisk::of(reason) else { return Wording::plain(reasons::brief(reason)) };
     let binding = disk.binding();
     match disk.node() {
         Some(node) => Wording::new(
@@ -57,19 +58,19 @@ pub fn stranded(reason: &Reason) -> Wording {
 pub fn unusable_claim(reason: &Reason, pod: &Pod, unlisted: bool) -> Option<Wording> {
     let headline = reasons::brief(reason);
     Some(match reason {
-        Reason::Claim { claim, fault: ClaimFault::Missing } if unlisted => {
+        Reason::Pvc { claim, fault: PvcFault::Missing } if unlisted => {
             Wording::plain(format!("claim {claim} is not in the files"))
                 .then("Either it doesn't exist, or the dump left claims out.")
         }
-        Reason::Claim { claim, fault: ClaimFault::Missing } => Wording::new(
+        Reason::Pvc { claim, fault: PvcFault::Missing } => Wording::new(
             headline,
             format!("It mounts claim {claim}, which doesn't exist in namespace {}.", pod.namespace()),
         )
         .then(NO_NODE_AT_FAULT),
-        Reason::Claim { fault: ClaimFault::Terminating, .. } => {
+        Reason::Pvc { fault: PvcFault::Terminating, .. } => {
             Wording::plain(headline).then("No new pod may use it, and it only goes once no placed pod does.")
         }
-        Reason::ClaimInUse { claim, holder } => {
+        Reason::PvcInUse { claim, holder } => {
             let place = holder.node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
             Wording::new(
                 format!("its claim is held by {}", holder.name()),

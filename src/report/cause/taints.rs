@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 
 use super::{Wording, scope};
-use crate::analysis::diagnosis::{Cut, Group, Stage, is_passing};
+use crate::diagnosis::{Cut, Group, Stage, is_passing};
 use crate::engine::Reason;
 use crate::model::{Effect, Taint, Toleration, TolerationOperator};
 use crate::report::reasons::taint_state;
-use crate::report::words::{agree, count, sentence};
+use crate::words::{agree, count, sentence};
 
 /// To follow `is` or `are`.
 pub fn state(reason: &Reason) -> Option<String> {

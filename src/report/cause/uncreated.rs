@@ -1,14 +1,16 @@
 //! Words for pods that their controller may not create.
 
+use itertools::Itertools;
+
 use super::{Wording, quote};
-use crate::analysis::uncreated::{QuotaLine, Refusal, Uncreated};
-use crate::report::words::{self, count};
+use crate::diagnosis::uncreated::{CreateFailure, QuotaLine, Uncreated};
+use crate::words::{self, count};
 
 pub fn uncreated(entry: &Uncreated) -> Wording {
     let controller = format!("{} {}", entry.controller.kind, entry.controller.key.name);
     let start = format!("{controller} can't create {}", count(entry.missing, "pod"));
     let (why, story) = match &entry.refusal {
-        Refusal::Quota { name, lines } => {
+        CreateFailure::Quota { name, lines } => {
             let numbers = |QuotaLine { resource, requested, used, limit }: &QuotaLine| {
                 format!("{used} of {limit} {resource} used, and the next pod needs {requested}")
             };
@@ -16,16 +18,16 @@ pub fn uncreated(entry: &Uncreated) -> Wording {
             let numbers = lines.iter().map(numbers).collect::<Vec<_>>().join("; ");
             (format!("over its {full} quota"), format!("{start}: quota {name} has {numbers}."))
         }
-        Refusal::QuotaNeedsAmounts { name, missing } => (
+        CreateFailure::QuotaNeedsAmounts { name, missing } => (
             "quota wants requests or limits".to_owned(),
             words::sentence(&format!("{start}: quota {name} requires every container to specify {missing}")),
         ),
-        Refusal::LimitRange(message) => (
+        CreateFailure::LimitRange(message) => (
             "outside its LimitRange".to_owned(),
             quote::after(&format!("{start}, as a LimitRange forbids it"), message),
         ),
-        Refusal::Admission(message) => (admission(message), quote::after(&start, message)),
-        Refusal::Queued { queue, said } => {
+        CreateFailure::Admission(message) => (admission(message), quote::after(&start, message)),
+        CreateFailure::Queued { queue, said } => {
             return Wording::new(
                 format!("not created: in Kueue's queue {queue}"),
                 format!("{controller} is suspended, and has no pods, until Kueue admits it from queue {queue}."),

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::patch;
-use crate::analysis::fixes::Remedy;
-use crate::analysis::whatif::{Edit, RolloutSetting};
 use crate::cluster::Cluster;
-use crate::model::{CORDON_TAINT, Claim, Key, Node, Pod, PodTemplate, TemplateMeta, Text, WorkloadId};
+use crate::fixes::Remedy;
+use crate::model::{CORDON_TAINT, Key, Node, Pod, PodTemplate, Pvc, TemplateMeta, Text, WorkloadId};
+use crate::simulation::{Edit, RolloutSetting};
 
 pub struct Kubectl<'a> {
     pub cluster: &'a Cluster,
@@ -190,7 +190,7 @@ impl Kubectl<'_> {
     }
 
     /// A class can be filled in, but not changed.
-    fn set_class(&self, claim: &Claim, class: &Text) -> String {
+    fn set_class(&self, claim: &Pvc, class: &Text) -> String {
         let mut patch = json!({ "spec": { "storageClassName": class } });
         if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
             return self.patch(&claim.metadata.namespace, &claim_name(claim), &patch);
@@ -200,7 +200,7 @@ impl Kubectl<'_> {
     }
 }
 
-fn claim_name(claim: &Claim) -> String {
+fn claim_name(claim: &Pvc) -> String {
     format!("pvc/{}", claim.metadata.name)
 }
 

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::analysis::fixes::{Fix, Hazard, Remedy};
-use crate::analysis::whatif::{Amount, Edit, NodeRule, Relation, RolloutSetting, SpreadSetting, TermChange};
 use crate::cluster::Cluster;
+use crate::fixes::{Fix, Impact, Remedy};
 use crate::model::{Key, Pod, Resource, WhenUnsatisfiable, WorkloadId};
-use crate::report::words::{self, agree, count};
+use crate::simulation::{Amount, Edit, NodeRule, Relation, RolloutSetting, SpreadSetting, TermChange};
+use crate::words::{self, agree, count};
 
 /// Each is a sentence.
 pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     let outcome = &fix.outcome;
-    let mut all = fix.remedies.iter().flat_map(|remedy| of_remedy(remedy, fix.hazard, cluster)).collect_vec();
+    let mut all = fix.remedies.iter().flat_map(|remedy| of_remedy(remedy, fix.impact, cluster)).collect_vec();
     all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks disruption budget {budget} on the way.")));
     let is_moved = |key: &Key| {
         fix.remedies
@@ -39,12 +39,12 @@ fn managed(target: &WorkloadId, cluster: &Cluster) -> Option<String> {
     Some(format!("{manager} manages {} and may undo this: change it there too.", target.local_name()))
 }
 
-fn of_remedy(remedy: &Remedy, hazard: Hazard, cluster: &Cluster) -> Vec<String> {
+fn of_remedy(remedy: &Remedy, impact: Impact, cluster: &Cluster) -> Vec<String> {
     let effect = match remedy {
         Remedy::Edit { target, edits } => {
             let anew = (target.kind == "Job")
                 .then(|| "A Job's template is fixed, so the Job is made anew and starts over.".to_owned());
-            return edits.iter().filter_map(|edit| of_edit(edit, hazard, target, cluster)).chain(anew).collect();
+            return edits.iter().filter_map(|edit| of_edit(edit, impact, target, cluster)).chain(anew).collect();
         }
         Remedy::Strategy { target, settings } => {
             let replicas = cluster.workload(target).map(|workload| workload.wanted(&target.kind));
@@ -109,9 +109,9 @@ fn of_remedy(remedy: &Remedy, hazard: Hazard, cluster: &Cluster) -> Vec<String> 
     vec![effect]
 }
 
-fn of_edit(edit: &Edit, hazard: Hazard, target: &WorkloadId, cluster: &Cluster) -> Option<String> {
+fn of_edit(edit: &Edit, impact: Impact, target: &WorkloadId, cluster: &Cluster) -> Option<String> {
     Some(match edit {
-        Edit::Resources(amounts) if hazard > Hazard::Correction => return of_lower_request(amounts, target, cluster),
+        Edit::Resources(amounts) if impact > Impact::Correction => return of_lower_request(amounts, target, cluster),
         Edit::Tolerate(added) if added.iter().any(|own| own.key.starts_with("node-role.kubernetes.io/")) => {
             "The pods may then compete with the control plane for its nodes.".to_owned()
         }
@@ -125,13 +125,13 @@ fn of_edit(edit: &Edit, hazard: Hazard, target: &WorkloadId, cluster: &Cluster) 
         Edit::Label(change) => {
             format!("Services and policies that select on {} may no longer match the pods.", change.key)
         }
-        Edit::Neighbours(Relation::Apart, TermChange::Soften | TermChange::Drop) => {
+        Edit::Neighbours(Relation::AntiAffinity, TermChange::Soften | TermChange::Drop) => {
             "Pods that were kept apart may now fail together.".to_owned()
         }
-        Edit::Neighbours(Relation::Apart, TermChange::Over(_)) => {
+        Edit::Neighbours(Relation::AntiAffinity, TermChange::Over(_)) => {
             "Replicas stay on different nodes, but may share a zone.".to_owned()
         }
-        Edit::Neighbours(Relation::Near, TermChange::Soften | TermChange::Drop | TermChange::Over(_)) => {
+        Edit::Neighbours(Relation::Affinity, TermChange::Soften | TermChange::Drop | TermChange::Over(_)) => {
             "The pods may run further from those that they asked to be near.".to_owned()
         }
         Edit::Spread(key, settings) => match settings.first()? {

@@ -5,12 +5,12 @@ use serde::Serialize;
 
 use super::commands::Kubectl;
 use super::{costs, trace};
-use crate::analysis::fixes::{Advice, DeadEnd, Fix, Hazard, Remedy};
-use crate::analysis::whatif::{Amount, Edit, LabelChange, NodeRule, Relation, Summary, TermChange};
 use crate::cluster::Cluster;
+use crate::fixes::{Advice, DeadEnd, Fix, Impact, Remedy};
 use crate::model::{Node, Pod, Resource, Text, WorkloadId, visible};
-use crate::report::words::{self, agree, count};
-use crate::report::{Document, Tone};
+use crate::report::document::{Document, Tone};
+use crate::simulation::{Amount, Edit, LabelChange, NodeRule, Relation, Summary, TermChange};
+use crate::words::{self, agree, count};
 
 /// One fix, as the JSON report has it and ready for a screen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -66,7 +66,7 @@ pub fn document(advice: &Advice, cluster: &Cluster, context: Option<&Text>, most
 /// One line, without a full stop.
 pub fn summary(fix: &Fix) -> String {
     let text = describe(&fix.remedies, &fix.workload, Some(&fix.outcome));
-    if fix.hazard == Hazard::LastResort { format!("As a last resort, {text}") } else { capitalized(&text) }
+    if fix.impact == Impact::LastResort { format!("As a last resort, {text}") } else { capitalized(&text) }
 }
 
 /// A sentence on what doesn't help, and why.
@@ -77,7 +77,7 @@ pub fn dead_end(entry: &DeadEnd) -> String {
             (Some((_, obstacle)), ..) => trace::obstacle(obstacle),
             (_, Some((_, done, of)), _) if *done > 0 => format!("the rollout stalls again, at {done} of {of}"),
             (_, Some(_), [Remedy::Edit { edits, .. }, ..])
-                if matches!(edits[..], [Edit::Neighbours(Relation::Apart, _)]) =>
+                if matches!(edits[..], [Edit::Neighbours(Relation::AntiAffinity, _)]) =>
             {
                 "the old pods keep the rule, and still repel the new ones".to_owned()
             }
@@ -190,7 +190,7 @@ fn amount(amount: &Amount) -> String {
 }
 
 fn change(edit: &Edit) -> String {
-    let rule = |relation| if relation == Relation::Near { "pod affinity" } else { "anti-affinity" };
+    let rule = |relation| if relation == Relation::Affinity { "pod affinity" } else { "anti-affinity" };
     let selection = |change: &LabelChange| match change.value {
         Some(_) => format!("select {}", label(change)),
         None => format!("drop the node selector on {}", change.key),
@@ -218,7 +218,7 @@ fn change(edit: &Edit) -> String {
         Edit::Unspread(key) => format!("drop the {} spread", words::domain(key)),
         Edit::Priority(class) => format!("use priority class {class}"),
         Edit::Scheduler(name) => format!("use {name}"),
-        Edit::Claim { from, to } => format!("mount claim {to} in place of {from}"),
+        Edit::Pvc { from, to } => format!("mount claim {to} in place of {from}"),
         Edit::DropHostPort(port) => format!("give up host port {port}"),
         Edit::Ungate => "remove the scheduling gates".to_owned(),
     }

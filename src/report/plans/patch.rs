@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::analysis::whatif::{Edit, Relation};
 use crate::model::{Container, PodSpec, PodTemplate, ResourceList, Text};
+use crate::simulation::{Edit, Relation};
 
 /// The model spells out every unset field, and the API server wants them left out.
 fn pruned(value: &impl Serialize) -> Value {
@@ -54,8 +54,12 @@ pub fn of(edits: &[Edit], before: &PodTemplate) -> Option<Value> {
             }
             Edit::Neighbours(relation, _) => {
                 let (name, old, new) = match relation {
-                    Relation::Near => ("podAffinity", &before.spec.affinity.near, &spec.affinity.near),
-                    Relation::Apart => ("podAntiAffinity", &before.spec.affinity.apart, &spec.affinity.apart),
+                    Relation::Affinity => {
+                        ("podAffinity", &before.spec.affinity.pod_affinity, &spec.affinity.pod_affinity)
+                    }
+                    Relation::AntiAffinity => {
+                        ("podAntiAffinity", &before.spec.affinity.pod_anti_affinity, &spec.affinity.pod_anti_affinity)
+                    }
                 };
                 patch["spec"]["affinity"][name][REQUIRED] = list_or_null(&new.required);
                 if old.preferred != new.preferred {
@@ -74,7 +78,7 @@ pub fn of(edits: &[Edit], before: &PodTemplate) -> Option<Value> {
                 }
             }
             Edit::Scheduler(name) => patch["spec"]["schedulerName"] = json!(name),
-            Edit::Claim { .. } => {
+            Edit::Pvc { .. } => {
                 let changed = spec.volumes.iter().filter(|volume| !before.spec.volumes.contains(volume));
                 patch["spec"]["volumes"] =
                     changed.map(|volume| json!({ "name": volume.name, "persistentVolumeClaim": volume.persistent_volume_claim })).collect();

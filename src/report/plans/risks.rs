@@ -4,13 +4,14 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::trace;
-use crate::analysis::risks::{Risk, Risks, Stranded, Threat, Why};
 use crate::model::{Key, Time};
+use crate::report::cause;
+use crate::report::document::{Document, Table, Tone};
 use crate::report::explain::preamble;
 use crate::report::json::Envelope;
-use crate::report::words::{self, agree, count};
-use crate::report::{Document, Table, Tone, cause};
 use crate::runtime::Snapshot;
+use crate::views::risks::{Risk, Risks, Stranded, Threat, Why};
+use crate::words::{self, agree, count};
 
 /// One risk, as the JSON report has it and ready for a table.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

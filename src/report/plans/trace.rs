@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::analysis::whatif::{Action, Cause, Decision, Detail, Note, Obstacle, Refusal};
 use crate::engine::Plugin;
 use crate::model::{Quantity, Resource, Text};
+use crate::report::document::{Span, Table, Tone};
 use crate::report::matrix::score_title;
-use crate::report::words::{self, agree, count};
-use crate::report::{Span, Table, Tone};
+use crate::simulation::{Action, Decision, Detail, EvictionDenial, Note, Refusal, RemovalCause};
+use crate::words::{self, agree, count};
 
 /// The decision in one word, which is also its `action` in JSON.
 pub fn action(decision: &Decision) -> (&'static str, Tone) {
@@ -15,8 +15,10 @@ pub fn action(decision: &Decision) -> (&'static str, Tone) {
         Action::Placed(_) => ("placed", Tone::Good),
         Action::Stuck => ("stuck", Tone::Bad),
         Action::Preempts { .. } => ("nominated", Tone::Warn),
-        Action::Removed { cause: Cause::PreemptedBy(_), .. } => ("preempted", Tone::Warn),
-        Action::Removed { cause: Cause::Deleted | Cause::Rollout | Cause::ScaledDown, .. } => ("deleted", Tone::Plain),
+        Action::Removed { cause: RemovalCause::PreemptedBy(_), .. } => ("preempted", Tone::Warn),
+        Action::Removed { cause: RemovalCause::Deleted | RemovalCause::Rollout | RemovalCause::ScaledDown, .. } => {
+            ("deleted", Tone::Plain)
+        }
         Action::Removed { .. } => ("evicted", Tone::Plain),
         Action::Blocked(_) => ("blocked", Tone::Bad),
         Action::Refused(_) => ("refused", Tone::Bad),
@@ -36,7 +38,7 @@ pub fn circumstance(decision: &Decision) -> String {
             let lost = lost.then(|| "and lost: no controller replaces it".to_owned());
             [from, why_removed(cause), lost].into_iter().flatten().join(" ")
         }
-        Action::Blocked(blocker) => obstacle(blocker),
+        Action::Blocked(denial) => obstacle(denial),
         Action::Refused(why) => refusal(why),
     }
 }
@@ -48,27 +50,27 @@ pub fn line(decision: &Decision) -> String {
     format!("{} {}{colon} {}", action(decision).0, decision.pod.key, circumstance(decision)).trim_end().to_owned()
 }
 
-fn why_removed(cause: &Cause) -> Option<String> {
+fn why_removed(cause: &RemovalCause) -> Option<String> {
     Some(match cause {
-        Cause::Evicted | Cause::Deleted => return None,
-        Cause::Rescheduled => "to be placed again".to_owned(),
-        Cause::Taint { taint, after_seconds } => {
+        RemovalCause::Evicted | RemovalCause::Deleted => return None,
+        RemovalCause::Rescheduled => "to be placed again".to_owned(),
+        RemovalCause::Taint { taint, after_seconds } => {
             let what = if taint.marks_node_down() { "as its node is down".to_owned() } else { format!("by {taint}") };
             if *after_seconds == 0 { what } else { format!("after {} {what}", words::duration(*after_seconds)) }
         }
-        Cause::NodeRemoved => "as its node is gone".to_owned(),
-        Cause::PreemptedBy(pod) => format!("for {pod}"),
-        Cause::Rollout => "by the rollout".to_owned(),
-        Cause::ScaledDown => "as it is no longer wanted".to_owned(),
+        RemovalCause::NodeRemoved => "as its node is gone".to_owned(),
+        RemovalCause::PreemptedBy(pod) => format!("for {pod}"),
+        RemovalCause::Rollout => "by the rollout".to_owned(),
+        RemovalCause::ScaledDown => "as it is no longer wanted".to_owned(),
     })
 }
 
-pub fn obstacle(obstacle: &Obstacle) -> String {
+pub fn obstacle(obstacle: &EvictionDenial) -> String {
     match obstacle {
-        Obstacle::Budget { budget, healthy, needed } => {
+        EvictionDenial::Pdb { budget, healthy, needed } => {
             format!("disruption budget {budget} needs {} and has {healthy}", count(*needed, "ready pod"))
         }
-        Obstacle::SeveralBudgets(budgets) => {
+        EvictionDenial::SeveralPdbs(budgets) => {
             format!("{} all cover it, so no eviction is accepted", words::list(budgets))
         }
     }

@@ -6,17 +6,18 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::trace;
-use crate::analysis::overview::Waiting;
-use crate::analysis::whatif::{Action, Capacity, Decision, Move, Scenario, Summary};
 use crate::model::{Pod, Resource, Text, Time};
+use crate::report::cause;
+use crate::report::document::{Document, Table, Tone};
 use crate::report::explain::{preamble, share};
 use crate::report::json::{Envelope, PodJson, Streamed};
-use crate::report::words::{self, count};
-use crate::report::{Document, Table, Tone, cause};
 use crate::runtime::Snapshot;
+use crate::simulation::{Action, Decision, Move, Scenario, Summary, UsableCapacity};
+use crate::views::overview::Waiting;
+use crate::words::{self, count};
 
-const MOST_LINES: usize = 40;
-const MOST_NAMED: usize = 5;
+const MAX_LINES: usize = 40;
+const MAX_NAMED: usize = 5;
 
 /// `3 moved, 1 newly stuck`.
 pub fn tally(summary: &Summary) -> String {
@@ -96,10 +97,10 @@ pub fn outcome(summary: &Summary, most: usize) -> Document {
     document
 }
 
-fn capacity([before, after]: &[Capacity; 2]) -> Option<String> {
+fn capacity([before, after]: &[UsableCapacity; 2]) -> Option<String> {
     let change = |before: String, after: String| if before == after { after } else { format!("{before} → {after}") };
     let of_resource = |resource: Resource| {
-        let share = |side: &Capacity| {
+        let share = |side: &UsableCapacity| {
             let percent = words::percent(side.requested.get(&resource), side.allocatable.get(&resource));
             percent.map_or_else(|| "n/a".to_owned(), |percent| format!("{percent}%"))
         };
@@ -250,10 +251,10 @@ impl WhatIf<'_> {
 
         let summary = self.scenario.summary();
         document.heading(format!("In the end: {}", tally(summary)));
-        document.append(outcome(summary, if self.verbose { usize::MAX } else { MOST_NAMED }));
+        document.append(outcome(summary, if self.verbose { usize::MAX } else { MAX_NAMED }));
         let mut table = Table::new(["STUCK", ">PODS", "CAUSE"]);
         let stuck = self.waiting.iter().filter(|waiting| waiting.stuck_count() > 0).collect_vec();
-        let most = if self.verbose { usize::MAX } else { MOST_LINES };
+        let most = if self.verbose { usize::MAX } else { MAX_LINES };
         for waiting in stuck.iter().take(most) {
             table.row([waiting.id.to_string(), share(waiting), cause::of_workload(waiting, self.now)]);
         }
@@ -271,7 +272,7 @@ impl WhatIf<'_> {
             document.paragraph(trace::action(decision).1.on(trace::line(decision)));
             if let Some(detail) = self.scenario.detail(position) {
                 document.table(trace::funnel(&detail));
-                document.table(trace::scores(&detail, decision.node(), MOST_NAMED));
+                document.table(trace::scores(&detail, decision.node(), MAX_NAMED));
             }
         }
     }
@@ -279,16 +280,16 @@ impl WhatIf<'_> {
 
 fn brief(document: &mut Document, decisions: &[Decision]) {
     let mut table = Table::new(["ACTION", "POD", "DETAIL"]);
-    for decision in decisions.iter().take(MOST_LINES) {
+    for decision in decisions.iter().take(MAX_LINES) {
         let (action, tone) = trace::action(decision);
         table.row([tone.on(action), decision.pod.key.to_string().into(), trace::circumstance(decision).into()]);
     }
     document.table(table);
     match decisions.len() {
         0 => document.paragraph(Tone::Dim.on("No pod moves.")),
-        all if all > MOST_LINES => {
+        all if all > MAX_LINES => {
             document
-                .paragraph(Tone::Dim.on(format!("{}; -o json lists all.", count(all - MOST_LINES, "more decision"))));
+                .paragraph(Tone::Dim.on(format!("{}; -o json lists all.", count(all - MAX_LINES, "more decision"))));
         }
         _ => {}
     }

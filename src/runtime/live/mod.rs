@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use store::Store;
 
-use super::{Link, Snapshot};
+use super::snapshot::{Link, Snapshot};
 use crate::model::Key;
 use crate::source::Assumptions;
 use crate::source::live::{Error, Following, Options, Session, Update};

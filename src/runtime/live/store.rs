@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{Key, Kind, Object, Pod, Text, Time, Version};
-use crate::runtime::{Link, Snapshot};
+use crate::runtime::snapshot::{Link, Snapshot};
 use crate::source::Assumptions;
 use crate::source::live::{Subject, Trouble, Update};
 
@@ -178,7 +178,7 @@ impl Store {
 fn differs_to_node(old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) -> bool {
     fn held(pod: Option<&Arc<Pod>>) -> Option<impl PartialEq> {
         let pod = pod?;
-        Some((pod.occupied_node()?, &pod.spec, &pod.labels, &pod.notes().resize, pod.is_terminating()))
+        Some((pod.occupied_node()?, &pod.spec, &pod.labels, &pod.status().resize, pod.is_terminating()))
     }
     held(old) != held(new)
 }
@@ -263,10 +263,10 @@ mod tests {
     #[test]
     fn a_minor_kind_fails_on_its_own_but_a_lost_link_leaves_verdicts_as_they_were() {
         let mut store = loaded(&[]);
-        store.apply(Update::Health(Subject::Kind(Kind::Volume), Some(trouble(10, "500"))));
+        store.apply(Update::Health(Subject::Kind(Kind::Pv), Some(trouble(10, "500"))));
         let snapshot = store.snapshot();
         assert_eq!(snapshot.link, Link::Live);
-        assert_eq!(snapshot.cluster.coverage.gap(Kind::Volume), Some(&Gap::Failed("500".into())));
+        assert_eq!(snapshot.cluster.coverage.gap(Kind::Pv), Some(&Gap::Failed("500".into())));
         store.apply(Update::Health(Subject::Server, Some(trouble(10, "refused"))));
         assert_eq!(store.snapshot().cluster.coverage.gaps().count(), 0);
     }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use chrono::Utc;
 use itertools::Itertools;
 
+use super::Recording;
 use super::collect::{self, Facts};
+use super::completeness::ReadyPods;
 use super::decode::Decoded;
-use super::doubts::ReadyPods;
+use super::error::Error;
 use super::input::Source;
-use super::{Error, Recording};
 use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{Kind, Object, Time, Version};
 use crate::source::Assumptions;
@@ -91,7 +92,7 @@ impl Assembly<'_> {
         let context = facts.snapshot.as_ref().and_then(|header| header.context.clone());
         match facts.snapshot {
             Some(header) => header.restore(&mut cluster.coverage),
-            None => cluster.coverage.doubts = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
+            None => cluster.coverage.caveats = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
         }
         Recording { cluster, at: saved_at.or(newest).unwrap_or_else(Utc::now), context }
     }

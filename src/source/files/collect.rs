@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Read, Write};
 
 use flate2::Compression;
-use flate2::{read::DeflateDecoder, write::DeflateEncoder};
+use flate2::read::DeflateDecoder;
+use flate2::write::DeflateEncoder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::completeness::Signs;
 use super::decode::{self, Decoded, Queue};
-use super::doubts::Signs;
 use super::error::{Error, Fault};
 use super::input::{File, Source};
 use super::layout;
-use super::limits::{Limit, MOST_LAYERS, MOST_OBJECTS};
+use super::limits::{Limit, MAX_LAYERS, MAX_OBJECTS};
 use super::snapshot::{FORMAT, Header};
 use super::text::{self, Piece, Span};
 use super::types::Type;
@@ -153,7 +154,7 @@ impl Collector<'_> {
             items: Option<Vec<&'a RawValue>>,
         }
 
-        if depth > MOST_LAYERS {
+        if depth > MAX_LAYERS {
             return Err(file.fault(Limit::Layers));
         }
         let of_items = self.envelope(file, span)?;
@@ -187,7 +188,7 @@ impl Collector<'_> {
     fn enqueue(&mut self, file: &File, span: Span<'_>, kind: Kind) -> Result<(), Error> {
         self.facts.kinds.insert(kind);
         self.queued += 1;
-        if self.queued > MOST_OBJECTS {
+        if self.queued > MAX_OBJECTS {
             return Err(file.fault(Limit::Objects));
         }
         self.queue.push(kind, span, &file.name).map_err(|_| file.fault(io::Error::from(io::ErrorKind::Interrupted)))
@@ -232,7 +233,7 @@ impl Default for Held {
 
 impl Held {
     fn push(&mut self, span: Span<'_>) -> io::Result<()> {
-        if self.lengths_and_lines.len() >= MOST_OBJECTS {
+        if self.lengths_and_lines.len() >= MAX_OBJECTS {
             return Err(io::Error::other(Limit::Objects));
         }
         self.lengths_and_lines.push((span.bytes.len(), span.line));

@@ -9,7 +9,7 @@ use crate::source::wire::Api;
 
 const HOW_TO_DUMP: &str = "save the cluster with `unpend snapshot FILE` or `kubectl get nodes,pods -A -o json`";
 /// A cause can quote the input, which can be of any length.
-const MOST_CAUSE_CHARS: usize = 400;
+const MAX_CAUSE_CHARS: usize = 400;
 
 #[derive(Debug)]
 pub struct Error {
@@ -93,10 +93,10 @@ impl fmt::Display for Error {
             write!(f, ", line {line}")?;
         }
         let cause: Vec<char> = printable(&self.fault.to_string()).chars().collect();
-        if cause.len() <= MOST_CAUSE_CHARS {
+        if cause.len() <= MAX_CAUSE_CHARS {
             return write!(f, ": {}", String::from_iter(cause));
         }
-        let (start, end) = (&cause[..MOST_CAUSE_CHARS / 2], &cause[cause.len() - MOST_CAUSE_CHARS / 2..]);
+        let (start, end) = (&cause[..MAX_CAUSE_CHARS / 2], &cause[cause.len() - MAX_CAUSE_CHARS / 2..]);
         write!(f, ": {}…{}", String::from_iter(start), String::from_iter(end))
     }
 }

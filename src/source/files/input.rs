@@ -11,7 +11,7 @@ use zip::result::ZipError;
 
 use super::error::{Error, Fault};
 use super::layout;
-use super::limits::{Limit, MOST_BYTES, MOST_LAYERS, MOST_PIPED_ZIP_BYTES, Meter};
+use super::limits::{Limit, MAX_BYTES, MAX_LAYERS, MAX_PIPED_ZIP_BYTES, Meter};
 use crate::model::Text;
 
 const TAR_BLOCK: usize = 512;
@@ -104,7 +104,7 @@ impl Opener<'_, '_> {
     fn path(&mut self, file: &File, path: &Path) -> Result<(), Error> {
         let opened = fs::File::open(path).map_err(|error| file.fault(error))?;
         let metadata = opened.metadata().map_err(|error| file.fault(error))?;
-        if metadata.len() > MOST_BYTES {
+        if metadata.len() > MAX_BYTES {
             return Err(file.fault(Limit::Bytes));
         }
         let mut reader = self.meter.stored(opened);
@@ -117,7 +117,7 @@ impl Opener<'_, '_> {
 
     /// Goes by the first bytes, since a pipe has no name and a download often has the wrong one.
     fn stream(&mut self, file: &File, reader: &mut dyn Read, layers: usize) -> Result<(), Error> {
-        if layers > MOST_LAYERS {
+        if layers > MAX_LAYERS {
             return Err(file.fault(Limit::Layers));
         }
         let start = read_start(reader, TAR_BLOCK).map_err(|error| file.fault(error))?;
@@ -127,9 +127,8 @@ impl Opener<'_, '_> {
         } else if start.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) && start.contains(&0) {
             self.tar(file, &mut reader, layers)
         } else if start.starts_with(ZIP_MAGIC) {
-            let whole =
-                read_start(&mut reader, MOST_PIPED_ZIP_BYTES as usize + 1).map_err(|error| file.fault(error))?;
-            if whole.len() as u64 > MOST_PIPED_ZIP_BYTES {
+            let whole = read_start(&mut reader, MAX_PIPED_ZIP_BYTES as usize + 1).map_err(|error| file.fault(error))?;
+            if whole.len() as u64 > MAX_PIPED_ZIP_BYTES {
                 return Err(file.fault(Limit::PipedZip));
             }
             self.zip(file, Cursor::new(whole), layers)

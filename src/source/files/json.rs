@@ -7,7 +7,8 @@ use super::error::{Error, Fault};
 use super::input::File;
 use super::limits::Limit;
 use super::text::{BYTE_ORDER_MARK, Emit, LOG_START, Lines, Piece, Span};
-use crate::source::wire::json::{self as wire, SplitError, Splitter};
+use crate::source::wire::json as wire;
+use crate::source::wire::json::{SplitError, Splitter};
 
 /// Reads to the end of the file, or to a comment or `---`, from which on it is YAML.
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {

@@ -14,7 +14,7 @@ const PASSED_OVER: [&str; 6] = [
     "__MACOSX/",
 ];
 /// A support bundle's names for kinds, where they aren't the API's plural.
-const BUNDLE_NAMES: [(&str, Kind); 3] = [("pvs", Kind::Volume), ("pvcs", Kind::Claim), ("resourcequota", Kind::Quota)];
+const BUNDLE_NAMES: [(&str, Kind); 3] = [("pvs", Kind::Pv), ("pvcs", Kind::Pvc), ("resourcequota", Kind::Quota)];
 
 /// For a path inside a folder or archive.
 pub fn may_hold_objects(path: &str) -> bool {

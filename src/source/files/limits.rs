@@ -3,39 +3,39 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 
-pub use crate::source::wire::json::MOST_OBJECT_BYTES;
+pub use crate::source::wire::json::MAX_OBJECT_BYTES;
 
-pub const MOST_BYTES: u64 = 32 << 30;
-pub const MOST_OBJECTS: usize = 3_000_000;
-pub const MOST_NESTING: usize = 100;
+pub const MAX_BYTES: u64 = 32 << 30;
+pub const MAX_OBJECTS: usize = 3_000_000;
+pub const MAX_NESTING: usize = 100;
 /// Layers of compression and archives around one file.
-pub const MOST_LAYERS: usize = 4;
+pub const MAX_LAYERS: usize = 4;
 /// Dumps shrink by a factor of 10 to 100, and filler by 1,000.
-const MOST_EXPANSION: u64 = 400;
+const MAX_EXPANSION: u64 = 400;
 /// What YAML aliases may add, for each byte of the file.
-pub const MOST_ALIAS_EXPANSION: usize = 20;
+pub const MAX_ALIAS_EXPANSION: usize = 20;
 /// Compression and aliases may add this much whatever the size of the file.
 pub const FREE_EXPANSION: usize = 32 << 20;
 /// A zip file's index is at its end, so one that comes through a pipe has to be held whole.
-pub const MOST_PIPED_ZIP_BYTES: u64 = 512 << 20;
+pub const MAX_PIPED_ZIP_BYTES: u64 = 512 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Limit {
-    #[error("more than the limit of {} GiB; leave out the kinds that don't bear on scheduling", MOST_BYTES >> 30)]
+    #[error("more than the limit of {} GiB; leave out the kinds that don't bear on scheduling", MAX_BYTES >> 30)]
     Bytes,
-    #[error("more than the limit of {MOST_OBJECTS} objects; leave out events or finished pods")]
+    #[error("more than the limit of {MAX_OBJECTS} objects; leave out events or finished pods")]
     Objects,
-    #[error("one object is larger than the limit of {} MiB; check that the file is intact", MOST_OBJECT_BYTES >> 20)]
+    #[error("one object is larger than the limit of {} MiB; check that the file is intact", MAX_OBJECT_BYTES >> 20)]
     ObjectBytes,
-    #[error("nested deeper than the limit of {MOST_NESTING} levels; check that the file is intact")]
+    #[error("nested deeper than the limit of {MAX_NESTING} levels; check that the file is intact")]
     Nesting,
-    #[error("packed in more than the limit of {MOST_LAYERS} layers; unpack it first")]
+    #[error("packed in more than the limit of {MAX_LAYERS} layers; unpack it first")]
     Layers,
-    #[error("unpacks to more than the limit of {MOST_EXPANSION} times its size; if you trust it, unpack it first")]
+    #[error("unpacks to more than the limit of {MAX_EXPANSION} times its size; if you trust it, unpack it first")]
     Expansion,
-    #[error("aliases expand to more than the limit of {MOST_ALIAS_EXPANSION} times the file's size; write them out")]
+    #[error("aliases expand to more than the limit of {MAX_ALIAS_EXPANSION} times the file's size; write them out")]
     Aliases,
-    #[error("a zip file in a pipe or archive is larger than the limit of {} MiB; give its path", MOST_PIPED_ZIP_BYTES >> 20)]
+    #[error("a zip file in a pipe or archive is larger than the limit of {} MiB; give its path", MAX_PIPED_ZIP_BYTES >> 20)]
     PipedZip,
 }
 
@@ -57,9 +57,9 @@ impl Meter {
 
     fn check(&self) -> Result<(), Limit> {
         let (stored, unpacked) = (self.stored.get(), self.unpacked.get());
-        if stored.max(unpacked) > MOST_BYTES {
+        if stored.max(unpacked) > MAX_BYTES {
             Err(Limit::Bytes)
-        } else if unpacked > FREE_EXPANSION as u64 + stored * MOST_EXPANSION {
+        } else if unpacked > FREE_EXPANSION as u64 + stored * MAX_EXPANSION {
             Err(Limit::Expansion)
         } else {
             Ok(())

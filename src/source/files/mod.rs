@@ -5,8 +5,8 @@
 
 mod assemble;
 mod collect;
+mod completeness;
 mod decode;
-mod doubts;
 mod error;
 mod input;
 mod json;
@@ -21,14 +21,14 @@ mod text;
 mod types;
 mod yaml;
 
+pub use error::Error;
+pub use snapshot::write_snapshot;
+
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-pub use error::Error;
 use error::Fault;
 use input::Source;
-pub use snapshot::write_snapshot;
+use serde_json::Value;
 
 use super::Assumptions;
 use crate::cluster::{Change, Cluster};

@@ -9,9 +9,10 @@ use serde::de::IgnoredAny;
 
 use super::error::{Error, Fault};
 use super::input::{File, read_start};
-use super::limits::{Limit, MOST_OBJECT_BYTES};
+use super::limits::Limit;
 use super::{json, yaml};
 use crate::model::Text;
+use crate::source::wire::json::MAX_OBJECT_BYTES;
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// `kubectl cluster-info dump` prints containers' logs between its lists, inside lines that start like these.
@@ -106,8 +107,8 @@ impl Lines<'_> {
     /// Replaces `text` with the rest of the line, and says whether there was any.
     pub fn read(&mut self, text: &mut Vec<u8>) -> io::Result<bool> {
         text.clear();
-        (&mut *self.reader).take(MOST_OBJECT_BYTES as u64).read_until(b'\n', text)?;
-        if text.len() == MOST_OBJECT_BYTES {
+        (&mut *self.reader).take(MAX_OBJECT_BYTES as u64).read_until(b'\n', text)?;
+        if text.len() == MAX_OBJECT_BYTES {
             return Err(io::Error::other(Limit::ObjectBytes));
         }
         self.line += usize::from(text.ends_with(b"\n"));

@@ -12,8 +12,9 @@ use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanErr
 
 use super::error::{Error, Fault};
 use super::input::File;
-use super::limits::{FREE_EXPANSION, Limit, MOST_ALIAS_EXPANSION, MOST_NESTING, MOST_OBJECT_BYTES};
+use super::limits::{FREE_EXPANSION, Limit, MAX_ALIAS_EXPANSION, MAX_NESTING};
 use super::text::{BYTE_ORDER_MARK, Emit, LOG_START, Lines, Piece, Span};
+use crate::source::wire::json::MAX_OBJECT_BYTES;
 
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
     let (progress, lines_before) = (Progress::default(), lines.line - 1);
@@ -43,7 +44,7 @@ impl Characters<'_, '_> {
     fn next_line(&mut self) -> io::Result<()> {
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
         let (line, progress) = (self.lines.line, self.progress);
-        if progress.read.get() - progress.parsed.get() > MOST_OBJECT_BYTES {
+        if progress.read.get() - progress.parsed.get() > MAX_OBJECT_BYTES {
             return Err(io::Error::other(Limit::ObjectBytes));
         }
         self.lines.read(&mut bytes)?;
@@ -169,7 +170,7 @@ impl Rewriter<'_> {
         depth: usize,
         items: Option<&mut Emit<'_>>,
     ) -> Result<(), Error> {
-        if depth > MOST_NESTING {
+        if depth > MAX_NESTING {
             return Err(self.fault(Limit::Nesting));
         }
         let (start, anchor) = (json.len(), event.anchor_id());
@@ -193,11 +194,11 @@ impl Rewriter<'_> {
             self.anchors.held += json.len() - start;
             self.anchors.json.insert(anchor, json[start..].to_vec());
         }
-        let allowed = FREE_EXPANSION + self.progress.read.get().saturating_mul(MOST_ALIAS_EXPANSION);
+        let allowed = FREE_EXPANSION + self.progress.read.get().saturating_mul(MAX_ALIAS_EXPANSION);
         if self.anchors.copied.max(self.anchors.held) > allowed {
             return Err(self.fault(Limit::Aliases));
         }
-        if json.len() > MOST_OBJECT_BYTES { Err(self.fault(Limit::ObjectBytes)) } else { Ok(()) }
+        if json.len() > MAX_OBJECT_BYTES { Err(self.fault(Limit::ObjectBytes)) } else { Ok(()) }
     }
 
     fn sequence(&mut self, json: &mut Vec<u8>, depth: usize) -> Result<(), Error> {

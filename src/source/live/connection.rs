@@ -9,13 +9,13 @@ use kube::{Client, Config};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
+use super::Options;
 use super::backoff::Backoff;
-use super::error::{Fault, first_line};
+use super::error::{Error, Fault, first_line};
 use super::kubeconfig::Target;
 use super::login::{Attendance, Login, log_in};
 use super::query::Query;
 use super::reply::Reply;
-use super::{Error, Options};
 use crate::model::{Kind, Text, Version};
 
 const VERSION_PATH: &str = "/version";

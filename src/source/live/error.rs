@@ -145,8 +145,8 @@ impl Fault {
 
 /// Outside text may be a whole web page, or quote a kubeconfig's secrets on its later lines.
 pub fn first_line(text: &str) -> Text {
-    const MOST_CHARACTERS: usize = 240;
+    const MAX_CHARACTERS: usize = 240;
 
     let line = text.trim().lines().next().unwrap_or_default();
-    line.chars().take(MOST_CHARACTERS).collect::<String>().into()
+    line.chars().take(MAX_CHARACTERS).collect::<String>().into()
 }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use kube::Config;
 use kube::config::Kubeconfig;
 
-use super::error::first_line;
-use super::{Error, Options};
+use super::Options;
+use super::error::{Error, first_line};
 use crate::model::Text;
 
 pub struct Target {

@@ -15,12 +15,12 @@ mod reply;
 mod session;
 mod watch;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
 pub use error::Error;
 pub use kubeconfig::contexts;
 pub use session::{Following, Session};
+
+use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::cluster::{Change, Gap};
 use crate::model::{Kind, Object, Text, Time, Version};

@@ -9,12 +9,13 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
 use super::connection::Connection;
+use super::error::Error;
 use super::follow::Follower;
 use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
 use super::query::Query;
 use super::reply::Reply;
-use super::{Error, Options, Update};
+use super::{Options, Update};
 use crate::model::{Key, Kind, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.

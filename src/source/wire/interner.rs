@@ -60,8 +60,8 @@ impl Interner {
         self.containers.share(&mut spec.init_containers);
         self.tolerations.share(&mut spec.tolerations);
         let affinity = Arc::make_mut(&mut spec.affinity);
-        self.pod_affinities.share(&mut affinity.near);
-        self.pod_affinities.share(&mut affinity.apart);
+        self.pod_affinities.share(&mut affinity.pod_affinity);
+        self.pod_affinities.share(&mut affinity.pod_anti_affinity);
         self.affinities.share(&mut spec.affinity);
         let mut spec = Arc::new(spec);
         self.specs.share(&mut spec);
@@ -71,12 +71,12 @@ impl Interner {
     /// For long text with few distinct values, such as node names and label keys.
     pub fn text(&mut self, text: &Text) -> Text {
         /// Far more than a cluster has nodes. Starting afresh only costs some sharing.
-        const MOST_TEXTS: usize = 50_000;
+        const MAX_TEXTS: usize = 50_000;
 
         if let Some(known) = self.texts.get(text) {
             return known.clone();
         }
-        if self.texts.len() >= MOST_TEXTS {
+        if self.texts.len() >= MAX_TEXTS {
             self.texts.clear();
         }
         self.texts.insert(text.clone());

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Far above the API server's own limit of a few megabytes for one object.
-pub const MOST_OBJECT_BYTES: usize = 64 << 20;
+pub const MAX_OBJECT_BYTES: usize = 64 << 20;
 
 /// A complete JSON object, and the offset in the stream at which it starts.
 #[derive(Debug, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Piece<'a> {
 pub enum SplitError {
     #[error("expected a JSON object")]
     NotAnObject { offset: u64 },
-    #[error("one object is larger than {} MiB", MOST_OBJECT_BYTES >> 20)]
+    #[error("one object is larger than {} MiB", MAX_OBJECT_BYTES >> 20)]
     TooLarge { offset: u64 },
     #[error("the JSON is cut off")]
     CutOff { offset: u64 },
@@ -99,7 +99,7 @@ impl Splitter {
                 _ if self.in_items => self.read_item(chunk, &mut emit)?,
                 _ => self.read_document(chunk, &mut emit)?,
             };
-            if self.item.len().max(self.document.len()) > MOST_OBJECT_BYTES {
+            if self.item.len().max(self.document.len()) > MAX_OBJECT_BYTES {
                 return Err(SplitError::TooLarge { offset }.into());
             }
             self.consumed += used as u64;

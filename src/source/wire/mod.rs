@@ -5,10 +5,11 @@ pub mod json;
 mod kinds;
 mod pod;
 
+pub use kinds::Api;
+
 use std::sync::Arc;
 
 use interner::Interner;
-pub use kinds::Api;
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{Annotations, Condition, Kind, Node, Object, PodSpec, Text, Workload};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::interner::Interner;
 use crate::cluster::default_pod;
 use crate::model::{
-    ClaimStatus, Condition, Held, Meta, Phase, Pod, PodNotes, PodSpec, Present, Requirements, Resize, ResourceList,
+    ClaimStatus, Condition, Held, Meta, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList,
     Text, Time, Unfinished, api_structs,
 };
 
@@ -67,7 +67,7 @@ impl WirePod {
         let phase = status.phase.unwrap_or(if node.is_some() { Phase::Running } else { Phase::Pending });
         let condition = |kind: &str| status.conditions.iter().find(|condition| condition.kind == kind);
         let failure = |text: &Text| if phase == Phase::Failed { text.clone() } else { Text::default() };
-        let notes = PodNotes {
+        let slim = PodStatus {
             scheduled: condition("PodScheduled").filter(|_| phase == Phase::Pending).cloned(),
             nominated_node: status.nominated_node_name.non_empty().filter(|_| node.is_none()).cloned(),
             reason: failure(&status.reason),
@@ -97,7 +97,7 @@ impl WirePod {
             created: metadata.creation_timestamp,
             started: status.start_time,
             deleted: metadata.deletion_timestamp,
-            notes: (notes != PodNotes::default()).then(|| Box::new(notes)),
+            status: (slim != PodStatus::default()).then(|| Box::new(slim)),
         }
     }
 }

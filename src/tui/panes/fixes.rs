@@ -7,13 +7,13 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::{cut_top, table_rows};
-use crate::analysis::fixes::Advice;
-use crate::analysis::whatif::Step;
 use crate::config::Action;
+use crate::fixes::Advice;
 use crate::model::Key;
 use crate::report::plans::fixes::{self, FixText};
 use crate::report::{Document, Span, Tone};
 use crate::runtime::Query;
+use crate::simulation::Step;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;

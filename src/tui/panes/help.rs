@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::page::{Content, Page};
-use crate::analysis::whatif::Step;
 use crate::config::Action;
 use crate::report::{Document, Span, Table, Tone, taints, trust};
+use crate::simulation::Step;
 use crate::tui::screen::Screen;
 use crate::tui::state::State;
 use crate::tui::widgets::BAR_LEGEND;

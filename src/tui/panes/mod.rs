@@ -17,8 +17,9 @@ mod whatif;
 pub use fixes::FixesScreen;
 pub use help::help;
 pub use pod::PodScreen;
-use ratatui::layout::{Constraint, Layout, Rect};
 pub use suggestions::steps_for;
+
+use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::screen::Screen;
 use crate::config::Action;

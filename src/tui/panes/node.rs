@@ -10,18 +10,18 @@ use ratatui::text::Line;
 use super::page::{Content, Page};
 use super::pod::PodScreen;
 use super::{Order, cut_top, table_rows};
-use crate::analysis::capacity::{LoadGroup, MEASURED, NodeLoad};
-use crate::analysis::tenants::{Tenant, tenants};
 use crate::config::Action;
 use crate::model::{Key, Resource, Text, visible};
 use crate::report::matrix::resource_title;
-use crate::report::words::{self, age, compact, count};
 use crate::report::{self, Document, Span, Tone, nodes};
 use crate::runtime::Link;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, gauge, level, panel, stack};
+use crate::views::capacity::{LoadGroup, MEASURED, NodeLoad};
+use crate::views::node_pods::{NodePod, node_pods};
+use crate::words::{self, age, compact, count};
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -45,7 +45,7 @@ pub struct NodeScreen {
     load: Option<NodeLoad>,
     /// For cpu and memory, the pod that reserves the most without using it.
     hoarders: Vec<String>,
-    list: List<Key, Tenant>,
+    list: List<Key, NodePod>,
     order: Order,
 }
 
@@ -126,22 +126,22 @@ impl NodeScreen {
     }
 }
 
-fn cells(state: &State, tenant: &Tenant) -> Vec<Line<'static>> {
-    let pod = &tenant.resident.pod;
+fn cells(state: &State, node_pod: &NodePod) -> Vec<Line<'static>> {
+    let pod = &node_pod.pod_info.pod;
     let or_dash = |resource, amount: i64| if amount > 0 { compact(resource, amount) } else { "-".to_owned() };
     let amounts = MEASURED.iter().flat_map(|resource| {
-        let used = tenant.used.as_ref().map(|used| compact(resource, used.get(resource)));
-        let tone = if tenant.slack(resource).is_some_and(|slack| slack < 0) { Tone::Warn } else { Tone::Plain };
-        let limit = Tone::Dim.on(or_dash(resource, tenant.resident.demand.limits.get(resource)));
+        let used = node_pod.used.as_ref().map(|used| compact(resource, used.get(resource)));
+        let tone = if node_pod.slack(resource).is_some_and(|slack| slack < 0) { Tone::Warn } else { Tone::Plain };
+        let limit = Tone::Dim.on(or_dash(resource, node_pod.pod_info.resources.limits.get(resource)));
         [
-            or_dash(resource, tenant.request(resource)).into(),
+            or_dash(resource, node_pod.request(resource)).into(),
             limit,
             used.map_or_else(|| Tone::Dim.on("n/a"), |used| tone.on(used)),
         ]
     });
-    let eviction = match tenant.eviction_rank {
+    let eviction = match node_pod.eviction_rank {
         Some(rank) => rank.to_string().into(),
-        None => Tone::Dim.on(if tenant.is_critical() { "never" } else { "n/a" }),
+        None => Tone::Dim.on(if node_pod.is_critical() { "never" } else { "n/a" }),
     };
     let name = if pod.is_terminating() {
         Tone::Dim.on(format!("{} (terminating)", pod.key))
@@ -149,8 +149,8 @@ fn cells(state: &State, tenant: &Tenant) -> Vec<Line<'static>> {
         pod.key.to_string().into()
     };
     let priority =
-        if tenant.is_critical() && pod.priority() > 0 { "system".to_owned() } else { pod.priority().to_string() };
-    let rest = [format!("{:?}", tenant.qos).into(), priority.into(), eviction];
+        if node_pod.is_critical() && pod.priority() > 0 { "system".to_owned() } else { pod.priority().to_string() };
+    let rest = [format!("{:?}", node_pod.qos).into(), priority.into(), eviction];
     [name].into_iter().chain(amounts).chain(rest).map(|cell: Span| state.line(cell)).collect()
 }
 
@@ -158,35 +158,35 @@ impl Screen for NodeScreen {
     fn refresh(&mut self, state: &State, search: &Search) {
         let cluster = state.cluster();
         self.load = cluster.node(&self.name).map(|info| NodeLoad::of(cluster, info));
-        let mut all = self.load.as_ref().map(|load| tenants(cluster, &load.info)).unwrap_or_default();
+        let mut all = self.load.as_ref().map(|load| node_pods(cluster, &load.info)).unwrap_or_default();
         let hoarder = |resource: &Resource| {
-            let (slack, tenant) = all
+            let (slack, node_pod) = all
                 .iter()
-                .filter_map(|tenant| Some((tenant.slack(resource)?, tenant)))
+                .filter_map(|node_pod| Some((node_pod.slack(resource)?, node_pod)))
                 .max_by_key(|(slack, _)| *slack)
                 .filter(|(slack, _)| *slack > 0)?;
             Some(format!(
                 "{} of {resource} by {}",
                 words::spoken(resource, compact(resource, slack)),
-                tenant.resident.pod.name()
+                node_pod.pod_info.pod.name()
             ))
         };
         self.hoarders = MEASURED.iter().filter_map(hoarder).collect();
         match self.order.of(&SORTS) {
-            Sort::Request(at) => all.sort_by_key(|tenant| Reverse(tenant.request(&MEASURED[at]))),
-            Sort::Slack(at) => all.sort_by_key(|tenant| Reverse(tenant.slack(&MEASURED[at]))),
-            Sort::Eviction => all.sort_by_key(|tenant| tenant.eviction_rank.unwrap_or(usize::MAX)),
+            Sort::Request(at) => all.sort_by_key(|node_pod| Reverse(node_pod.request(&MEASURED[at]))),
+            Sort::Slack(at) => all.sort_by_key(|node_pod| Reverse(node_pod.slack(&MEASURED[at]))),
+            Sort::Eviction => all.sort_by_key(|node_pod| node_pod.eviction_rank.unwrap_or(usize::MAX)),
             Sort::Name => {}
         }
-        let found =
-            search.filter(&all, |tenant| Searchable::new(&tenant.resident.pod.key, Some(&tenant.resident.pod.labels)));
-        self.list.set(found.into_iter().map(|tenant| (tenant.resident.pod.key.clone(), tenant.clone())));
+        let found = search
+            .filter(&all, |node_pod| Searchable::new(&node_pod.pod_info.pod.key, Some(&node_pod.pod_info.pod.labels)));
+        self.list.set(found.into_iter().map(|node_pod| (node_pod.pod_info.pod.key.clone(), node_pod.clone())));
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
         match action {
             Action::Open => {
-                Reply::open(self.list.selected().map(|tenant| PodScreen::new(tenant.resident.pod.key.clone())))
+                Reply::open(self.list.selected().map(|node_pod| PodScreen::new(node_pod.pod_info.pod.key.clone())))
             }
             Action::View => Reply::open(Some(Page::new(Facts(self.name.clone())))),
             Action::Sort => {
@@ -212,7 +212,7 @@ impl Screen for NodeScreen {
         let mut inner = panel(state, title(load)).draw(frame, top);
         stack(frame, &mut inner, lines);
 
-        let title = [Tone::Strong.on(count(load.info.residents().len(), "pod")), self.order.title(&SORTS)];
+        let title = [Tone::Strong.on(count(load.info.pod_infos().len(), "pod")), self.order.title(&SORTS)];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(bottom))).draw(frame, bottom);
         let amounts = [("cpu", "CPU"), ("memory", "MEM")]
             .into_iter()
@@ -224,7 +224,7 @@ impl Screen for NodeScreen {
             frame,
             inner,
             &mut self.list,
-            |tenant| cells(state, tenant),
+            |node_pod| cells(state, node_pod),
         );
     }
 
@@ -241,7 +241,7 @@ impl Screen for NodeScreen {
     }
 
     fn measured_pods(&self) -> Vec<Key> {
-        self.load.iter().flat_map(|load| load.info.residents()).map(|resident| resident.pod.key.clone()).collect()
+        self.load.iter().flat_map(|load| load.info.pod_infos()).map(|pod_info| pod_info.pod.key.clone()).collect()
     }
 }
 

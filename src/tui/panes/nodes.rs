@@ -12,17 +12,17 @@ use ratatui::text::Line;
 use super::heat_map::HeatMap;
 use super::node::{NodeScreen, gauge_lines};
 use super::{Order, WORKING, cut_bottom, fold_mark, groupings, table_rows, unfolds};
-use crate::analysis::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
 use crate::config::Action;
 use crate::model::{Resource, Text};
 use crate::report::matrix::resource_title;
-use crate::report::words::{compact, count};
 use crate::report::{Document, Span, Tone, nodes};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{BAR_LEGEND, Column, List, Table, document, gauge, panel, stack};
+use crate::views::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
+use crate::words::{compact, count};
 
 /// What nodes are sorted by, and what the heat map shows.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,19 +11,19 @@ use ratatui::text::Line;
 
 use super::pod::PodScreen;
 use super::{Order, WORKING, cut_top, fold_mark, table_rows};
-use crate::analysis::capacity::Grouping;
-use crate::analysis::diagnosis::Diagnosis;
-use crate::analysis::overview::Waiting;
 use crate::config::Action;
+use crate::diagnosis::Diagnosis;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
-use crate::report::words::{age, count};
 use crate::report::{self, Document, Tone, cause, explain, nodes};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::views::capacity::Grouping;
+use crate::views::overview::Waiting;
+use crate::words::{age, count};
 
 const TOP_RISKS: usize = 5;
 
@@ -104,10 +104,10 @@ impl PendingPane {
                 String::new()
             };
             let share = if stuck && waiting.down { Tone::Bad } else { tone(stuck) };
-            let doubt = if waiting
+            let caveat = if waiting
                 .pods
                 .first()
-                .is_some_and(|diagnosis| diagnosis.judgement.is_some() && !diagnosis.doubts.is_empty())
+                .is_some_and(|diagnosis| diagnosis.fit_result.is_some() && !diagnosis.caveats.is_empty())
             {
                 "? "
             } else {
@@ -117,7 +117,7 @@ impl PendingPane {
                 tone(stuck).on(format!("{}{fold}", waiting.id)),
                 share.on(explain::share(waiting)),
                 tone(stuck).on(age(waiting.since(), now)),
-                tone(stuck).on(format!("{doubt}{}", cause::of_workload(waiting, now))),
+                tone(stuck).on(format!("{caveat}{}", cause::of_workload(waiting, now))),
             ]
         };
         cells.map(|cell| state.line(cell)).into()

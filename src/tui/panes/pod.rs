@@ -11,22 +11,22 @@ use ratatui::text::Line;
 use super::node::NodeScreen;
 use super::page::{Content, Page};
 use super::{fixes, fold_mark, unfolds};
-use crate::analysis::diagnosis::{Blockage, Diagnosis};
-use crate::analysis::matrix::{Matrix, NodeRow};
-use crate::analysis::overview::may_have_fixes;
 use crate::config::Action;
+use crate::diagnosis::{Diagnosis, RootCause};
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
-use crate::report::words::age;
 use crate::report::{Document, Span, Tone, cause, working};
 use crate::runtime::{Focus, Link, Query};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::views::matrix::{Matrix, NodeRow};
+use crate::views::overview::may_have_fixes;
+use crate::words::age;
 
 /// The table keeps at least this many lines, whatever the story needs.
-const FEWEST_TABLE_LINES: u16 = 4;
+const MIN_TABLE_LINES: u16 = 4;
 
 #[derive(Clone, Copy)]
 enum Row {
@@ -119,12 +119,12 @@ impl PodScreen {
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
-            diagnosis.pod.node.is_none() && diagnosis.blockage().is_none_or(Blockage::is_about_nodes)
+            diagnosis.pod.node.is_none() && diagnosis.root_cause().is_none_or(RootCause::is_about_nodes)
         });
         let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
-        let kept = if with_table { FEWEST_TABLE_LINES } else { 0 };
+        let kept = if with_table { MIN_TABLE_LINES } else { 0 };
         let text_height = ((story.len() + fix.len() + asides.len()) as u16).min(area.height.saturating_sub(2 + kept));
-        let spaced = area.height.saturating_sub(text_height + 2) > FEWEST_TABLE_LINES + 1;
+        let spaced = area.height.saturating_sub(text_height + 2) > MIN_TABLE_LINES + 1;
         let rows = area.height.saturating_sub(text_height + 3 + u16::from(spaced));
 
         let mut frame_box = panel(state, self.title(state));

@@ -7,19 +7,19 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::{Order, cut_bottom, table_rows};
-use crate::analysis::diagnosis::can_judge;
-use crate::analysis::risks::{Risk, Risks, Threat};
 use crate::config::Action;
+use crate::diagnosis::can_judge;
 use crate::report::plans::risks::{RiskText, caveat};
-use crate::report::words::{self, count};
 use crate::report::{Document, Tone};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::views::risks::{Risk, Risks, Threat};
+use crate::words::{self, count};
 
-const MOST_AFFECTED: usize = 12;
+const MAX_AFFECTED: usize = 12;
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -115,7 +115,7 @@ impl Screen for RisksPane {
         let mut page = Document::default();
         page.paragraph(text.summary.as_str());
         if text.affected.len() > 1 {
-            page.labelled(Tone::Dim.on("Affects"), words::some(&text.affected, MOST_AFFECTED));
+            page.labelled(Tone::Dim.on("Affects"), words::some(&text.affected, MAX_AFFECTED));
         }
         page.labelled(Tone::Dim.on("What-if"), Tone::Accent.on(text.steps.join("; ")));
         let mut inner = panel(state, [Tone::Strong.on(&text.subject), text.kind.into()]).draw(frame, bottom);

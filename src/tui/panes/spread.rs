@@ -11,18 +11,18 @@ use ratatui::text::Line;
 use super::nodes::{bar_cell, bar_column};
 use super::pod::PodScreen;
 use super::{Order, WORKING, cut_bottom, cut_top, groupings, table_rows};
-use crate::analysis::capacity::{Grouping, MEASURED};
-use crate::analysis::spread::{Spread, WorkloadSpread};
 use crate::config::Action;
 use crate::model::{Resource, Text, WorkloadId};
 use crate::report::matrix::Zones;
-use crate::report::words::{self, count};
 use crate::report::{Tone, nodes, spread};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, count_bar, document, level, panel, stack};
+use crate::views::capacity::{Grouping, MEASURED};
+use crate::views::spread::{Spread, WorkloadSpread};
+use crate::words::{self, count};
 
 /// How many of a workload's fullest domains are drawn where there are too many for columns.
 const PROFILE_WIDTH: usize = 16;
@@ -109,7 +109,7 @@ impl SpreadPane {
         }
         let inner = frame_box.footnote(Tone::Dim.on("pods: placed+waiting  skew: actual/maxSkew")).draw(frame, area);
         let groups = &all.capacity.groups;
-        let in_columns = groups.len() <= spread::MOST_COLUMNS;
+        let in_columns = groups.len() <= spread::MAX_COLUMNS;
         let width = (usize::from(inner.width) * 36 / 100 / groups.len().max(1)).saturating_sub(5).clamp(2, 16);
         let names = Zones::of(groups.iter().filter_map(|group| group.name.as_ref()));
         let title = |name: Option<&Text>| match name {

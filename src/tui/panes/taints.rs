@@ -11,17 +11,17 @@ use ratatui::layout::{Position, Rect};
 use super::node::NodeScreen;
 use super::pod::PodScreen;
 use super::{Order, WORKING, cut_bottom, cut_top, table_rows};
-use crate::analysis::taints::{TaintMatrix, WorkloadTaints, carries};
 use crate::cluster::NodeInfo;
 use crate::config::Action;
 use crate::model::{Key, Taint, WorkloadId};
-use crate::report::words::count;
 use crate::report::{Document, Span, Tone, taints};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::views::taints::{TaintMatrix, WorkloadTaints, carries};
+use crate::words::count;
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -114,7 +114,7 @@ impl TaintsPane {
                 };
                 (
                     node.name().to_string(),
-                    node.residents().len(),
+                    node.pod_infos().len(),
                     page.clone().map(mark).collect(),
                     Tone::Dim.on(node.node.pool().unwrap_or_default().as_str()),
                 )
@@ -174,7 +174,7 @@ impl Screen for TaintsPane {
                 Sort::Column => nodes.sort_by_cached_key(|(_, node)| {
                     !matrix.columns.get(column).is_some_and(|column| carries(node, &column.taint))
                 }),
-                Sort::Pods => nodes.sort_by_key(|(_, node)| Reverse(node.residents().len())),
+                Sort::Pods => nodes.sort_by_key(|(_, node)| Reverse(node.pod_infos().len())),
                 Sort::Name => nodes.sort_by_key(|(_, node)| node.name()),
             }
             let found = search.filter(nodes, |(_, node)| {

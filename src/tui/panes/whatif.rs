@@ -9,16 +9,16 @@ use ratatui::text::Line;
 
 use super::page::{Content, Page};
 use super::{cut_bottom, cut_top, table_rows};
-use crate::analysis::whatif::{Decision, Scenario};
 use crate::config::Action;
 use crate::report::plans::{trace, whatif};
-use crate::report::words::{age, count};
 use crate::report::{Document, Span, Tone};
 use crate::runtime::{Query, Shared};
+use crate::simulation::{Decision, Scenario};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::Search;
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, progress, stack};
+use crate::words::{age, count};
 
 const NAMED_IN_PANE: usize = 3;
 const NAMED_ON_PAGE: usize = 200;
@@ -72,7 +72,7 @@ fn introduction(state: &State) -> Document {
         state.key(Action::Simulate),
         state.key(Action::Command)
     ));
-    let node = state.cluster().nodes().iter().max_by_key(|node| node.residents().len()).map(|info| &info.node);
+    let node = state.cluster().nodes().iter().max_by_key(|node| node.pod_infos().len()).map(|info| &info.node);
     let of_node = node
         .into_iter()
         .flat_map(|node| [format!("drain {}", node.name()), format!("add 2 nodes like {}", node.name())]);
@@ -93,7 +93,7 @@ fn introduction(state: &State) -> Document {
 }
 
 fn running(state: &State) -> Option<Line<'static>> {
-    let (done, total) = state.lab.running.as_ref()?.0.control.progress();
+    let (done, total) = state.lab.running.as_ref()?.0.token.progress();
     let text =
         state.paint(Tone::Warn.on(format!(" simulating: {done} of {total}; {} cancels", state.key(Action::Back))));
     Some(progress(state, done, Some(total), 20).into_iter().chain([text]).collect())

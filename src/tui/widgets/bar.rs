@@ -2,8 +2,8 @@
 
 use ratatui::text::Span;
 
-use crate::analysis::capacity::Gauge;
 use crate::tui::state::State;
+use crate::views::capacity::Gauge;
 
 pub const BAR_LEGEND: &str = "█ used  ▒ requested, idle  ▓ used above requests  │ limits";
 

@@ -6,7 +6,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::shorten;
+use super::text::shorten;
 use crate::report::{self, Tone};
 use crate::tui::state::State;
 

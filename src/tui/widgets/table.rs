@@ -7,7 +7,7 @@ use ratatui::style::{Color, Modifier};
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use super::List;
+use super::list::List;
 use super::text::{highlight, shorten};
 use crate::report::Tone;
 use crate::tui::search::Search;

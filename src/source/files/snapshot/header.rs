@@ -17,7 +17,8 @@ pub struct Header {
     pub kubernetes_version: Text,
     pub context: Option<Text>,
     kinds: Vec<KindCoverage>,
-    doubts: Vec<Text>,
+    #[serde(rename = "doubts")]
+    caveats: Vec<Text>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +67,7 @@ impl Header {
             kubernetes_version: cluster.features().version().to_string().into(),
             context: context.cloned(),
             kinds: Kind::ALL.iter().map(of_kind).collect(),
-            doubts: coverage.doubts.clone(),
+            caveats: coverage.caveats.clone(),
         }
     }
 
@@ -81,7 +82,7 @@ impl Header {
             coverage.set_skipped(kind, saved.skipped.map(|skipped| (skipped.count, skipped.message)));
             saved.changed_at.into_iter().for_each(|time| coverage.note_change(kind, time));
         }
-        coverage.doubts = self.doubts;
+        coverage.caveats = self.caveats;
     }
 }
 

@@ -4,16 +4,16 @@ mod header;
 mod pod;
 mod redact;
 
+pub use header::{FORMAT, Header};
+
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use redact::Aliases;
 use serde::Serialize;
 use serde_json::Value;
-
-pub use header::{FORMAT, Header};
-use redact::Aliases;
 
 use super::error::{Error, Fault};
 use crate::cluster::Cluster;

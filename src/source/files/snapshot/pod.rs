@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Annotations, Held, Meta, Pod, PodNotes, Unfinished};
+use crate::model::{Annotations, Held, Meta, Pod, PodStatus, Unfinished};
 
 pub fn to_wire(pod: &Pod) -> Value {
     // Without `..`, so that a field added to the model can't be left out of snapshots unnoticed.
-    let Pod { key, uid, labels, owner, spec, node, phase, ready, created, started, deleted, notes: _ } = pod;
-    let PodNotes { scheduled, nominated_node, reason, message, preempted, unfinished, resize, claims, gang } =
-        pod.notes();
+    let Pod { key, uid, labels, owner, spec, node, phase, ready, created, started, deleted, status: _ } = pod;
+    let PodStatus { scheduled, nominated_node, reason, message, preempted, unfinished, resize, claims, gang } =
+        pod.status();
     let metadata = Meta {
         name: key.name.clone(),
         namespace: key.namespace.clone(),

@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::model::Quantity;
 
 /// Ordinals, counts and ports stay. Longer numbers, such as account ids, don't.
-const MOST_PUBLIC_DIGITS: usize = 5;
+const MAX_PUBLIC_DIGITS: usize = 5;
 /// Fields whose text comes from Kubernetes and not from its users.
 const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacity changedAt creationTimestamp \
     deletionTimestamp effect eventTime kind kubeletVersion kubernetesVersion lastObservedTime lastTimestamp \
@@ -76,7 +77,7 @@ fn number_aliases(numbers: &[String]) -> Vec<(String, String)> {
     let alias = |number: &String| {
         let (zeros, rank) =
             (number.len() - magnitude(number).0, order.partition_point(|other| *other < magnitude(number)));
-        (number.clone(), format!("{}{}", &number[..zeros], 10_usize.pow(MOST_PUBLIC_DIGITS as u32) + rank))
+        (number.clone(), format!("{}{}", &number[..zeros], 10_usize.pow(MAX_PUBLIC_DIGITS as u32) + rank))
     };
     numbers.iter().map(alias).collect()
 }
@@ -87,7 +88,7 @@ fn is_number(word: &str) -> bool {
 
 fn is_private(part: &str) -> bool {
     if is_number(part) {
-        return part.trim_start_matches('0').len() > MOST_PUBLIC_DIGITS;
+        return part.trim_start_matches('0').len() > MAX_PUBLIC_DIGITS;
     }
     let is_amount = || is_number(part.trim_end_matches(char::is_alphabetic)) && part.parse::<Quantity>().is_ok();
     part.starts_with(char::is_alphanumeric) && !PUBLIC.contains(part.to_lowercase().as_str()) && !is_amount()

@@ -14,7 +14,7 @@ fn typed(kind: &str) -> Value {
 }
 
 fn doubt(recording: &Recording) -> String {
-    recording.cluster.coverage.doubts.iter().join("").replace("pods seem to be missing from the files: ", "")
+    recording.cluster.coverage.caveats.iter().join("").replace("pods seem to be missing from the files: ", "")
 }
 
 #[track_caller]

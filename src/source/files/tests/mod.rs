@@ -9,7 +9,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::Value;
 
-use super::{Error, Recording, read_bytes};
+use super::error::Error;
+use super::{Recording, read_bytes};
 use crate::source::Assumptions;
 
 const CLUSTER: &str = include_str!("../../../../tests/fixtures/files/cluster.yaml");

@@ -3,22 +3,23 @@ use std::io::Read;
 use std::path::Path;
 
 use flate2::read::GzDecoder;
+use itertools::Itertools;
 
 use super::{CLUSTER, error, read};
 use crate::cluster::Gap;
 use crate::model::Kind;
-use crate::source::files::snapshot::{Header, write};
-use crate::source::files::{Recording, write_snapshot};
+use crate::source::files::Recording;
+use crate::source::files::snapshot::{Header, write, write_snapshot};
 
 /// The fixture, as a live connection with few rights might have it.
 fn recording() -> Recording {
     let mut recording = read(CLUSTER);
     let coverage = &mut recording.cluster.coverage;
-    coverage.set_gap(Kind::Volume, Some(Gap::Forbidden));
-    coverage.set_gap(Kind::Claim, Some(Gap::OnlyNamespace("payments".into())));
+    coverage.set_gap(Kind::Pv, Some(Gap::Forbidden));
+    coverage.set_gap(Kind::Pvc, Some(Gap::OnlyNamespace("payments".into())));
     coverage.set_gap(Kind::DeviceClass, Some(Gap::NotServed));
     coverage.set_gap(Kind::PodMetrics, Some(Gap::Failed("connection refused".into())));
-    coverage.set_gap(Kind::Budget, None);
+    coverage.set_gap(Kind::Pdb, None);
     coverage.set_skipped(Kind::Job, Some((2, "missing field".into())));
     coverage.note_change(Kind::Pod, "2026-03-02T08:12:00.5Z".parse().unwrap());
     Recording { at: "2026-03-02T08:20:00Z".parse().unwrap(), context: Some("acme-prod".into()), ..recording }

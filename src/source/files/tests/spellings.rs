@@ -136,5 +136,5 @@ fn times_and_the_version_come_from_the_data() {
 #[test]
 fn an_empty_list_closes_the_gap_of_its_kind() {
     let coverage = read(r#"{"kind":"PersistentVolumeList","apiVersion":"v1","items":null}"#).cluster.coverage;
-    assert_eq!((coverage.gap(Kind::Volume), coverage.gap(Kind::Claim)), (None, Some(&Gap::NotInFiles)));
+    assert_eq!((coverage.gap(Kind::Pv), coverage.gap(Kind::Pvc)), (None, Some(&Gap::NotInFiles)));
 }

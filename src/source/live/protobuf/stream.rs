@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::fields::{DELIMITED, Fields};
-use crate::source::wire::json::MOST_OBJECT_BYTES;
+use crate::source::wire::json::MAX_OBJECT_BYTES;
 
 /// Each reply and each watched object is this, then an envelope.
 const MAGIC: &[u8] = b"k8s\0";
@@ -22,7 +22,7 @@ fn strip_magic(bytes: &[u8]) -> Result<&[u8], Error> {
 }
 
 fn object_size(length: u64) -> Result<usize, Error> {
-    let size = usize::try_from(length).ok().filter(|size| *size <= MOST_OBJECT_BYTES);
+    let size = usize::try_from(length).ok().filter(|size| *size <= MAX_OBJECT_BYTES);
     size.ok_or_else(|| Error::new("an object of an impossible size"))
 }
 

@@ -1,0 +1,109 @@
+//! The nodes in the order of their names, with what makes a pass over thousands of them quick.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use imbl::Vector;
+use itertools::Itertools;
+
+use super::node_classes::NodeClasses;
+use super::node_info::NodeInfo;
+use crate::model::Text;
+
+/// What most passes need of a node. These lie side by side, where the nodes themselves are all over the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NodeSummary {
+    pub node_class: usize,
+    pub lowest_priority: i32,
+    pub has_pod_slot: bool,
+    /// Negative on an overcommitted node.
+    pub free_cpu: i64,
+    pub free_memory: i64,
+}
+
+impl NodeSummary {
+    fn of(node: &NodeInfo, node_class: usize) -> Self {
+        let (room, taken) = (&node.allocatable, &node.totals.requests);
+        Self {
+            node_class,
+            lowest_priority: node.totals.lowest_priority,
+            has_pod_slot: taken.pods < room.pods,
+            free_cpu: room.cpu.saturating_sub(taken.cpu),
+            free_memory: room.memory.saturating_sub(taken.memory),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeList {
+    nodes: Vector<Arc<NodeInfo>>,
+    summaries: Arc<Vec<NodeSummary>>,
+    positions: Arc<HashMap<Text, usize>>,
+    node_classes: Arc<NodeClasses>,
+}
+
+impl NodeList {
+    pub fn nodes(&self) -> &Vector<Arc<NodeInfo>> {
+        &self.nodes
+    }
+
+    pub fn summaries(&self) -> &[NodeSummary] {
+        &self.summaries
+    }
+
+    pub fn node_classes(&self) -> &NodeClasses {
+        &self.node_classes
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
+    /// No node may have its name yet.
+    pub fn insert(&mut self, node: NodeInfo) {
+        let (Ok(index) | Err(index)) = self.nodes.binary_search_by(|known| known.name().cmp(node.name()));
+        let positions = Arc::make_mut(&mut self.positions);
+        if index < self.nodes.len() {
+            positions.values_mut().filter(|later| **later >= index).for_each(|later| *later += 1);
+        }
+        positions.insert(node.name().clone(), index);
+        let node_class = Arc::make_mut(&mut self.node_classes).join(&node.node);
+        Arc::make_mut(&mut self.summaries).insert(index, NodeSummary::of(&node, node_class));
+        self.nodes.insert(index, Arc::new(node));
+    }
+
+    pub fn remove(&mut self, index: usize) -> Arc<NodeInfo> {
+        let node = self.nodes.remove(index);
+        let positions = Arc::make_mut(&mut self.positions);
+        positions.remove(node.name());
+        positions.values_mut().filter(|later| **later > index).for_each(|later| *later -= 1);
+        Arc::make_mut(&mut self.node_classes).leave(Arc::make_mut(&mut self.summaries).remove(index).node_class);
+        node
+    }
+
+    /// The node must keep its name.
+    pub fn update(&mut self, index: usize, change: impl FnOnce(&mut NodeInfo)) {
+        let (node, summary) = (Arc::make_mut(&mut self.nodes[index]), &mut Arc::make_mut(&mut self.summaries)[index]);
+        let (before, mut node_class) = (Arc::as_ptr(&node.node), summary.node_class);
+        change(node);
+        if Arc::as_ptr(&node.node) != before {
+            let node_classes = Arc::make_mut(&mut self.node_classes);
+            node_class = node_classes.join(&node.node);
+            node_classes.leave(summary.node_class);
+        }
+        *summary = NodeSummary::of(node, node_class);
+    }
+}
+
+/// The node classes' numbers depend on the order in which the nodes came, and so don't count.
+impl PartialEq for NodeList {
+    fn eq(&self, other: &Self) -> bool {
+        let are_alike = |(own, theirs): (&NodeSummary, &NodeSummary)| {
+            *own == NodeSummary { node_class: own.node_class, ..*theirs }
+                && self.node_classes.get(own.node_class) == other.node_classes.get(theirs.node_class)
+        };
+        self.nodes == other.nodes
+            && self.positions == other.positions
+            && self.summaries.iter().zip(other.summaries.iter()).all(are_alike)
+    }
+}

@@ -1,0 +1,173 @@
+//! Judgements that are shared among like pods, and carried over from one snapshot to the next.
+//!
+//! A large cluster changes faster than every pod can be judged in full. So each round checks only whether a verdict
+//! still holds, which is cheap, and renews the particulars of those that hold in turn.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{FitResult, can_judge, cycle};
+use crate::cluster::Cluster;
+use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles};
+use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text};
+
+/// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
+const RENEWED_PAIRS: usize = 40_000;
+
+/// What the engine reads of a pod. Pods with equal shapes get equal verdicts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct PodSignature {
+    namespace: Text,
+    labels: Labels,
+    owner: Option<Arc<Owner>>,
+    spec: Arc<PodSpec>,
+    /// Set where the pod's own name or status matters too.
+    identity: Option<Key>,
+}
+
+impl PodSignature {
+    fn of(pod: &Pod) -> Self {
+        let is_unique = pod.status().nominated_node.is_some()
+            || !pod.spec.resource_claims.is_empty()
+            || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
+        Self {
+            namespace: pod.namespace().clone(),
+            labels: pod.labels.clone(),
+            owner: pod.owner.clone(),
+            spec: pod.spec.clone(),
+            identity: is_unique.then(|| pod.key.clone()),
+        }
+    }
+}
+
+struct CachedResult {
+    fit_result: Arc<FitResult>,
+    /// The round in which it was made.
+    made: u64,
+    /// Whether each node's answer rested on that node alone when it was last checked.
+    is_local: bool,
+}
+
+#[derive(Default)]
+pub struct VerdictCache {
+    known: HashMap<PodSignature, CachedResult>,
+    round: u64,
+    last: Option<Cluster>,
+}
+
+impl VerdictCache {
+    /// Takes note that the cluster has changed.
+    pub fn next_round(&mut self) {
+        self.round += 1;
+    }
+
+    /// Whether another call of [`Self::judge`] would bring some particulars up to date.
+    pub fn is_behind(&self) -> bool {
+        self.known.values().any(|known| known.made < self.round)
+    }
+
+    /// For each pod its fit result, unless it has a node or the cluster can't be judged. Uses all cores.
+    pub fn judge(&mut self, cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>]) -> Vec<Option<Arc<FitResult>>> {
+        let (mut positions, mut distinct, is_judged) = (HashMap::default(), Vec::new(), can_judge(cluster));
+        let mut position = |pod: &Arc<Pod>| {
+            *positions.entry(PodSignature::of(pod)).or_insert_with_key(|signature| {
+                distinct.push((pod.clone(), self.known.remove(signature), signature.clone()));
+                distinct.len() - 1
+            })
+        };
+        let places = pods.iter().map(|pod| (is_judged && pod.node.is_none()).then(|| position(pod))).collect_vec();
+
+        let round = self.round;
+        let behind = distinct.iter_mut().map(|(_, known, _)| known);
+        let behind = behind.filter(|known| known.as_ref().is_some_and(|known| known.made < round));
+        let oldest = behind.sorted_by_key(|known| known.as_ref().map(|known| known.made));
+        oldest.take(RENEWED_PAIRS.div_ceil(cluster.nodes().len().max(1))).for_each(|known| *known = None);
+
+        let changed = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
+        let judge = |(pod, known, signature): (Arc<Pod>, Option<CachedResult>, PodSignature)| {
+            let placer = BatchPlacer::new(cycle(cluster, profiles, &pod));
+            let (cycle, is_local) = (placer.cycle(), placer.cycle().is_local());
+            if let Some(known) = known.filter(|known| known.holds(&placer, changed.as_deref())) {
+                return (signature, CachedResult { is_local, ..known });
+            }
+            let fit_result = Arc::new(FitResult::from_evaluation(cycle, &cycle.evaluate()));
+            (signature, CachedResult { fit_result, made: round, is_local })
+        };
+        let judged: Vec<_> = distinct.into_par_iter().map(judge).collect();
+        let fit_results = places.into_iter().map(|place| Some(judged[place?].1.fit_result.clone())).collect();
+        self.known = judged.into_iter().collect();
+        fit_results
+    }
+}
+
+impl CachedResult {
+    fn holds(&self, placer: &BatchPlacer<'_>, changed: Option<&[usize]>) -> bool {
+        let before = match (&self.fit_result.outcome, &self.fit_result.preemption) {
+            (Outcome::Aborted(_), _) | (_, Preemption::AwaitingVictims(_)) => return false,
+            (Outcome::Fits, _) => FitKind::Fits,
+            (_, Preemption::Possible(_)) => FitKind::Preempts,
+            _ => FitKind::Stuck,
+        };
+        // A node that is as it was still says no, unless its answer rests on something else.
+        match changed.filter(|_| before == FitKind::Stuck && self.is_local && placer.cycle().is_local()) {
+            Some(changed) => placer.best_fit(changed) == before,
+            None => placer.best_fit(&placer.scan(0).collect_vec()) == before,
+        }
+    }
+}
+
+/// The positions of the nodes that have changed or may have lost a nomination, or `None` if nodes have come or gone.
+fn changed_nodes(before: &Cluster, after: &Cluster) -> Option<Vec<usize>> {
+    let changed = before.nodes().iter().zip(after.nodes()).positions(|(old, new)| !Arc::ptr_eq(old, new));
+    let promised = before.nominations().filter_map(|(node, _)| after.node_index(node));
+    (before.nodes().len() == after.nodes().len()).then(|| changed.chain(promised).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Features, Kind, Version};
+    use crate::simulation::tests::{asking, namespaced, node, nodes};
+
+    #[test]
+    fn a_verdict_changes_at_once_and_the_particulars_follow() {
+        let (mut cluster, profiles) = (Cluster::new(Features::new(Version::NEWEST, &[])), Profiles::default());
+        let pod = |number: usize| {
+            let zone = if number == 99 { "new" } else { "none" };
+            let spec =
+                asking("1", json!({ "nodeSelector": { "topology.kubernetes.io/zone": zone }, "priority": number }));
+            namespaced(Kind::Pod, &format!("pod-{number:02}"), &spec)
+        };
+        for object in nodes(2000).into_iter().chain((0..100).map(pod)) {
+            cluster.put(object);
+        }
+        let judge = |cache: &mut VerdictCache, cluster: &Cluster| {
+            cache.judge(cluster, &profiles, &cluster.waiting_pods().collect_vec()).into_iter().flatten().collect_vec()
+        };
+        let mut cache = VerdictCache::default();
+        judge(&mut cache, &cluster);
+
+        cluster.put(node("fresh", "new"));
+        cache.next_round();
+        let soon = judge(&mut cache, &cluster);
+        assert_eq!(soon[99].outcome, Outcome::Fits);
+        assert!(cache.is_behind() && soon[98].nodes == 2000);
+
+        cluster.put(node("n7", "none"));
+        cache.next_round();
+        assert!(judge(&mut cache, &cluster).iter().all(|fit_result| fit_result.outcome == Outcome::Fits));
+
+        cluster.put(node("n7", "a"));
+        cache.next_round();
+        let mut latest = judge(&mut cache, &cluster);
+        while cache.is_behind() {
+            latest = judge(&mut cache, &cluster);
+        }
+        assert_eq!(latest, judge(&mut VerdictCache::default(), &cluster));
+    }
+}

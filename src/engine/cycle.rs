@@ -1,0 +1,272 @@
+//! One scheduling attempt: prepare each plugin once, then ask it about each node.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::plugins::{self, Filter, Placement, Prepared};
+use super::profile::{Plugin, Point, Profile, Profiles};
+use super::reason::{Reason, Rejection};
+use super::shortcuts::ClassResult;
+use super::view::NodeView;
+use crate::cluster::{Cluster, NodeInfo, PodInfo};
+use crate::model::{Feature, Features, Pod, PodResources, Text};
+
+/// What every plugin may read.
+#[derive(Clone)]
+pub struct Context<'a> {
+    pub cluster: &'a Cluster,
+    pub profile: &'a Profile,
+    pub pod: &'a Pod,
+    pub resources: Arc<PodResources>,
+    pub features: Features,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(cluster: &'a Cluster, profile: &'a Profile, pod: &'a Pod) -> Self {
+        let features = cluster.features();
+        Self { cluster, profile, pod, resources: Arc::new(PodResources::incoming(&pod.spec, features)), features }
+    }
+}
+
+/// How the scheduler's own attempt ends before it looks at any node.
+pub enum EarlyEnd {
+    Rejected { text: String, resolvable: bool },
+    Aborted(String),
+}
+
+/// The only nodes that the scheduler looks at, and the plugins that chose them.
+pub struct Narrowing {
+    pub names: BTreeSet<Text>,
+    pub plugins: Vec<Plugin>,
+}
+
+pub struct PreparedFilter<'a> {
+    pub plugin: Plugin,
+    pub filter: Box<dyn Filter + 'a>,
+}
+
+impl PreparedFilter<'_> {
+    pub fn check(&self, node: NodeView<'_>, found: &mut Vec<Rejection>) {
+        self.filter.check(node, &mut |reason| found.push(Rejection { plugin: self.plugin, reason }));
+    }
+}
+
+pub struct SchedulingCycle<'a> {
+    pub(super) context: Context<'a>,
+    pub(super) filters: Vec<PreparedFilter<'a>>,
+    pub(super) early_end: Option<EarlyEnd>,
+    pub(super) narrowing: Option<Narrowing>,
+    /// The pods that this one must leave room for, by the node that they are nominated to.
+    nominated: BTreeMap<&'a str, Vec<PodInfo>>,
+    /// See [`Self::is_special`]. Sorted.
+    special: Vec<usize>,
+    /// By node class, each made when it is first needed.
+    pub(super) class_results: Vec<OnceCell<ClassResult>>,
+}
+
+impl<'a> SchedulingCycle<'a> {
+    /// Leaves out the plugins for which `skipped` holds, such as those whose objects can't be read.
+    pub fn without(
+        cluster: &'a Cluster,
+        profiles: &'a Profiles,
+        pod: &'a Pod,
+        skipped: impl Fn(Plugin) -> bool,
+    ) -> Self {
+        let context = Context::new(cluster, profiles.judging(pod), pod);
+        let (profile, features) = (context.profile, context.features);
+        let runs = |plugin: &Plugin| plugin.is_available(features) && !skipped(*plugin);
+        let mut cycle = Self {
+            nominated: nominated(&context, profiles),
+            context,
+            filters: Vec::new(),
+            early_end: None,
+            narrowing: None,
+            special: Vec::new(),
+            class_results: std::iter::repeat_with(OnceCell::new).take(cluster.node_classes().bound()).collect(),
+        };
+
+        let mut pre_filtered = BTreeMap::new();
+        for plugin in profile.pre_filters.iter().copied().filter(runs) {
+            let prepared = plugins::prepare(plugin, &cycle.context);
+            cycle.note_pre_filter(plugin, &prepared);
+            pre_filtered.insert(plugin, prepared);
+        }
+        // A plugin that is enabled only as a pre-filter can still turn the pod away.
+        let turns_away =
+            |plugin: &Plugin| matches!(pre_filtered.get(plugin), Some(Prepared::Reject(_) | Prepared::Only(..)));
+        let extra: Vec<_> = profile
+            .pre_filters
+            .iter()
+            .copied()
+            .filter(|plugin| turns_away(plugin) && !profile.filters.contains(plugin))
+            .collect();
+        for plugin in profile.filters.iter().copied().filter(runs).chain(extra) {
+            let prepared = pre_filtered.remove(&plugin).unwrap_or_else(|| cycle.prepare_without_pre_filter(plugin));
+            cycle.filters.extend(prepared.into_filter().map(|filter| PreparedFilter { plugin, filter }));
+        }
+        let named = cycle.narrowing.iter().flat_map(|narrowing| &narrowing.names).map(Text::as_str);
+        let special = named.chain(cycle.nominated.keys().copied()).chain(pod.status().nominated_node.as_deref());
+        cycle.special = special.filter_map(|name| cluster.node_index(name)).sorted().collect();
+        cycle
+    }
+
+    pub fn context(&self) -> &Context<'a> {
+        &self.context
+    }
+
+    fn prepare_without_pre_filter(&self, plugin: Plugin) -> Prepared<'a> {
+        let copes = matches!(plugin, Plugin::NodeAffinity | Plugin::NodeVolumeLimits | Plugin::VolumeZone);
+        if copes || !plugin.implements(Point::PreFilter) {
+            return plugins::prepare(plugin, &self.context);
+        }
+        Prepared::Reject(Reason::Error(format!("reading \"PreFilter{plugin}\" from cycleState: not found").into()))
+    }
+
+    /// Follows the scheduler through its pre-filters, up to the one at which it stops.
+    fn note_pre_filter(&mut self, plugin: Plugin, prepared: &Prepared<'_>) {
+        if self.early_end.is_some() {
+            return;
+        }
+        let features = self.context.features;
+        self.early_end = match prepared {
+            Prepared::Skip | Prepared::Check(_) => None,
+            Prepared::Reject(Reason::Error(text)) => {
+                Some(EarlyEnd::Aborted(format!("running PreFilter plugin \"{plugin}\": {text}")))
+            }
+            Prepared::Reject(reason) => {
+                Some(EarlyEnd::Rejected { text: reason.scheduler_text(features).into(), resolvable: false })
+            }
+            Prepared::Only(names, _) => {
+                let narrowing =
+                    self.narrowing.get_or_insert_with(|| Narrowing { names: names.clone(), plugins: Vec::new() });
+                narrowing.names.retain(|name| names.contains(name));
+                narrowing.plugins.push(plugin);
+                let text = match narrowing.plugins.as_slice() {
+                    [only] => format!("node(s) didn't satisfy plugin {only}"),
+                    several => {
+                        format!("node(s) didn't satisfy plugin(s) [{}] simultaneously", several.iter().join(" "))
+                    }
+                };
+                let resolvable = features.has(Feature::EmptyNarrowingIsResolvable);
+                narrowing.names.is_empty().then_some(EarlyEnd::Rejected { text, resolvable })
+            }
+        };
+    }
+
+    /// Whether a nomination or a narrowing names the node, so that its node class can't speak for it.
+    pub(super) fn is_special(&self, index: usize) -> bool {
+        self.special.binary_search(&index).is_ok()
+    }
+
+    /// Whether narrowing keeps the scheduler from looking at the node.
+    pub(super) fn passes_over(&self, index: usize) -> bool {
+        self.narrowing.as_ref().is_some_and(|narrowing| {
+            let Context { cluster, pod, .. } = self.context;
+            let name = cluster.nodes()[index].name();
+            !narrowing.names.contains(name) && pod.status().nominated_node.as_ref() != Some(name)
+        })
+    }
+
+    fn nominated_to(&self, node: &NodeInfo) -> &[PodInfo] {
+        self.nominated.get(node.name().as_str()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Every failing plugin. Each must pass both with the nominated pods and without them.
+    pub fn rejections(&self, node: &NodeInfo) -> Vec<Rejection> {
+        let (plain, added) = (NodeView::of(node), self.nominated_to(node));
+        let mut all = Vec::new();
+        for prepared in &self.filters {
+            let before = all.len();
+            let mut check = |view| {
+                prepared.check(view, &mut all);
+                all.len() == before
+            };
+            if check(NodeView { added, ..plain }) && !added.is_empty() {
+                check(plain);
+            }
+        }
+        all
+    }
+
+    /// The findings of the first plugin that fails, as the scheduler runs them, with `removed` gone from the node.
+    pub(super) fn first_failure(&self, node: &NodeInfo, removed: &[&PodInfo]) -> Vec<Rejection> {
+        let added = self.nominated_to(node);
+        let passes = [Some(added), Some(&[][..]).filter(|_| !added.is_empty())];
+        let mut found = Vec::new();
+        let _ = passes.into_iter().flatten().cartesian_product(&self.filters).try_for_each(|(added, prepared)| {
+            prepared.check(NodeView { info: node, added, removed }, &mut found);
+            if found.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        found
+    }
+
+    /// Whether the pod fits the node once `removed` are gone. Quicker than asking why not.
+    pub fn admits(&self, node: &NodeInfo, removed: &[&PodInfo]) -> bool {
+        let passes =
+            |added| self.filters.iter().all(|prepared| prepared.filter.passes(NodeView { info: node, added, removed }));
+        let added = self.nominated_to(node);
+        passes(added) && (added.is_empty() || passes(&[]))
+    }
+
+    /// The positions of the only nodes that can pass, where that is known without looking at them.
+    pub(super) fn narrowed_to(&self) -> Option<Vec<usize>> {
+        if self.early_end.is_some() {
+            return Some(Vec::new());
+        }
+        let names = &self.narrowing.as_ref()?.names;
+        Some(names.iter().filter_map(|name| self.context.cluster.node_index(name)).collect())
+    }
+
+    /// Has the filters count `twin`, a pod like this attempt's own, as placed on the node.
+    pub(super) fn assume(&mut self, twin: &Arc<Pod>, node: &NodeInfo) {
+        if self.filters.iter().any(|prepared| prepared.filter.counts_twins()) {
+            self.class_results.fill_with(OnceCell::new);
+            self.filters.iter_mut().for_each(|prepared| prepared.filter.assume(twin, node));
+        }
+    }
+
+    /// Whether each node's answer depends only on that node, its pods and its nominations.
+    pub fn is_local(&self) -> bool {
+        self.filters.iter().all(|prepared| prepared.plugin <= Plugin::NodeResourcesFit)
+    }
+
+    /// The first plugin that rejects the node, if any does.
+    pub fn stopped_by(&self, node: &NodeInfo) -> Option<Plugin> {
+        self.first_failure(node, &[]).first().map(|rejection| rejection.plugin)
+    }
+
+    /// The volumes and devices that the pod would take on a node that it fits.
+    pub fn placement(&self, node: &NodeInfo) -> Placement {
+        let mut placement = Placement::default();
+        for prepared in &self.filters {
+            prepared.filter.reserve(node, &mut placement);
+        }
+        placement
+    }
+
+    /// What the scheduler records for a node. With nominated pods that can differ from the head of the full list.
+    pub(super) fn recorded<'r>(&self, index: usize, all: &'r [Rejection]) -> Cow<'r, [Rejection]> {
+        if self.is_special(index) {
+            self.first_failure(&self.context.cluster.nodes()[index], &[]).into()
+        } else {
+            all.into()
+        }
+    }
+}
+
+fn nominated<'a>(context: &Context<'a>, profiles: &Profiles) -> BTreeMap<&'a str, Vec<PodInfo>> {
+    let Context { cluster, pod, features, .. } = *context;
+    let counts = |other: &&Arc<Pod>| {
+        other.key != pod.key
+            && other.priority() >= pod.priority()
+            && profiles.serving(other).is_some()
+            && (other.spec.scheduling_gates.is_empty() || features.has(Feature::GatedPodsHoldNominations))
+    };
+    let pod_infos = |pods: &[Arc<Pod>]| pods.iter().filter(counts).map(|other| cluster.pod_info(other)).collect();
+    cluster.nominations().map(|(node, pods)| (node.as_str(), pod_infos(pods))).collect()
+}

@@ -1,0 +1,100 @@
+//! Disruption budgets, as the eviction API reads them.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::cancel::Cancelled;
+use super::decision::{Action, EvictionDenial, RemovalCause};
+use super::driver::Simulation;
+use crate::cluster::Cluster;
+use crate::model::{Key, Pdb, Phase, Pod, Text};
+
+fn is_healthy(pod: &Pod) -> bool {
+    pod.ready && !pod.is_terminating()
+}
+
+/// A count, or a percentage of `whole` rounded up.
+fn scaled(bound: &Text, whole: impl FnOnce() -> usize) -> Option<usize> {
+    match bound.strip_suffix('%') {
+        Some(percent) => Some(percent.parse::<usize>().ok()?.saturating_mul(whole()).div_ceil(100)),
+        None => bound.parse().ok(),
+    }
+}
+
+/// How many of the budget's pods are healthy, and how many must be. Its status would not follow the simulation.
+fn standing(cluster: &Cluster, budget: &Pdb) -> (usize, usize) {
+    let selects = |labels: &_| budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
+    let pods = cluster.placed_pods(&budget.metadata.namespace, selects).collect_vec();
+    let expected = || {
+        let workloads =
+            pods.iter().dedup_by(|a, b| a.owner.is_some() && a.owner == b.owner).map(|pod| cluster.workload_of(pod));
+        let size = |id| {
+            cluster.workload(&id).map_or_else(|| cluster.pods_of(&id).count(), |workload| workload.wanted(&id.kind))
+        };
+        workloads.unique().map(size).sum::<usize>()
+    };
+    let needed = scaled(&budget.spec.max_unavailable, expected)
+        .map(|most| expected().saturating_sub(most))
+        .or_else(|| scaled(&budget.spec.min_available, expected))
+        .unwrap_or_else(|| budget.status.desired_healthy.try_into().unwrap_or(0));
+    (pods.iter().filter(|pod| is_healthy(pod)).count(), needed)
+}
+
+fn covering<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
+    cluster.objects().pdbs.in_namespace(pod.namespace()).filter(|budget| budget.selects(pod))
+}
+
+/// What keeps the pod from being evicted now, if anything does.
+pub fn eviction_denial(cluster: &Cluster, pod: &Pod) -> Option<EvictionDenial> {
+    if pod.phase == Phase::Pending || pod.is_finished() || pod.is_terminating() {
+        return None;
+    }
+    match covering(cluster, pod).collect_vec()[..] {
+        [] => None,
+        [budget] => {
+            let (healthy, needed) = standing(cluster, budget);
+            let always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow";
+            let allowed = healthy > needed || (!pod.ready && (always || (healthy == needed && needed > 0)));
+            (!allowed).then(|| EvictionDenial::Pdb { budget: budget.metadata.key(), healthy, needed })
+        }
+        ref several => Some(EvictionDenial::SeveralPdbs(several.iter().map(|budget| budget.metadata.key()).collect())),
+    }
+}
+
+pub fn broken_by_losing(cluster: &Cluster, pod: &Pod) -> Vec<Key> {
+    let has_none_to_spare = |budget: &&Arc<Pdb>| {
+        let (healthy, needed) = standing(cluster, budget);
+        healthy <= needed
+    };
+    covering(cluster, pod)
+        .filter(|_| is_healthy(pod))
+        .filter(has_none_to_spare)
+        .map(|budget| budget.metadata.key())
+        .collect()
+}
+
+impl Simulation {
+    /// Keeps trying, as kubectl does: a budget allows the next eviction once the last replacement is ready.
+    pub(super) fn evict_all(&mut self, mut pods: Vec<Arc<Pod>>) -> Result<(), Cancelled> {
+        loop {
+            let (mut denied, tried) = (Vec::new(), pods.len());
+            for pod in pods {
+                match eviction_denial(&self.cluster, &pod) {
+                    _ if !self.holds(&pod) => {}
+                    None => self.disrupt(&pod, RemovalCause::Evicted),
+                    Some(obstacle) => denied.push((pod, obstacle)),
+                }
+            }
+            let decided = self.journal.decisions.len();
+            self.settle()?;
+            if denied.len() == tried && self.journal.decisions.len() == decided {
+                for (pod, obstacle) in denied {
+                    self.decide(&pod, Action::Blocked(obstacle));
+                }
+                return Ok(());
+            }
+            pods = denied.into_iter().map(|(pod, _)| pod).collect();
+        }
+    }
+}

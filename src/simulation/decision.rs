@@ -1,0 +1,159 @@
+//! What happens in a simulation, one thing at a time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::cluster::Cluster;
+use crate::diagnosis;
+use crate::engine::{Plugin, Profiles};
+use crate::model::{Key, Pod, Quantity, Taint, Text, WorkloadId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// As it stood just before.
+    pub pod: Arc<Pod>,
+    pub action: Action,
+    /// How many changes to the cluster its step had made by then.
+    pub(super) changes_before: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Placed(Text),
+    Stuck,
+    /// The pod fits this node once the victims are gone.
+    Preempts {
+        node: Text,
+        victims: Vec<Arc<Pod>>,
+    },
+    /// `lost` if nothing will replace it.
+    Removed {
+        cause: RemovalCause,
+        lost: bool,
+    },
+    Blocked(EvictionDenial),
+    /// The API server would not create it.
+    Refused(Refusal),
+}
+
+/// Why a pod goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RemovalCause {
+    Rescheduled,
+    Evicted,
+    Deleted,
+    Taint { taint: Arc<Taint>, after_seconds: i64 },
+    NodeRemoved,
+    PreemptedBy(Key),
+    Rollout,
+    ScaledDown,
+}
+
+/// Why an eviction is denied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EvictionDenial {
+    Pdb {
+        budget: Key,
+        healthy: usize,
+        needed: usize,
+    },
+    /// The eviction API gives up on a pod that more than one budget covers.
+    SeveralPdbs(Vec<Key>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Quota {
+        quota: Text,
+        resource: Text,
+        request: Quantity,
+        left: Quantity,
+    },
+    /// A quota counts this resource, so every container must name it.
+    Unspecified {
+        quota: Text,
+        resource: Text,
+    },
+    OutOfRange {
+        range: Text,
+        container: Text,
+        resource: Text,
+        amount: Quantity,
+        bound: Quantity,
+    },
+    NoSuchClass {
+        kind: &'static str,
+        name: Text,
+    },
+}
+
+/// What a step has to say besides its decisions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// `limit` is the filter that rejects most nodes in the end, or `None` if counting stopped first.
+    Fits {
+        workload: WorkloadId,
+        more: usize,
+        limit: Option<Plugin>,
+        quota: Option<Text>,
+    },
+    /// The controller's own object is missing, so its size and template were taken from its pods.
+    Inferred(WorkloadId),
+    /// Its controller doesn't replace pods when the template changes, or is paused.
+    NoRollout(WorkloadId),
+    /// A Job's template is fixed, so the Job was made anew.
+    Recreated(WorkloadId),
+    StatefulPodsForced,
+    /// These tolerate the outage for ever, so they stay on their dead node.
+    Stranded(usize),
+    ScopedQuotaIgnored(Key),
+    NothingToPlaceAgain,
+    /// As the real scheduler does on large clusters, only some of the feasible nodes were scored.
+    Sampled,
+}
+
+/// The working behind one decision of the scheduler.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Detail {
+    pub nodes: usize,
+    /// In the scheduler's order of filters. A node is listed under the first that rejects it.
+    pub removed: Vec<(Plugin, Vec<Text>)>,
+    /// Every feasible node, the best first.
+    pub scores: Vec<Ranked>,
+}
+
+/// A feasible node, its total, and its weighted score by plugin.
+pub type Ranked = (Text, i64, Vec<(Plugin, i64)>);
+
+impl Decision {
+    /// The node that the pod goes to, leaves or can't leave.
+    pub fn node(&self) -> Option<&Text> {
+        match &self.action {
+            Action::Placed(node) | Action::Preempts { node, .. } => Some(node),
+            _ => self.pod.node.as_ref(),
+        }
+    }
+
+    /// Whether it is the scheduler's, and so has a [`Detail`].
+    pub fn is_scheduling(&self) -> bool {
+        matches!(self.action, Action::Placed(_) | Action::Stuck | Action::Preempts { .. })
+    }
+}
+
+impl Detail {
+    pub(super) fn new(cluster: &Cluster, profiles: &Profiles, pod: &Pod) -> Self {
+        let cycle = diagnosis::cycle(cluster, profiles, pod);
+        let (mut removed, mut feasible) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for (index, node) in cluster.nodes().iter().enumerate() {
+            match cycle.stopped_by(node) {
+                Some(plugin) => removed.entry(plugin).or_default().push(node.name().clone()),
+                None => feasible.push(index),
+            }
+        }
+        let mut removed = Vec::from_iter(removed);
+        removed.sort_by_key(|(plugin, _)| cycle.context().profile.filters.iter().position(|known| known == plugin));
+        let scores = cycle.rank(&feasible).into_iter();
+        let scores = scores.map(|score| (cluster.nodes()[score.node].name().clone(), score.total, score.by_plugin));
+        Self { nodes: cluster.nodes().len(), removed, scores: scores.collect() }
+    }
+}

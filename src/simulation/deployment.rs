@@ -1,0 +1,169 @@
+//! Deployments: moving replicas from earlier ReplicaSets to the current one, within the rollout's bounds.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::controller::{Controller, Revision, as_model, follows, from_template, live_pods, owner, same_set};
+use super::decision::RemovalCause;
+use super::driver::Simulation;
+use crate::cluster::Cluster;
+use crate::model::{Annotations, Key, Object, Pod, TEMPLATE_HASH_LABEL, Text, Workload, WorkloadId};
+
+fn revision_number(set: &Workload) -> u64 {
+    set.metadata.annotation(|all| &all.revision).and_then(|number| number.parse().ok()).unwrap_or(0)
+}
+
+fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
+    let sets = cluster.objects().replica_sets.in_namespace(&id.key.namespace);
+    sets.filter(|set| set.metadata.controller().is_some_and(|owner| owner.kind == id.kind && owner.name == id.key.name))
+}
+
+fn set_key(revision: &Revision) -> Option<Key> {
+    revision.model.owner.as_ref().map(|owner| revision.model.key.sibling(&owner.name))
+}
+
+/// Leaves `current` owned by the Deployment itself if no ReplicaSet has the template yet.
+pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Arc<Pod>]) {
+    let template = &controller.workload.spec.template;
+    let mut found = Vec::new();
+    for set in sets_of(cluster, &controller.id) {
+        let id = WorkloadId::new("ReplicaSet", set.metadata.key());
+        let own = &set.spec.template;
+        let is_current = !controller.is_listed
+            || (own.spec == template.spec
+                && own.metadata.labels.without(TEMPLATE_HASH_LABEL) == template.metadata.labels);
+        let replicas = set.wanted("ReplicaSet");
+        if is_current || replicas > 0 {
+            let model =
+                cluster.owned_by(&id).first().map_or_else(|| from_template(cluster, &id, own), |pod| as_model(pod));
+            found.push((
+                (is_current, revision_number(set), set.metadata.creation_timestamp),
+                Revision { model, replicas },
+            ));
+        }
+    }
+    // Many dumps hold the pods without their ReplicaSets.
+    for pod in pods {
+        if !found.iter().any(|(_, revision)| same_set(pod, &revision.model)) {
+            let replicas = pods.iter().filter(|other| same_set(pod, other)).count();
+            found.push((
+                (!controller.is_listed || follows(pod, template), 0, pod.created),
+                Revision { model: as_model(pod), replicas },
+            ));
+        }
+    }
+    found.sort_by_key(|(order, _)| *order);
+    controller.current = match found.pop_if(|((is_current, ..), _)| *is_current || controller.workload.spec.paused) {
+        Some((_, revision)) => revision,
+        None => Revision { model: from_template(cluster, &controller.id, template), replicas: 0 },
+    };
+    controller.earlier =
+        found.into_iter().map(|(_, revision)| revision).filter(|revision| revision.replicas > 0).collect();
+}
+
+impl Simulation {
+    /// Makes a ReplicaSet for the Deployment's template, with no replicas yet.
+    pub(super) fn add_revision(&mut self, controller: &mut Controller, model: Pod) {
+        if controller.workload.spec.paused {
+            return;
+        }
+        let (id, label) = (&controller.id, Text::constant(TEMPLATE_HASH_LABEL));
+        let (hash, key) = loop {
+            let hash = Text::from(format!("rev{}", self.next_serial()));
+            let key = id.key.sibling(&format!("{}-{hash}", id.key.name).into());
+            if self.cluster.objects().replica_sets.get(&key).is_none() {
+                break (hash, key);
+            }
+        };
+        let mut set = Workload { spec: controller.workload.spec.clone(), ..Workload::default() };
+        (set.metadata.namespace, set.metadata.name) = (key.namespace, key.name);
+        set.metadata.owner_references.push(owner(&id.kind, &id.key.name));
+        let number = sets_of(&self.cluster, id).map(|set| revision_number(set)).max().unwrap_or(0).saturating_add(1);
+        set.metadata.annotations =
+            Some(Box::new(Annotations { revision: Some(number.to_string().into()), ..Annotations::default() }));
+        set.spec.replicas = Some(0);
+        for labels in
+            [&mut set.spec.template.metadata.labels, &mut set.spec.selector.get_or_insert_default().match_labels]
+        {
+            *labels = labels.with(label.clone(), hash.clone());
+        }
+        let owner = Some(Arc::new(owner("ReplicaSet", &set.metadata.name)));
+        let model = self.readmitted(Pod { labels: model.labels.with(label, hash), owner, ..model });
+        self.put(Object::ReplicaSet(Arc::new(set)));
+        let previous = std::mem::replace(&mut controller.current, Revision { model, replicas: 0 });
+        controller.earlier.push(previous);
+    }
+
+    pub(super) fn sync_deployment(&mut self, controller: &mut Controller) {
+        if controller.current.model.is_owned_by("Deployment") {
+            self.add_revision(controller, controller.current.model.clone());
+        }
+        loop {
+            let pods = live_pods(&self.cluster, &controller.id);
+            let mut moved = false;
+            let revisions = controller.earlier.iter().chain([&controller.current]).cloned().collect_vec();
+            for (index, revision) in revisions.iter().enumerate() {
+                let cause =
+                    if index < controller.earlier.len() { RemovalCause::Rollout } else { RemovalCause::ScaledDown };
+                let changes = self.journal.change_count();
+                self.resize(controller, revision, &pods, &cause);
+                moved |= self.journal.change_count() > changes;
+                self.record_size(revision);
+            }
+            controller.earlier.retain(|revision| revision.replicas > 0);
+            let pods = if moved { live_pods(&self.cluster, &controller.id) } else { pods };
+            if !shift_replicas(controller, &pods) {
+                return;
+            }
+            controller.refusal = None;
+        }
+    }
+
+    fn record_size(&mut self, revision: &Revision) {
+        let set = set_key(revision).and_then(|key| self.cluster.objects().replica_sets.get(&key));
+        if let Some(set) = set.filter(|set| set.wanted("ReplicaSet") != revision.replicas) {
+            let mut set = Workload::clone(set);
+            set.spec.replicas = revision.replicas.try_into().ok();
+            self.put(Object::ReplicaSet(Arc::new(set)));
+        }
+    }
+}
+
+/// One move of the rollout. Returns whether it changed any ReplicaSet's size.
+fn shift_replicas(controller: &mut Controller, pods: &[Arc<Pod>]) -> bool {
+    let wanted = controller.replicas();
+    let Controller { workload, current, earlier, .. } = controller;
+    let (surge, unavailable) = workload.rollout_bounds();
+    let total = current.replicas + earlier.iter().map(|revision| revision.replicas).sum::<usize>();
+    let room = wanted.saturating_add(surge).saturating_sub(total);
+    let size = match workload.spec.strategy.kind.as_str() {
+        _ if earlier.is_empty() => wanted,
+        _ if workload.spec.paused => return false,
+        "Recreate" => current.replicas.min(wanted),
+        _ => current.replicas.saturating_add(room).min(wanted),
+    };
+    if std::mem::replace(&mut current.replicas, size) != size {
+        return true;
+    }
+
+    let ready = |revision: &Revision| pods.iter().filter(|pod| pod.ready && same_set(pod, &revision.model)).count();
+    let least_ready = wanted.saturating_sub(unavailable);
+    let mut allowed = match workload.spec.strategy.kind.as_str() {
+        "Recreate" => total,
+        _ => total.saturating_sub(least_ready + current.replicas.saturating_sub(ready(current))),
+    };
+    let mut spare =
+        if allowed == 0 { 0 } else { pods.iter().filter(|pod| pod.ready).count().saturating_sub(least_ready) };
+    let mut removed = 0;
+    // Old replicas that aren't ready go first, since losing them costs nothing.
+    for revision in earlier.iter_mut() {
+        let count = revision.replicas.saturating_sub(ready(revision)).min(allowed);
+        (revision.replicas, allowed, removed) = (revision.replicas - count, allowed - count, removed + count);
+    }
+    for revision in earlier {
+        let count = revision.replicas.min(spare);
+        (revision.replicas, spare, removed) = (revision.replicas - count, spare - count, removed + count);
+    }
+    removed > 0
+}

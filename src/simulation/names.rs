@@ -1,0 +1,181 @@
+//! How steps name things, and finding what they name.
+
+use std::fmt;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::error::StepError;
+use crate::cluster::{Cluster, NodeInfo};
+use crate::model::{Key, Pod, Pvc, Text, WorkloadId};
+
+const KINDS: [&str; 7] =
+    ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "ReplicationController"];
+pub const CLAIM_KINDS: [&str; 3] = ["pvc", "claim", "persistentvolumeclaim"];
+pub const NODE_KINDS: [&str; 3] = ["node", "nodes", "no"];
+
+/// `[NAMESPACE/][KIND/]NAME`, as typed. It is looked up only when its step is taken, since earlier steps may make it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    namespace: Option<Text>,
+    kind: Option<Text>,
+    name: Text,
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
+    let word = word.to_lowercase();
+    let most = (word.len() / 3).clamp(1, 4);
+    let distance = |other: &str| {
+        let typo =
+            (other.len().abs_diff(word.len()) <= most).then(|| strsim::osa_distance(&word, &other.to_lowercase()));
+        let cut_short = || (word.len() > 2 && other.starts_with(&word)).then_some(most + 1);
+        typo.filter(|distance| *distance <= most).or_else(cut_short)
+    };
+    let scored = known.into_iter().filter_map(|other| Some((distance(other.as_ref())?, other)));
+    scored.min_by_key(|(distance, _)| *distance).map(|(_, other)| other)
+}
+
+fn workload_kind(word: &str) -> Option<&'static str> {
+    KINDS.into_iter().find(|kind| WorkloadId::new(kind, Key::default()).is_kind(word))
+}
+
+impl Name {
+    pub fn pod(key: &Key) -> Self {
+        Self::from(&WorkloadId::new("Pod", key.clone()))
+    }
+
+    pub fn claim(key: &Key) -> Self {
+        Self { namespace: Some(key.namespace.clone()), kind: Some("pvc".into()), name: key.name.clone() }
+    }
+
+    pub(super) fn parse(word: &str) -> Result<Self, StepError> {
+        let is_kind =
+            |word: &str| workload_kind(word).is_some() || CLAIM_KINDS.contains(&word) || NODE_KINDS.contains(&word);
+        let parts = word.split('/').collect_vec();
+        let (namespace, kind, name) = match parts[..] {
+            _ if parts.len() > 3 || parts.contains(&"") => {
+                return Err(StepError::malformed(word, "a name such as deploy/web or shop/deploy/web"));
+            }
+            [namespace, kind, name] => (Some(namespace), Some(kind), name),
+            [kind, name] if is_kind(kind) => (None, Some(kind), name),
+            [namespace, name] => (Some(namespace), None, name),
+            _ => (None, None, word),
+        };
+        Ok(Self { namespace: namespace.map(Text::new), kind: kind.map(Text::new), name: name.into() })
+    }
+
+    pub(super) fn default_to(&mut self, namespace: &Text) {
+        self.namespace.get_or_insert_with(|| namespace.clone());
+    }
+
+    pub(super) fn is_claim(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| CLAIM_KINDS.contains(&kind.as_str()))
+    }
+
+    /// The name of a node, if that is what this can be.
+    pub(super) fn as_node(&self) -> Option<&Text> {
+        let is_node = self.kind.as_ref().is_none_or(|kind| NODE_KINDS.contains(&kind.as_str()));
+        (is_node && self.namespace.is_none()).then_some(&self.name)
+    }
+
+    /// For something that is yet to be made.
+    pub(super) fn new_key(&self) -> Key {
+        Key::new(self.namespace.as_ref().unwrap_or(&Text::constant("default")), &self.name)
+    }
+
+    fn matches(&self, key: &Key) -> bool {
+        key.name == self.name && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+    }
+
+    /// A workload, or a single pod as one of kind `Pod`.
+    pub fn find(&self, cluster: &Cluster) -> Result<WorkloadId, StepError> {
+        let is_meant =
+            |id: &WorkloadId| self.matches(&id.key) && self.kind.as_ref().is_none_or(|kind| id.is_kind(kind));
+        if let (Some(namespace), Some(kind)) = (&self.namespace, self.kind.as_deref().and_then(workload_kind)) {
+            let id = WorkloadId::new(kind, Key::new(namespace, &self.name));
+            if cluster.workload(&id).is_some() || cluster.pods_of(&id).next().is_some() {
+                return Ok(id);
+            }
+        }
+        let pods = cluster.objects().pods.iter().filter(|pod| self.matches(&pod.key));
+        let pods = pods.map(|pod| WorkloadId::new("Pod", pod.key.clone()));
+        let found = workloads(cluster).into_iter().chain(pods).filter(is_meant).collect_vec();
+        self.only(found, || self.unknown(cluster))
+    }
+
+    pub fn find_pod(&self, cluster: &Cluster) -> Result<Arc<Pod>, StepError> {
+        let id = self.find(cluster)?;
+        cluster.pod(&id.key).filter(|_| id.kind == "Pod").cloned().ok_or_else(|| StepError::Unknown {
+            word: self.to_string().into(),
+            expected: "a single pod",
+            suggestion: cluster.pods_of(&id).next().map(|pod| pod.key.to_string().into()),
+        })
+    }
+
+    pub fn find_claim(&self, cluster: &Cluster) -> Result<Arc<Pvc>, StepError> {
+        let claims = &cluster.objects().pvcs;
+        let keys = || claims.iter().map(|claim| claim.metadata.key());
+        let unknown = || StepError::unknown(&self.name, "a volume claim", keys().map(|key| key.name.to_string()));
+        let key = self.only(keys().filter(|key| self.matches(key)).collect(), unknown)?;
+        claims.get(&key).cloned().ok_or_else(unknown)
+    }
+
+    fn only<T: fmt::Display>(&self, mut found: Vec<T>, unknown: impl FnOnce() -> StepError) -> Result<T, StepError> {
+        if found.len() > 1 {
+            let matches = found.iter().take(4).map(T::to_string).collect();
+            return Err(StepError::Ambiguous { word: self.to_string().into(), matches });
+        }
+        found.pop().ok_or_else(unknown)
+    }
+
+    fn unknown(&self, cluster: &Cluster) -> StepError {
+        let pods = cluster.objects().pods.iter().map(|pod| WorkloadId::new("Pod", pod.key.clone()));
+        let all = workloads(cluster).into_iter().chain(pods).collect_vec();
+        let name = nearest(&self.name, all.iter().map(|id| id.key.name.as_str()));
+        let unlike = |id: &&WorkloadId| {
+            (
+                self.namespace.as_ref() != Some(&id.key.namespace),
+                !self.kind.as_ref().is_some_and(|kind| id.is_kind(kind)),
+            )
+        };
+        let meant = all.iter().filter(|id| Some(id.key.name.as_str()) == name).min_by_key(unlike);
+        StepError::Unknown {
+            word: self.to_string().into(),
+            expected: "a pod or a workload in this cluster",
+            suggestion: meant.map(|id| id.to_string().into()),
+        }
+    }
+}
+
+/// Every controller that is either listed or named by a pod, sorted.
+pub fn workloads(cluster: &Cluster) -> Vec<WorkloadId> {
+    let listed = cluster.objects().workload_tables().into_iter().flat_map(|(kind, table)| {
+        table.iter().map(move |workload| cluster.parent_of(WorkloadId::new(kind, workload.metadata.key())))
+    });
+    let named = cluster.owners().filter_map(|(_, pods)| Some(cluster.workload_of(pods.first()?)));
+    listed.chain(named).sorted().dedup().collect()
+}
+
+pub fn find_node<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a Arc<NodeInfo>, StepError> {
+    let names = || cluster.nodes().iter().map(|node| node.name().as_str());
+    cluster.node(name).ok_or_else(|| StepError::unknown(name, "a node in this cluster", names()))
+}
+
+pub fn zones(cluster: &Cluster) -> impl Iterator<Item = &str> {
+    cluster.nodes().iter().filter_map(|info| info.node.zone()).map(Text::as_str).unique()
+}
+
+impl From<&WorkloadId> for Name {
+    fn from(id: &WorkloadId) -> Self {
+        let local = id.local_name();
+        let kind = local.split('/').next().map(Text::new);
+        Self { namespace: Some(id.key.namespace.clone()), kind, name: id.key.name.clone() }
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.namespace.iter().chain(&self.kind).chain([&self.name]).format("/").fmt(f)
+    }
+}

@@ -1,0 +1,121 @@
+//! One pod against every node: the nearest miss first, and like nodes folded.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::cluster::{Cluster, NodeInfo};
+use crate::diagnosis::{self, Likeness, distance};
+use crate::engine::{NodeScore, Plugin, Profiles, Reason, Rejection};
+use crate::model::{CORDON_TAINT, Kind, Pod, Resource, Text};
+
+/// The nearest misses stand alone, since their amounts and neighbours are what a reader acts on.
+const UNFOLDED_NEAREST: usize = 3;
+
+/// A predicate, as a column.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Column {
+    Cordon,
+    Taint,
+    Labels,
+    Port,
+    Resource(Resource),
+    Volume,
+    Spread,
+    Affinity,
+    Device,
+    Feature,
+}
+
+impl Column {
+    pub fn of(rejection: &Rejection) -> Self {
+        match (&rejection.reason, rejection.plugin) {
+            (Reason::Short { resource, .. }, _) => Self::Resource(resource.clone()),
+            (Reason::Taint(taint), _) if taint.key == CORDON_TAINT => Self::Cordon,
+            (_, Plugin::NodeUnschedulable) => Self::Cordon,
+            (_, Plugin::TaintToleration) => Self::Taint,
+            (_, Plugin::NodeName | Plugin::NodeAffinity) => Self::Labels,
+            (_, Plugin::NodePorts) => Self::Port,
+            (_, Plugin::PodTopologySpread) => Self::Spread,
+            (_, Plugin::InterPodAffinity) => Self::Affinity,
+            (_, Plugin::DynamicResources) => Self::Device,
+            (_, plugin) if plugin.is_about_volumes() => Self::Volume,
+            _ => Self::Feature,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NodeRow {
+    pub node: Arc<NodeInfo>,
+    /// A copy, so that drawing a folded row needn't visit thousands of nodes.
+    pub zone: Option<Text>,
+    pub rejections: Vec<Rejection>,
+    /// For a node that fits.
+    pub score: Option<NodeScore>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// The pod as it was judged: without its node, if it has one.
+    pub pod: Arc<Pod>,
+    /// The snapshot that it was judged on, which lacks a pod that is already placed.
+    pub cluster: Arc<Cluster>,
+    /// Those that reject at least one node.
+    pub columns: Vec<Column>,
+    /// The nodes that fit, the best first.
+    pub ranking: Vec<NodeRow>,
+    /// The others in groups of like nodes, the nearest first.
+    pub rejected: Vec<Vec<NodeRow>>,
+}
+
+impl Matrix {
+    /// A pod that is already placed is judged as if it were scheduled again.
+    pub fn of(cluster: &Arc<Cluster>, profiles: &Profiles, pod: &Arc<Pod>) -> Self {
+        let (mut cluster, mut pod) = (cluster.clone(), pod.clone());
+        if pod.node.is_some() {
+            Arc::make_mut(&mut cluster).delete(Kind::Pod, &pod.key);
+            pod = Arc::new(pod.unplaced());
+        }
+        let cycle = diagnosis::cycle(&cluster, profiles, &pod);
+        let evaluation = cycle.evaluate();
+        let scores = cycle.rank(&evaluation.feasible().collect_vec());
+        drop(cycle);
+        let row = |index: usize, score| NodeRow {
+            node: cluster.nodes()[index].clone(),
+            zone: cluster.nodes()[index].node.zone().cloned(),
+            rejections: evaluation.rejections(index).to_vec(),
+            score,
+        };
+        let ranking = scores.into_iter().map(|score| row(score.node, Some(score))).collect();
+        let rejected = evaluation.by_node().positions(|rejections| !rejections.is_empty());
+        let mut rows = rejected.map(|index| row(index, None)).collect_vec();
+        rows.sort_by_cached_key(|row| distance(&row.rejections));
+        let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
+        Self { pod, columns, ranking, rejected: fold(rows), cluster }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &NodeRow> {
+        self.ranking.iter().chain(self.rejected.iter().flatten())
+    }
+}
+
+fn fold(rows: Vec<NodeRow>) -> Vec<Vec<NodeRow>> {
+    let is_particular = |rejection: &Rejection| {
+        matches!(rejection.reason, Reason::Short { allocatable: 1.., .. }) || rejection.reason.blocking_pod().is_some()
+    };
+    let alone = rows.iter().take(UNFOLDED_NEAREST).take_while(|row| row.rejections.iter().all(is_particular)).count();
+    let mut positions = HashMap::default();
+    let mut targets = Vec::with_capacity(rows.len());
+    for (index, row) in rows.iter().enumerate() {
+        let likeness = row.rejections.iter().map(|rejection| Likeness::of(&rejection.reason)).dedup().collect_vec();
+        let next = positions.len();
+        targets.push(*positions.entry(((index < alone).then_some(index), likeness)).or_insert(next));
+    }
+    let mut groups = vec![Vec::new(); positions.len()];
+    for (row, target) in rows.into_iter().zip(targets) {
+        groups[target].push(row);
+    }
+    groups
+}

@@ -1,0 +1,10 @@
+//! Questions about a snapshot, answered as plain data.
+
+pub mod capacity;
+pub mod matrix;
+pub mod node_pods;
+pub mod overview;
+pub mod risks;
+pub mod spread;
+pub mod taints;
+pub mod target;

@@ -1,0 +1,131 @@
+//! Everything that is waiting, folded by workload, the most urgent first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use crate::cluster::Cluster;
+use crate::diagnosis::uncreated::{self, Uncreated};
+use crate::diagnosis::{Diagnosis, VerdictCache};
+use crate::engine::Profiles;
+use crate::fixes::{self, Advice};
+use crate::model::{Key, Pod, Text, Time, WorkloadId};
+use crate::simulation::CancelToken;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiting {
+    pub id: WorkloadId,
+    /// The stuck ones first, and of those the longest waiting.
+    pub pods: Vec<Diagnosis>,
+    pub uncreated: Vec<Uncreated>,
+    /// How many pods it has or should have.
+    pub size: usize,
+    /// Whether none of its pods is ready.
+    pub down: bool,
+}
+
+impl Waiting {
+    pub fn stuck_count(&self) -> usize {
+        self.pods.iter().filter(|diagnosis| diagnosis.stuck).count()
+            + self.uncreated.iter().map(|entry| entry.missing).sum::<usize>()
+    }
+
+    pub fn since(&self) -> Option<Time> {
+        let of_pod = self.pods.first().and_then(|diagnosis| diagnosis.pod.created);
+        of_pod.into_iter().chain(self.uncreated.iter().filter_map(|entry| entry.since)).min()
+    }
+
+    /// Stuck before merely waiting, an outage before a shortage, then by priority and by age.
+    fn urgency(&self) -> impl Ord + use<> {
+        let priority = self.pods.first().map_or(0, |diagnosis| diagnosis.pod.priority());
+        (self.stuck_count() == 0, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
+    }
+}
+
+pub fn diagnose_all(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    pods: &[&Arc<Pod>],
+    now: Time,
+    cache: &mut VerdictCache,
+) -> Vec<Diagnosis> {
+    let judged = pods.iter().zip(cache.judge(cluster, profiles, pods));
+    judged.map(|(pod, fit_result)| Diagnosis::with_fit_result(cluster, profiles, pod, fit_result, now)).collect()
+}
+
+/// The waiting pods and missing replicas of one namespace, or of all.
+pub fn waiting(cluster: &Cluster, profiles: &Profiles, namespace: Option<&Text>, now: Time) -> Vec<Waiting> {
+    waiting_again(cluster, profiles, namespace, now, &mut VerdictCache::default())
+}
+
+/// The same, building on what was found in earlier snapshots.
+pub fn waiting_again(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    namespace: Option<&Text>,
+    now: Time,
+    cache: &mut VerdictCache,
+) -> Vec<Waiting> {
+    let shown = |key: &Key| namespace.is_none_or(|namespace| key.namespace == *namespace);
+    let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
+    let mut diagnoses = diagnose_all(cluster, profiles, &pods, now, cache);
+    diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
+    let mut uncreated = if cluster.coverage.is_loading() { Vec::new() } else { uncreated::find(cluster) };
+    uncreated.retain(|entry| shown(&entry.workload.key));
+    fold(cluster, diagnoses, uncreated)
+}
+
+pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreated>) -> Vec<Waiting> {
+    let mut by_workload = BTreeMap::<_, (Vec<Diagnosis>, Vec<Uncreated>)>::new();
+    for diagnosis in diagnoses {
+        by_workload.entry(cluster.workload_of(&diagnosis.pod)).or_default().0.push(diagnosis);
+    }
+    for entry in uncreated {
+        by_workload.entry(entry.workload.clone()).or_default().1.push(entry);
+    }
+    let describe = |(id, (mut pods, uncreated)): (WorkloadId, (Vec<Diagnosis>, Vec<Uncreated>))| {
+        pods.sort_by_key(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
+        let existing = cluster.pods_of(&id).filter(|pod| !pod.is_terminating() && !pod.is_finished()).count();
+        let size = existing.max(pods.len()) + uncreated.iter().map(|entry| entry.missing).sum::<usize>();
+        let down = !cluster.pods_of(&id).any(|pod| pod.ready);
+        Waiting { id, pods, uncreated, size, down }
+    };
+    let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
+    all.sort_by_cached_key(Waiting::urgency);
+    all
+}
+
+pub fn may_have_fixes(diagnosis: &Diagnosis) -> bool {
+    diagnosis.stuck && diagnosis.fit_result.is_some()
+}
+
+/// Searches once for each workload that is stuck for want of a node, on all cores.
+pub fn advise(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting]) -> HashMap<WorkloadId, Advice> {
+    let search = |waiting: &Waiting| {
+        let first = waiting.pods.iter().find(|diagnosis| may_have_fixes(diagnosis))?;
+        Some((waiting.id.clone(), fixes::search(cluster, profiles, &first.pod, &CancelToken::default()).ok()?))
+    };
+    workloads.par_iter().with_max_len(1).filter_map(search).collect()
+}
+
+/// A workload with its pods that are neither finished nor terminating.
+pub struct Running<'a> {
+    pub id: WorkloadId,
+    pub pods: Vec<&'a Arc<Pod>>,
+    /// The newest of them, which is the most like the next one.
+    pub example: &'a Arc<Pod>,
+}
+
+pub fn running<'a>(cluster: &'a Cluster, namespace: Option<&'a Text>) -> impl Iterator<Item = Running<'a>> {
+    let shown = cluster
+        .workloads()
+        .into_iter()
+        .filter(move |(id, _)| namespace.is_none_or(|namespace| id.key.namespace == *namespace));
+    shown.filter_map(|(id, mut pods)| {
+        pods.retain(|pod| !pod.is_finished() && !pod.is_terminating());
+        Some(Running { example: pods.iter().max_by_key(|pod| pod.created)?, id, pods })
+    })
+}

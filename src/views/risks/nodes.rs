@@ -1,0 +1,66 @@
+//! The risks of losing a node, by plan, or a zone, by accident.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::{Risk, Stranded, Threat, simulate};
+use crate::cluster::Cluster;
+use crate::model::{Key, Text};
+use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial};
+
+/// With a single zone there is nothing to compare, and its loss is the cluster's.
+pub fn zones(cluster: &Cluster) -> Vec<&Text> {
+    let zones = cluster.nodes().iter().filter_map(|info| info.node.zone()).unique().sorted().collect_vec();
+    if zones.len() > 1 { zones } else { Vec::new() }
+}
+
+fn stranded(end: &Simulation, outcome: &Summary) -> Vec<Stranded> {
+    let cluster = end.cluster();
+    let counts = outcome.newly_stuck.iter().counts_by(|pod| cluster.workload_of(pod));
+    let all = counts.into_iter().map(|(workload, pods)| {
+        let down = !cluster.pods_of(&workload).any(|pod| pod.node.is_some());
+        Stranded { workload, pods, down }
+    });
+    all.sorted_by_cached_key(|entry| (!entry.down, Reverse(entry.pods), entry.workload.clone())).collect()
+}
+
+fn lost(outcome: &Summary) -> Vec<Key> {
+    outcome.lost.iter().map(|pod| pod.key.clone()).collect()
+}
+
+pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError> {
+    let step = Step::LoseZone(zone.clone());
+    let (end, outcome) = simulate(base, &step)?;
+    let nodes = base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
+    let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
+    let is_harmless = stranded.is_empty() && lost.is_empty();
+    Ok((!is_harmless)
+        .then(|| Risk { threat: Threat::Zone { zone: zone.clone(), nodes, stranded, lost }, steps: vec![step] }))
+}
+
+pub fn drain(base: &Simulation, node: &Text) -> Result<Option<Risk>, StepError> {
+    let (end, outcome) = simulate(base, &Step::Drain(node.clone()))?;
+    let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
+    Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
+}
+
+/// What shows without a simulation: bare pods, and budgets with nothing to spare.
+pub fn plainly_undrainable(cluster: &Cluster, node: &Text) -> Option<Risk> {
+    let pods =
+        cluster.node(node)?.pod_infos().iter().map(|pod_info| &pod_info.pod).filter(|pod| !pod.is_tied_to_node());
+    let blocked = pods.clone().filter_map(|pod| Some((pod.clone(), eviction_denial(cluster, pod)?))).collect();
+    let lost = pods.filter(|pod| pod.owner.is_none()).map(|pod| pod.key.clone()).collect();
+    undrainable(Threat::Drain { node: node.clone(), blocked, stranded: Vec::new(), lost })
+}
+
+fn undrainable(threat: Threat) -> Option<Risk> {
+    match &threat {
+        Threat::Drain { node, blocked, stranded, lost }
+            if !(blocked.is_empty() && stranded.is_empty() && lost.is_empty()) =>
+        {
+            Some(Risk { steps: vec![Step::Drain(node.clone())], threat })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,59 @@
+//! The risks of a single workload.
+
+use std::sync::Arc;
+
+use super::{Probe, Risk, Threat, Why, simulate};
+use crate::cluster::Cluster;
+use crate::diagnosis::Diagnosis;
+use crate::model::{Pod, Time, WorkloadId};
+use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary};
+
+/// What keeps the workload from having all of its pods at the end, if anything does.
+fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
+    let cluster = end.cluster();
+    let stuck =
+        outcome.newly_stuck.iter().find(|pod| cluster.workload_of(pod) == *id && pod.spec.scheduling_gates.is_empty());
+    // A pod that the simulation made has no age, so any time will do.
+    let stuck = stuck.map(|pod| Why::Stuck(Box::new(Diagnosis::of(cluster, end.profiles(), pod, Time::default()))));
+    stuck.or_else(|| {
+        outcome.refused.iter().find(|(refused, ..)| refused == id).map(|(.., why)| Why::Refused(why.clone()))
+    })
+}
+
+pub fn restart(base: &Simulation, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Option<Risk>, StepError> {
+    let step = Step::Delete(Name::pod(&pod.key));
+    let (end, outcome) = simulate(base, &step)?;
+    let threat = |why| Threat::Restart { workload: id.clone(), pod: pod.key.clone(), why };
+    // A workload that is already short of pods for its quota is refused that pod, not this one.
+    let is_replaced = outcome.restarted + outcome.moved.len() > 0 && outcome.newly_stuck.is_empty();
+    Ok(why(&end, &outcome, id).filter(|_| !is_replaced).map(|why| Risk { threat: threat(why), steps: vec![step] }))
+}
+
+pub fn rollout(base: &Simulation, id: &WorkloadId) -> Result<Option<Risk>, StepError> {
+    let step = Step::Restart(id.into());
+    let (end, outcome) = simulate(base, &step)?;
+    let stalled = outcome.stalled.iter().find(|(stalled, ..)| stalled == id).zip(why(&end, &outcome, id));
+    let threat = stalled.map(|(&(_, done, of), why)| Threat::Rollout { workload: id.clone(), done, of, why });
+    Ok(threat.map(|threat| Risk { threat, steps: vec![step] }))
+}
+
+pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = Probe<'_>> {
+    cluster.objects().hpas.iter().filter_map(|autoscaler| {
+        let target = &autoscaler.spec.scale_target_ref;
+        let id = WorkloadId::new(&target.kind, autoscaler.metadata.key().sibling(&target.name));
+        Some(Probe::Autoscaler(id, autoscaler.spec.max_replicas.try_into().ok()?))
+    })
+}
+
+pub fn scale_up(base: &Simulation, id: &WorkloadId, max: usize) -> Result<Option<Risk>, StepError> {
+    let running =
+        base.cluster().pods_of(id).filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).count();
+    let Some(replica) = base.next_replica(id) else { return Ok(None) };
+    Ok(match base.headroom(id, &replica, max.saturating_sub(running))? {
+        Note::Fits { more, limit, quota, .. } if running + more < max => {
+            let threat = Threat::Autoscaler { workload: id.clone(), max, most: running + more, limit, quota };
+            Some(Risk { threat, steps: vec![Step::Scale(id.into(), max)] })
+        }
+        _ => None,
+    })
+}
