@@ -12,8 +12,7 @@ use crate::runtime::Snapshot;
 use crate::simulation::{CancelToken, Scenario};
 use crate::source::{Assumptions, files};
 use crate::tui::Driver;
-use crate::views::overview;
-use crate::views::risks;
+use crate::views::{overview, risks};
 
 pub struct Subject {
     snapshot: Snapshot,

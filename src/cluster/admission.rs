@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Cluster;
+use super::snapshot::Cluster;
 use crate::model::{
     Container, Effect, Feature, LimitRule, NOT_READY_TAINT, Operator, Pod, PodAffinity, PodSpec, PodTerm, ResourceList,
     Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, peak,
@@ -57,7 +57,7 @@ impl Cluster {
         }
         self.resolve_priority(&mut spec);
         let mut tolerations = spec.tolerations.to_vec();
-        if let Some(class) = self.objects.runtime_classes.named(&spec.runtime_class_name) {
+        if let Some(class) = self.objects().runtime_classes.named(&spec.runtime_class_name) {
             spec.overhead = class.overhead.pod_fixed.clone();
             spec.node_selector = spec.node_selector.or(&class.scheduling.node_selector);
             tolerations
@@ -79,7 +79,7 @@ impl Cluster {
             }
         }
         spec.tolerations = tolerations.into();
-        if self.features.has(Feature::AffinityLabelKeys) {
+        if self.features().has(Feature::AffinityLabelKeys) {
             let affinity = Arc::make_mut(&mut spec.affinity);
             merge_label_keys(&mut affinity.pod_affinity, pod);
             merge_label_keys(&mut affinity.pod_anti_affinity, pod);
@@ -88,12 +88,12 @@ impl Cluster {
     }
 
     fn container_limits<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a LimitRule> {
-        let rules = self.objects.limit_ranges.in_namespace(namespace).flat_map(|range| &range.spec.limits);
+        let rules = self.objects().limit_ranges.in_namespace(namespace).flat_map(|range| &range.spec.limits);
         rules.filter(|rule| rule.scope == "Container")
     }
 
     fn resolve_priority(&self, spec: &mut PodSpec) {
-        let classes = &self.objects.priority_classes;
+        let classes = &self.objects().priority_classes;
         let class = match spec.priority_class_name.non_empty() {
             Some(name) => classes.named(name),
             None => classes.iter().filter(|class| class.global_default).min_by_key(|class| class.value),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Kind, Text, Time};
+use crate::model::{Kind, Need, Text, Time};
 
 /// Why the objects of a kind may be missing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,9 +57,7 @@ impl Coverage {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.gaps
-            .iter()
-            .any(|(kind, gap)| *gap == Gap::Loading && !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics))
+        self.gaps.iter().any(|(kind, gap)| *gap == Gap::Loading && kind.need() != Need::Never)
     }
 
     pub fn skipped(&self) -> impl Iterator<Item = (Kind, usize, &Text)> {

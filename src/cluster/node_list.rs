@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use imbl::Vector;
-use itertools::Itertools;
 
 use super::node_classes::NodeClasses;
 use super::node_info::NodeInfo;

@@ -1,41 +1,40 @@
 //! Which workload a pod belongs to, and which pods a workload has.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Cluster;
-use crate::model::{Key, Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId};
-
-pub fn direct_owner(pod: &Pod) -> Option<WorkloadId> {
-    let owner = pod.owner.as_ref().filter(|owner| owner.kind != "Node")?;
-    Some(WorkloadId { key: pod.key.sibling(&owner.name), kind: owner.kind.clone() })
-}
+use super::snapshot::Cluster;
+use crate::model::{Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId, WorkloadKind};
 
 impl Cluster {
     /// The controller that people know a pod by: the Deployment rather than its ReplicaSet. A bare pod is its own.
     pub fn workload_of(&self, pod: &Pod) -> WorkloadId {
-        let Some(owner) = direct_owner(pod) else { return WorkloadId::new("Pod", pod.key.clone()) };
-        if owner.kind != "ReplicaSet" {
+        let Some(owner) = pod.controller() else { return WorkloadId::pod(&pod.key) };
+        if owner.kind != WorkloadKind::ReplicaSet {
             return owner;
         }
-        if self.objects.replica_sets.get(&owner.key).is_some() {
+        if self.objects().replica_sets.get(&owner.key).is_some() {
             return self.parent_of(owner);
         }
         // Many dumps hold only pods and nodes, but a Deployment names its ReplicaSets after itself.
         let hash = pod.labels.get(TEMPLATE_HASH_LABEL);
         match hash.and_then(|hash| owner.key.name.strip_suffix(hash.as_str())?.strip_suffix('-')) {
-            Some(name) => WorkloadId::new("Deployment", pod.key.sibling(&name.into())),
+            Some(name) => WorkloadId::new(WorkloadKind::Deployment, pod.key.sibling(&name.into())),
             None => owner,
         }
     }
 
     /// For a ReplicaSet, its own controller if it has one. Any other workload stands for itself.
     pub fn parent_of(&self, id: WorkloadId) -> WorkloadId {
-        let parent = self.workload(&id).filter(|_| id.kind == "ReplicaSet").and_then(|set| set.metadata.controller());
-        parent.map(|parent| WorkloadId::new(&parent.kind, id.key.sibling(&parent.name))).unwrap_or(id)
+        let parent = self
+            .workload(&id)
+            .filter(|_| id.kind == WorkloadKind::ReplicaSet)
+            .and_then(|set| set.metadata.controller());
+        parent.map(|parent| WorkloadId::of_owner(&id.key.namespace, parent)).unwrap_or(id)
     }
 
     pub fn workload(&self, id: &WorkloadId) -> Option<&Arc<Workload>> {
-        self.objects.workload_tables().into_iter().find(|(kind, _)| id.kind == *kind)?.1.get(&id.key)
+        self.objects().workloads_of(&id.kind)?.get(&id.key)
     }
 
     /// Each controller that pods name, with those pods.
@@ -51,24 +50,25 @@ impl Cluster {
     /// The pods for which [`Self::workload_of`] gives `id`, of all revisions.
     pub fn pods_of<'a>(&'a self, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Pod>> {
         // A ReplicaSet's name starts with that of its controller, so the candidates lie side by side in the index.
-        let nearby = self.by_owner.starting_at(WorkloadId::new("", id.key.clone())).take_while(|(owner, _)| {
-            owner.key.namespace == id.key.namespace && owner.key.name.starts_with(id.key.name.as_str())
-        });
+        let nearby =
+            self.by_owner.starting_at(WorkloadId::new(WorkloadKind::MIN, id.key.clone())).take_while(|(owner, _)| {
+                owner.key.namespace == id.key.namespace && owner.key.name.starts_with(id.key.name.as_str())
+            });
         let owned = nearby.filter(move |(_, pods)| pods.first().is_some_and(|pod| self.workload_of(pod) == *id));
-        let bare = self.pod(&id.key).filter(|_| id.kind == "Pod");
+        let bare = self.pod(&id.key).filter(|_| id.is_pod());
         owned.flat_map(|(_, pods)| pods).chain(bare)
     }
 
     /// Every workload that has pods, with them.
-    pub fn workloads(&self) -> std::collections::BTreeMap<WorkloadId, Vec<&Arc<Pod>>> {
-        let mut all = std::collections::BTreeMap::<_, Vec<_>>::new();
+    pub fn workloads(&self) -> BTreeMap<WorkloadId, Vec<&Arc<Pod>>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
         for (_, pods) in self.by_owner.iter() {
             if let Some(first) = pods.first() {
                 all.entry(self.workload_of(first)).or_default().extend(pods);
             }
         }
-        for pod in self.objects.pods.iter().filter(|pod| pod.owner.as_ref().is_none_or(|owner| owner.kind == "Node")) {
-            all.insert(WorkloadId::new("Pod", Key::clone(&pod.key)), vec![pod]);
+        for pod in self.objects().pods.iter().filter(|pod| pod.owner.is_none() || pod.is_mirror()) {
+            all.insert(WorkloadId::pod(&pod.key), vec![pod]);
         }
         all
     }

@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::*;
+use super::delta::Change;
+use super::snapshot::Cluster;
 use crate::engine::{BatchPlacer, Profiles, SchedulingCycle};
-use crate::model::{HOSTNAME_LABEL, Version, ZONE_LABEL};
+use crate::model::{Features, HOSTNAME_LABEL, Kind, Version, ZONE_LABEL};
 use crate::source::wire::Decoder;
 
 /// Few names, so that changes often hit the same object, and pods often come before their node or outlive it.

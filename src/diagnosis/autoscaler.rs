@@ -1,7 +1,7 @@
 //! What a node autoscaler last said about a pod.
 
 use crate::cluster::Cluster;
-use crate::model::{Event, Pod, Text, Time};
+use crate::model::{Event, Kind, Pod, Text, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScaleUp {
@@ -19,7 +19,7 @@ pub fn is_karpenter(event: &Event) -> bool {
 impl ScaleUp {
     pub(super) fn of(cluster: &Cluster, pod: &Pod) -> Option<Self> {
         let is_autoscalers = |event: &Event| is_karpenter(event) || event.reason.ends_with("ScaleUp");
-        let event = cluster.last_event("Pod", &pod.key, pod.uid, is_autoscalers)?;
+        let event = cluster.last_event(Kind::Pod, &pod.key, pod.uid, is_autoscalers)?;
         let coming = matches!(event.reason.as_str(), "Nominated" | "TriggeredScaleUp");
         Some(Self { karpenter: is_karpenter(event), coming, message: event.message.clone(), at: event.last_seen() })
     }

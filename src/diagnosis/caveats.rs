@@ -1,7 +1,5 @@
 //! What makes a verdict uncertain.
 
-use itertools::Itertools;
-
 use crate::cluster::{Cluster, Gap};
 use crate::engine::{Context, DeviceFault, Evaluation, Outcome, Plugin, Preemption, Reason};
 use crate::model::{Device, Feature, Kind, Pod, Pvc, Text, Version};

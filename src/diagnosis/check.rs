@@ -39,7 +39,7 @@ pub struct LastAttempt {
 impl LastAttempt {
     pub fn of(cluster: &Cluster, pod: &Pod) -> Option<Self> {
         let is_schedulers = |event: &Event| event.reason == "FailedScheduling" && !autoscaler::is_karpenter(event);
-        let event = cluster.last_event("Pod", &pod.key, pod.uid, is_schedulers);
+        let event = cluster.last_event(Kind::Pod, &pod.key, pod.uid, is_schedulers);
         let condition = pod
             .status()
             .scheduled

@@ -6,7 +6,7 @@ use super::labels;
 use super::root_cause::{Obstacle, Remark};
 use crate::cluster::Cluster;
 use crate::engine::{Context, PvcFault, Reason, Unprovidable};
-use crate::model::{AccessMode, PersistentVolume, Pod, Pvc, Quantity, Text, VolumeMode};
+use crate::model::{AccessMode, Kind, PersistentVolume, Pod, Pvc, Quantity, Text, VolumeMode};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unbound {
@@ -83,7 +83,7 @@ impl Provisioning {
 }
 
 fn last_failure(cluster: &Cluster, claim: &Pvc) -> Option<Text> {
-    let event = cluster.last_event("PersistentVolumeClaim", &claim.metadata.key(), claim.metadata.uid, |event| {
+    let event = cluster.last_event(Kind::Pvc, &claim.metadata.key(), claim.metadata.uid, |event| {
         matches!(event.reason.as_str(), "ProvisioningFailed" | "VolumeMismatch")
     })?;
     Some(event.message.clone())

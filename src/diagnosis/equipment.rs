@@ -8,7 +8,7 @@ use super::stage::{Likeness, Stage};
 use super::stages::{RejectedNode, distinct, names};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::{Context, Reason};
-use crate::model::{Pod, Resource, Text};
+use crate::model::{ControllerType, Pod, Resource, Text};
 
 /// Each need costs a pass over the nodes, and no sentence can hold more.
 const MAX_NEEDS: usize = 8;
@@ -63,7 +63,8 @@ fn not_advertised(cluster: &Cluster, resource: &Resource) -> Obstacle {
     let failing = |pod: &Pod| {
         let trouble = pod.status().unfinished.iter().find(|container| !container.reason.is_empty())?;
         let related = ["plugin", "driver", vendor, name].iter().any(|word| pod.name().contains(word));
-        (related && pod.is_owned_by("DaemonSet")).then(|| (cluster.workload_of(pod), trouble.reason.clone()))
+        (related && pod.is_managed_by(ControllerType::DaemonSet))
+            .then(|| (cluster.workload_of(pod), trouble.reason.clone()))
     };
     let offered = cluster.node_classes().iter().flat_map(|node_class| node_class.example().allocatable.iter());
     let is_similar = |other: &Resource| {

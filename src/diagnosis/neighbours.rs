@@ -9,7 +9,7 @@ use super::stage::{Likeness, Stage};
 use super::stages::{RejectedNode, distinct, groups};
 use crate::cluster::NodeSet;
 use crate::engine::{Context, Reason, term_matches};
-use crate::model::{Pod, Resources, Text, WorkloadId};
+use crate::model::{Pod, Resources, Text, WorkloadId, WorkloadKind};
 
 const MAX_NAMED_PODS: usize = 3;
 
@@ -80,7 +80,7 @@ pub fn skewed(reason: &Reason, all: &[RejectedNode<'_>]) -> Option<Obstacle> {
 
 pub fn rollout(context: &Context<'_>, stage: Stage, last: &[RejectedNode<'_>], cuts: &[Cut]) -> Option<BlockedRollout> {
     let Context { cluster, pod, .. } = *context;
-    let workload = Some(cluster.workload_of(pod)).filter(|workload| workload.kind == "Deployment")?;
+    let workload = Some(cluster.workload_of(pod)).filter(|workload| workload.kind == WorkloadKind::Deployment)?;
     let is_old = |other: &Pod| other.owner != pod.owner && other.occupied_node().is_some() && !other.is_terminating();
     let old = cluster.pods_of(&workload).filter(|other| is_old(other)).collect_vec();
     let first_old = old.first()?;
@@ -110,7 +110,7 @@ pub fn rollout(context: &Context<'_>, stage: Stage, last: &[RejectedNode<'_>], c
     let deployment = cluster.workload(&workload);
     let frozen_by = deployment.filter(|deployment| deployment.rollout_bounds().1 == 0).map(|deployment| {
         let written = deployment.spec.strategy.rolling_update.max_unavailable.non_empty().cloned();
-        (written.unwrap_or(Text::constant("25%")), deployment.wanted("Deployment"))
+        (written.unwrap_or(Text::constant("25%")), deployment.wanted(&WorkloadKind::Deployment))
     });
     let may_yield = deployment.is_some() && frozen_by.is_none();
     Some(BlockedRollout { old_pods: old.len(), workload: workload.clone(), through, frozen_by, may_yield })

@@ -63,7 +63,7 @@ impl Startup {
         }
         let said = |reasons: &[&str], cause: fn(Text) -> Self| {
             let event =
-                cluster.last_event("Pod", &pod.key, pod.uid, |event| reasons.contains(&event.reason.as_str()))?;
+                cluster.last_event(Kind::Pod, &pod.key, pod.uid, |event| reasons.contains(&event.reason.as_str()))?;
             Some(cause(event.message.clone()))
         };
         // A sandbox is only tried once volumes are up, and a failed attach makes the mount time out too.

@@ -2,7 +2,7 @@
 
 use super::kueue;
 use crate::cluster::Cluster;
-use crate::model::{Text, Time, Workload, WorkloadId};
+use crate::model::{ControllerType, Kind, Text, Time, Workload, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Uncreated {
@@ -86,26 +86,27 @@ impl CreateFailure {
 }
 
 pub fn find(cluster: &Cluster) -> Vec<Uncreated> {
-    let tables = cluster.objects().workload_tables().into_iter().filter(|(kind, _)| *kind != "Deployment");
-    tables
-        .flat_map(|(kind, table)| table.iter().filter_map(move |workload| of_workload(cluster, kind, workload)))
-        .collect()
+    let has_pods =
+        |id: &WorkloadId| !matches!(id.controller_type(), ControllerType::Deployment | ControllerType::CronJob);
+    let controllers = cluster.objects().workloads().filter(|(id, _)| has_pods(id));
+    controllers.filter_map(|(id, workload)| of_workload(cluster, id, workload)).collect()
 }
 
-fn of_workload(cluster: &Cluster, kind: &str, workload: &Workload) -> Option<Uncreated> {
+fn of_workload(cluster: &Cluster, controller: WorkloadId, workload: &Workload) -> Option<Uncreated> {
     let (meta, spec) = (&workload.metadata, &workload.spec);
-    let controller = WorkloadId::new(kind, meta.key());
+    let kind = &controller.kind;
     let pods = || cluster.owned_by(&controller).iter().filter(|pod| !pod.is_finished());
     let (refusal, since, wanted) = if let Some(queue) = kueue::queue(&meta.labels).filter(|_| spec.suspend) {
         let said = kueue::about_job(cluster, &meta.namespace, &meta.name);
         let wanted = spec.parallelism.unwrap_or(1).try_into().ok()?;
         (CreateFailure::Queued { queue: queue.clone(), said }, meta.creation_timestamp, wanted)
-    } else if kind == "ReplicaSet" {
+    } else if kind.controller_type() == ControllerType::ReplicaSet {
         // Only these keep the failure in their status.
         let failure = workload.condition("ReplicaFailure").filter(|failure| failure.reason == "FailedCreate")?;
         (CreateFailure::parse(&failure.message), failure.last_transition_time, workload.wanted(kind))
     } else {
-        let event = cluster.last_event(kind, &meta.key(), meta.uid, |event| event.reason == "FailedCreate")?;
+        let event = cluster
+            .last_event(Kind::of_workload(kind)?, &meta.key(), meta.uid, |event| event.reason == "FailedCreate")?;
         // An event outlives the trouble that it reports: a pod created since then shows that it has passed.
         if event.last_seen().is_some_and(|failed| pods().any(|pod| pod.created > Some(failed))) {
             return None;

@@ -10,7 +10,7 @@ use super::{labels, neighbours, nodes, room, storage};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::diagnosis;
 use crate::engine::{Evaluation, Reason};
-use crate::model::{DEFAULT_SCHEDULER, Pod, Workload, WorkloadId};
+use crate::model::{DEFAULT_SCHEDULER, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::simulation::{Edit, NodeRule, RolloutSetting, Simulation, follows};
 
 const MAX_GROUPS: usize = 24;
@@ -95,7 +95,7 @@ impl Case<'_> {
 
     /// Whether pods of an earlier revision are still running.
     pub fn is_rolling(&self) -> bool {
-        self.workload.kind == "Deployment"
+        self.workload.kind == WorkloadKind::Deployment
             && self.cluster.pods_of(self.workload).any(|other| other.node.is_some() && other.owner != self.pod.owner)
     }
 }
@@ -197,11 +197,13 @@ fn of_controller(case: &Case<'_>) -> Vec<Candidate> {
         all.push(strategy(Impact::Disruptive, vec![RolloutSetting::Recreate]));
     }
     let was_corrected = case.controller().is_some_and(|controller| !follows(case.pod, &controller.spec.template));
-    if was_corrected && matches!(target.kind.as_str(), "StatefulSet" | "ReplicaSet" | "DaemonSet") {
+    if was_corrected
+        && matches!(target.kind, WorkloadKind::StatefulSet | WorkloadKind::ReplicaSet | WorkloadKind::DaemonSet)
+    {
         all.push(Candidate::new(Impact::Correction, retry(target, case.waiting)));
     }
     let running = case.cluster.pods_of(target).filter(|pod| pod.node.is_some() && !pod.is_terminating()).count();
-    if running > 0 && !case.is_rolling() && matches!(target.kind.as_str(), "Deployment" | "ReplicaSet") {
+    if running > 0 && !case.is_rolling() && matches!(target.kind, WorkloadKind::Deployment | WorkloadKind::ReplicaSet) {
         all.push(Candidate::new(Impact::Disruptive, Remedy::Scale { target: target.clone(), replicas: running }));
     }
     all
@@ -214,10 +216,10 @@ pub fn retry(target: &WorkloadId, waiting: &[Arc<Pod>]) -> Remedy {
 /// A gate that a webhook adds is not in the template, so it has to come off each pod.
 fn ungate(case: &Case<'_>) -> Candidate {
     if case.controller().is_some_and(|controller| {
-        !controller.spec.template.spec.scheduling_gates.is_empty() && case.workload.kind != "Job"
+        !controller.spec.template.spec.scheduling_gates.is_empty() && case.workload.kind != WorkloadKind::Job
     }) {
         return case.edit(Impact::Disruptive, Edit::Ungate);
     }
-    let remedies = case.waiting.iter().map(|pod| Remedy::edit(&WorkloadId::new("Pod", pod.key.clone()), Edit::Ungate));
+    let remedies = case.waiting.iter().map(|pod| Remedy::edit(&WorkloadId::pod(&pod.key), Edit::Ungate));
     Candidate { remedies: remedies.collect(), impact: Impact::Disruptive, is_tempting: false }
 }

@@ -4,7 +4,7 @@ use super::candidates::{Candidate, Case};
 use super::remedy::{Impact, Remedy};
 use crate::cluster::NodeInfo;
 use crate::engine::Origin;
-use crate::model::{Operator, Requirement, Text};
+use crate::model::{ControllerType, Operator, Requirement, Text};
 use crate::simulation::{Edit, LabelChange, NodeRule, nearest};
 
 /// Whether the label states a fact about the machine, which writing it by hand would falsify.
@@ -45,7 +45,7 @@ pub fn mend(
         ));
     }
     // Changing where a DaemonSet runs would give up on its node, not get the pod onto it.
-    if origin == Origin::Profile || case.workload.kind == "DaemonSet" {
+    if origin == Origin::Profile || case.workload.controller_type() == ControllerType::DaemonSet {
         return all;
     }
 

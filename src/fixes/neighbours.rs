@@ -10,7 +10,7 @@ use super::{labels, room};
 use crate::cluster::NodeInfo;
 use crate::engine::{Reason, SpreadCounts};
 use crate::model::{
-    HOSTNAME_LABEL, InclusionPolicy, LabelSelector, Operator, Pod, PodTerm, TEMPLATE_HASH_LABEL, Text,
+    HOSTNAME_LABEL, InclusionPolicy, LabelSelector, Operator, Pod, PodTerm, TEMPLATE_HASH_LABEL, TemplateAccess, Text,
     WhenUnsatisfiable, ZONE_LABEL,
 };
 use crate::simulation::{Edit, LabelChange, Relation, SpreadSetting, TermChange, nearest};
@@ -143,6 +143,7 @@ fn stop_repelling(case: &Case<'_>, term: &PodTerm, other: &Pod) -> Vec<Candidate
     };
     let narrower =
         distinction(other, case.pod, case).filter(|_| term.selects(&other.labels)).unwrap_or(TermChange::Soften);
-    let has_template = case.cluster.workload(&culprit).is_some() && culprit.kind != "Job";
+    let has_template =
+        case.cluster.workload(&culprit).is_some() && matches!(culprit.kind.template_access(), TemplateAccess::Patch(_));
     relabel.take(1).chain(has_template.then(|| change(narrower))).collect()
 }

@@ -9,7 +9,9 @@ use super::candidates::{Candidate, Case};
 use super::remedy::{Impact, Remedy};
 use crate::cluster::NodeInfo;
 use crate::engine::Reason;
-use crate::model::{HOSTNAME_LABEL, Operator, PersistentVolume, Resource, Taint, Text, Toleration, TolerationOperator};
+use crate::model::{
+    ControllerType, HOSTNAME_LABEL, Operator, PersistentVolume, Resource, Taint, Text, Toleration, TolerationOperator,
+};
 use crate::simulation::Edit;
 
 const MAX_UNCORDONED: usize = 10;
@@ -111,7 +113,7 @@ pub fn additions(case: &Case<'_>, groups: &[NearMiss<'_>]) -> Vec<Candidate> {
             Remedy::AddNodes { count: 1, like: Arc::clone(model), zone: None, larger: Vec::new(), worker: false };
         Candidate::new(Impact::Provision, remedy).tempting()
     };
-    if case.workload.kind == "DaemonSet" {
+    if case.workload.controller_type() == ControllerType::DaemonSet {
         return groups.first().map(|group| plain(&case.node(group.nodes[0]).node)).into_iter().collect();
     }
     let is_far_fetched = |candidate: &Candidate| match &candidate.remedies[0] {

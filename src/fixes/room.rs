@@ -9,7 +9,7 @@ use super::candidates::{Candidate, Case, both_ways};
 use super::remedy::{Impact, Remedy};
 use crate::cluster::{NodeInfo, PodInfo};
 use crate::engine::Reason;
-use crate::model::{Container, Pod, PodSpec, Quantity, Resource, Text, peak};
+use crate::model::{Container, ControllerType, Pod, PodSpec, Quantity, Resource, Text, peak};
 use crate::simulation::{Amount, Edit, eviction_denial};
 
 const MI: i64 = 1 << 20;
@@ -63,7 +63,7 @@ fn vacate(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>], frees: Option<(R
     if !pods.iter().all(|pod| is_movable(case, pod)) {
         return None;
     }
-    let is_stateful = |pod: &&Arc<Pod>| pod.is_owned_by("StatefulSet") || pod.claims().next().is_some();
+    let is_stateful = |pod: &&Arc<Pod>| pod.is_managed_by(ControllerType::StatefulSet) || pod.claims().next().is_some();
     let impact = if pods.iter().any(is_stateful) { Impact::Concession } else { Impact::Brief };
     let candidate = Candidate::new(impact, Remedy::Move { node: node.node.clone(), pods: owned, frees });
     Some(if pods.iter().any(|pod| eviction_denial(case.cluster, pod).is_some()) {
@@ -74,7 +74,7 @@ fn vacate(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>], frees: Option<(R
 }
 
 fn is_movable(case: &Case<'_>, pod: &Pod) -> bool {
-    let is_replaced = ["ReplicaSet", "StatefulSet", "ReplicationController"].iter().any(|kind| pod.is_owned_by(kind));
+    let is_replaced = pod.is_managed_by(ControllerType::ReplicaSet) || pod.is_managed_by(ControllerType::StatefulSet);
     is_replaced && !pod.is_terminating() && !case.is_own(pod)
 }
 
@@ -127,7 +127,8 @@ fn outrank(case: &Case<'_>, node: &NodeInfo) -> Option<Candidate> {
     let own = classes
         .filter(|class| class.value > floor && !class.metadata.name.starts_with("system-"))
         .min_by_key(|class| class.value);
-    let for_agents = (case.workload.kind == "DaemonSet").then(|| Text::constant("system-node-critical"));
+    let for_agents =
+        (case.workload.controller_type() == ControllerType::DaemonSet).then(|| Text::constant("system-node-critical"));
     let class = own.map(|class| class.metadata.name.clone()).or(for_agents)?;
     Some(case.edit(Impact::Disruptive, Edit::Priority(class)))
 }
@@ -164,8 +165,10 @@ fn advertise(case: &Case<'_>, group: &NearMiss<'_>, resource: &Resource, request
             && keys.any(|key| key.starts_with(vendor) || key.contains(device) || key.contains("accelerator"))
     };
     let offer = |node: &NodeInfo| {
-        let failing =
-            node.pod_infos().iter().find(|pod_info| pod_info.pod.is_owned_by("DaemonSet") && !pod_info.pod.ready);
+        let failing = node
+            .pod_infos()
+            .iter()
+            .find(|pod_info| pod_info.pod.is_managed_by(ControllerType::DaemonSet) && !pod_info.pod.ready);
         let plugin = failing.map(|pod_info| case.cluster.workload_of(&pod_info.pod));
         Candidate::new(
             Impact::Provision,

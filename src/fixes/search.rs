@@ -12,7 +12,7 @@ use super::{Advice, DeadEnd, Fix};
 use crate::cluster::Cluster;
 use crate::diagnosis::can_judge;
 use crate::engine::Profiles;
-use crate::model::{Pod, WorkloadId};
+use crate::model::{ControllerType, Pod, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties};
 
 const MAX_FIXES: usize = 5;
@@ -280,7 +280,7 @@ impl Search<'_> {
             .filter(|pod| end.cluster().pod(&pod.key).is_some_and(|now| Arc::ptr_eq(now, pod)))
             .cloned()
             .collect_vec();
-        if is_edited && !untouched.is_empty() && self.workload.kind != "Deployment" {
+        if is_edited && !untouched.is_empty() && self.workload.controller_type() != ControllerType::Deployment {
             let retry = retry(self.workload, &untouched);
             journals.push(end.take_together(&retry.steps())?);
             candidate.remedies.push(retry);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::labels::{LabelSelector, Labels, Operator, Requirement};
+use super::macros::{api_enums, api_structs};
 use super::node::Node;
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 pub const NAME_FIELD: &str = "metadata.name";
 

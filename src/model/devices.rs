@@ -4,12 +4,12 @@ use std::fmt;
 
 use super::affinity::NodeSelector;
 use super::labels::TextMap;
+use super::macros::{api_enums, api_structs};
 use super::meta::{Meta, Uid};
 use super::pod_spec::Present;
 use super::quantity::Quantity;
 use super::taints::{Taint, Toleration};
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 api_enums! {
     pub enum AllocationMode {

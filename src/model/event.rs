@@ -1,6 +1,6 @@
 //! Events: what the scheduler, the kubelet, controllers and autoscalers said about an object.
 
-use super::api_structs;
+use super::macros::api_structs;
 use super::meta::{Meta, Reference, Time};
 use super::text::Text;
 

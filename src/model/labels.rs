@@ -8,8 +8,8 @@ use itertools::Itertools;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::macros::{api_enums, api_structs};
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";

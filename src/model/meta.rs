@@ -5,8 +5,8 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::api_structs;
 use super::labels::Labels;
+use super::macros::api_structs;
 use super::text::Text;
 
 pub type Time = DateTime<Utc>;
@@ -121,6 +121,7 @@ api_structs! {
 
     /// A reference from one object to another, such as an event's subject or a volume's claim.
     pub struct Reference {
+        pub api_version: Text,
         pub kind: Text,
         pub namespace: Text,
         pub name: Text,

@@ -1,6 +1,6 @@
 //! Usage, as `metrics.k8s.io` reports it.
 
-use super::api_structs;
+use super::macros::api_structs;
 use super::meta::{Meta, Time};
 use super::quantity::Quantity;
 use super::resources::{Resource, ResourceList, Resources};

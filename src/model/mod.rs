@@ -3,14 +3,18 @@
 //! Field names follow the API, so most types decode from its JSON and encode back to it as they are.
 
 mod affinity;
+mod api;
+pub mod custom;
 mod devices;
 mod event;
 mod features;
+mod kinds;
 mod labels;
+mod macros;
 mod meta;
 mod metrics;
 mod node;
-mod object;
+mod object_table;
 mod pod;
 mod pod_spec;
 mod policy;
@@ -21,15 +25,19 @@ mod storage;
 mod taints;
 mod text;
 mod workload;
+mod workload_id;
+mod workload_kind;
 
 pub use affinity::*;
+pub use api::*;
 pub use devices::*;
 pub use event::*;
 pub use features::*;
+pub use kinds::*;
 pub use labels::*;
+pub(crate) use macros::*;
 pub use meta::*;
 pub use node::*;
-pub use object::*;
 pub use pod::*;
 pub use pod_spec::*;
 pub use policy::*;
@@ -40,24 +48,5 @@ pub use storage::*;
 pub use taints::*;
 pub use text::*;
 pub use workload::*;
-
-/// Declares structs that mirror a part of the API: camel-case names, every field optional on the wire, compared by value.
-macro_rules! api_structs {
-    ($($(#[$meta:meta])* $visibility:vis struct $name:ident { $($fields:tt)* })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]
-        #[serde(default, rename_all = "camelCase")]
-        $(#[$meta])*
-        $visibility struct $name { $($fields)* }
-    )*};
-}
-
-/// Declares enums that mirror one of the API's string constants.
-macro_rules! api_enums {
-    ($($(#[$meta:meta])* $visibility:vis enum $name:ident { $($variants:tt)* })*) => {$(
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]
-        $(#[$meta])*
-        $visibility enum $name { $($variants)* }
-    )*};
-}
-
-pub(crate) use {api_enums, api_structs};
+pub use workload_id::*;
+pub use workload_kind::*;

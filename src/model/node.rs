@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::api_structs;
 use super::labels::{BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, ZONE_LABEL};
+use super::macros::api_structs;
 use super::meta::{Condition, Meta};
 use super::resources::ResourceList;
 use super::taints::Taint;

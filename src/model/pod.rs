@@ -2,12 +2,15 @@
 
 use std::sync::{Arc, LazyLock};
 
+use super::api::group_of;
 use super::labels::Labels;
+use super::macros::{api_enums, api_structs};
 use super::meta::{Condition, Key, Owner, Time, Uid};
-use super::pod_spec::{PodSpec, Requirements, Volume};
-use super::resources::ResourceList;
+use super::pod_spec::{PodSpec, Volume};
+use super::resources::{Requirements, ResourceList};
 use super::text::Text;
-use super::{api_enums, api_structs};
+use super::workload_id::WorkloadId;
+use super::workload_kind::{ControllerType, WorkloadKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
@@ -142,13 +145,26 @@ impl Pod {
         (self.phase == Phase::Pending || self.was_refused()) && !self.is_terminating()
     }
 
-    pub fn is_owned_by(&self, kind: &str) -> bool {
-        self.owner.as_ref().is_some_and(|owner| owner.kind == kind)
+    /// Its own controller, which for a Deployment's pod is the ReplicaSet. The node of a mirror pod is none.
+    pub fn controller(&self) -> Option<WorkloadId> {
+        let owner = self.owner.as_ref().filter(|_| !self.is_mirror())?;
+        Some(WorkloadId::of_owner(self.namespace(), owner))
+    }
+
+    /// Whether its own controller is of this type.
+    pub fn is_managed_by(&self, controller: ControllerType) -> bool {
+        let kind = |owner: &Arc<Owner>| WorkloadKind::of_owner(&owner.api_version, &owner.kind);
+        self.owner.as_ref().is_some_and(|owner| kind(owner).controller_type() == controller)
+    }
+
+    /// Whether it stands in for a static pod, which the kubelet runs from a file.
+    pub fn is_mirror(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.kind == "Node" && group_of(&owner.api_version).is_empty())
     }
 
     /// Whether it belongs to its node: a DaemonSet's pod, or the mirror of a static one.
     pub fn is_tied_to_node(&self) -> bool {
-        self.is_owned_by("DaemonSet") || self.is_owned_by("Node")
+        self.is_managed_by(ControllerType::DaemonSet) || self.is_mirror()
     }
 
     /// The claim behind one of its volumes, if there is one.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::affinity::{Affinity, SpreadConstraint};
 use super::labels::Labels;
+use super::macros::{api_enums, api_structs};
 use super::meta::{Meta, Named};
 use super::node::Node;
-use super::resources::ResourceList;
+use super::resources::{Requirements, ResourceList};
 use super::storage::{Disks, PvcSpec};
 use super::taints::Toleration;
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
@@ -54,11 +54,6 @@ api_structs! {
         pub restart_policy: Text,
         pub restart_policy_rules: Vec<RestartRule>,
         pub volume_mounts: Vec<VolumeMount>,
-    }
-
-    pub struct Requirements {
-        pub requests: ResourceList,
-        pub limits: ResourceList,
     }
 
     pub struct Port {

@@ -1,7 +1,7 @@
 //! Objects that set rules for pods: namespaces, services, budgets, quotas and classes.
 
-use super::api_structs;
 use super::labels::{LabelSelector, Labels, TextMap};
+use super::macros::api_structs;
 use super::meta::{Meta, Time};
 use super::pod::Pod;
 use super::pod_spec::{PreemptionPolicy, Present};
@@ -14,13 +14,13 @@ api_structs! {
         pub metadata: Meta,
     }
 
-    /// A Service or a ReplicationController. Its selector feeds the default spread constraints.
-    pub struct Selecting {
+    /// Its selector feeds the default spread constraints.
+    pub struct Service {
         pub metadata: Meta,
-        pub spec: SelectingSpec,
+        pub spec: ServiceSpec,
     }
 
-    pub struct SelectingSpec {
+    pub struct ServiceSpec {
         pub selector: Labels,
     }
 

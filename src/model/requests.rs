@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::features::{Feature, Features};
 use super::pod::{Held, Resize};
-use super::pod_spec::{Container, PodSpec, Port, Requirements};
+use super::pod_spec::{Container, PodSpec, Port};
 use super::quantity::Quantity;
-use super::resources::{Resource, Resources};
+use super::resources::{Requirements, Resource, ResourceList, Resources};
 
 /// What scoring assumes for a container that names no request.
 const ASSUMED_CPU: Quantity = Quantity::from_millis(100);
@@ -84,7 +84,7 @@ pub fn peak(spec: &PodSpec, amount: impl Fn(&Container, bool) -> Quantity) -> Pe
 }
 
 /// The pod-level amount that stands in for the containers' sum, if this version honours one.
-pub fn pod_level(amounts: &super::ResourceList, resource: &Resource, features: Features) -> Option<Quantity> {
+pub fn pod_level(amounts: &ResourceList, resource: &Resource, features: Features) -> Option<Quantity> {
     let supported = matches!(resource, Resource::Cpu | Resource::Memory)
         || (resource.name().starts_with("hugepages-") && features.has(Feature::PodLevelHugepages));
     amounts.get(resource.name()).copied().filter(|_| supported && features.has(Feature::PodLevelResources))
@@ -111,13 +111,13 @@ impl Sum<'_> {
         self.features.has(Feature::PodLevelResources) && !self.spec.resources.requests.is_empty()
     }
 
-    fn resources(&self, list: impl Fn(&Requirements) -> &super::ResourceList) -> Vec<Resource> {
+    fn resources(&self, list: impl Fn(&Requirements) -> &ResourceList) -> Vec<Resource> {
         let held = self.resize.iter().flat_map(|resize| resize.containers.iter().chain(&resize.pod));
         let of_containers = self.spec.all_containers().map(|container| list(&container.resources));
         let lists = of_containers
             .chain([list(&self.spec.resources), &self.spec.overhead])
             .chain(held.flat_map(|held| [list(&held.actual), &held.allocated]));
-        lists.flat_map(super::ResourceList::keys).filter_map(Resource::parse).sorted().dedup().collect()
+        lists.flat_map(ResourceList::keys).filter_map(Resource::parse).sorted().dedup().collect()
     }
 
     fn requests(&self) -> Resources {

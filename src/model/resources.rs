@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::labels::TextMap;
+use super::macros::api_structs;
 use super::quantity::Quantity;
 use super::text::Text;
 
@@ -165,5 +166,12 @@ impl From<&ResourceList> for Resources {
             Some((resource, amount))
         };
         list.iter().filter_map(convert).collect()
+    }
+}
+
+api_structs! {
+    pub struct Requirements {
+        pub requests: ResourceList,
+        pub limits: ResourceList,
     }
 }

@@ -2,12 +2,11 @@
 
 use super::affinity::NodeSelector;
 use super::labels::{LabelSelector, Labels};
+use super::macros::{api_enums, api_structs};
 use super::meta::{Meta, Reference};
-use super::pod_spec::Requirements;
 use super::quantity::Quantity;
-use super::resources::ResourceList;
+use super::resources::{Requirements, ResourceList};
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 api_enums! {
     pub enum AccessMode {

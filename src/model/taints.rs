@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::features::{Feature, Features};
+use super::labels::visible;
+use super::macros::{api_enums, api_structs};
 use super::meta::Time;
 use super::text::Text;
-use super::{api_enums, api_structs};
 
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
@@ -138,7 +139,7 @@ impl fmt::Display for Toleration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.key.is_empty() { "*" } else { &self.key })?;
         match self.operator {
-            TolerationOperator::Equal => write!(f, "={}", super::visible(&self.value))?,
+            TolerationOperator::Equal => write!(f, "={}", visible(&self.value))?,
             TolerationOperator::Gt => write!(f, ">{}", self.value)?,
             TolerationOperator::Lt => write!(f, "<{}", self.value)?,
             TolerationOperator::Exists | TolerationOperator::Unknown => {}

@@ -1,16 +1,16 @@
 //! The controllers that own pods.
 
-use std::fmt;
 use std::sync::Arc;
 
-use super::api_structs;
-use super::labels::LabelSelector;
-use super::meta::{Condition, Key, Meta, Reference};
+use super::labels::{LabelSelector, Labels};
+use super::macros::api_structs;
+use super::meta::{Condition, Meta, Reference};
 use super::pod_spec::{PodSpec, PvcTemplate};
 use super::text::Text;
+use super::workload_kind::{ControllerType, WorkloadKind};
 
 api_structs! {
-    /// A Deployment, ReplicaSet, StatefulSet, DaemonSet or Job: the fields of all five together.
+    /// Any kind in the table of workloads: the fields of the built-in ones together.
     pub struct Workload {
         pub metadata: Meta,
         pub spec: WorkloadSpec,
@@ -25,6 +25,9 @@ api_structs! {
         pub paused: bool,
         pub selector: Option<LabelSelector>,
         pub template: PodTemplate,
+        /// Another workload whose template it uses in place of its own.
+        #[serde(skip)]
+        pub template_ref: Option<Box<Reference>>,
         #[serde(alias = "updateStrategy")]
         pub strategy: Strategy,
         pub pod_management_policy: Text,
@@ -37,7 +40,7 @@ api_structs! {
     }
 
     pub struct TemplateMeta {
-        pub labels: super::Labels,
+        pub labels: Labels,
     }
 
     pub struct Strategy {
@@ -60,6 +63,32 @@ api_structs! {
         pub update_revision: Text,
     }
 
+    pub struct CronJob {
+        pub metadata: Meta,
+        pub spec: CronJobSpec,
+    }
+
+    pub struct CronJobSpec {
+        pub suspend: bool,
+        pub job_template: JobTemplate,
+    }
+
+    pub struct JobTemplate {
+        pub spec: WorkloadSpec,
+    }
+
+    pub struct ReplicationController {
+        pub metadata: Meta,
+        pub spec: ReplicationControllerSpec,
+        pub status: WorkloadStatus,
+    }
+
+    pub struct ReplicationControllerSpec {
+        pub replicas: Option<i32>,
+        pub selector: Labels,
+        pub template: PodTemplate,
+    }
+
     /// A HorizontalPodAutoscaler.
     pub struct Hpa {
         pub metadata: Meta,
@@ -78,13 +107,18 @@ impl Workload {
         self.status.conditions.iter().find(|condition| condition.kind == kind && condition.is_true())
     }
 
-    /// How many pods it should have now, given its kind.
-    pub fn wanted(&self, kind: &str) -> usize {
+    /// How many pods it should have now, given its kind. For a CronJob, that is while it runs.
+    pub fn wanted(&self, kind: &WorkloadKind) -> usize {
         let spec = &self.spec;
-        let count = match kind {
-            "DaemonSet" => self.status.desired_number_scheduled,
-            "Job" if spec.suspend || self.condition("Complete").or(self.condition("Failed")).is_some() => 0,
-            "Job" => {
+        let count = match kind.controller_type() {
+            ControllerType::DaemonSet => self.status.desired_number_scheduled,
+            ControllerType::CronJob if spec.suspend => 0,
+            ControllerType::Job
+                if spec.suspend || self.condition("Complete").or(self.condition("Failed")).is_some() =>
+            {
+                0
+            }
+            ControllerType::Job | ControllerType::CronJob => {
                 let left = spec.completions.map_or(i32::MAX, |all| all.saturating_sub(self.status.succeeded));
                 spec.parallelism.unwrap_or(1).min(left)
             }
@@ -93,9 +127,14 @@ impl Workload {
         count.try_into().unwrap_or(0)
     }
 
+    /// Whether it says itself what its pods are like.
+    pub fn has_template(&self) -> bool {
+        !self.spec.template.spec.containers.is_empty()
+    }
+
     /// For a Deployment: how many pods a rollout may add, and how many it may take away before their successors are up.
     pub fn rollout_bounds(&self) -> (usize, usize) {
-        let replicas = self.wanted("Deployment");
+        let replicas = self.wanted(&WorkloadKind::Deployment);
         if self.spec.strategy.kind == "Recreate" {
             return (0, replicas);
         }
@@ -111,48 +150,36 @@ impl Workload {
     }
 }
 
-/// Names a controller of any kind, or a pod that has none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct WorkloadId {
-    pub key: Key,
-    pub kind: Text,
-}
-
-const SHORT_KINDS: [(&str, &str); 8] = [
-    ("Pod", "pod"),
-    ("Deployment", "deploy"),
-    ("ReplicaSet", "rs"),
-    ("StatefulSet", "sts"),
-    ("DaemonSet", "ds"),
-    ("Job", "job"),
-    ("CronJob", "cronjob"),
-    ("ReplicationController", "rc"),
-];
-
-impl WorkloadId {
-    pub fn new(kind: &str, key: Key) -> Self {
-        Self { key, kind: kind.into() }
-    }
-
-    /// Such as `deploy/web`, as kubectl takes it.
-    pub fn local_name(&self) -> String {
-        match SHORT_KINDS.iter().find(|(kind, _)| self.kind == *kind) {
-            Some((_, short)) => format!("{short}/{}", self.key.name),
-            None => format!("{}/{}", self.kind.to_lowercase(), self.key.name),
-        }
-    }
-
-    /// Whether `word` names its kind in any of kubectl's spellings.
-    pub fn is_kind(&self, word: &str) -> bool {
-        let word = word.split('.').next().unwrap_or(word).to_lowercase();
-        let short = SHORT_KINDS.iter().any(|(kind, short)| self.kind == *kind && word == *short);
-        let long = |word: &str| self.kind.eq_ignore_ascii_case(word);
-        short || long(&word) || word.strip_suffix('s').is_some_and(long) || (self.kind == "Pod" && word == "po")
+/// Kept as the Job that it starts.
+impl From<CronJob> for Workload {
+    fn from(CronJob { metadata, spec }: CronJob) -> Self {
+        let spec = WorkloadSpec { suspend: spec.suspend, ..spec.job_template.spec };
+        Self { metadata, spec, status: WorkloadStatus::default() }
     }
 }
 
-impl fmt::Display for WorkloadId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.key.namespace, self.local_name())
+impl From<Workload> for CronJob {
+    fn from(Workload { metadata, spec, .. }: Workload) -> Self {
+        let suspend = spec.suspend;
+        let job_template = JobTemplate { spec: WorkloadSpec { suspend: false, ..spec } };
+        Self { metadata, spec: CronJobSpec { suspend, job_template } }
+    }
+}
+
+impl From<ReplicationController> for Workload {
+    fn from(ReplicationController { metadata, spec, status }: ReplicationController) -> Self {
+        let ReplicationControllerSpec { replicas, selector, template } = spec;
+        // Left out, the selector is made of the template's labels.
+        let selector = if selector.is_empty() { template.metadata.labels.clone() } else { selector };
+        let spec = WorkloadSpec { replicas, selector: Some(selector.into()), template, ..WorkloadSpec::default() };
+        Self { metadata, spec, status }
+    }
+}
+
+impl From<Workload> for ReplicationController {
+    fn from(Workload { metadata, spec, status }: Workload) -> Self {
+        let selector = spec.selector.unwrap_or_default().match_labels;
+        let spec = ReplicationControllerSpec { replicas: spec.replicas, selector, template: spec.template };
+        Self { metadata, spec, status }
     }
 }

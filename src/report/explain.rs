@@ -1,6 +1,5 @@
 //! The `explain` report.
 
-use crate::words::{self, agree, count};
 use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
@@ -17,6 +16,7 @@ use crate::runtime::Snapshot;
 use crate::views::matrix::Matrix;
 use crate::views::overview::{Waiting, may_have_fixes};
 use crate::views::target::Miss;
+use crate::words::{self, agree, count};
 
 const MAX_ROWS: usize = 6;
 /// For each workload, unless it was asked about by name.

@@ -223,7 +223,7 @@ impl UncreatedJson {
     pub fn new(entry: &Uncreated) -> Self {
         Self {
             namespace: entry.controller.key.namespace.clone(),
-            kind: entry.controller.kind.clone(),
+            kind: entry.controller.kind.name().into(),
             name: entry.controller.key.name.clone(),
             workload: entry.workload.local_name(),
             missing: entry.missing,

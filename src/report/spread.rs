@@ -207,7 +207,7 @@ pub fn json(snapshot: &Snapshot, spread: &Spread) -> impl Serialize + use<> {
     };
     let workload = |workload: &WorkloadSpread| WorkloadJson {
         namespace: workload.id.key.namespace.clone(),
-        kind: workload.id.kind.clone(),
+        kind: workload.id.kind.name().into(),
         name: workload.id.key.name.clone(),
         placed: workload.placed,
         unplaced: workload.unplaced,

@@ -186,7 +186,7 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
     };
     let workload = |workload: &WorkloadTaints| WorkloadJson {
         namespace: workload.id.key.namespace.clone(),
-        kind: workload.id.kind.clone(),
+        kind: workload.id.kind.name().into(),
         name: workload.id.key.name.clone(),
         pods: workload.pods,
         taints: matrix.columns.iter().zip(&workload.stances).map(stance).collect(),

@@ -3,8 +3,7 @@
 use super::document::{Span, Tone};
 use crate::cluster::{Cluster, Gap};
 use crate::diagnosis::{Caveat, SelfCheck, Suspect};
-use crate::model::{Kind, Time, Version};
-use crate::source::wire::Api;
+use crate::model::{Kind, Need, Time, Version};
 use crate::words;
 
 /// For a title.
@@ -45,7 +44,7 @@ fn gap(kind: Kind, gap: &Gap) -> String {
         Gap::Failed(why) => why.to_string(),
         Gap::NotInFiles => "none in the files".to_owned(),
     };
-    format!("{}: {state}", Api::of(kind).resource_name())
+    format!("{}: {state}", kind.api().resource_name())
 }
 
 fn unknown_version(version: Version) -> String {
@@ -58,7 +57,7 @@ pub fn caveat(caveat: &Caveat) -> String {
             format!("{}, so requested amounts are lower bounds", gap(Kind::Pod, missing))
         }
         Caveat::Gap(kind, missing) => gap(*kind, missing),
-        Caveat::Skipped(kind, count) => format!("{}: {count} could not be decoded", Api::of(*kind).resource_name()),
+        Caveat::Skipped(kind, count) => format!("{}: {count} could not be decoded", kind.api().resource_name()),
         Caveat::Data(text) | Caveat::Undecided(text) => text.to_string(),
         Caveat::UnknownVersion(version) => unknown_version(*version),
         Caveat::Advisory(scheduler) => {
@@ -80,7 +79,7 @@ pub fn caveat(caveat: &Caveat) -> String {
 pub fn warnings(cluster: &Cluster) -> Vec<String> {
     let coverage = &cluster.coverage;
     let is_news = |(kind, gap): &(Kind, &Gap)| match gap {
-        _ if matches!(kind, Kind::NodeMetrics | Kind::PodMetrics) => false,
+        _ if kind.need() == Need::Never => false,
         Gap::NotInFiles => matches!(kind, Kind::Node | Kind::Pod),
         Gap::Loading | Gap::NotServed => false,
         Gap::Forbidden | Gap::OnlyNamespace(_) | Gap::Failed(_) => true,

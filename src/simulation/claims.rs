@@ -10,7 +10,7 @@ use crate::engine::Placement;
 use crate::model::{
     AllocatedDevices, Allocation, BindingMode, ClaimStatus, Consumer, CsiSource, Key, Kind, Meta, NAME_FIELD, Node,
     NodeSelector, NodeTerm, Object, Owner, PersistentVolume, Pod, Pvc, PvcSpec, Reference, Requirement, ResourceClaim,
-    StorageClass, Text, ZONE_LABEL,
+    StorageClass, Text, WorkloadId, ZONE_LABEL,
 };
 
 pub fn default_class(cluster: &Cluster) -> Option<&Arc<StorageClass>> {
@@ -19,13 +19,7 @@ pub fn default_class(cluster: &Cluster) -> Option<&Arc<StorageClass>> {
 }
 
 fn meta(key: &Key, pod: Option<&Pod>) -> Meta {
-    let owner = |pod: &Pod| Owner {
-        kind: "Pod".into(),
-        name: pod.name().clone(),
-        uid: pod.uid,
-        controller: true,
-        ..Owner::default()
-    };
+    let owner = |pod: &Pod| Owner { uid: pod.uid, ..WorkloadId::pod(&pod.key).as_owner() };
     Meta {
         name: key.name.clone(),
         namespace: key.namespace.clone(),
@@ -96,7 +90,13 @@ impl Simulation {
     fn bind_claim(&mut self, claim: &Pvc, existing: Option<&PersistentVolume>, node: Option<&Node>) {
         let mut volume = existing.cloned().unwrap_or_else(|| self.provision(claim, node));
         let Meta { name, namespace, uid, .. } = claim.metadata.clone();
-        volume.spec.claim_ref = Some(Reference { kind: "PersistentVolumeClaim".into(), namespace, name, uid });
+        volume.spec.claim_ref = Some(Reference {
+            api_version: Kind::Pvc.api().version().into(),
+            kind: Kind::Pvc.api().kind.into(),
+            namespace,
+            name,
+            uid,
+        });
         volume.status.phase = "Bound".into();
         let mut claim = claim.clone();
         claim.spec.volume_name = volume.metadata.name.clone();

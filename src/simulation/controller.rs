@@ -11,8 +11,8 @@ use super::driver::{Simulation, Ties};
 use super::{daemon_set, deployment, stateful_set};
 use crate::cluster::Cluster;
 use crate::model::{
-    Container, Key, Object, Owner, Phase, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, TemplateMeta, Text,
-    Uid, Workload, WorkloadId,
+    Container, ControllerType, Key, Object, Phase, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, TemplateMeta,
+    Text, Uid, Workload, WorkloadId, WorkloadKind,
 };
 
 pub const REVISION_LABEL: &str = "controller-revision-hash";
@@ -67,7 +67,7 @@ pub fn follows(pod: &Pod, template: &PodTemplate) -> bool {
         && pod.labels.contains_all(&template.metadata.labels)
         && own.node_selector.contains_all(&wanted.node_selector)
         && wanted.tolerations.iter().all(|toleration| own.tolerations.contains(toleration))
-        && (pod.is_owned_by("DaemonSet") || own.affinity.node.required == wanted.affinity.node.required)
+        && (pod.is_managed_by(ControllerType::DaemonSet) || own.affinity.node.required == wanted.affinity.node.required)
         && terms(own) == terms(wanted)
         && spreads(own) == spreads(wanted)
         && own.scheduler() == wanted.scheduler()
@@ -81,17 +81,12 @@ pub fn live_pods(cluster: &Cluster, id: &WorkloadId) -> Vec<Arc<Pod>> {
     cluster.pods_of(id).filter(|pod| is_live(pod)).cloned().collect()
 }
 
-pub fn owner(kind: &str, name: &Text) -> Owner {
-    let api_version = if kind == "Job" { "batch/v1" } else { "apps/v1" }.into();
-    Owner { api_version, kind: kind.into(), name: name.clone(), uid: Uid::default(), controller: true }
-}
-
 /// The pod that the API server would store for a template.
 pub fn from_template(cluster: &Cluster, id: &WorkloadId, template: &PodTemplate) -> Pod {
     cluster.admitted(&Pod {
         key: id.key.clone(),
         labels: template.metadata.labels.clone(),
-        owner: Some(Arc::new(owner(&id.kind, &id.key.name))),
+        owner: Some(Arc::new(id.as_owner())),
         spec: template.spec.clone(),
         ..Pod::default()
     })
@@ -109,7 +104,11 @@ fn inferred(id: &WorkloadId, pods: &[Arc<Pod>]) -> Option<Workload> {
     (workload.metadata.namespace, workload.metadata.name) = (id.key.namespace.clone(), id.key.name.clone());
     workload.spec.replicas = largest_revision.try_into().ok();
     workload.spec.parallelism = workload.spec.replicas;
-    let model = if id.kind == "DaemonSet" { daemon_set::unpinned(newest, None) } else { as_model(newest) };
+    let model = if id.controller_type() == ControllerType::DaemonSet {
+        daemon_set::unpinned(newest, None)
+    } else {
+        as_model(newest)
+    };
     workload.spec.template = PodTemplate { metadata: TemplateMeta { labels: model.labels }, spec: model.spec };
     Some(workload)
 }
@@ -140,8 +139,8 @@ impl Controller {
     }
 
     fn of(cluster: &Cluster, id: &WorkloadId) -> Option<Self> {
-        let listed = cluster.workload(id);
-        if let Some(set) = listed.filter(|_| id.kind == "DaemonSet") {
+        let listed = cluster.workload(id).filter(|workload| workload.has_template());
+        if let Some(set) = listed.filter(|_| id.controller_type() == ControllerType::DaemonSet) {
             return Some(Self::of_daemon_set(cluster, id, set));
         }
         let pods = live_pods(cluster, id);
@@ -152,41 +151,48 @@ impl Controller {
                 (Some(latest), Some(own)) => latest != own,
                 _ => {
                     listed.is_some()
-                        && matches!(id.kind.as_str(), "StatefulSet" | "ReplicaSet")
+                        && matches!(id.controller_type(), ControllerType::StatefulSet | ControllerType::ReplicaSet)
                         && !follows(pod, template)
                 }
             };
         let up_to_date = || pods.iter().filter(|pod| !is_outdated(pod));
         let model = match up_to_date().find(|pod| follows(pod, template)).or_else(|| up_to_date().next()) {
-            Some(pod) if id.kind == "DaemonSet" => daemon_set::unpinned(pod, Some(template)),
+            Some(pod) if id.controller_type() == ControllerType::DaemonSet => daemon_set::unpinned(pod, Some(template)),
             Some(pod) => as_model(pod),
             None => from_template(cluster, id, template),
         };
         // A gap between a set's size and its pods has a cause that a simulation can't see, so it is left as it is.
-        let replicas = if id.kind == "StatefulSet" || pods.is_empty() { workload.wanted(&id.kind) } else { pods.len() };
+        let replicas = if id.controller_type() == ControllerType::StatefulSet || pods.is_empty() {
+            workload.wanted(&id.kind)
+        } else {
+            pods.len()
+        };
         let outdated = pods.iter().filter(|pod| is_outdated(pod)).map(|pod| pod.key.clone()).collect();
         let mut controller =
             Self { is_listed: listed.is_some(), outdated, ..Self::new(id, workload, Revision { model, replicas }) };
-        if id.kind == "Deployment" {
+        if id.controller_type() == ControllerType::Deployment {
             deployment::find_revisions(cluster, &mut controller, &pods);
         }
         Some(controller)
     }
 
     pub fn replicas(&self) -> usize {
-        if self.id.kind == "Deployment" { self.workload.wanted("Deployment") } else { self.current.replicas }
+        if self.id.controller_type() == ControllerType::Deployment {
+            self.workload.wanted(&WorkloadKind::Deployment)
+        } else {
+            self.current.replicas
+        }
     }
 
     /// Whether it replaces running pods by itself when its template changes.
     pub fn rolls(&self) -> bool {
         let spec = &self.workload.spec;
-        matches!(self.id.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet")
-            && spec.strategy.kind != "OnDelete"
-            && !spec.paused
+        self.id.kind.rolls() && spec.strategy.kind != "OnDelete" && !spec.paused
     }
 
     fn is_current(&self, pod: &Pod) -> bool {
-        !self.outdated.contains(&pod.key) && (self.id.kind != "Deployment" || same_set(pod, &self.current.model))
+        !self.outdated.contains(&pod.key)
+            && (self.id.controller_type() != ControllerType::Deployment || same_set(pod, &self.current.model))
     }
 }
 
@@ -219,10 +225,10 @@ impl Simulation {
     pub(super) fn sync(&mut self, id: &WorkloadId) {
         self.with_controller(id, |simulation, controller| {
             controller.refusal = None;
-            match id.kind.as_str() {
-                "Deployment" => simulation.sync_deployment(controller),
-                "StatefulSet" => simulation.sync_stateful_set(controller),
-                "DaemonSet" => simulation.sync_daemon_set(controller),
+            match id.controller_type() {
+                ControllerType::Deployment => simulation.sync_deployment(controller),
+                ControllerType::StatefulSet => simulation.sync_stateful_set(controller),
+                ControllerType::DaemonSet => simulation.sync_daemon_set(controller),
                 _ => {
                     let pods = live_pods(&simulation.cluster, id);
                     simulation.resize(controller, &controller.current.clone(), &pods, &RemovalCause::ScaledDown);
@@ -277,7 +283,7 @@ impl Simulation {
     pub(super) fn update(&mut self, controller: &mut Controller, change: impl FnOnce(&mut Workload)) {
         change(Arc::make_mut(&mut controller.workload));
         self.unsynced.insert(controller.id.clone());
-        match workload_object(&controller.id.kind, controller.workload.clone()).filter(|_| controller.is_listed) {
+        match Object::of_workload(&controller.id.kind, controller.workload.clone()).filter(|_| controller.is_listed) {
             Some(object) => self.put(object),
             None => self.note(Note::Inferred(controller.id.clone())),
         }
@@ -286,9 +292,9 @@ impl Simulation {
     /// Has the controller make its pods after a new model from now on.
     pub(super) fn revise(&mut self, controller: &mut Controller, model: Pod) {
         let pods = live_pods(&self.cluster, &controller.id);
-        match controller.id.kind.as_str() {
-            "Deployment" => self.add_revision(controller, model),
-            "Job" => {
+        match controller.id.controller_type() {
+            ControllerType::Deployment => self.add_revision(controller, model),
+            ControllerType::Job => {
                 self.note(Note::Recreated(controller.id.clone()));
                 for pod in &pods {
                     self.discard(pod, RemovalCause::Deleted);
@@ -301,8 +307,11 @@ impl Simulation {
                 controller.outdated.extend(pods.iter().chain(&controller.vacancies).map(|pod| pod.key.clone()));
             }
         }
-        let waits_for_ready = controller.id.kind == "StatefulSet" && pods.iter().any(|pod| pod.node.is_none());
-        if waits_for_ready || (!controller.rolls() && controller.id.kind != "Job" && !pods.is_empty()) {
+        let waits_for_ready =
+            controller.id.controller_type() == ControllerType::StatefulSet && pods.iter().any(|pod| pod.node.is_none());
+        if waits_for_ready
+            || (!controller.rolls() && controller.id.controller_type() != ControllerType::Job && !pods.is_empty())
+        {
             self.note(Note::NoRollout(controller.id.clone()));
         }
     }
@@ -331,7 +340,7 @@ impl Simulation {
 
     /// The next replica, without anything that would be its own.
     pub fn next_replica(&self, id: &WorkloadId) -> Option<Pod> {
-        if id.kind == "Pod" {
+        if id.is_pod() {
             return self.cluster.pod(&id.key).map(|pod| as_model(pod));
         }
         let controller = self.controllers.get(id).cloned().or_else(|| Controller::of(&self.cluster, id))?;
@@ -356,20 +365,13 @@ impl Simulation {
             |controller| {
                 let pods = live_pods(&self.cluster, &controller.id);
                 let done = pods.iter().filter(|pod| pod.node.is_some() && controller.is_current(pod)).count();
-                let of = if controller.id.kind == "DaemonSet" { pods.len() } else { controller.replicas() };
+                let of = if controller.id.controller_type() == ControllerType::DaemonSet {
+                    pods.len()
+                } else {
+                    controller.replicas()
+                };
                 pods.iter().any(|pod| !controller.is_current(pod)).then(|| (controller.id.clone(), done, of))
             },
         )
-    }
-}
-
-fn workload_object(kind: &str, workload: Arc<Workload>) -> Option<Object> {
-    match kind {
-        "Deployment" => Some(Object::Deployment(workload)),
-        "ReplicaSet" => Some(Object::ReplicaSet(workload)),
-        "StatefulSet" => Some(Object::StatefulSet(workload)),
-        "DaemonSet" => Some(Object::DaemonSet(workload)),
-        "Job" => Some(Object::Job(workload)),
-        _ => None,
     }
 }

@@ -8,8 +8,8 @@ use super::controller::{Controller, as_model, is_live};
 use super::decision::RemovalCause;
 use super::driver::Simulation;
 use crate::model::{
-    CORDON_TAINT, Effect, Features, NAME_FIELD, NOT_READY_TAINT, Node, NodeSelector, NodeTerm, Pod, PodTemplate,
-    Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, WorkloadId,
+    CORDON_TAINT, ControllerType, Effect, Features, NAME_FIELD, NOT_READY_TAINT, Node, NodeSelector, NodeTerm, Pod,
+    PodTemplate, Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, WorkloadId, WorkloadKind,
 };
 
 /// The taints that the controller has every one of its pods tolerate.
@@ -76,11 +76,15 @@ fn pinned(model: &Pod, tolerations: &Arc<[Toleration]>, node: &Text) -> Pod {
 impl Simulation {
     /// Has the DaemonSets look at nodes that are new or changed. Unlisted ones are known by their pods on `like`.
     pub(super) fn alert_daemon_sets(&mut self, nodes: &[Text], like: Option<&Text>) {
-        let listed =
-            self.cluster.objects().daemon_sets.iter().map(|set| WorkloadId::new("DaemonSet", set.metadata.key()));
+        let listed = self
+            .cluster
+            .objects()
+            .daemon_sets
+            .iter()
+            .map(|set| WorkloadId::new(WorkloadKind::DaemonSet, set.metadata.key()));
         let pod_infos = like.and_then(|name| self.cluster.node(name)).into_iter().flat_map(|node| node.pod_infos());
         let seen = pod_infos
-            .filter(|pod_info| pod_info.pod.is_owned_by("DaemonSet"))
+            .filter(|pod_info| pod_info.pod.is_managed_by(ControllerType::DaemonSet))
             .map(|pod_info| self.cluster.workload_of(&pod_info.pod));
         for id in listed.chain(seen).unique().collect_vec() {
             if let Some(controller) = self.controller(&id) {
@@ -98,8 +102,9 @@ impl Simulation {
             return;
         }
         let placed = nodes.iter().flat_map(|name| self.pods_on(name));
-        let placed =
-            placed.filter(|pod| pod.is_owned_by("DaemonSet") && self.cluster.workload_of(pod) == controller.id);
+        let placed = placed.filter(|pod| {
+            pod.is_managed_by(ControllerType::DaemonSet) && self.cluster.workload_of(pod) == controller.id
+        });
         let own = placed.chain(self.cluster.unplaced_of(&controller.id)).filter(|pod| is_live(pod));
         let own = own.filter_map(|pod| Some((nodes.get(target(pod)?)?, pod.clone()))).into_group_map();
         let tolerations = tolerations(&controller.current.model);

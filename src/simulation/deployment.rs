@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::controller::{Controller, Revision, as_model, follows, from_template, live_pods, owner, same_set};
+use super::controller::{Controller, Revision, as_model, follows, from_template, live_pods, same_set};
 use super::decision::RemovalCause;
 use super::driver::Simulation;
 use crate::cluster::Cluster;
-use crate::model::{Annotations, Key, Object, Pod, TEMPLATE_HASH_LABEL, Text, Workload, WorkloadId};
+use crate::model::{
+    Annotations, ControllerType, Key, Object, Pod, TEMPLATE_HASH_LABEL, Text, Workload, WorkloadId, WorkloadKind,
+};
 
 fn revision_number(set: &Workload) -> u64 {
     set.metadata.annotation(|all| &all.revision).and_then(|number| number.parse().ok()).unwrap_or(0)
@@ -16,7 +18,11 @@ fn revision_number(set: &Workload) -> u64 {
 
 fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
     let sets = cluster.objects().replica_sets.in_namespace(&id.key.namespace);
-    sets.filter(|set| set.metadata.controller().is_some_and(|owner| owner.kind == id.kind && owner.name == id.key.name))
+    sets.filter(|set| {
+        set.metadata
+            .controller()
+            .is_some_and(|owner| owner.name == id.key.name && WorkloadId::of_owner(&id.key.namespace, owner) == *id)
+    })
 }
 
 fn set_key(revision: &Revision) -> Option<Key> {
@@ -28,12 +34,12 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
     let template = &controller.workload.spec.template;
     let mut found = Vec::new();
     for set in sets_of(cluster, &controller.id) {
-        let id = WorkloadId::new("ReplicaSet", set.metadata.key());
+        let id = WorkloadId::new(WorkloadKind::ReplicaSet, set.metadata.key());
         let own = &set.spec.template;
         let is_current = !controller.is_listed
             || (own.spec == template.spec
                 && own.metadata.labels.without(TEMPLATE_HASH_LABEL) == template.metadata.labels);
-        let replicas = set.wanted("ReplicaSet");
+        let replicas = set.wanted(&WorkloadKind::ReplicaSet);
         if is_current || replicas > 0 {
             let model =
                 cluster.owned_by(&id).first().map_or_else(|| from_template(cluster, &id, own), |pod| as_model(pod));
@@ -78,7 +84,7 @@ impl Simulation {
         };
         let mut set = Workload { spec: controller.workload.spec.clone(), ..Workload::default() };
         (set.metadata.namespace, set.metadata.name) = (key.namespace, key.name);
-        set.metadata.owner_references.push(owner(&id.kind, &id.key.name));
+        set.metadata.owner_references.push(id.as_owner());
         let number = sets_of(&self.cluster, id).map(|set| revision_number(set)).max().unwrap_or(0).saturating_add(1);
         set.metadata.annotations =
             Some(Box::new(Annotations { revision: Some(number.to_string().into()), ..Annotations::default() }));
@@ -88,7 +94,7 @@ impl Simulation {
         {
             *labels = labels.with(label.clone(), hash.clone());
         }
-        let owner = Some(Arc::new(owner("ReplicaSet", &set.metadata.name)));
+        let owner = Some(Arc::new(WorkloadId::new(WorkloadKind::ReplicaSet, set.metadata.key()).as_owner()));
         let model = self.readmitted(Pod { labels: model.labels.with(label, hash), owner, ..model });
         self.put(Object::ReplicaSet(Arc::new(set)));
         let previous = std::mem::replace(&mut controller.current, Revision { model, replicas: 0 });
@@ -96,7 +102,7 @@ impl Simulation {
     }
 
     pub(super) fn sync_deployment(&mut self, controller: &mut Controller) {
-        if controller.current.model.is_owned_by("Deployment") {
+        if controller.current.model.is_managed_by(ControllerType::Deployment) {
             self.add_revision(controller, controller.current.model.clone());
         }
         loop {
@@ -122,7 +128,7 @@ impl Simulation {
 
     fn record_size(&mut self, revision: &Revision) {
         let set = set_key(revision).and_then(|key| self.cluster.objects().replica_sets.get(&key));
-        if let Some(set) = set.filter(|set| set.wanted("ReplicaSet") != revision.replicas) {
+        if let Some(set) = set.filter(|set| set.wanted(&WorkloadKind::ReplicaSet) != revision.replicas) {
             let mut set = Workload::clone(set);
             set.spec.replicas = revision.replicas.try_into().ok();
             self.put(Object::ReplicaSet(Arc::new(set)));

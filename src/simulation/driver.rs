@@ -184,7 +184,7 @@ impl Simulation {
     /// Removes a pod behind its controller's back, so that the controller replaces it.
     pub(super) fn disrupt(&mut self, pod: &Arc<Pod>, cause: RemovalCause) {
         let id = self.cluster.workload_of(pod);
-        if id.kind != "Pod" && !pod.is_terminating() {
+        if !id.is_pod() && !pod.is_terminating() {
             if let Some(controller) = self.controller(&id) {
                 controller.vacancies.push(pod.clone());
             }

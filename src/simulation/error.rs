@@ -1,7 +1,5 @@
 //! Why a step can't be read or taken.
 
-use itertools::Itertools;
-
 use super::cancel::Cancelled;
 use super::names::nearest;
 use crate::model::{Text, WorkloadId};

@@ -7,10 +7,8 @@ use itertools::Itertools;
 
 use super::error::StepError;
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::{Key, Pod, Pvc, Text, WorkloadId};
+use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
 
-const KINDS: [&str; 7] =
-    ["Pod", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "ReplicationController"];
 pub const CLAIM_KINDS: [&str; 3] = ["pvc", "claim", "persistentvolumeclaim"];
 pub const NODE_KINDS: [&str; 3] = ["node", "nodes", "no"];
 
@@ -36,13 +34,9 @@ pub fn nearest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) ->
     scored.min_by_key(|(distance, _)| *distance).map(|(_, other)| other)
 }
 
-fn workload_kind(word: &str) -> Option<&'static str> {
-    KINDS.into_iter().find(|kind| WorkloadId::new(kind, Key::default()).is_kind(word))
-}
-
 impl Name {
     pub fn pod(key: &Key) -> Self {
-        Self::from(&WorkloadId::new("Pod", key.clone()))
+        Self::from(&WorkloadId::pod(key))
     }
 
     pub fn claim(key: &Key) -> Self {
@@ -51,7 +45,7 @@ impl Name {
 
     pub(super) fn parse(word: &str) -> Result<Self, StepError> {
         let is_kind =
-            |word: &str| workload_kind(word).is_some() || CLAIM_KINDS.contains(&word) || NODE_KINDS.contains(&word);
+            |word: &str| WorkloadKind::is_keyword(word) || CLAIM_KINDS.contains(&word) || NODE_KINDS.contains(&word);
         let parts = word.split('/').collect_vec();
         let (namespace, kind, name) = match parts[..] {
             _ if parts.len() > 3 || parts.contains(&"") => {
@@ -91,22 +85,31 @@ impl Name {
     /// A workload, or a single pod as one of kind `Pod`.
     pub fn find(&self, cluster: &Cluster) -> Result<WorkloadId, StepError> {
         let is_meant =
-            |id: &WorkloadId| self.matches(&id.key) && self.kind.as_ref().is_none_or(|kind| id.is_kind(kind));
-        if let (Some(namespace), Some(kind)) = (&self.namespace, self.kind.as_deref().and_then(workload_kind)) {
+            |id: &WorkloadId| self.matches(&id.key) && self.kind.as_ref().is_none_or(|kind| id.kind.is_called(kind));
+        if let (Some(namespace), Some(kind)) = (&self.namespace, self.kind.as_deref().and_then(WorkloadKind::known_as))
+        {
             let id = WorkloadId::new(kind, Key::new(namespace, &self.name));
             if cluster.workload(&id).is_some() || cluster.pods_of(&id).next().is_some() {
                 return Ok(id);
             }
         }
         let pods = cluster.objects().pods.iter().filter(|pod| self.matches(&pod.key));
-        let pods = pods.map(|pod| WorkloadId::new("Pod", pod.key.clone()));
-        let found = workloads(cluster).into_iter().chain(pods).filter(is_meant).collect_vec();
+        let pods = pods.map(|pod| WorkloadId::pod(&pod.key));
+        let found =
+            workloads(cluster).into_iter().chain(pods).filter(is_meant).min_set_by_key(WorkloadId::unlikeliness);
+        if found.is_empty()
+            && let (None, Some(word)) = (&self.namespace, &self.kind)
+        {
+            // A namespace may be called like a kind.
+            let in_namespace = Self { namespace: Some(word.clone()), kind: None, name: self.name.clone() };
+            return in_namespace.find(cluster).map_err(|_| self.unknown(cluster));
+        }
         self.only(found, || self.unknown(cluster))
     }
 
     pub fn find_pod(&self, cluster: &Cluster) -> Result<Arc<Pod>, StepError> {
         let id = self.find(cluster)?;
-        cluster.pod(&id.key).filter(|_| id.kind == "Pod").cloned().ok_or_else(|| StepError::Unknown {
+        cluster.pod(&id.key).filter(|_| id.is_pod()).cloned().ok_or_else(|| StepError::Unknown {
             word: self.to_string().into(),
             expected: "a single pod",
             suggestion: cluster.pods_of(&id).next().map(|pod| pod.key.to_string().into()),
@@ -130,13 +133,13 @@ impl Name {
     }
 
     fn unknown(&self, cluster: &Cluster) -> StepError {
-        let pods = cluster.objects().pods.iter().map(|pod| WorkloadId::new("Pod", pod.key.clone()));
+        let pods = cluster.objects().pods.iter().map(|pod| WorkloadId::pod(&pod.key));
         let all = workloads(cluster).into_iter().chain(pods).collect_vec();
         let name = nearest(&self.name, all.iter().map(|id| id.key.name.as_str()));
         let unlike = |id: &&WorkloadId| {
             (
                 self.namespace.as_ref() != Some(&id.key.namespace),
-                !self.kind.as_ref().is_some_and(|kind| id.is_kind(kind)),
+                !self.kind.as_ref().is_some_and(|kind| id.kind.is_called(kind)),
             )
         };
         let meant = all.iter().filter(|id| Some(id.key.name.as_str()) == name).min_by_key(unlike);
@@ -150,9 +153,7 @@ impl Name {
 
 /// Every controller that is either listed or named by a pod, sorted.
 pub fn workloads(cluster: &Cluster) -> Vec<WorkloadId> {
-    let listed = cluster.objects().workload_tables().into_iter().flat_map(|(kind, table)| {
-        table.iter().map(move |workload| cluster.parent_of(WorkloadId::new(kind, workload.metadata.key())))
-    });
+    let listed = cluster.objects().workloads().map(|(id, _)| cluster.parent_of(id));
     let named = cluster.owners().filter_map(|(_, pods)| Some(cluster.workload_of(pods.first()?)));
     listed.chain(named).sorted().dedup().collect()
 }
@@ -168,8 +169,7 @@ pub fn zones(cluster: &Cluster) -> impl Iterator<Item = &str> {
 
 impl From<&WorkloadId> for Name {
     fn from(id: &WorkloadId) -> Self {
-        let local = id.local_name();
-        let kind = local.split('/').next().map(Text::new);
+        let kind = Some(Text::new(&id.kind.step_name()));
         Self { namespace: Some(id.key.namespace.clone()), kind, name: id.key.name.clone() }
     }
 }

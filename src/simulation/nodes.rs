@@ -14,8 +14,8 @@ use super::names::{find_node, zones};
 use super::step::NewNodes;
 use crate::cluster::Change;
 use crate::model::{
-    CORDON_TAINT, Condition, CsiNode, Effect, Features, HOSTNAME_LABEL, Key, Kind, Meta, Node, Object, Pod, Quantity,
-    ResourceSlice, Taint, Text, UNREACHABLE_TAINT, ZONE_LABEL,
+    CORDON_TAINT, Condition, ControllerType, CsiNode, Effect, Features, HOSTNAME_LABEL, Key, Kind, Meta, Node, Object,
+    Pod, Quantity, ResourceSlice, Taint, Text, UNREACHABLE_TAINT, ZONE_LABEL,
 };
 
 /// How many seconds the pod may stay under a `NoExecute` taint, or `None` for ever.
@@ -99,9 +99,9 @@ impl Simulation {
 
     /// Those that leave at the same time go together, and are replaced before the next leave.
     fn evict_for_taint(&mut self, nodes: &[Text], taint: &Taint) -> Result<(), Cancelled> {
-        let pods = nodes.iter().flat_map(|node| self.pods_on(node)).filter(|pod| !pod.is_owned_by("Node"));
+        let pods = nodes.iter().flat_map(|node| self.pods_on(node)).filter(|pod| !pod.is_mirror());
         // Whatever a dump says, the controller has its pods put up with a node that is down.
-        let pods = pods.filter(|pod| !(pod.is_owned_by("DaemonSet") && taint.marks_node_down()));
+        let pods = pods.filter(|pod| !(pod.is_managed_by(ControllerType::DaemonSet) && taint.marks_node_down()));
         let leaving = pods.filter_map(|pod| Some((stay(pod, taint, self.cluster.features())?, pod.clone())));
         let leaving = leaving.sorted_by(|a, b| (a.0, &a.1.key).cmp(&(b.0, &b.1.key))).collect_vec();
         let taint = Arc::new(taint.clone());
@@ -137,7 +137,7 @@ impl Simulation {
                 Ok(())
             })?;
         }
-        if names.iter().flat_map(|name| self.pods_on(name)).any(|pod| pod.is_owned_by("StatefulSet")) {
+        if names.iter().flat_map(|name| self.pods_on(name)).any(|pod| pod.is_managed_by(ControllerType::StatefulSet)) {
             self.note(Note::StatefulPodsForced);
         }
         self.evict_for_taint(names, &unreachable(Effect::NoExecute))?;

@@ -219,7 +219,7 @@ impl Simulation {
         self.queue.note_arrival(&running);
         // These controllers wait for a pod to be ready before they go on.
         let id = self.cluster.workload_of(pod);
-        if matches!(id.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet") {
+        if id.kind.rolls() {
             self.unsynced.insert(id);
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::controller::{Controller, as_model};
 use super::decision::RemovalCause;
 use super::driver::Simulation;
-use crate::model::{Pod, PvcSource, Text, Volume, Workload};
+use crate::model::{ControllerType, Pod, PvcSource, Text, Volume, Workload};
 
 const NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 const INDEX_LABEL: &str = "apps.kubernetes.io/pod-index";
@@ -19,7 +19,7 @@ fn ordinal(pod: &Pod) -> Option<usize> {
 pub fn without_own_claims(mut pod: Pod, set: &Workload) -> Pod {
     let templates = &set.spec.volume_claim_templates;
     let suffix = format!("-{}", pod.name());
-    let is_stateful = pod.is_owned_by("StatefulSet");
+    let is_stateful = pod.is_managed_by(ControllerType::StatefulSet);
     let is_own = |volume: &Volume| {
         let named_after_pod =
             volume.persistent_volume_claim.as_ref().is_some_and(|source| source.claim_name.ends_with(&suffix));

@@ -15,21 +15,21 @@ use super::names::Name;
 use super::step::{Manifests, RolloutSetting};
 use crate::diagnosis;
 use crate::engine::BatchPlacer;
-use crate::model::{LabelSelector, Object, Pod, Pvc, Strategy, Workload, WorkloadId};
+use crate::model::{ControllerType, LabelSelector, Object, Pod, Pvc, Strategy, Workload, WorkloadId, WorkloadKind};
 
 /// Where counting the replicas that fit stops.
 const MAX_COUNTED: usize = 10_000;
 
 impl Simulation {
-    /// Runs `act` on the named controller, if it is of one of the `kinds` or none are given.
+    /// Runs `act` on the named controller, if the step `takes` its kind.
     fn command(
         &mut self,
         name: &Name,
-        kinds: &[&str],
+        takes: impl Fn(&WorkloadKind) -> bool,
         act: impl FnOnce(&mut Self, &mut Controller) -> Result<(), StepError>,
     ) -> Result<(), StepError> {
         let named = name.find(&self.cluster)?;
-        let id = match self.cluster.pod(&named.key).filter(|_| named.kind == "Pod") {
+        let id = match self.cluster.pod(&named.key).filter(|_| named.is_pod()) {
             Some(pod) => self.cluster.workload_of(pod),
             None => self.cluster.parent_of(named.clone()),
         };
@@ -37,12 +37,9 @@ impl Simulation {
             let (word, suggestion) = (name.to_string().into(), Some(id.to_string().into()));
             return Err(StepError::Unknown { word, expected: "the controller to change", suggestion });
         }
-        if !kinds.is_empty() && !kinds.contains(&id.kind.as_str()) {
-            return Err(StepError::Inapplicable(format!(
-                "{id} is a {}, and this step takes a {}",
-                id.kind,
-                kinds.join(" or ")
-            )));
+        if !takes(&id.kind) {
+            let kinds = WorkloadKind::KNOWN.iter().filter(|kind| takes(kind)).join(" or ");
+            return Err(StepError::Inapplicable(format!("{id} is a {}, and this step takes a {}", id.kind, kinds)));
         }
         self.with_controller(&id, act)
             .unwrap_or_else(|| Err(StepError::Inapplicable(format!("{id} has no template and no live pod"))))
@@ -82,45 +79,49 @@ impl Simulation {
             }
         }
         let id = name.find(&self.cluster)?;
-        if let Some(pod) = self.cluster.pod(&id.key).filter(|_| id.kind == "Pod").cloned() {
+        if let Some(pod) = self.cluster.pod(&id.key).filter(|_| id.is_pod()).cloned() {
             let mut edited = pod.unplaced();
             edit.apply(&mut edited.labels, &mut edited.spec)?;
             self.requeue(&pod, self.readmitted(edited));
             return Ok(());
         }
-        self.command(name, &[], |simulation, controller| {
-            let (mut template, mut model) =
-                (controller.workload.spec.template.clone(), controller.current.model.clone());
-            edit.apply(&mut template.metadata.labels, &mut template.spec)?;
-            edit.apply(&mut model.labels, &mut model.spec)?;
-            let mut fixed = controller.workload.spec.selector.iter().flat_map(LabelSelector::requirements);
-            if let Some(rule) =
-                fixed.find(|rule| matches!(edit, Edit::Label(_)) && !rule.matches(&template.metadata.labels))
-            {
-                return Err(StepError::SelectorIsFixed {
-                    workload: controller.id.clone(),
-                    label: rule.to_string().into(),
-                });
-            }
-            drop(fixed);
-            simulation.update(controller, |workload| workload.spec.template = template);
-            simulation.revise(controller, model);
-            if controller.id.kind == "DaemonSet" {
-                controller.nodes_to_check.extend(simulation.cluster.nodes().iter().map(|node| node.name().clone()));
-            }
-            Ok(())
-        })
+        self.command(
+            name,
+            |_| true,
+            |simulation, controller| {
+                let (mut template, mut model) =
+                    (controller.workload.spec.template.clone(), controller.current.model.clone());
+                edit.apply(&mut template.metadata.labels, &mut template.spec)?;
+                edit.apply(&mut model.labels, &mut model.spec)?;
+                let mut fixed = controller.workload.spec.selector.iter().flat_map(LabelSelector::requirements);
+                if let Some(rule) =
+                    fixed.find(|rule| matches!(edit, Edit::Label(_)) && !rule.matches(&template.metadata.labels))
+                {
+                    return Err(StepError::SelectorIsFixed {
+                        workload: controller.id.clone(),
+                        label: rule.to_string().into(),
+                    });
+                }
+                drop(fixed);
+                simulation.update(controller, |workload| workload.spec.template = template);
+                simulation.revise(controller, model);
+                if controller.id.controller_type() == ControllerType::DaemonSet {
+                    controller.nodes_to_check.extend(simulation.cluster.nodes().iter().map(|node| node.name().clone()));
+                }
+                Ok(())
+            },
+        )
     }
 
     pub(super) fn scale(&mut self, name: &Name, replicas: usize) -> Result<(), StepError> {
-        self.command(name, &["Deployment", "StatefulSet", "ReplicaSet", "Job"], |simulation, controller| {
+        self.command(name, WorkloadKind::scales, |simulation, controller| {
             let count = replicas.try_into().ok();
-            if controller.id.kind == "Job" {
+            if controller.id.controller_type() == ControllerType::Job {
                 simulation.update(controller, |job| job.spec.parallelism = count);
             } else {
                 simulation.update(controller, |workload| workload.spec.replicas = count);
             }
-            if controller.id.kind != "Deployment" {
+            if controller.id.controller_type() != ControllerType::Deployment {
                 controller.current.replicas = controller.workload.wanted(&controller.id.kind);
             }
             Ok(())
@@ -128,7 +129,7 @@ impl Simulation {
     }
 
     pub(super) fn restart(&mut self, name: &Name) -> Result<(), StepError> {
-        self.command(name, &["Deployment", "StatefulSet", "DaemonSet"], |simulation, controller| {
+        self.command(name, WorkloadKind::rolls, |simulation, controller| {
             simulation.update(controller, |_| {});
             simulation.revise(controller, controller.current.model.clone());
             Ok(())
@@ -136,10 +137,9 @@ impl Simulation {
     }
 
     pub(super) fn set_strategy(&mut self, name: &Name, settings: &[RolloutSetting]) -> Result<(), StepError> {
-        let kinds = if matches!(settings, [RolloutSetting::MaxUnavailable(_)]) {
-            &["Deployment", "DaemonSet"][..]
-        } else {
-            &["Deployment"]
+        let suits_daemon_set = matches!(settings, [RolloutSetting::MaxUnavailable(_)]);
+        let kinds = |kind: &WorkloadKind| {
+            *kind == WorkloadKind::Deployment || (*kind == WorkloadKind::DaemonSet && suits_daemon_set)
         };
         self.command(name, kinds, |simulation, controller| {
             let mut strategy = Strategy { kind: "RollingUpdate".into(), ..controller.workload.spec.strategy.clone() };
@@ -167,11 +167,11 @@ impl Simulation {
         let order = |object: &&Object| match object {
             Object::Pvc(_) => 1,
             Object::Pod(_) => 3,
-            _ => 2 * u8::from(as_workload(object).is_some()),
+            _ => 2 * u8::from(object.as_workload().is_some()),
         };
         for object in manifests.objects.iter().sorted_by_key(order) {
             let exists = self.cluster.objects().get(object.kind(), &object.key()).is_some();
-            match (object, as_workload(object)) {
+            match (object, object.as_workload()) {
                 (_, Some((kind, workload))) => {
                     self.apply_workload(object, &WorkloadId::new(kind, object.key()), workload)?;
                 }
@@ -225,12 +225,12 @@ impl Simulation {
             if old.spec.template != applied.spec.template {
                 simulation.revise(controller, from_template(&simulation.cluster, id, &applied.spec.template));
             }
-            match id.kind.as_str() {
-                "Deployment" => {}
-                "DaemonSet" => {
+            match id.controller_type() {
+                ControllerType::Deployment => {}
+                ControllerType::DaemonSet => {
                     controller.nodes_to_check.extend(simulation.cluster.nodes().iter().map(|node| node.name().clone()));
                 }
-                kind => controller.current.replicas = controller.workload.wanted(kind),
+                _ => controller.current.replicas = controller.workload.wanted(&id.kind),
             }
         });
         Ok(())
@@ -238,7 +238,7 @@ impl Simulation {
 
     pub(super) fn fit(&mut self, name: &Name) -> Result<(), StepError> {
         let id = name.find(&self.cluster)?;
-        let replica = self.next_replica(&id).filter(|_| id.kind != "DaemonSet");
+        let replica = self.next_replica(&id).filter(|_| id.controller_type() != ControllerType::DaemonSet);
         let replica =
             replica.ok_or_else(|| StepError::Inapplicable(format!("{id} has no number of replicas to raise")))?;
         let note = self.headroom(&id, &replica, MAX_COUNTED)?;
@@ -274,16 +274,5 @@ impl Simulation {
             _ => None,
         });
         Ok(Note::Fits { workload: id.clone(), more, limit: None, quota })
-    }
-}
-
-fn as_workload(object: &Object) -> Option<(&'static str, &Workload)> {
-    match object {
-        Object::Deployment(workload) => Some(("Deployment", workload)),
-        Object::ReplicaSet(workload) => Some(("ReplicaSet", workload)),
-        Object::StatefulSet(workload) => Some(("StatefulSet", workload)),
-        Object::DaemonSet(workload) => Some(("DaemonSet", workload)),
-        Object::Job(workload) => Some(("Job", workload)),
-        _ => None,
     }
 }

@@ -136,7 +136,7 @@ fn the_selection_follows_its_workload_and_a_pause_holds_the_screen() {
     let mut driver = open(demo(), "", SMALL, "jp");
     assert!(selected(&driver).contains("shop/deploy/checkout"));
     driver.send(Event::Snapshot(demo_with(|cluster| {
-        assert!(cluster.delete(Kind::Pod, &Key::new(&"monitoring".into(), &"metrics-db-0".into())));
+        assert!(cluster.delete(Kind::Pod, &Key::new(&"monitoring".into(), &"metrics-db-0".into())).is_some());
     })));
     driver.settle();
     assert!(driver.screen().contains("sts/metrics-db"));

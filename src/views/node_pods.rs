@@ -61,7 +61,7 @@ impl NodePod {
     }
 
     pub fn is_critical(&self) -> bool {
-        self.pod_info.pod.is_owned_by("Node") || self.pod_info.pod.priority() >= CRITICAL_PRIORITY
+        self.pod_info.pod.is_mirror() || self.pod_info.pod.priority() >= CRITICAL_PRIORITY
     }
 
     /// Under memory pressure: pods without figures, then those above their request, by priority and by how far. QoS plays no part.

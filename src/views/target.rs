@@ -23,8 +23,8 @@ pub enum Miss {
 fn is_named(id: &WorkloadId, qualifiers: &[&str]) -> bool {
     match qualifiers {
         [] => true,
-        [word] => id.is_kind(word) || id.key.namespace == *word,
-        [namespace, kind] => id.key.namespace == *namespace && id.is_kind(kind),
+        [word] => id.kind.is_called(word) || id.key.namespace == *word,
+        [namespace, kind] => id.key.namespace == *namespace && id.kind.is_called(kind),
         _ => false,
     }
 }
@@ -33,21 +33,25 @@ pub fn find(cluster: &Cluster, namespace: Option<&Text>, text: &str) -> Result<T
     let mut qualifiers = text.split('/').collect_vec();
     let name = qualifiers.pop().unwrap_or_default();
     let objects = cluster.objects();
-    let declared = objects
-        .workload_tables()
-        .into_iter()
-        .flat_map(|(kind, table)| table.iter().map(move |workload| WorkloadId::new(kind, workload.metadata.key())));
-    let pods = objects.pods.iter().map(|pod| WorkloadId::new("Pod", pod.key.clone()));
+    let declared = objects.workloads().map(|(id, _)| id);
+    let pods = objects.pods.iter().map(|pod| WorkloadId::pod(&pod.key));
     let all = pods.chain(declared).chain(cluster.workloads().into_keys());
     let candidates = all
         .filter(|id| namespace.is_none_or(|namespace| id.key.namespace == *namespace) && is_named(id, &qualifiers))
         .collect_vec();
 
     // As for kubectl, a bare name is a pod's before it is anything else's.
-    let mut named = candidates.iter().filter(|id| id.key.name == name).unique().min_set_by_key(|id| id.kind != "Pod");
+    let mut named = candidates
+        .iter()
+        .filter(|id| id.key.name == name)
+        .unique()
+        .min_set_by_key(|id| (!id.is_pod(), id.unlikeliness()));
     match named.pop() {
         Some(id) if named.is_empty() => {
-            let pods = cluster.pods_of(id).chain(cluster.owned_by(id)).unique_by(|pod| &pod.key).cloned().collect();
+            // A pod is explained together with those that it owns.
+            let as_owner = WorkloadId::of_owner(&id.key.namespace, &id.as_owner());
+            let pods =
+                cluster.pods_of(id).chain(cluster.owned_by(&as_owner)).unique_by(|pod| &pod.key).cloned().collect();
             Ok(Target { id: id.clone(), pods })
         }
         Some(last) => Err(Miss::Ambiguous(named.into_iter().chain([last]).cloned().collect())),

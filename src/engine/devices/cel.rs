@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, StructExpr, operators};
 use cel::{ExecutionError, IdedExpr, Value};
-use itertools::Itertools;
 
 use super::cel_library::{self, DOMAIN_FUNCTION};
 use crate::model::{Attribute, Device, Text, TextMap};

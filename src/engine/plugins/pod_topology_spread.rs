@@ -12,7 +12,8 @@ use crate::engine::cycle::Context;
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
 use crate::model::{
-    HOSTNAME_LABEL, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable, ZONE_LABEL,
+    HOSTNAME_LABEL, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable,
+    WorkloadKind, ZONE_LABEL,
 };
 
 /// One constraint with the pods that it counts in each domain.
@@ -104,19 +105,13 @@ fn default_selector(context: &Context<'_>) -> LabelSelector {
     let mut pairs =
         services.filter(|pairs| pod.labels.contains_all(pairs)).fold(Labels::default(), |all, pairs| all.or(pairs));
     let mut match_expressions = Vec::new();
-    if let Some(owner) = &pod.owner {
-        let key = pod.key.sibling(&owner.name);
-        let set = match (owner.api_version.as_str(), owner.kind.as_str()) {
-            ("apps/v1", "ReplicaSet") => objects.replica_sets.get(&key),
-            ("apps/v1", "StatefulSet") => objects.stateful_sets.get(&key),
-            _ => None,
-        };
-        match_expressions
-            .extend(set.and_then(|set| set.spec.selector.as_ref()).into_iter().flat_map(LabelSelector::requirements));
-        if let Some(controller) =
-            objects.replication_controllers.get(&key).filter(|_| owner.kind == "ReplicationController")
-        {
-            pairs = controller.spec.selector.or(&pairs);
+    if let Some(owner) = pod.controller()
+        && let Some(selector) = context.cluster.workload(&owner).and_then(|set| set.spec.selector.as_ref())
+    {
+        match owner.kind {
+            WorkloadKind::ReplicaSet | WorkloadKind::StatefulSet => match_expressions.extend(selector.requirements()),
+            WorkloadKind::ReplicationController => pairs = selector.match_labels.or(&pairs),
+            _ => {}
         }
     }
     LabelSelector { match_labels: pairs, match_expressions }

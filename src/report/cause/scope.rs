@@ -7,7 +7,7 @@ use super::taints;
 use crate::cluster::NodeSet;
 use crate::diagnosis::{Cut, Group, Stage, is_passing};
 use crate::engine::{DeviceFault, Reason};
-use crate::model::{NAME_FIELD, Operator, Pod, Resource};
+use crate::model::{ControllerType, NAME_FIELD, Operator, Pod, Resource};
 use crate::report::reasons::{self, brief};
 use crate::words::{self, agree, count, nodes};
 
@@ -52,7 +52,7 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
     }
     Some(match reason {
         _ if is_pinned(std::slice::from_ref(cut)) => {
-            let why = if pod.is_owned_by("DaemonSet") { "As a DaemonSet's pod it" } else { "It" };
+            let why = if pod.is_managed_by(ControllerType::DaemonSet) { "As a DaemonSet's pod it" } else { "It" };
             format!("{why} is meant for {left} alone.")
         }
         Reason::Label { .. } => {

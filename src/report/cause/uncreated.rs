@@ -1,7 +1,5 @@
 //! Words for pods that their controller may not create.
 
-use itertools::Itertools;
-
 use super::{Wording, quote};
 use crate::diagnosis::uncreated::{CreateFailure, QuotaLine, Uncreated};
 use crate::words::{self, count};

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use super::patch;
 use crate::cluster::Cluster;
 use crate::fixes::Remedy;
-use crate::model::{CORDON_TAINT, Key, Node, Pod, PodTemplate, Pvc, TemplateMeta, Text, WorkloadId};
+use crate::model::{
+    CORDON_TAINT, Key, Node, Pod, PodTemplate, Pvc, TemplateAccess, TemplateMeta, Text, WorkloadId, WorkloadKind,
+};
 use crate::simulation::{Edit, RolloutSetting};
 
 pub struct Kubectl<'a> {
@@ -130,15 +132,19 @@ impl Kubectl<'_> {
     fn edit(&self, target: &WorkloadId, edits: &[Edit]) -> Option<String> {
         let of_pod =
             |pod: &Pod| PodTemplate { metadata: TemplateMeta { labels: pod.labels.clone() }, spec: pod.spec.clone() };
-        let listed = self.cluster.workload(target).map(|workload| workload.spec.template.clone());
+        let listed = self
+            .cluster
+            .workload(target)
+            .filter(|workload| workload.has_template())
+            .map(|workload| workload.spec.template.clone());
         let template = listed
             .or_else(|| self.cluster.pods_of(target).min_by_key(|pod| pod.node.is_some()).map(|pod| of_pod(pod)))?;
         let (mut patch, namespace, name) = (patch::of(edits, &template)?, &target.key.namespace, target.local_name());
         let works_in_place = |edit: &Edit| matches!(edit, Edit::Tolerate(_) | Edit::Label(_) | Edit::Ungate);
-        match target.kind.as_str() {
-            "Pod" if edits.iter().all(works_in_place) => Some(self.patch(namespace, &name, &patch)),
-            "Pod" => Some(self.replace(namespace, &name, &patch)),
-            "Job" => {
+        match target.kind.template_access() {
+            TemplateAccess::Itself if edits.iter().all(works_in_place) => Some(self.patch(namespace, &name, &patch)),
+            TemplateAccess::Itself => Some(self.replace(namespace, &name, &patch)),
+            TemplateAccess::Recreate(_) => {
                 // The new Job gets a uid of its own, and a selector and labels to match.
                 let uids = ["controller-uid", "batch.kubernetes.io/controller-uid"];
                 for label in &uids {
@@ -148,10 +154,10 @@ impl Kubectl<'_> {
                 let job = json!({ "metadata": { "labels": labels }, "spec": { "selector": null, "template": patch } });
                 Some(self.replace(namespace, &name, &job))
             }
-            "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet" | "ReplicationController" => {
-                Some(self.patch(namespace, &name, &json!({ "spec": { "template": patch } })))
+            TemplateAccess::Patch(path) => {
+                Some(self.patch(namespace, &name, &path.iter().rfold(patch, |inner, field| json!({ *field: inner }))))
             }
-            _ => None,
+            TemplateAccess::None => None,
         }
     }
 
@@ -175,7 +181,7 @@ impl Kubectl<'_> {
         let around = |verb| (!node.spec.unschedulable).then(|| self.run("", &[verb, node.name()]));
         // Waiting makes sure that the replacements have landed before the node opens again. It ends only for a sound workload.
         let can_be_awaited = |id: &WorkloadId| {
-            matches!(id.kind.as_str(), "Deployment" | "StatefulSet")
+            matches!(id.kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet)
                 && self
                     .cluster
                     .workload(id)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::fixes::{Fix, Impact, Remedy};
-use crate::model::{Key, Pod, Resource, WhenUnsatisfiable, WorkloadId};
+use crate::model::{Key, Pod, Resource, WhenUnsatisfiable, WorkloadId, WorkloadKind};
 use crate::simulation::{Amount, Edit, NodeRule, Relation, RolloutSetting, SpreadSetting, TermChange};
 use crate::words::{self, agree, count};
 
@@ -42,7 +42,7 @@ fn managed(target: &WorkloadId, cluster: &Cluster) -> Option<String> {
 fn of_remedy(remedy: &Remedy, impact: Impact, cluster: &Cluster) -> Vec<String> {
     let effect = match remedy {
         Remedy::Edit { target, edits } => {
-            let anew = (target.kind == "Job")
+            let anew = (target.kind == WorkloadKind::Job)
                 .then(|| "A Job's template is fixed, so the Job is made anew and starts over.".to_owned());
             return edits.iter().filter_map(|edit| of_edit(edit, impact, target, cluster)).chain(anew).collect();
         }

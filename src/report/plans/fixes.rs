@@ -7,7 +7,7 @@ use super::commands::Kubectl;
 use super::{costs, trace};
 use crate::cluster::Cluster;
 use crate::fixes::{Advice, DeadEnd, Fix, Impact, Remedy};
-use crate::model::{Node, Pod, Resource, Text, WorkloadId, visible};
+use crate::model::{ControllerType, Node, Pod, Resource, Text, WorkloadId, visible};
 use crate::report::document::{Document, Tone};
 use crate::simulation::{Amount, Edit, LabelChange, NodeRule, Relation, Summary, TermChange};
 use crate::words::{self, agree, count};
@@ -81,7 +81,7 @@ pub fn dead_end(entry: &DeadEnd) -> String {
             {
                 "the old pods keep the rule, and still repel the new ones".to_owned()
             }
-            (.., [Remedy::AddNodes { .. }]) if entry.workload.kind == "DaemonSet" => {
+            (.., [Remedy::AddNodes { .. }]) if entry.workload.controller_type() == ControllerType::DaemonSet => {
                 "the pod is meant for its own node alone".to_owned()
             }
             _ => "the pod stays stuck".to_owned(),

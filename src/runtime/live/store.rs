@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use crate::cluster::{Change, Cluster, Gap};
-use crate::model::{Key, Kind, Object, Pod, Text, Time, Version};
+use crate::model::{Key, Kind, Need, Object, Text, Time, Version};
 use crate::runtime::snapshot::{Link, Snapshot};
 use crate::source::Assumptions;
 use crate::source::live::{Subject, Trouble, Update};
@@ -99,9 +99,7 @@ impl Store {
             return Link::Lost { since, why: trouble.why.clone(), needs_login: trouble.needs_login };
         }
         let is_awaited = |(kind, gap): (Kind, &Gap)| {
-            *gap == Gap::Loading
-                && !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics)
-                && !self.troubles.contains_key(&Subject::Kind(kind))
+            *gap == Gap::Loading && kind.need() != Need::Never && !self.troubles.contains_key(&Subject::Kind(kind))
         };
         if self.cluster.coverage.gaps().any(is_awaited) { self.progress() } else { Link::Live }
     }
@@ -144,21 +142,15 @@ impl Store {
 
     /// What a later list finds different has changed meanwhile, but the first list tells of no change.
     fn catch_up(&mut self, kind: Kind, change: Change) -> bool {
-        if self.cluster.coverage.is_blind_to(kind) { self.cluster.apply(change) } else { self.change(change) }
+        if self.cluster.coverage.is_blind_to(kind) { self.cluster.apply(change).is_some() } else { self.change(change) }
     }
 
     fn change(&mut self, change: Change) -> bool {
-        let (kind, matters) = match &change {
-            Change::Put(Object::Pod(pod)) => (Kind::Pod, differs_to_node(self.cluster.pod(&pod.key), Some(pod))),
-            Change::Delete(Kind::Pod, key) => (Kind::Pod, differs_to_node(self.cluster.pod(key), None)),
-            Change::Put(object) => (object.kind(), true),
-            Change::Delete(kind, _) => (*kind, true),
-        };
-        let changed = self.cluster.apply(change);
-        if changed && matters {
-            self.cluster.coverage.note_change(kind, chrono::Utc::now());
+        let Some(delta) = self.cluster.apply(change) else { return false };
+        if delta.bears_on_others() {
+            self.cluster.coverage.note_change(delta.kind, chrono::Utc::now());
         }
-        changed
+        true
     }
 
     /// A server that won't give its version is at least as new as its newest kubelet.
@@ -172,15 +164,6 @@ impl Store {
         }
         changed
     }
-}
-
-/// Whether the change can alter another pod's verdict. A pod that only becomes ready, or waits on, doesn't.
-fn differs_to_node(old: Option<&Arc<Pod>>, new: Option<&Arc<Pod>>) -> bool {
-    fn held(pod: Option<&Arc<Pod>>) -> Option<impl PartialEq> {
-        let pod = pod?;
-        Some((pod.occupied_node()?, &pod.spec, &pod.labels, &pod.status().resize, pod.is_terminating()))
-    }
-    held(old) != held(new)
 }
 
 #[cfg(test)]

@@ -6,7 +6,6 @@ mod text;
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::cancel::CancelToken;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::layout;
 use crate::cluster::Cluster;
-use crate::model::{Kind, Node, Text, WorkloadId};
+use crate::model::{Kind, Node, Text, WorkloadId, WorkloadKind};
 
 /// A dump takes a while, so in a large cluster a few pods come and go between its lists.
 const PODS_PER_TOLERATED_ABSENCE: usize = 50;
@@ -61,9 +61,9 @@ impl Signs {
 fn of_controllers(cluster: &Cluster, ready: &ReadyPods) -> Option<String> {
     let objects = cluster.objects();
     // A Deployment's pods are its ReplicaSets' too.
-    let counted = ready.iter().filter(|(id, _)| id.kind != "Deployment" || objects.replica_sets.is_empty());
+    let counted = ready.iter().filter(|(id, _)| id.kind != WorkloadKind::Deployment || objects.replica_sets.is_empty());
     let present = |id: &WorkloadId| {
-        if id.kind == "Deployment" { cluster.pods_of(id).count() } else { cluster.owned_by(id).len() }
+        if id.kind == WorkloadKind::Deployment { cluster.pods_of(id).count() } else { cluster.owned_by(id).len() }
     };
     let absent: Vec<_> = counted.map(|(id, ready)| (ready.saturating_sub(present(id)), *ready, id)).collect();
     let total = absent.iter().fold(0_usize, |total, (absent, ..)| total.saturating_add(*absent));

@@ -14,9 +14,9 @@ use super::lenient::Lenient;
 use super::newest::Newest;
 use super::text::Span;
 use crate::cluster::Change;
-use crate::model::{Key, Kind, Meta, Object, Text, Time, WorkloadId};
+use crate::model::{Key, Kind, Meta, Object, Text, Time, WorkloadId, WorkloadKind};
+use crate::source::wire::Decoder;
 use crate::source::wire::json::drop_nulls;
-use crate::source::wire::{Api, Decoder};
 
 const BATCH_BYTES: usize = 256 << 10;
 const QUEUED_BATCHES: usize = 4;
@@ -157,7 +157,7 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
             "." => error.to_string(),
             path => format!("{path}: {error}"),
         };
-        let object = format!("{} {key}", Api::of(entry.kind).kind).trim_end().to_owned();
+        let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
         Fault::Malformed { object, cause }.at(&entry.file, entry.line)
     })
 }
@@ -175,11 +175,9 @@ fn ready_pods(object: &Object, span: Span<'_>) -> Option<(WorkloadId, usize)> {
         ready: usize,
     }
 
-    let (Object::Deployment(_) | Object::ReplicaSet(_) | Object::StatefulSet(_) | Object::DaemonSet(_)) = object else {
-        return None;
-    };
+    let (kind, _) = object.as_workload().filter(|(kind, _)| kind.group() == WorkloadKind::Deployment.group())?;
     let controller: Controller = serde_json::from_slice(span.bytes).ok()?;
-    Some((WorkloadId::new(Api::of(object.kind()).kind, object.key()), controller.status.ready))
+    Some((WorkloadId::new(kind, object.key()), controller.status.ready))
 }
 
 /// A pod that has ended no longer counts, even if an earlier file has it running.

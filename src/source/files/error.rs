@@ -4,8 +4,7 @@ use std::{fmt, io};
 
 use super::limits::Limit;
 use super::snapshot::FORMAT;
-use crate::model::{Text, printable};
-use crate::source::wire::Api;
+use crate::model::{Api, Text, printable};
 
 const HOW_TO_DUMP: &str = "save the cluster with `unpend snapshot FILE` or `kubectl get nodes,pods -A -o json`";
 /// A cause can quote the input, which can be of any length.
@@ -34,7 +33,7 @@ pub(super) enum Fault {
     Malformed { object: String, cause: String },
     #[error("an object has no kind; give it an apiVersion and a kind")]
     NoKind,
-    #[error("there is no kind \"{kind}\" in {version}; did you mean {} in {}?", meant.kind, meant.version)]
+    #[error("there is no kind \"{kind}\" in {version}; did you mean {} in {}?", meant.kind, meant.version())]
     Misspelled { version: Text, kind: Text, meant: Api },
     #[error("\"{0}\" is not the name of a kind; mend or remove that object")]
     NotAKind(Text),

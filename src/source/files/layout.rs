@@ -1,7 +1,6 @@
 //! What the names of files say, in the folders that `cluster-info dump`, support bundles and must-gather write.
 
 use crate::model::Kind;
-use crate::source::wire::Api;
 
 const EXTENSIONS: [&str; 5] = ["json", "yaml", "yml", "jsonl", "ndjson"];
 /// Folders that are large and hold no kind that unpend reads, or that hold logs, which can look like objects.
@@ -31,7 +30,7 @@ pub fn kind_by_name(path: &str) -> Option<Kind> {
     let own_name = || path.rsplit('/').next().unwrap_or(path);
     let name = path.rsplit_once("cluster-resources/").map_or_else(own_name, |(_, inside)| inside);
     let name = name.split(['/', '.']).next()?.replace('-', "");
-    let by_plural = Kind::ALL.iter().copied().find(|kind| Api::of(*kind).plural == name);
+    let by_plural = Kind::ALL.iter().copied().find(|kind| kind.api().plural == name);
     by_plural.or_else(|| BUNDLE_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind))
 }
 

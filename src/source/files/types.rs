@@ -8,8 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use super::error::Error;
 use super::input::File;
 use super::text::Span;
-use crate::model::{Kind, Text};
-use crate::source::wire::Api;
+use crate::model::{Api, Kind, Text};
 
 #[derive(Clone, Default)]
 pub struct Type {
@@ -32,7 +31,7 @@ impl Type {
     }
 
     pub fn recognize(&self) -> Option<Kind> {
-        Api::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
+        Kind::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
     }
 
     /// The kind that an unrecognized type must have meant. Passing over a misspelled pod would make its node look empty.
@@ -40,11 +39,11 @@ impl Type {
         let (version, name) = (self.api_version.as_ref()?, self.kind.as_ref()?.trim().to_lowercase());
         // The groups of custom resources have a dot, and may name their kinds as they like.
         let is_close = |api: &Api| {
-            (!version.contains('.') || *version == api.version)
+            (!version.contains('.') || *version == api.version())
                 && name.len().abs_diff(api.kind.len()) <= 1
                 && strsim::osa_distance(&name, &api.kind.to_lowercase()) <= 1
         };
-        Kind::ALL.iter().map(|kind| Api::of(*kind)).find(is_close)
+        Kind::ALL.iter().map(|kind| kind.api()).find(is_close)
     }
 
     pub fn is_well_formed(&self) -> bool {

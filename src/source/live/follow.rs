@@ -10,7 +10,6 @@ use super::heartbeat::Heartbeat;
 use super::list::{Cursor, Reach, Reader};
 use super::{Subject, Trouble, Update};
 use crate::model::{Kind, Text};
-use crate::source::wire::Api;
 
 /// A watch that lasts this long shows that the trouble before it is over.
 const STEADY: Duration = Duration::from_secs(10);
@@ -131,7 +130,7 @@ impl<'a> Follower<'a> {
     fn poll(&self) -> Duration {
         let subject = Subject::Kind(self.kind);
         if subject.is_vital() {
-            let why = format!("may not watch {}: listing them every {POLL_INTERVAL:?}", Api::of(self.kind).plural);
+            let why = format!("may not watch {}: listing them every {POLL_INTERVAL:?}", self.kind.api().plural);
             let trouble = Trouble { since: chrono::Utc::now(), why: why.into(), needs_login: false };
             self.reader.send(Update::Health(subject, Some(trouble)));
         }

@@ -14,7 +14,7 @@ use super::reply::{ListMeta, ListReader, Raw, Reply};
 use super::{Subject, Update};
 use crate::cluster::Gap;
 use crate::model::{Key, Kind, Object, Text};
-use crate::source::wire::{Api, Decoder};
+use crate::source::wire::Decoder;
 
 /// What the tasks of a session share. They all run on one thread.
 pub struct Reader<'a> {
@@ -64,7 +64,7 @@ pub async fn ask(
     reach: Reach,
     no_older_than: Option<&str>,
 ) -> Result<(Query, Reply), Fault> {
-    let may_narrow = reach == Reach::AtLeastHome && Api::of(query.kind).namespaced;
+    let may_narrow = reach == Reach::AtLeastHome && query.kind.api().is_namespaced();
     let attempt = async |query: Query| {
         let reply = connection.list(&paged(&query).cached(no_older_than)).await?;
         Ok::<_, Fault>((query, reply))

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::protobuf;
 use crate::model::{Key, Kind, Text};
-use crate::source::wire::Api;
 
 /// Most of a busy cluster's events, and none that unpend reads. A field selector can exclude values but not list them.
 const NOISY_REASONS: [&str; 16] = [
@@ -87,13 +86,13 @@ impl Query {
     }
 
     pub fn path(&self) -> String {
-        let api = Api::of(self.kind);
-        let root = if api.version.contains('/') { "apis" } else { "api" };
+        let api = self.kind.api();
+        let root = if api.version().contains('/') { "apis" } else { "api" };
         let scope = self.namespace.as_ref().map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
         let fields = (!self.fields.is_empty()).then_some(("fieldSelector", &self.fields));
         let parameters = fields.into_iter().chain(self.parameters.iter().map(|(name, value)| (*name, value)));
         let parameters = parameters.map(|(name, value)| format!("{name}={}", escape(value))).join("&");
-        format!("/{root}/{}{scope}/{}?{parameters}", api.version, api.plural).trim_end_matches('?').to_owned()
+        format!("/{root}/{}{scope}/{}?{parameters}", api.version(), api.plural).trim_end_matches('?').to_owned()
     }
 }
 

@@ -2,10 +2,7 @@
 
 mod interner;
 pub mod json;
-mod kinds;
 mod pod;
-
-pub use kinds::Api;
 
 use std::sync::Arc;
 
@@ -38,18 +35,13 @@ impl Decoder {
             metadata.owner_references.retain(|owner| owner.controller);
             metadata.owner_references.shrink_to_fit();
             metadata.namespace =
-                if Api::of(kind).namespaced { namespace_or_default(&metadata.namespace) } else { Text::default() };
+                if kind.api().is_namespaced() { namespace_or_default(&metadata.namespace) } else { Text::default() };
         }
         match &mut object {
             Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return Ok(None),
             Object::Event(event) if !event.is_useful() => return Ok(None),
             Object::Node(node) => self.slim_node(Arc::make_mut(node)),
-            Object::Deployment(workload)
-            | Object::ReplicaSet(workload)
-            | Object::StatefulSet(workload)
-            | Object::DaemonSet(workload)
-            | Object::Job(workload) => self.slim_workload(Arc::make_mut(workload)),
-            _ => {}
+            object => object.workload_mut().into_iter().for_each(|workload| self.slim_workload(workload)),
         }
         Ok(Some(object))
     }

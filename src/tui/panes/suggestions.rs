@@ -1,7 +1,7 @@
 //! The what-if steps that are offered for a selection.
 
 use crate::cluster::Cluster;
-use crate::model::WorkloadId;
+use crate::model::{WorkloadId, WorkloadKind};
 use crate::tui::screen::Subject;
 
 /// Each with a few words about it. One that ends in a space needs finishing.
@@ -9,7 +9,7 @@ pub fn steps_for(subject: &Subject, cluster: &Cluster) -> Vec<(String, &'static 
     match subject {
         Subject::Pod(key) => {
             let Some(pod) = cluster.pod(key) else { return Vec::new() };
-            let id = WorkloadId::new("Pod", key.clone());
+            let id = WorkloadId::pod(key);
             let evict = pod.node.as_ref().map(|_| (format!("evict {id}"), "if its budget allows"));
             [(format!("reschedule {id}"), "send it through the scheduler again")]
                 .into_iter()
@@ -49,22 +49,18 @@ pub fn steps_for(subject: &Subject, cluster: &Cluster) -> Vec<(String, &'static 
 }
 
 fn of_workload(id: &WorkloadId) -> impl Iterator<Item = (String, &'static str)> + use<> {
-    let replicated = matches!(id.kind.as_str(), "Deployment" | "StatefulSet" | "ReplicaSet");
+    let replicated = id.kind.scales() && id.kind != WorkloadKind::Job;
     let steps = [
         (replicated, format!("scale {id} "), "to a number of replicas"),
         (replicated, format!("fit {id}"), "how many more replicas fit"),
-        (
-            matches!(id.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet"),
-            format!("restart {id}"),
-            "a rolling restart",
-        ),
+        (id.kind.rolls(), format!("restart {id}"), "a rolling restart"),
         (true, format!("request {id} "), "change its requests"),
         (true, format!("tolerate {id} "), "add or remove a toleration"),
         (true, format!("select {id} "), "change its node selector"),
         (true, format!("affinity {id} "), "change its node affinity"),
         (true, format!("spread {id} "), "change its spread"),
         (true, format!("priority {id} "), "change its priority"),
-        (id.kind == "Deployment", format!("strategy {id} "), "change how it rolls out"),
+        (id.kind == WorkloadKind::Deployment, format!("strategy {id} "), "change how it rolls out"),
     ];
     steps.into_iter().filter(|(applies, ..)| *applies).map(|(_, text, about)| (text, about))
 }

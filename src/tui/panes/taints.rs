@@ -13,7 +13,7 @@ use super::pod::PodScreen;
 use super::{Order, WORKING, cut_bottom, cut_top, table_rows};
 use crate::cluster::NodeInfo;
 use crate::config::Action;
-use crate::model::{Key, Taint, WorkloadId};
+use crate::model::{Key, Taint, WorkloadId, WorkloadKind};
 use crate::report::{Document, Span, Tone, taints};
 use crate::runtime::Query;
 use crate::tui::screen::{Reply, Screen, Subject};
@@ -180,7 +180,9 @@ impl Screen for TaintsPane {
             let found = search.filter(nodes, |(_, node)| {
                 Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
             });
-            self.rows.set(found.into_iter().map(|(at, node)| (WorkloadId::new("Node", Key::global(node.name())), at)));
+            self.rows.set(found.into_iter().map(|(at, node)| {
+                (WorkloadId::new(WorkloadKind::of_owner("v1", "Node"), Key::global(node.name())), at)
+            }));
         } else {
             let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
             match sort {

@@ -10,7 +10,7 @@ use super::SMALL_CLUSTER;
 use crate::cluster::Cluster;
 use crate::diagnosis;
 use crate::engine::BatchPlacer;
-use crate::model::{Pod, Text, WorkloadId};
+use crate::model::{ControllerType, Pod, Text, WorkloadId, WorkloadKind};
 use crate::simulation::{CancelToken, Cancelled, Simulation, eviction_denial, follows};
 
 /// With this many nodes to go to, a pod finds one even if all that shared its node need one too.
@@ -68,15 +68,15 @@ fn of_workload<'a>(base: &'a Simulation, id: &'a WorkloadId, pods: &[&'a Arc<Pod
     let is_small = cluster.nodes().len() <= SMALL_CLUSTER;
     let running =
         pods.iter().copied().filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).collect_vec();
-    let Some(first) = running.first().copied().filter(|pod| !pod.is_owned_by("Node")) else { return found };
+    let Some(first) = running.first().copied().filter(|pod| !pod.is_mirror()) else { return found };
     let hosts = running.iter().filter_map(|pod| pod.node.as_ref());
-    if id.kind == "Pod" {
+    if id.is_pod() {
         found.nodes.extend(hosts);
         return found;
     }
 
     let is_whole = !pods.iter().any(|pod| pod.node.is_none());
-    let has_drifted = matches!(id.kind.as_str(), "StatefulSet" | "ReplicaSet")
+    let has_drifted = matches!(id.kind, WorkloadKind::StatefulSet | WorkloadKind::ReplicaSet)
         && cluster.workload(id).is_some_and(|set| !follows(first, &set.spec.template));
     let has_policies = cluster.objects().quotas.in_namespace(first.namespace()).next().is_some()
         || cluster.objects().limit_ranges.in_namespace(first.namespace()).next().is_some();
@@ -98,10 +98,10 @@ fn of_workload<'a>(base: &'a Simulation, id: &'a WorkloadId, pods: &[&'a Arc<Pod
             found.restarts.push((id, pod));
         }
     }
-    if id.kind == "Deployment" && is_whole && (is_tight || is_small) {
+    if id.kind == WorkloadKind::Deployment && is_whole && (is_tight || is_small) {
         found.rollouts.push(id);
     }
-    if id.kind != "DaemonSet" && (is_tight || eviction_denial(cluster, first).is_some()) {
+    if id.controller_type() != ControllerType::DaemonSet && (is_tight || eviction_denial(cluster, first).is_some()) {
         found.nodes.extend(hosts);
     }
     found

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Probe, Risk, Threat, Why, simulate};
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
-use crate::model::{Pod, Time, WorkloadId};
+use crate::model::{Pod, Time, WorkloadId, WorkloadKind};
 use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary};
 
 /// What keeps the workload from having all of its pods at the end, if anything does.
@@ -40,7 +40,10 @@ pub fn rollout(base: &Simulation, id: &WorkloadId) -> Result<Option<Risk>, StepE
 pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = Probe<'_>> {
     cluster.objects().hpas.iter().filter_map(|autoscaler| {
         let target = &autoscaler.spec.scale_target_ref;
-        let id = WorkloadId::new(&target.kind, autoscaler.metadata.key().sibling(&target.name));
+        let id = WorkloadId::new(
+            WorkloadKind::of_owner(&target.api_version, &target.kind),
+            autoscaler.metadata.key().sibling(&target.name),
+        );
         Some(Probe::Autoscaler(id, autoscaler.spec.max_replicas.try_into().ok()?))
     })
 }

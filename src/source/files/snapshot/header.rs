@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::cluster::{Cluster, Coverage, Gap};
 use crate::model::{Kind, Text, Time};
-use crate::source::wire::Api;
 
 /// Raised only for a change that an older release would misread. New fields and kinds don't need that.
 pub const FORMAT: u64 = 1;
@@ -53,7 +52,7 @@ impl Header {
     pub fn new(cluster: &Cluster, saved_at: Time, context: Option<&Text>) -> Self {
         let coverage = &cluster.coverage;
         let of_kind = |kind: &Kind| KindCoverage {
-            kind: Text::constant(Api::of(*kind).kind),
+            kind: Text::constant(kind.api().kind),
             gap: coverage.gap(*kind).cloned().map(SavedGap::from),
             skipped: coverage
                 .skipped()
@@ -74,7 +73,7 @@ impl Header {
     /// Fills in the kinds that the snapshot knows. One that a later release added keeps its gap.
     pub fn restore(self, coverage: &mut Coverage) {
         for saved in self.kinds {
-            let Some(kind) = Api::recognize(None, &saved.kind) else { continue };
+            let Some(kind) = Kind::recognize(None, &saved.kind) else { continue };
             // Another file may bring a kind that the snapshot's own source lacked.
             if !matches!(saved.gap, Some(SavedGap::NotInFiles)) {
                 coverage.set_gap(kind, saved.gap.map(Gap::from));

@@ -18,7 +18,6 @@ use serde_json::Value;
 use super::error::{Error, Fault};
 use crate::cluster::Cluster;
 use crate::model::{Kind, Object, Text, Time};
-use crate::source::wire::Api;
 
 /// Saves the cluster as it stood `at` that time. The file appears whole or not at all, readable only by its owner.
 pub fn write_snapshot(
@@ -67,8 +66,8 @@ pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact:
 fn to_json(object: &Object) -> serde_json::Result<Value> {
     let mut value = object.serialize(serde_json::value::Serializer, |pod, to| pod::to_wire(pod).serialize(to))?;
     drop_unset(&mut value);
-    let api = Api::of(object.kind());
-    value["apiVersion"] = api.version.into();
+    let api = object.kind().api();
+    value["apiVersion"] = api.version().into();
     value["kind"] = api.kind.into();
     Ok(value)
 }

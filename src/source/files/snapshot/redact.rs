@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::model::Quantity;

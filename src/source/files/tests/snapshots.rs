@@ -3,7 +3,6 @@ use std::io::Read;
 use std::path::Path;
 
 use flate2::read::GzDecoder;
-use itertools::Itertools;
 
 use super::{CLUSTER, error, read};
 use crate::cluster::Gap;

@@ -72,7 +72,8 @@ const META: Schema = &[
 ];
 const OWNER: Schema =
     &[(1, "kind", Text), (3, "name", Text), (4, "uid", Text), (5, "apiVersion", Text), (6, "controller", Bool)];
-const REFERENCE: Schema = &[(1, "kind", Text), (2, "namespace", Text), (3, "name", Text), (4, "uid", Text)];
+const REFERENCE: Schema =
+    &[(1, "kind", Text), (2, "namespace", Text), (3, "name", Text), (4, "uid", Text), (5, "apiVersion", Text)];
 const SELECTOR: Schema = &[(1, "matchLabels", TEXT_MAP), (2, "matchExpressions", List(&Message(REQUIREMENT)))];
 const REQUIREMENT: Schema = &[(1, "key", Text), (2, "operator", Text), (3, "values", TEXTS)];
 const REQUIREMENTS: Schema = &[(1, "limits", AMOUNTS), (2, "requests", AMOUNTS)];

@@ -13,7 +13,7 @@ use super::schema::{Schema, Shape, schema};
 use crate::model::{Kind, Object};
 use crate::source::live::error::Fault;
 use crate::source::live::reply::{Format, ListReader, WatchReader};
-use crate::source::wire::{Api, Decoder};
+use crate::source::wire::Decoder;
 
 type Decoded = Result<Option<Object>, String>;
 
@@ -29,7 +29,7 @@ fn recording(name: &str) -> Vec<u8> {
 }
 
 fn reply(kind: Kind, format: Format) -> Vec<u8> {
-    recording(&format!("{}.{}", Api::of(kind).kind, if format == Format::Json { "json" } else { "pb" }))
+    recording(&format!("{}.{}", kind.api().kind, if format == Format::Json { "json" } else { "pb" }))
 }
 
 fn read_list(kind: Kind, format: Format, bytes: &[u8], chunk_size: usize) -> Result<Vec<Decoded>, Fault> {

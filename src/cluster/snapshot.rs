@@ -1,0 +1,415 @@
+//! The objects of a cluster at one moment, and the indexes over them.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, Vector};
+
+use super::coverage::Coverage;
+use super::delta::{Change, Delta};
+use super::groups::Groups;
+use super::images::{Holders, Images};
+use super::node_classes::{NodeClass, NodeClasses};
+use super::node_info::{NodeInfo, PodInfo};
+use super::node_list::{NodeList, NodeSummary};
+use crate::model::{
+    Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, PodResources,
+    Text, Uid, WorkloadId,
+};
+
+/// The pod affinity and anti-affinity that placed pods of one namespace share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SharedRules {
+    pub namespace: Text,
+    pub pod_affinity: Arc<PodAffinity>,
+    pub pod_anti_affinity: Arc<PodAffinity>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cluster {
+    features: Features,
+    objects: Objects,
+    pub coverage: Coverage,
+    node_list: NodeList,
+    /// Placed pods whose node is gone or not yet seen, by node name.
+    orphans: Groups<Text, Pod>,
+    waiting: OrdMap<Key, Arc<Pod>>,
+    /// Those of the waiting pods that have no node, by their controller, and how many there are in all.
+    unplaced: Groups<WorkloadId, Pod>,
+    unplaced_count: usize,
+    /// Placed pods by namespace and label set, so that a selector is matched once for all replicas.
+    by_labels: OrdMap<Text, Groups<Labels, Pod>>,
+    /// Those whose rules stay within their own namespace, and the few others.
+    by_local_rules: Groups<SharedRules, Pod>,
+    by_wide_rules: Groups<SharedRules, Pod>,
+    by_claim: Groups<Key, Pod>,
+    pub(super) by_owner: Groups<WorkloadId, Pod>,
+    nominated: Groups<Text, Pod>,
+    attachments: Groups<Text, Attachment>,
+    events: Groups<Key, Event>,
+    images: Images,
+}
+
+impl Cluster {
+    pub fn new(features: Features) -> Self {
+        Self {
+            features,
+            objects: Objects::default(),
+            coverage: Coverage::default(),
+            node_list: NodeList::default(),
+            orphans: Groups::default(),
+            waiting: OrdMap::new(),
+            unplaced: Groups::default(),
+            unplaced_count: 0,
+            by_labels: OrdMap::new(),
+            by_local_rules: Groups::default(),
+            by_wide_rules: Groups::default(),
+            by_claim: Groups::default(),
+            by_owner: Groups::default(),
+            nominated: Groups::default(),
+            attachments: Groups::default(),
+            events: Groups::default(),
+            images: Images::default(),
+        }
+    }
+
+    /// The same objects as another version's scheduler counts them.
+    pub fn with_features(&self, features: Features) -> Self {
+        let mut cluster = Self { coverage: self.coverage.clone(), ..Self::new(features) };
+        for object in Kind::ALL.iter().rev().flat_map(|kind| self.objects.of_kind(*kind)) {
+            cluster.put(object);
+        }
+        cluster
+    }
+
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    /// Sorted by name.
+    pub fn nodes(&self) -> &Vector<Arc<NodeInfo>> {
+        self.node_list.nodes()
+    }
+
+    /// In the order of [`Self::nodes`].
+    pub fn summaries(&self) -> &[NodeSummary] {
+        self.node_list.summaries()
+    }
+
+    pub fn node_classes(&self) -> &NodeClasses {
+        self.node_list.node_classes()
+    }
+
+    /// The nodes that pass `test`, which is put only once to each node class that `agrees` on what it reads.
+    pub fn nodes_where(
+        &self,
+        agrees: impl Fn(&NodeClass) -> bool,
+        test: impl Fn(&NodeInfo) -> bool,
+    ) -> impl Iterator<Item = &NodeInfo> {
+        let node_classes = (0..self.node_classes().bound()).map(|number| self.node_classes().get(number));
+        let answers: Vec<_> =
+            node_classes.map(|node_class| agrees(node_class).then(|| test(node_class.example()))).collect();
+        let nodes = self.nodes().iter().zip(self.summaries());
+        nodes
+            .filter(move |(node, summary)| answers[summary.node_class].unwrap_or_else(|| test(node)))
+            .map(|(node, _)| &**node)
+    }
+
+    pub fn node_index(&self, name: &str) -> Option<usize> {
+        self.node_list.position(name)
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Arc<NodeInfo>> {
+        self.nodes().get(self.node_index(name)?)
+    }
+
+    pub fn node_of(&self, pod: &Pod) -> Option<&Arc<NodeInfo>> {
+        self.node(pod.node.as_ref()?)
+    }
+
+    pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
+        self.objects.pods.get(key)
+    }
+
+    /// The pods that should be running and have yet to start.
+    pub fn waiting_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.waiting.values()
+    }
+
+    /// How many of the waiting pods have no node.
+    pub fn unplaced_count(&self) -> usize {
+        self.unplaced_count
+    }
+
+    /// The waiting pods without a node that name this as their controller.
+    pub fn unplaced_of(&self, owner: &WorkloadId) -> &[Arc<Pod>] {
+        self.unplaced.get(owner)
+    }
+
+    /// The namespaces that have placed pods.
+    pub fn occupied_namespaces(&self) -> impl Iterator<Item = &Text> {
+        self.by_labels.keys()
+    }
+
+    /// The placed pods of a namespace whose labels pass `selects`.
+    pub fn placed_pods<'a>(
+        &'a self,
+        namespace: &Text,
+        selects: impl Fn(&Labels) -> bool + 'a,
+    ) -> impl Iterator<Item = &'a Arc<Pod>> + 'a {
+        let groups = self.by_labels.get(namespace).into_iter().flat_map(Groups::iter);
+        groups.filter(move |(labels, _)| selects(labels)).flat_map(|(_, pods)| pods)
+    }
+
+    /// The placed pods that have rules which may be about pods of this namespace.
+    pub fn placed_by_rules<'a>(
+        &'a self,
+        namespace: &'a Text,
+    ) -> impl Iterator<Item = (&'a SharedRules, &'a [Arc<Pod>])> {
+        let first = SharedRules {
+            namespace: namespace.clone(),
+            pod_affinity: Arc::default(),
+            pod_anti_affinity: Arc::default(),
+        };
+        let local = self.by_local_rules.starting_at(first).take_while(move |(rules, _)| rules.namespace == *namespace);
+        local.chain(self.by_wide_rules.iter())
+    }
+
+    /// The placed pods that name a claim.
+    pub fn users_of(&self, claim: &Key) -> &[Arc<Pod>] {
+        self.by_claim.get(claim)
+    }
+
+    pub fn has_claims_in_use(&self) -> bool {
+        !self.by_claim.is_empty()
+    }
+
+    /// Unplaced pods by the node that they are nominated to.
+    pub fn nominations(&self) -> impl Iterator<Item = (&Text, &[Arc<Pod>])> {
+        self.nominated.iter()
+    }
+
+    pub fn image(&self, name: &str) -> Option<&Holders> {
+        self.images.get(name)
+    }
+
+    pub fn attachments_on(&self, node: &Text) -> &[Arc<Attachment>] {
+        self.attachments.get(node)
+    }
+
+    /// The newest event that passes `wanted`, about the object of this kind, key and uid.
+    pub fn last_event(&self, kind: Kind, key: &Key, uid: Uid, wanted: impl Fn(&Event) -> bool) -> Option<&Arc<Event>> {
+        let about = |event: &Event| kind.is_named_by(&event.involved_object) && event.involved_object.uid.may_be(uid);
+        self.events.get(key).iter().filter(|event| about(event) && wanted(event)).max_by_key(|event| event.last_seen())
+    }
+
+    pub fn namespace_labels(&self, namespace: &Text) -> Labels {
+        match self.objects.namespaces.named(namespace) {
+            Some(known) => known.metadata.labels.clone(),
+            // The API server gives every namespace this label, so it holds even where namespaces can't be read.
+            None => Labels::from_iter([(Text::constant("kubernetes.io/metadata.name"), namespace.clone())]),
+        }
+    }
+
+    /// Returns what has changed, if anything has that unpend reads.
+    pub fn apply(&mut self, change: Change) -> Option<Delta> {
+        match change {
+            Change::Put(object) => self.put(object),
+            Change::Delete(kind, key) => self.delete(kind, &key),
+        }
+    }
+
+    pub fn put(&mut self, object: Object) -> Option<Delta> {
+        let before = self.objects.get(object.kind(), &object.key());
+        if before.as_ref() == Some(&object) {
+            return None;
+        }
+        self.objects.insert(object.clone());
+        match (&before, &object) {
+            (Some(Object::Node(old)), Object::Node(node)) => self.replace_node(old, node),
+            (Some(old), _) => {
+                self.unindex(old);
+                self.index(&object);
+            }
+            (None, _) => self.index(&object),
+        }
+        Some(Delta { kind: object.kind(), before, after: Some(object) })
+    }
+
+    pub fn put_pod(&mut self, pod: Pod) {
+        self.put(Object::Pod(Arc::new(pod)));
+    }
+
+    pub fn delete(&mut self, kind: Kind, key: &Key) -> Option<Delta> {
+        let before = self.objects.remove(kind, key)?;
+        self.unindex(&before);
+        Some(Delta { kind, before: Some(before), after: None })
+    }
+
+    fn index(&mut self, object: &Object) {
+        match object {
+            Object::Pod(pod) => self.index_pod(pod),
+            Object::Node(node) => self.index_node(node),
+            Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, Some(csi)),
+            Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), attachment),
+            Object::Event(event) => self.events.insert(event.involved_object.key(), event),
+            _ => {}
+        }
+    }
+
+    fn unindex(&mut self, object: &Object) {
+        match object {
+            Object::Pod(pod) => self.unindex_pod(pod),
+            Object::Node(node) => self.unindex_node(node),
+            Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, None),
+            Object::Attachment(attachment) => self.attachments.remove(&attachment.spec.node_name, attachment),
+            Object::Event(event) => self.events.remove(&event.involved_object.key(), event),
+            _ => {}
+        }
+    }
+
+    fn index_node(&mut self, node: &Arc<Node>) {
+        self.images.add(node);
+        let mut info = NodeInfo::new(node, self.objects.csi_nodes.named(node.name()).cloned());
+        for pod in self.orphans.take(node.name()) {
+            info.add(self.pod_info(&pod));
+        }
+        self.node_list.insert(info);
+    }
+
+    /// The node keeps its place and its pods.
+    fn replace_node(&mut self, old: &Node, node: &Arc<Node>) {
+        if old.status.images != node.status.images {
+            self.images.remove(old);
+            self.images.add(node);
+        }
+        if let Some(index) = self.node_index(node.name()) {
+            self.node_list.update(index, |info| info.set_node(node));
+        }
+    }
+
+    fn unindex_node(&mut self, node: &Node) {
+        self.images.remove(node);
+        if let Some(index) = self.node_index(node.name()) {
+            for pod_info in self.node_list.remove(index).pod_infos() {
+                self.orphans.insert(node.name().clone(), &pod_info.pod);
+            }
+        }
+    }
+
+    fn set_csi(&mut self, node: &Text, csi: Option<&Arc<CsiNode>>) {
+        if let Some(index) = self.node_index(node) {
+            self.node_list.update(index, |info| info.csi = csi.cloned());
+        }
+    }
+
+    fn by_rules(&mut self, rules: &SharedRules) -> &mut Groups<SharedRules, Pod> {
+        let mut terms = [&rules.pod_affinity, &rules.pod_anti_affinity]
+            .into_iter()
+            .flat_map(|rules| rules.required.iter().chain(rules.preferred.iter().map(|weighted| &weighted.term)));
+        let is_local = terms.all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
+        if is_local { &mut self.by_local_rules } else { &mut self.by_wide_rules }
+    }
+
+    /// The pod with what it takes from a node.
+    pub fn pod_info(&self, pod: &Arc<Pod>) -> PodInfo {
+        let shared = self.by_labels.get(pod.namespace()).and_then(|groups| {
+            let twin = groups.get(&pod.labels).first()?;
+            let alike = Arc::ptr_eq(&twin.spec, &pod.spec) && twin.status().resize == pod.status().resize;
+            self.node_of(twin).filter(|_| alike)?.pod_infos().iter().find(|pod_info| Arc::ptr_eq(&pod_info.pod, twin))
+        });
+        let resources = match shared {
+            Some(twin) => twin.resources.clone(),
+            None => Arc::new(PodResources::placed(&pod.spec, &pod.status().resize, self.features)),
+        };
+        PodInfo { pod: pod.clone(), resources }
+    }
+
+    fn index_pod(&mut self, pod: &Arc<Pod>) {
+        let is_unplaced = pod.is_waiting() && pod.node.is_none();
+        self.unplaced_count += usize::from(is_unplaced);
+        if pod.is_waiting() {
+            self.waiting.insert(pod.key.clone(), pod.clone());
+        }
+        if let Some(owner) = pod.controller() {
+            if is_unplaced {
+                self.unplaced.insert(owner.clone(), pod);
+            }
+            self.by_owner.insert(owner, pod);
+        }
+        if let Some(node) = nomination(pod) {
+            self.nominated.insert(node.clone(), pod);
+        }
+        let Some(node) = pod.occupied_node() else { return };
+        match self.node_index(node) {
+            Some(index) => {
+                let pod_info = self.pod_info(pod);
+                self.node_list.update(index, |node| node.add(pod_info));
+            }
+            None => self.orphans.insert(node.clone(), pod),
+        }
+        self.by_labels.entry(pod.namespace().clone()).or_default().insert(pod.labels.clone(), pod);
+        if let Some(rules) = shared_rules(pod) {
+            self.by_rules(&rules).insert(rules, pod);
+        }
+        for claim in named_claims(pod) {
+            self.by_claim.insert(claim, pod);
+        }
+    }
+
+    fn unindex_pod(&mut self, pod: &Arc<Pod>) {
+        let is_unplaced = pod.is_waiting() && pod.node.is_none();
+        self.unplaced_count -= usize::from(is_unplaced);
+        if pod.is_waiting() {
+            self.waiting.remove(&pod.key);
+        }
+        if let Some(owner) = pod.controller() {
+            if is_unplaced {
+                self.unplaced.remove(&owner, pod);
+            }
+            self.by_owner.remove(&owner, pod);
+        }
+        if let Some(node) = nomination(pod) {
+            self.nominated.remove(node, pod);
+        }
+        let Some(node) = pod.occupied_node() else { return };
+        match self.node_index(node) {
+            Some(index) => self.node_list.update(index, |node| node.remove(pod)),
+            None => self.orphans.remove(node, pod),
+        }
+        if let Some(groups) = self.by_labels.get_mut(pod.namespace()) {
+            groups.remove(&pod.labels, pod);
+            if groups.is_empty() {
+                self.by_labels.remove(pod.namespace());
+            }
+        }
+        if let Some(rules) = shared_rules(pod) {
+            self.by_rules(&rules).remove(&rules, pod);
+        }
+        for claim in named_claims(pod) {
+            self.by_claim.remove(&claim, pod);
+        }
+    }
+}
+
+fn nomination(pod: &Pod) -> Option<&Text> {
+    pod.status().nominated_node.as_ref().filter(|_| pod.node.is_none() && !pod.is_finished())
+}
+
+fn shared_rules(pod: &Pod) -> Option<SharedRules> {
+    let (pod_affinity, pod_anti_affinity) = (&pod.spec.affinity.pod_affinity, &pod.spec.affinity.pod_anti_affinity);
+    let rules = || SharedRules {
+        namespace: pod.namespace().clone(),
+        pod_affinity: pod_affinity.clone(),
+        pod_anti_affinity: pod_anti_affinity.clone(),
+    };
+    (!pod_affinity.is_empty() || !pod_anti_affinity.is_empty()).then(rules)
+}
+
+fn named_claims(pod: &Pod) -> impl Iterator<Item = Key> {
+    let sources = pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    sources.map(|source| pod.key.sibling(&source.claim_name))
+}

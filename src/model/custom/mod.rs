@@ -1,0 +1,3 @@
+//! Custom resources, one file for each project.
+
+pub mod argo;
