@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use ratatui::buffer::Buffer;
 
-use crate::diagnosis;
-use crate::engine::Profiles;
+use crate::engine::{Profiles, SchedulingCycle};
 use crate::runtime::Snapshot;
 use crate::simulation::{CancelToken, Scenario};
 use crate::source::{Assumptions, files};
@@ -61,7 +60,7 @@ impl Subject {
         let cluster = &self.snapshot.cluster;
         cluster
             .waiting_pods()
-            .map(|pod| timed(|| diagnosis::cycle(cluster, &self.profiles, pod).evaluate()).0)
+            .map(|pod| timed(|| SchedulingCycle::new(cluster, &self.profiles, pod).evaluate()).0)
             .collect()
     }
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::diagnosis;
+use crate::engine::can_judge;
 use crate::report::plans::whatif::WhatIf;
 use crate::simulation::{CancelToken, Scenario, Step};
 use crate::source::files;
@@ -36,7 +36,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     // A typo shouldn't have to wait for a large cluster to load.
     let steps: Vec<Step> = args.steps.iter().map(|text| read_step(input, text, args.steps.len())).try_collect()?;
     let Loaded { snapshot, profiles } = input.load()?;
-    if !diagnosis::can_judge(&snapshot.cluster) {
+    if !can_judge(&snapshot.cluster) {
         bail!(
             "a simulation needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
         );

@@ -56,6 +56,11 @@ impl Coverage {
             || !self.caveats.is_empty()
     }
 
+    /// Whether the first list of this kind is yet to arrive.
+    pub fn awaits(&self, kind: Kind) -> bool {
+        self.gap(kind) == Some(&Gap::Loading)
+    }
+
     pub fn is_loading(&self) -> bool {
         self.gaps.iter().any(|(kind, gap)| *gap == Gap::Loading && kind.need() != Need::Never)
     }

@@ -61,7 +61,7 @@ proptest! {
         }
         let (fresh, profiles) = (cluster.with_features(cluster.features()), Profiles::default());
         for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
-            let [changed, built] = [&cluster, &fresh].map(|cluster| SchedulingCycle::without(cluster, &profiles, &pod, |_| false));
+            let [changed, built] = [&cluster, &fresh].map(|cluster| SchedulingCycle::new(cluster, &profiles, &pod));
             let evaluation = changed.evaluate();
             prop_assert_eq!(&evaluation, &built.evaluate());
             // Both take shortcuts, which asking every filter about one node doesn't.

@@ -9,9 +9,9 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{FitResult, can_judge, cycle};
+use super::FitResult;
 use crate::cluster::Cluster;
-use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles};
+use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
 use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
@@ -71,14 +71,18 @@ impl VerdictCache {
 
     /// For each pod its fit result, unless it has a node or the cluster can't be judged. Uses all cores.
     pub fn judge(&mut self, cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>]) -> Vec<Option<Arc<FitResult>>> {
-        let (mut positions, mut distinct, is_judged) = (HashMap::default(), Vec::new(), can_judge(cluster));
+        let mut positions = HashMap::default();
+        let mut distinct = Vec::new();
         let mut position = |pod: &Arc<Pod>| {
             *positions.entry(PodSignature::of(pod)).or_insert_with_key(|signature| {
                 distinct.push((pod.clone(), self.known.remove(signature), signature.clone()));
                 distinct.len() - 1
             })
         };
-        let places = pods.iter().map(|pod| (is_judged && pod.node.is_none()).then(|| position(pod))).collect_vec();
+        let places = pods
+            .iter()
+            .map(|pod| (pod.node.is_none() && can_judge_pod(cluster, pod)).then(|| position(pod)))
+            .collect_vec();
 
         let round = self.round;
         let behind = distinct.iter_mut().map(|(_, known, _)| known);
@@ -88,7 +92,7 @@ impl VerdictCache {
 
         let changed = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
         let judge = |(pod, known, signature): (Arc<Pod>, Option<CachedResult>, PodSignature)| {
-            let placer = BatchPlacer::new(cycle(cluster, profiles, &pod));
+            let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, &pod));
             let (cycle, is_local) = (placer.cycle(), placer.cycle().is_local());
             if let Some(known) = known.filter(|known| known.holds(&placer, changed.as_deref())) {
                 return (signature, CachedResult { is_local, ..known });

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{FitResult, autoscaler};
 use crate::cluster::Cluster;
-use crate::engine::{Outcome, filter_sentence};
+use crate::engine::{Outcome, filter_sentence, kinds_behind, parse_histogram};
 use crate::model::{Event, Kind, Pod, Text, Time};
 
 /// The scheduler retries a rejected pod after five minutes at the latest, so older changes are in its message.
@@ -54,25 +54,6 @@ impl LastAttempt {
     }
 }
 
-/// A message's node count, and how many nodes it gives each reason for. A reason without a count holds for all.
-pub fn histogram(message: &str) -> Option<(usize, Vec<(usize, &str)>)> {
-    let (head, body) = filter_sentence(message).split_once(" nodes are available:")?;
-    let nodes = head.strip_prefix("0/")?.parse().ok()?;
-    Some((nodes, entries(body).map(|(count, reason)| (count.unwrap_or(nodes), reason)).collect()))
-}
-
-/// The parts of `2 this, 1 that`, whose reasons may hold commas themselves.
-pub fn entries(list: &str) -> impl Iterator<Item = (Option<usize>, &str)> {
-    let list = list.trim().trim_end_matches('.');
-    let starts_entry = |at: &usize| list[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
-    let ends = list.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([list.len()]);
-    let entries = ends.scan(0, |start, end| Some(&list[std::mem::replace(start, end + 2)..end]));
-    entries.filter(|entry| !entry.is_empty()).map(|entry| {
-        let counted = entry.split_once(' ').and_then(|(count, reason)| Some((Some(count.parse().ok()?), reason)));
-        counted.unwrap_or((None, entry))
-    })
-}
-
 /// Wordings that changed between releases, or in patches that providers backport.
 fn canonical(reason: &str) -> &str {
     let drifting = [
@@ -81,46 +62,6 @@ fn canonical(reason: &str) -> &str {
         ("ReadWriteOncePod", "ReadWriteOncePod"),
     ];
     drifting.into_iter().find(|(old, new)| reason.contains(old) || reason.contains(new)).map_or(reason, |(_, new)| new)
-}
-
-/// The kinds whose changes can alter how many nodes give a reason, or `None` for one that no built-in plugin gives.
-fn depends_on(reason: &str) -> Option<&'static [Kind]> {
-    const STORAGE: &[Kind] = &[
-        Kind::Node,
-        Kind::Pod,
-        Kind::Pvc,
-        Kind::Pv,
-        Kind::StorageClass,
-        Kind::CsiNode,
-        Kind::StorageCapacity,
-        Kind::Attachment,
-    ];
-    const DEVICES: &[Kind] = &[Kind::Node, Kind::ResourceClaim, Kind::ResourceSlice, Kind::DeviceClass];
-    let table: [(&[&str], &[Kind]); 4] = [
-        (
-            &["volume", "Volume", "PVC", "pvc(s)", "free storage", "available disk", "ReadWriteOncePod", "CSI driver"],
-            STORAGE,
-        ),
-        (&["allocate", "esourceclaim", "resource claim", "device class"], DEVICES),
-        (
-            &["Insufficient ", "Too many pods", "free ports", "topology spread", "affinity rules"],
-            &[Kind::Node, Kind::Pod],
-        ),
-        (
-            &[
-                "taint",
-                "unschedulable",
-                "node affinity",
-                "node name",
-                "satisfy plugin",
-                "prefilter result",
-                "terms conflict",
-                "required features",
-            ],
-            &[Kind::Node],
-        ),
-    ];
-    table.into_iter().find(|(words, _)| words.iter().any(|word| reason.contains(word))).map(|(_, kinds)| kinds)
 }
 
 impl SelfCheck {
@@ -132,7 +73,7 @@ impl SelfCheck {
         if !ours.is_empty() && filter_sentence(&attempt.message) == ours {
             return Self::Agrees;
         }
-        let Some((their_nodes, theirs)) = histogram(&attempt.message) else {
+        let Some((their_nodes, theirs)) = parse_histogram(&attempt.message) else {
             return match &fit_result.outcome {
                 // With several failing nodes the scheduler reports any one of their errors.
                 Outcome::Aborted(_) if attempt.message.starts_with("running ") => Self::Agrees,
@@ -143,7 +84,7 @@ impl SelfCheck {
             };
         };
         let mut difference = BTreeMap::<&str, [usize; 2]>::new();
-        for (side, entries) in [theirs, histogram(ours).unwrap_or_default().1].into_iter().enumerate() {
+        for (side, entries) in [theirs, parse_histogram(ours).unwrap_or_default().1].into_iter().enumerate() {
             for (count, reason) in entries {
                 let sum = &mut difference.entry(canonical(reason)).or_default()[side];
                 *sum = sum.saturating_add(count);
@@ -153,17 +94,15 @@ impl SelfCheck {
         if difference.is_empty() && their_nodes == fit_result.nodes && !ours.is_empty() {
             return Self::Agrees;
         }
-        if let Some(reason) = difference.keys().find(|reason| depends_on(reason).is_none()) {
+        if let Some(reason) = difference.keys().find(|reason| kinds_behind(reason).next().is_none()) {
             return Self::Differs(Suspect::ForeignReason((*reason).into()));
         }
         if difference.iter().any(|(reason, [_, ours])| reason.contains("scheduler-enforced") && *ours == 0) {
             return Self::Differs(Suspect::Profile);
         }
         let since = attempt.at.max(now.checked_sub_signed(LONGEST_RETRY));
-        let changed = |kind: &Kind| cluster.coverage.last_change(*kind).is_some_and(|time| Some(time) >= since);
-        if their_nodes != fit_result.nodes
-            || difference.keys().filter_map(|reason| depends_on(reason)).flatten().any(changed)
-        {
+        let changed = |kind: Kind| cluster.coverage.last_change(kind).is_some_and(|time| Some(time) >= since);
+        if their_nodes != fit_result.nodes || difference.keys().flat_map(|reason| kinds_behind(reason)).any(changed) {
             return Self::Stale;
         }
         Self::Differs(if fit_result.caveats.iter().any(super::Caveat::is_about_data) {
@@ -171,24 +110,5 @@ impl SelfCheck {
         } else {
             Suspect::Profile
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_histogram_splits_only_between_entries() {
-        let message = "0/12 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, \
-                       11 Insufficient cpu. preemption: 0/12 nodes are available: 12 x.";
-        let entries = vec![(1, "node(s) had taint {a: b}, that the pod didn't tolerate"), (11, "Insufficient cpu")];
-        assert_eq!(histogram(message), Some((12, entries)));
-        assert_eq!(
-            histogram("0/3 nodes are available: pod affinity terms conflict. not found"),
-            Some((3, vec![(3, "pod affinity terms conflict")]))
-        );
-        assert_eq!(histogram("0/3 nodes are available:"), Some((3, vec![])));
-        assert_eq!(histogram("3/5 tasks in gang unschedulable"), None);
     }
 }

@@ -21,7 +21,7 @@ pub mod uncreated;
 pub use autoscaler::ScaleUp;
 pub use cache::VerdictCache;
 pub use caveats::Caveat;
-pub use check::{SelfCheck, Suspect, entries, histogram};
+pub use check::{SelfCheck, Suspect};
 pub use claims::{Mismatch, Provisioning, Unbound};
 pub use labels::LabelHints;
 pub use neighbours::BlockedRollout;
@@ -36,8 +36,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use crate::cluster::Cluster;
-use crate::engine::{Evaluation, Outcome, Preemption, Profiles, Reason, SchedulingCycle};
-use crate::model::{DEFAULT_SCHEDULER, Kind, Phase, Pod, Text, Time};
+use crate::engine::{Evaluation, Outcome, Preemption, Profiles, Reason, SchedulingCycle, can_judge_pod};
+use crate::model::{DEFAULT_SCHEDULER, Phase, Pod, Text, Time};
 
 /// A working scheduler tries a new pod within moments, and retries after ten seconds at most.
 const SCHEDULER_TIMEOUT: TimeDelta = TimeDelta::seconds(30);
@@ -114,21 +114,9 @@ pub struct Diagnosis {
     pub scale_up: Option<ScaleUp>,
 }
 
-/// Whether there is enough of the cluster to run the engine on.
-pub fn can_judge(cluster: &Cluster) -> bool {
-    let coverage = &cluster.coverage;
-    !coverage.is_loading() && coverage.gap(Kind::Node).is_none()
-}
-
-/// An attempt for an unplaced pod, without the plugins whose objects can't be seen.
-pub fn cycle<'a>(cluster: &'a Cluster, profiles: &'a Profiles, pod: &'a Pod) -> SchedulingCycle<'a> {
-    let blind = caveats::Blindness::of(cluster, pod);
-    SchedulingCycle::without(cluster, profiles, pod, |plugin| blind.hides(plugin))
-}
-
 impl FitResult {
     pub fn of(cluster: &Cluster, profiles: &Profiles, pod: &Pod) -> Self {
-        let cycle = cycle(cluster, profiles, pod);
+        let cycle = SchedulingCycle::new(cluster, profiles, pod);
         Self::from_evaluation(&cycle, &cycle.evaluate())
     }
 
@@ -145,7 +133,7 @@ impl FitResult {
             fitting: evaluation.feasible().count(),
             nodes: context.cluster.nodes().len(),
             root_cause: (evaluation.outcome != Outcome::Fits).then(|| stages::root_cause(context, evaluation)),
-            caveats: caveats::about_fit_result(context, evaluation, &preemption),
+            caveats: caveats::about_fit_result(cycle, evaluation, &preemption),
             preemption,
             scheduler_unheard_of: scheduler != DEFAULT_SCHEDULER && !has_placed(),
         }
@@ -165,8 +153,8 @@ impl FitResult {
 
 impl Diagnosis {
     pub fn of(cluster: &Cluster, profiles: &Profiles, pod: &Arc<Pod>, now: Time) -> Self {
-        let fit_result =
-            (pod.node.is_none() && can_judge(cluster)).then(|| Arc::new(FitResult::of(cluster, profiles, pod)));
+        let fit_result = (pod.node.is_none() && can_judge_pod(cluster, pod))
+            .then(|| Arc::new(FitResult::of(cluster, profiles, pod)));
         Self::with_fit_result(cluster, profiles, pod, fit_result, now)
     }
 
@@ -207,7 +195,7 @@ impl Diagnosis {
         let overdue = has_waited(SCHEDULER_TIMEOUT);
         let served = profiles.serving(pod).is_some() || pod.spec.scheduler() == DEFAULT_SCHEDULER;
         self.caveats =
-            fit_result.map_or_else(|| caveats::about_unjudged(cluster), |fit_result| fit_result.caveats.clone());
+            fit_result.map_or_else(|| caveats::about_unjudged(cluster, pod), |fit_result| fit_result.caveats.clone());
         self.scale_up = ScaleUp::of(cluster, pod);
         if profiles.serving(pod).is_none() {
             self.caveats.insert(0, Caveat::Advisory(pod.spec.scheduler().into()));

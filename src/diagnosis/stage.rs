@@ -35,7 +35,7 @@ impl Stage {
             Reason::Short { resource: Resource::Scalar(_), allocatable: 0, .. }
             | Reason::Device(DeviceFault::TooFew { matching: 0, .. } | DeviceFault::AllocatedElsewhere(_))
             | Reason::SpreadLabelMissing(_)
-            | Reason::FeaturesMissing(_)
+            | Reason::Lacks(..)
             | Reason::DriverMissing(_) => Self::Equipment,
             Reason::Cordoned | Reason::Taint(_) => Self::Closed,
             Reason::Short { resource, request, allocatable, .. }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Either;
 
-use super::cycle::{Context, SchedulingCycle};
-use super::profile::Plugin;
+use super::context::Context;
+use super::cycle::SchedulingCycle;
+use super::descriptor::FilterScope;
+use super::plugins::Plugin;
 use crate::cluster::{NodeInfo, PodInfo};
 
 /// A prime above any number of nodes. Stepping by it visits each once, and mixes zones that names would keep apart.
@@ -66,7 +68,10 @@ impl<'a> BatchPlacer<'a> {
     /// The last filter to reject the node, provided that no rule about the node itself keeps the pod off it anyway.
     pub fn last_obstacle(&self, index: usize) -> Option<Plugin> {
         let all = self.cycle.rejections(self.node(index));
-        all.last().map(|last| last.plugin).filter(|_| all[0].plugin > Plugin::NodeAffinity)
+        if all.iter().any(|found| found.plugin.has_scope(FilterScope::Node)) {
+            return None;
+        }
+        all.last().map(|last| last.plugin)
     }
 
     /// Counts one more of the pods as placed on the node.

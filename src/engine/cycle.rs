@@ -3,35 +3,21 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::plugins::{self, Filter, Placement, Prepared};
-use super::profile::{Plugin, Point, Profile, Profiles};
-use super::reason::{Reason, Rejection};
-use super::shortcuts::ClassResult;
+use super::context::Context;
+use super::descriptor::{FilterScope, PreFilter};
+use super::filter::{Filter, Placement, Prepared};
+use super::inputs::is_blind;
+use super::plugins::Plugin;
+use super::profile::{Profile, Profiles};
+use super::reason::Reason;
+use super::rejection::Rejection;
 use super::view::NodeView;
 use crate::cluster::{Cluster, NodeInfo, PodInfo};
-use crate::model::{Feature, Features, Pod, PodResources, Text};
-
-/// What every plugin may read.
-#[derive(Clone)]
-pub struct Context<'a> {
-    pub cluster: &'a Cluster,
-    pub profile: &'a Profile,
-    pub pod: &'a Pod,
-    pub resources: Arc<PodResources>,
-    pub features: Features,
-}
-
-impl<'a> Context<'a> {
-    pub fn new(cluster: &'a Cluster, profile: &'a Profile, pod: &'a Pod) -> Self {
-        let features = cluster.features();
-        Self { cluster, profile, pod, resources: Arc::new(PodResources::incoming(&pod.spec, features)), features }
-    }
-}
+use crate::model::{Feature, Pod, Text};
 
 /// How the scheduler's own attempt ends before it looks at any node.
 pub enum EarlyEnd {
@@ -58,6 +44,7 @@ impl PreparedFilter<'_> {
 
 pub struct SchedulingCycle<'a> {
     pub(super) context: Context<'a>,
+    pub(super) profile: &'a Profile,
     pub(super) filters: Vec<PreparedFilter<'a>>,
     pub(super) early_end: Option<EarlyEnd>,
     pub(super) narrowing: Option<Narrowing>,
@@ -69,20 +56,24 @@ pub struct SchedulingCycle<'a> {
     pub(super) class_results: Vec<OnceCell<ClassResult>>,
 }
 
+/// What the filters say of a whole node class.
+pub struct ClassResult {
+    /// From the filters that treat its nodes alike.
+    pub rejections: Vec<Rejection>,
+    /// The positions of the other filters.
+    pub individual: Vec<usize>,
+}
+
 impl<'a> SchedulingCycle<'a> {
-    /// Leaves out the plugins for which `skipped` holds, such as those whose objects can't be read.
-    pub fn without(
-        cluster: &'a Cluster,
-        profiles: &'a Profiles,
-        pod: &'a Pod,
-        skipped: impl Fn(Plugin) -> bool,
-    ) -> Self {
-        let context = Context::new(cluster, profiles.judging(pod), pod);
-        let (profile, features) = (context.profile, context.features);
-        let runs = |plugin: &Plugin| plugin.is_available(features) && !skipped(*plugin);
+    /// For an unplaced pod. It leaves out the plugins whose objects can't be seen.
+    pub fn new(cluster: &'a Cluster, profiles: &'a Profiles, pod: &'a Pod) -> Self {
+        let profile = profiles.judging(pod);
+        let context = profile.context(cluster, pod);
+        let runs = |plugin: &Plugin| plugin.is_available(cluster.features()) && !is_blind(*plugin, cluster, pod);
         let mut cycle = Self {
             nominated: nominated(&context, profiles),
             context,
+            profile,
             filters: Vec::new(),
             early_end: None,
             narrowing: None,
@@ -92,7 +83,7 @@ impl<'a> SchedulingCycle<'a> {
 
         let mut pre_filtered = BTreeMap::new();
         for plugin in profile.pre_filters.iter().copied().filter(runs) {
-            let prepared = plugins::prepare(plugin, &cycle.context);
+            let prepared = plugin.prepare(&cycle.context);
             cycle.note_pre_filter(plugin, &prepared);
             pre_filtered.insert(plugin, prepared);
         }
@@ -119,10 +110,13 @@ impl<'a> SchedulingCycle<'a> {
         &self.context
     }
 
+    pub fn profile(&self) -> &'a Profile {
+        self.profile
+    }
+
     fn prepare_without_pre_filter(&self, plugin: Plugin) -> Prepared<'a> {
-        let copes = matches!(plugin, Plugin::NodeAffinity | Plugin::NodeVolumeLimits | Plugin::VolumeZone);
-        if copes || !plugin.implements(Point::PreFilter) {
-            return plugins::prepare(plugin, &self.context);
+        if plugin.filtering().is_none_or(|filter| filter.pre_filter != PreFilter::Required) {
+            return plugin.prepare(&self.context);
         }
         Prepared::Reject(Reason::Error(format!("reading \"PreFilter{plugin}\" from cycleState: not found").into()))
     }
@@ -198,10 +192,14 @@ impl<'a> SchedulingCycle<'a> {
         let added = self.nominated_to(node);
         let passes = [Some(added), Some(&[][..]).filter(|_| !added.is_empty())];
         let mut found = Vec::new();
-        let _ = passes.into_iter().flatten().cartesian_product(&self.filters).try_for_each(|(added, prepared)| {
-            prepared.check(NodeView { info: node, added, removed }, &mut found);
-            if found.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
+        for added in passes.into_iter().flatten() {
+            for prepared in &self.filters {
+                prepared.check(NodeView { info: node, added, removed }, &mut found);
+                if !found.is_empty() {
+                    return found;
+                }
+            }
+        }
         found
     }
 
@@ -232,7 +230,7 @@ impl<'a> SchedulingCycle<'a> {
 
     /// Whether each node's answer depends only on that node, its pods and its nominations.
     pub fn is_local(&self) -> bool {
-        self.filters.iter().all(|prepared| prepared.plugin <= Plugin::NodeResourcesFit)
+        !self.filters.iter().any(|prepared| prepared.plugin.has_scope(FilterScope::Cluster))
     }
 
     /// The first plugin that rejects the node, if any does.

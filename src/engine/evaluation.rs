@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::cycle::{Context, EarlyEnd, SchedulingCycle};
+use super::context::Context;
+use super::cycle::{EarlyEnd, SchedulingCycle};
 use super::message::{self, Histogram};
-use super::reason::{Reason, Rejection};
+use super::reason::Reason;
+use super::rejection::Rejection;
 use crate::model::Feature;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::profile::Plugin;
-use super::reason::{Origin, PvcFault, Reason, Rejection};
+use super::plugins::Plugin;
+use super::reason::{Origin, PvcFault, Reason};
+use super::rejection::Rejection;
 use crate::model::{Feature, Features, Resource};
 
 impl Reason {
@@ -57,7 +58,7 @@ impl Reason {
             Self::RepelledBy { .. } => "node(s) didn't satisfy existing pods anti-affinity rules",
             Self::InvalidSelector(rule) => return format!("parsing pod: invalid selector requirement {rule}").into(),
             Self::Device(fault) => return fault.scheduler_text(),
-            Self::FeaturesMissing(_) => "node(s) didn't match Pod's required features",
+            Self::Lacks(capability, _) => capability.scheduler_text,
             Self::Error(text) => return text.to_string().into(),
         })
     }
@@ -140,6 +141,25 @@ pub fn filter_sentence(message: &str) -> &str {
     &message[..starts.filter(ends_sentence).min().unwrap_or(message.len())]
 }
 
+/// A message's node count, and how many nodes it gives each reason for. A reason without a count holds for all.
+pub fn parse_histogram(message: &str) -> Option<(usize, Vec<(usize, &str)>)> {
+    let (head, body) = filter_sentence(message).split_once(" nodes are available:")?;
+    let nodes = head.strip_prefix("0/")?.parse().ok()?;
+    Some((nodes, parse_entries(body).map(|(count, reason)| (count.unwrap_or(nodes), reason)).collect()))
+}
+
+/// The parts of `2 this, 1 that`, whose reasons may hold commas themselves.
+pub fn parse_entries(list: &str) -> impl Iterator<Item = (Option<usize>, &str)> {
+    let list = list.trim().trim_end_matches('.');
+    let starts_entry = |at: &usize| list[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
+    let ends = list.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([list.len()]);
+    let entries = ends.scan(0, |start, end| Some(&list[std::mem::replace(start, end + 2)..end]));
+    entries.filter(|entry| !entry.is_empty()).map(|entry| {
+        let counted = entry.split_once(' ').and_then(|(count, reason)| Some((Some(count.parse().ok()?), reason)));
+        counted.unwrap_or((None, entry))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,5 +170,19 @@ mod tests {
         assert_eq!(filter_sentence(&format!("{claim} not found")), claim);
         assert_eq!(filter_sentence(claim), claim);
         assert_eq!(filter_sentence("0/3 nodes are available: preemption: 0/3 nodes."), "0/3 nodes are available:");
+    }
+
+    #[test]
+    fn a_histogram_splits_only_between_entries() {
+        let message = "0/12 nodes are available: 1 node(s) had taint {a: b}, that the pod didn't tolerate, \
+                       11 Insufficient cpu. preemption: 0/12 nodes are available: 12 x.";
+        let entries = vec![(1, "node(s) had taint {a: b}, that the pod didn't tolerate"), (11, "Insufficient cpu")];
+        assert_eq!(parse_histogram(message), Some((12, entries)));
+        assert_eq!(
+            parse_histogram("0/3 nodes are available: pod affinity terms conflict. not found"),
+            Some((3, vec![(3, "pod affinity terms conflict")]))
+        );
+        assert_eq!(parse_histogram("0/3 nodes are available:"), Some((3, vec![])));
+        assert_eq!(parse_histogram("3/5 tasks in gang unschedulable"), None);
     }
 }

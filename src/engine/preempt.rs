@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::cycle::{Context, EarlyEnd, SchedulingCycle};
+use super::context::Context;
+use super::cycle::{EarlyEnd, SchedulingCycle};
+use super::descriptor::FilterScope;
 use super::evaluation::{Evaluation, Outcome};
 use super::message::{self, Histogram};
-use super::profile::Plugin;
-use super::reason::Rejection;
+use super::plugins::Plugin;
+use super::rejection::Rejection;
 use crate::cluster::{NodeInfo, PodInfo};
 use crate::model::{Feature, LabelSelector, Pdb, Pod, PreemptionPolicy, Text, Time};
 
@@ -73,9 +75,9 @@ impl PreemptionCandidate {
 
 impl SchedulingCycle<'_> {
     pub fn preempt(&self, evaluation: &Evaluation) -> Preemption {
-        let Context { cluster, profile, pod, features, .. } = self.context;
+        let Context { cluster, pod, features, .. } = self.context;
         let reached = matches!(evaluation.outcome, Outcome::Unschedulable(_)) && !cluster.nodes().is_empty();
-        if !reached || !profile.post_filters.contains(&Plugin::DefaultPreemption) {
+        if !reached || !self.profile.post_filters.contains(&Plugin::DefaultPreemption) {
             return Preemption::Off;
         }
         if pod.spec.preemption_policy == Some(PreemptionPolicy::Never) {
@@ -125,11 +127,11 @@ impl SchedulingCycle<'_> {
 
     /// The best of the first `most` of these nodes on which preemption would make room, for a pod that fits none.
     pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, most: usize) -> Option<PreemptionCandidate> {
-        let Context { cluster, profile, pod, .. } = self.context;
-        let preempts = profile.post_filters.contains(&Plugin::DefaultPreemption)
+        let Context { cluster, pod, .. } = self.context;
+        let preempts = self.profile.post_filters.contains(&Plugin::DefaultPreemption)
             && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
         let is_closed = |node_class| {
-            self.class_result(node_class).rejections.iter().any(|found| found.plugin <= Plugin::NodeAffinity)
+            self.class_result(node_class).rejections.iter().any(|found| found.plugin.has_scope(FilterScope::Node))
         };
         let hopeful = nodes.take_while(|_| preempts).filter(|index| {
             let summary = &cluster.summaries()[*index];

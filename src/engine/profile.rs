@@ -1,116 +1,11 @@
 //! A scheduler profile: which plugins run where, and with which arguments.
 
-use std::fmt;
-
-use crate::model::{DEFAULT_SCHEDULER, Feature, Features, NodeAffinity, Pod, Resource, SpreadConstraint, Text};
-
-/// The extension points that bear on a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Point {
-    PreFilter,
-    Filter,
-    PostFilter,
-    Score,
-}
-
-/// Each row is a plugin, its default score weight and its extension points, in the scheduler's default order.
-macro_rules! plugins {
-    ($($name:ident $weight:literal [$($point:ident)*],)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Plugin { $($name,)* }
-
-        impl Plugin {
-            pub const ALL: &[Self] = &[$(Self::$name,)*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$name => stringify!($name),)* }
-            }
-
-            pub fn default_weight(self) -> i64 {
-                match self { $(Self::$name => $weight,)* }
-            }
-
-            fn points(self) -> &'static [Point] {
-                match self { $(Self::$name => &[$(Point::$point),*],)* }
-            }
-        }
-    };
-}
-
-plugins! {
-    NodeUnschedulable 1 [Filter],
-    NodeName 1 [Filter],
-    TaintToleration 3 [Filter Score],
-    NodeAffinity 2 [PreFilter Filter Score],
-    NodePorts 1 [PreFilter Filter],
-    NodeResourcesFit 1 [PreFilter Filter Score],
-    VolumeRestrictions 1 [PreFilter Filter],
-    EBSLimits 1 [PreFilter Filter],
-    GCEPDLimits 1 [PreFilter Filter],
-    NodeVolumeLimits 1 [PreFilter Filter],
-    AzureDiskLimits 1 [PreFilter Filter],
-    VolumeBinding 1 [PreFilter Filter Score],
-    VolumeZone 1 [PreFilter Filter],
-    PodTopologySpread 2 [PreFilter Filter Score],
-    InterPodAffinity 2 [PreFilter Filter Score],
-    DynamicResources 2 [PreFilter Filter PostFilter Score],
-    DefaultPreemption 1 [PostFilter],
-    NodeResourcesBalancedAllocation 1 [Score],
-    ImageLocality 1 [Score],
-    NodeDeclaredFeatures 1 [PreFilter Filter],
-}
-
-impl Plugin {
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|plugin| plugin.name() == name)
-    }
-
-    pub fn implements(self, point: Point) -> bool {
-        self.points().contains(&point)
-    }
-
-    pub fn is_available(self, features: Features) -> bool {
-        match self {
-            Self::EBSLimits | Self::GCEPDLimits | Self::AzureDiskLimits => features.has(Feature::InTreeLimitPlugins),
-            Self::DynamicResources => features.has(Feature::Devices),
-            Self::NodeDeclaredFeatures => features.has(Feature::DeclaredFeatures),
-            _ => true,
-        }
-    }
-
-    pub fn is_about_volumes(self) -> bool {
-        (Self::VolumeRestrictions..=Self::VolumeZone).contains(&self)
-    }
-}
-
-impl fmt::Display for Plugin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// A broken line from utilisation in percent to a score out of 10, rising in utilisation.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UtilizationShape(pub Vec<(i64, i64)>);
-
-impl UtilizationShape {
-    /// The score out of 100.
-    pub fn at(&self, utilization: i64) -> i64 {
-        let after = self.0.iter().position(|(corner, _)| utilization <= *corner);
-        match after.map(|index| (index.checked_sub(1).map(|before| self.0[before]), self.0[index])) {
-            Some((Some((u0, s0)), (u1, s1))) => s0 * 10 + (s1 - s0) * 10 * (utilization - u0) / (u1 - u0),
-            Some((None, (_, first))) => first * 10,
-            None => self.0.last().map_or(0, |(_, last)| last * 10),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ScoringStrategy {
-    LeastAllocated,
-    MostAllocated,
-    RequestedToCapacityRatio(UtilizationShape),
-}
+use super::args::PluginArgs;
+use super::context::Context;
+use super::descriptor::Point;
+use super::plugins::Plugin;
+use crate::cluster::Cluster;
+use crate::model::{DEFAULT_SCHEDULER, Pod, Text};
 
 /// Plugins that a version lacks may be listed: the engine passes over them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,40 +18,20 @@ pub struct Profile {
     /// Configured parts that decide verdicts out of unpend's sight: extenders and out-of-tree plugins.
     pub unseen: Vec<Text>,
 
-    pub strategy: ScoringStrategy,
-    pub scored_resources: Vec<(Resource, i64)>,
-    pub ignored_resources: Vec<Text>,
-    pub ignored_resource_groups: Vec<Text>,
-    pub balanced_resources: Vec<Resource>,
-    pub added_affinity: NodeAffinity,
-    pub hard_pod_affinity_weight: i64,
-    pub ignore_preferences_of_placed_pods: bool,
-    /// `None` for the system's defaults.
-    pub default_constraints: Option<Vec<SpreadConstraint>>,
-    /// `None` for the version's default.
-    pub volume_shape: Option<UtilizationShape>,
+    pub args: PluginArgs,
 }
 
 impl Default for Profile {
     fn default() -> Self {
-        let index = |point| Plugin::ALL.iter().copied().filter(move |plugin| plugin.implements(point));
+        let implementing = |point| Plugin::ALL.iter().copied().filter(move |plugin| plugin.implements(point));
         Self {
             name: Text::constant(DEFAULT_SCHEDULER),
-            pre_filters: index(Point::PreFilter).collect(),
-            filters: index(Point::Filter).collect(),
-            post_filters: index(Point::PostFilter).collect(),
-            scores: index(Point::Score).map(|plugin| (plugin, plugin.default_weight())).collect(),
+            pre_filters: implementing(Point::PreFilter).collect(),
+            filters: implementing(Point::Filter).collect(),
+            post_filters: implementing(Point::PostFilter).collect(),
+            scores: implementing(Point::Score).map(|plugin| (plugin, plugin.descriptor().weight)).collect(),
             unseen: Vec::new(),
-            strategy: ScoringStrategy::LeastAllocated,
-            scored_resources: vec![(Resource::Cpu, 1), (Resource::Memory, 1)],
-            ignored_resources: Vec::new(),
-            ignored_resource_groups: Vec::new(),
-            balanced_resources: vec![Resource::Cpu, Resource::Memory],
-            added_affinity: NodeAffinity::default(),
-            hard_pod_affinity_weight: 1,
-            ignore_preferences_of_placed_pods: false,
-            default_constraints: None,
-            volume_shape: None,
+            args: PluginArgs::default(),
         }
     }
 }
@@ -186,5 +61,12 @@ impl Profiles {
 
     pub fn judging(&self, pod: &Pod) -> &Profile {
         self.serving(pod).unwrap_or(&self.fallback)
+    }
+}
+
+impl Profile {
+    /// What its plugins may read while they judge the pod.
+    pub fn context<'a>(&'a self, cluster: &'a Cluster, pod: &'a Pod) -> Context<'a> {
+        Context::new(cluster, &self.args, pod)
     }
 }

@@ -2,18 +2,11 @@
 
 use std::sync::Arc;
 
-use super::devices::DeviceFault;
-use super::plugins::SpreadCounts;
-use super::profile::Plugin;
+use super::device_fault::DeviceFault;
+use super::spread_counts::SpreadCounts;
 use crate::model::{
     Feature, Features, PersistentVolume, Pod, PodTerm, Port, Quantity, Requirement, Resource, Taint, Text,
 };
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rejection {
-    pub plugin: Plugin,
-    pub reason: Reason,
-}
 
 /// Where a requirement on a node's labels is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -121,9 +114,20 @@ pub enum Reason {
     InvalidSelector(Requirement),
 
     Device(DeviceFault),
-    FeaturesMissing(Vec<Text>),
+    /// The node lacks these, for a plugin that has no more to tell than that.
+    Lacks(&'static Capability, Vec<Text>),
     /// The scheduler gives up on the whole attempt here, with this text.
     Error(Text),
+}
+
+/// A sort of thing that a node may lack, in its plugin's own words.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Capability {
+    pub scheduler_text: &'static str,
+    /// What on the node would have it, such as `kubelet`.
+    pub holder: &'static str,
+    /// Such as `kubelet features`.
+    pub plural: &'static str,
 }
 
 /// What is wrong with a claim, whatever the node.
@@ -169,7 +173,25 @@ impl Reason {
             | Self::Skew { .. }
             | Self::Avoids { .. }
             | Self::RepelledBy { .. } => true,
-            _ => false,
+            Self::Cordoned
+            | Self::OtherNodeNamed(_)
+            | Self::Taint(_)
+            | Self::Label { .. }
+            | Self::NoTerms(_)
+            | Self::NamesConflict
+            | Self::NarrowedOut
+            | Self::Pvc { .. }
+            | Self::VolumeElsewhere { .. }
+            | Self::VolumeGone { .. }
+            | Self::VolumeInOtherZone { .. }
+            | Self::NoVolume { .. }
+            | Self::NoStorage { .. }
+            | Self::SpreadLabelMissing(_)
+            | Self::NoNeighbour { .. }
+            | Self::InvalidSelector(_)
+            | Self::Device(_)
+            | Self::Lacks(..)
+            | Self::Error(_) => false,
         }
     }
 

@@ -1,8 +1,7 @@
 //! Ranking the nodes that pass the filters.
 
 use super::cycle::SchedulingCycle;
-use super::plugins;
-use super::profile::Plugin;
+use super::plugins::Plugin;
 use crate::cluster::NodeInfo;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,10 +20,9 @@ impl SchedulingCycle<'_> {
         let nodes: Vec<&NodeInfo> = feasible.iter().map(|index| &*context.cluster.nodes()[*index]).collect();
         let mut ranking: Vec<_> =
             feasible.iter().map(|index| NodeScore { node: *index, by_plugin: Vec::new(), total: 0 }).collect();
-        for &(plugin, weight) in
-            context.profile.scores.iter().filter(|(plugin, _)| plugin.is_available(context.features))
+        for &(plugin, weight) in self.profile.scores.iter().filter(|(plugin, _)| plugin.is_available(context.features))
         {
-            for (entry, score) in ranking.iter_mut().zip(plugins::score(plugin, context, &nodes).unwrap_or_default()) {
+            for (entry, score) in ranking.iter_mut().zip(plugin.score(context, &nodes).unwrap_or_default()) {
                 entry.by_plugin.push((plugin, score * weight));
                 entry.total += score * weight;
             }

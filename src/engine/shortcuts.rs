@@ -2,19 +2,11 @@
 //!
 //! They always equal those of [`SchedulingCycle::rejections`], which asks every filter.
 
-use super::cycle::SchedulingCycle;
-use super::profile::Plugin;
-use super::reason::Rejection;
+use super::cycle::{ClassResult, SchedulingCycle};
+use super::plugins::Plugin;
+use super::rejection::Rejection;
 use super::view::NodeView;
 use crate::cluster::{NodeInfo, NodeSummary};
-
-/// What the filters say of a whole node class.
-pub struct ClassResult {
-    /// From the filters that treat its nodes alike.
-    pub rejections: Vec<Rejection>,
-    /// The positions of the other filters.
-    individual: Vec<usize>,
-}
 
 impl SchedulingCycle<'_> {
     pub(super) fn class_result(&self, node_class: usize) -> &ClassResult {

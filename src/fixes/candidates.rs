@@ -8,8 +8,7 @@ use super::blockers::{self, Blocker, NearMiss};
 use super::remedy::{Impact, Remedy};
 use super::{labels, neighbours, nodes, room, storage};
 use crate::cluster::{Cluster, NodeInfo};
-use crate::diagnosis;
-use crate::engine::{Evaluation, Reason};
+use crate::engine::{Evaluation, Reason, SchedulingCycle};
 use crate::model::{DEFAULT_SCHEDULER, Pod, Workload, WorkloadId, WorkloadKind};
 use crate::simulation::{Edit, NodeRule, RolloutSetting, Simulation, follows};
 
@@ -103,7 +102,7 @@ impl Case<'_> {
 /// For the first of `waiting`, the lowest impact first.
 pub fn propose(simulation: &Simulation, workload: &WorkloadId, waiting: &[Arc<Pod>]) -> Vec<Candidate> {
     let (cluster, Some(pod)) = (simulation.cluster(), waiting.first()) else { return Vec::new() };
-    let evaluation = diagnosis::cycle(cluster, simulation.profiles(), pod).evaluate();
+    let evaluation = SchedulingCycle::new(cluster, simulation.profiles(), pod).evaluate();
     let case = Case { cluster, workload, pod, waiting, evaluation: &evaluation };
     if !pod.spec.scheduling_gates.is_empty() {
         return vec![ungate(&case)];

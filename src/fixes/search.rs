@@ -10,10 +10,9 @@ use super::candidates::{Candidate, propose, retry};
 use super::remedy::{Impact, Remedy};
 use super::{Advice, DeadEnd, Fix};
 use crate::cluster::Cluster;
-use crate::diagnosis::can_judge;
 use crate::engine::Profiles;
 use crate::model::{ControllerType, Pod, WorkloadId};
-use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties};
+use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
 
 const MAX_FIXES: usize = 5;
 const MAX_DEAD_ENDS: usize = 2;
@@ -85,7 +84,7 @@ pub fn search(
     pod: &Arc<Pod>,
     token: &CancelToken,
 ) -> Result<Advice, Cancelled> {
-    if pod.node.is_some() || !can_judge(cluster) || cluster.coverage.lacks_pods() {
+    if pod.node.is_some() || !can_simulate(cluster) || cluster.coverage.lacks_pods() {
         return Ok(Advice::default());
     }
     let workload = &cluster.workload_of(pod);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::document::{Span, Table, Tone};
 use super::reasons::{self, brief, detail};
-use crate::engine::{Plugin, Reason};
+use crate::engine::{Plugin, Reason, Topic};
 use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
 use crate::views::matrix::{Column, Matrix, NodeRow};
 use crate::words::{self, amount};
@@ -16,19 +16,25 @@ pub fn resource_title(resource: &Resource) -> String {
 }
 
 pub fn column_title(column: &Column) -> String {
-    let title = match column {
-        Column::Cordon => "cordon",
-        Column::Taint => "taint",
-        Column::Labels => "labels",
-        Column::Port => "port",
-        Column::Resource(resource) => return resource_title(resource),
-        Column::Volume => "volume",
-        Column::Spread => "spread",
-        Column::Affinity => "affinity",
-        Column::Device => "device",
-        Column::Feature => "feature",
-    };
-    title.to_uppercase()
+    match &column.resource {
+        Some(resource) => resource_title(resource),
+        None => column.topic.map_or("other", topic_title).to_uppercase(),
+    }
+}
+
+fn topic_title(topic: Topic) -> &'static str {
+    match topic {
+        Topic::Cordon => "cordon",
+        Topic::Taint => "taint",
+        Topic::Labels => "labels",
+        Topic::Port => "port",
+        Topic::Resources => "resources",
+        Topic::Volume => "volume",
+        Topic::Spread => "spread",
+        Topic::Affinity => "affinity",
+        Topic::Device => "device",
+        Topic::Feature => "feature",
+    }
 }
 
 pub fn mark(row: &NodeRow, column: &Column) -> Span {
@@ -183,21 +189,6 @@ pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
     table
 }
 
-pub fn score_title(plugin: Plugin) -> &'static str {
-    match plugin {
-        Plugin::TaintToleration => "TAINT",
-        Plugin::NodeAffinity => "LABELS",
-        Plugin::NodeResourcesFit => "ROOM",
-        Plugin::VolumeBinding => "VOLUME",
-        Plugin::PodTopologySpread => "SPREAD",
-        Plugin::InterPodAffinity => "AFFINITY",
-        Plugin::DynamicResources => "DEVICE",
-        Plugin::NodeResourcesBalancedAllocation => "BALANCE",
-        Plugin::ImageLocality => "IMAGE",
-        other => other.name(),
-    }
-}
-
 pub fn score_plugins(matrix: &Matrix) -> Vec<Plugin> {
     matrix
         .ranking
@@ -230,7 +221,7 @@ pub fn rank_remark(matrix: &Matrix, row: &NodeRow, placed_on: Option<&Text>) -> 
 }
 
 pub fn ranking(matrix: &Matrix, most: Option<usize>, placed_on: Option<&Text>) -> Table {
-    let parts = score_plugins(matrix).into_iter().map(|plugin| format!(">{}", score_title(plugin)));
+    let parts = score_plugins(matrix).into_iter().map(|plugin| format!(">{}", plugin.score_title()));
     let mut table =
         Table::new(["NODE".to_owned(), ">SCORE".to_owned()].into_iter().chain(parts).chain([String::new()]));
     let shown =

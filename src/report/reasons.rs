@@ -170,7 +170,7 @@ pub fn brief(reason: &Reason) -> String {
         Reason::RepelledBy { term, domain, other } => format!("repelled by {} {}", other.key, within(term, domain)),
         Reason::InvalidSelector(rule) => format!("its pod affinity has an invalid selector: {rule}"),
         Reason::Device(fault) => device_fault(fault),
-        Reason::FeaturesMissing(features) => format!("kubelet lacks {}", words::list(features)),
+        Reason::Lacks(capability, missing) => format!("{} lacks {}", capability.holder, words::list(missing)),
         Reason::Error(text) => text.to_string(),
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::document::{Document, Span, Table, Tone};
-use super::matrix::{distinct, score_title};
+use super::matrix::distinct;
 use super::reasons::{self, detail};
 use crate::cluster::NodeInfo;
 use crate::diagnosis::LabelHints;
@@ -20,7 +20,7 @@ fn outcome(met: bool) -> Span {
 }
 
 pub fn on_node(matrix: &Matrix, profiles: &Profiles, row: &NodeRow) -> Document {
-    let context = Context::new(&matrix.cluster, profiles.judging(&matrix.pod), &matrix.pod);
+    let context = profiles.judging(&matrix.pod).context(&matrix.cluster, &matrix.pod);
     let mut document = Document::default();
     if let Some(score) = &row.score {
         document.heading(format!("It fits, with a score of {}", score.total));
@@ -28,7 +28,7 @@ pub fn on_node(matrix: &Matrix, profiles: &Profiles, row: &NodeRow) -> Document 
         score
             .by_plugin
             .iter()
-            .for_each(|(plugin, part)| table.row([&part.to_string(), score_title(*plugin), plugin.name()]));
+            .for_each(|(plugin, part)| table.row([&part.to_string(), plugin.score_title(), plugin.name()]));
         document.table(table);
     } else {
         document.heading("Rejected by");

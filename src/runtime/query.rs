@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::snapshot::Snapshot;
-use crate::diagnosis::{Diagnosis, VerdictCache, can_judge};
-use crate::engine::Profiles;
+use crate::diagnosis::{Diagnosis, VerdictCache};
+use crate::engine::{Profiles, can_judge_pod};
 use crate::fixes::{self, Advice};
-use crate::model::{Key, Text};
-use crate::simulation::{CancelToken, Detail, Scenario, Step, StepError};
+use crate::model::{Key, Pod, Text};
+use crate::simulation::{CancelToken, Detail, Scenario, Step, StepError, can_simulate};
 use crate::source::files;
 use crate::views::capacity::{Capacity, Grouping};
 use crate::views::matrix::Matrix;
@@ -160,9 +160,9 @@ impl Query {
                     })),
                 },
                 Self::Pod(key) => {
-                    let focus = |pod| Focus {
+                    let focus = |pod: &Arc<Pod>| Focus {
                         diagnosis: Diagnosis::of(cluster, profiles, pod, now),
-                        matrix: can_judge(cluster).then(|| Matrix::of(cluster, profiles, pod)),
+                        matrix: can_judge_pod(cluster, pod).then(|| Matrix::of(cluster, profiles, pod)),
                     };
                     Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
                 }
@@ -171,7 +171,7 @@ impl Query {
                         cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, token)).transpose().ok()?;
                     Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
                 }
-                Self::Risks if !can_judge(cluster) => return None,
+                Self::Risks if !can_simulate(cluster) => return None,
                 Self::Risks => {
                     let mut found = risks::find(cluster, profiles, token).ok()?;
                     found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::cluster::Cluster;
-use crate::diagnosis;
-use crate::engine::{Plugin, Profiles};
+use crate::engine::{Plugin, Profiles, SchedulingCycle};
 use crate::model::{Key, Pod, Quantity, Taint, Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -142,7 +141,7 @@ impl Decision {
 
 impl Detail {
     pub(super) fn new(cluster: &Cluster, profiles: &Profiles, pod: &Pod) -> Self {
-        let cycle = diagnosis::cycle(cluster, profiles, pod);
+        let cycle = SchedulingCycle::new(cluster, profiles, pod);
         let (mut removed, mut feasible) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (index, node) in cluster.nodes().iter().enumerate() {
             match cycle.stopped_by(node) {
@@ -151,7 +150,7 @@ impl Detail {
             }
         }
         let mut removed = Vec::from_iter(removed);
-        removed.sort_by_key(|(plugin, _)| cycle.context().profile.filters.iter().position(|known| known == plugin));
+        removed.sort_by_key(|(plugin, _)| cycle.profile().filters.iter().position(|known| known == plugin));
         let scores = cycle.rank(&feasible).into_iter();
         let scores = scores.map(|score| (cluster.nodes()[score.node].name().clone(), score.total, score.by_plugin));
         Self { nodes: cluster.nodes().len(), removed, scores: scores.collect() }

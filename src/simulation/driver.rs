@@ -15,7 +15,7 @@ use super::journal::Journal;
 use super::queue::Queue;
 use super::step::Step;
 use crate::cluster::{Change, Cluster, Gap};
-use crate::engine::Profiles;
+use crate::engine::{Profiles, can_judge};
 use crate::model::{Key, Kind, Object, Pod, WorkloadId};
 
 /// Which of several equal choices is taken, where the real cluster takes any.
@@ -232,4 +232,9 @@ impl Simulation {
         self.serial += 1;
         self.serial
     }
+}
+
+/// A simulation may touch any pod, its controller and its budget, so it waits for every kind.
+pub fn can_simulate(cluster: &Cluster) -> bool {
+    can_judge(cluster) && !cluster.coverage.is_loading()
 }

@@ -33,7 +33,7 @@ pub use claims::default_class;
 pub use complete::complete;
 pub use controller::follows;
 pub use decision::{Action, Decision, Detail, EvictionDenial, Note, Refusal, RemovalCause};
-pub use driver::{Simulation, Ties};
+pub use driver::{Simulation, Ties, can_simulate};
 pub use edit::{Amount, Edit, LabelChange, NodeRule, Relation, SpreadSetting, TermChange};
 pub use error::StepError;
 pub use names::{Name, nearest};

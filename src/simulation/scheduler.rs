@@ -9,8 +9,7 @@ use super::decision::{Action, Note, RemovalCause};
 use super::driver::{Simulation, Ties};
 use super::queue::{RetryScope, Turn};
 use crate::cluster::{Change, Cluster};
-use crate::diagnosis;
-use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, ScoringStrategy};
+use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle, ScoringStrategy};
 use crate::model::{Kind, Object, Phase, Pod, Text};
 
 /// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
@@ -35,7 +34,7 @@ fn has_claims(pod: &Pod) -> bool {
 
 /// Whether the pod fits one of the nodes, with or without preemption.
 fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &RetryScope) -> bool {
-    let placer = BatchPlacer::new(diagnosis::cycle(cluster, profiles, pod));
+    let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, pod));
     let nodes = match scope {
         RetryScope::Anywhere => placer.scan(0).collect_vec(),
         RetryScope::On(names) => names.iter().filter_map(|name| cluster.node_index(name)).collect(),
@@ -104,7 +103,7 @@ impl Simulation {
         self.see_off_victims(&pod);
         // Volumes and devices are taken for good by each placement, which a series doesn't follow.
         let wanted = if has_claims(&pod) { 1 } else { turn.len() };
-        let mut placer = BatchPlacer::new(diagnosis::cycle(&self.cluster, &self.profiles, &pod));
+        let mut placer = BatchPlacer::new(SchedulingCycle::new(&self.cluster, &self.profiles, &pod));
         let (chosen, cursor, sampled) = self.choose(&mut placer, wanted, hurried);
         let nodes = self.cluster.nodes();
         let placement = chosen.first().map(|index| placer.cycle().placement(&nodes[*index]));
@@ -227,7 +226,7 @@ impl Simulation {
     pub(super) fn set_scoring(&mut self, strategy: &ScoringStrategy) {
         let profiles = Arc::make_mut(&mut self.profiles);
         for profile in profiles.configured.iter_mut().chain([&mut profiles.fallback]) {
-            profile.strategy = strategy.clone();
+            profile.args.strategy = strategy.clone();
         }
         let placed = std::mem::take(&mut self.placed);
         let pods = placed.iter().unique().filter_map(|key| self.cluster.pod(key));

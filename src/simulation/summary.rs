@@ -10,7 +10,7 @@ use super::driver::Simulation;
 use super::journal::Journal;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated;
-use crate::engine::{Context, spread_counts};
+use crate::engine::spread_counts;
 use crate::model::{Key, Pod, Resources, Taint, Text, WorkloadId};
 
 /// Counting a spread walks every node, so it is done for no more workloads than anyone would read.
@@ -184,7 +184,7 @@ fn pair_off<K: Ord>(before: &mut Vec<Arc<Pod>>, after: &mut Vec<Arc<Pod>>, key: 
 
 fn skews(start: &Simulation, end: &Simulation, workload: &WorkloadId, pod: &Pod) -> Vec<SkewChange> {
     let counts = |simulation: &Simulation, pod: &Pod| {
-        let context = Context::new(simulation.cluster(), simulation.profiles().judging(pod), pod);
+        let context = simulation.profiles().judging(pod).context(simulation.cluster(), pod);
         let all = [true, false].into_iter().flat_map(|hard| spread_counts(&context, hard));
         all.map(|counts| (counts.domains.values().max().map_or(0, |most| most - counts.min()), counts.constraint))
             .collect_vec()

@@ -13,8 +13,7 @@ use super::edit::Edit;
 use super::error::StepError;
 use super::names::Name;
 use super::step::{Manifests, RolloutSetting};
-use crate::diagnosis;
-use crate::engine::BatchPlacer;
+use crate::engine::{BatchPlacer, SchedulingCycle};
 use crate::model::{ControllerType, LabelSelector, Object, Pod, Pvc, Strategy, Workload, WorkloadId, WorkloadKind};
 
 /// Where counting the replicas that fit stops.
@@ -250,7 +249,7 @@ impl Simulation {
     pub fn headroom(&self, id: &WorkloadId, replica: &Pod, most: usize) -> Result<Note, Cancelled> {
         let allowance = admission::allowance(&self.cluster, replica).filter(|(count, _)| *count < most);
         let wanted = allowance.as_ref().map_or(most, |(count, _)| *count);
-        let mut placer = BatchPlacer::new(diagnosis::cycle(&self.cluster, &self.profiles, replica));
+        let mut placer = BatchPlacer::new(SchedulingCycle::new(&self.cluster, &self.profiles, replica));
         let mut more = 0;
         // One pod a node in each round, since a spread opens a domain again only once the others have caught up.
         while more < wanted {

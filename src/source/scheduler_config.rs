@@ -150,7 +150,7 @@ impl PluginSet {
     /// As `multiPoint`: an entry replaces a surviving default in place, and any other goes to the end.
     fn over_defaults(&self) -> Vec<(Plugin, i64)> {
         let defaults = Plugin::ALL.iter().filter(|plugin| !self.disables(**plugin));
-        let mut all = defaults.map(|plugin| (*plugin, plugin.default_weight())).collect_vec();
+        let mut all = defaults.map(|plugin| (*plugin, plugin.descriptor().weight)).collect_vec();
         for entry in self.known() {
             match all.iter_mut().find(|(plugin, _)| *plugin == entry.0) {
                 Some(default) => *default = entry,
@@ -216,7 +216,7 @@ impl WireProfile {
             .filter(|resource| resource.ignored_by_scheduler);
         let ignored = managed.map(|resource| resource.name.clone()).collect_vec();
         if !ignored.is_empty() {
-            profile.ignored_resources = ignored;
+            profile.args.ignored_resources = ignored;
         }
         Ok(profile)
     }
@@ -226,10 +226,10 @@ impl Arguments {
     fn apply(self, plugin: Plugin, profile: &mut Profile) -> Result<(), Error> {
         match plugin {
             Plugin::NodeResourcesFit => {
-                profile.ignored_resources = self.ignored_resources;
-                profile.ignored_resource_groups = self.ignored_resource_groups;
+                profile.args.ignored_resources = self.ignored_resources;
+                profile.args.ignored_resource_groups = self.ignored_resource_groups;
                 let Some(strategy) = self.scoring_strategy else { return Ok(()) };
-                profile.strategy = match strategy.kind.as_str() {
+                profile.args.strategy = match strategy.kind.as_str() {
                     "LeastAllocated" => ScoringStrategy::LeastAllocated,
                     "MostAllocated" => ScoringStrategy::MostAllocated,
                     "RequestedToCapacityRatio" => {
@@ -242,25 +242,25 @@ impl Arguments {
                     }
                 };
                 if !strategy.resources.is_empty() {
-                    profile.scored_resources = weighted_resources(&strategy.resources).collect();
+                    profile.args.scored_resources = weighted_resources(&strategy.resources).collect();
                 }
             }
             Plugin::NodeResourcesBalancedAllocation if !self.resources.is_empty() => {
-                profile.balanced_resources =
+                profile.args.balanced_resources =
                     weighted_resources(&self.resources).map(|(resource, _)| resource).collect();
             }
-            Plugin::NodeAffinity => profile.added_affinity = self.added_affinity,
+            Plugin::NodeAffinity => profile.args.added_affinity = self.added_affinity,
             Plugin::InterPodAffinity => {
-                profile.hard_pod_affinity_weight = self.hard_pod_affinity_weight.unwrap_or(1).into();
-                profile.ignore_preferences_of_placed_pods = self.ignore_preferred_terms_of_existing_pods;
+                profile.args.hard_pod_affinity_weight = self.hard_pod_affinity_weight.unwrap_or(1).into();
+                profile.args.ignore_preferences_of_placed_pods = self.ignore_preferred_terms_of_existing_pods;
             }
             Plugin::PodTopologySpread if self.defaulting_type == "List" => {
-                profile.default_constraints = Some(self.default_constraints);
+                profile.args.default_constraints = Some(self.default_constraints);
             }
             Plugin::PodTopologySpread if !self.default_constraints.is_empty() => {
                 return Err(Error("defaultConstraints needs defaultingType: List".to_owned()));
             }
-            Plugin::VolumeBinding if !self.shape.is_empty() => profile.volume_shape = Some(shape(&self.shape)?),
+            Plugin::VolumeBinding if !self.shape.is_empty() => profile.args.volume_shape = Some(shape(&self.shape)?),
             _ => {}
         }
         Ok(())

@@ -17,11 +17,11 @@ use super::screen::{Reply, Screen, Subject};
 use super::search::Search;
 use super::state::{Answers, State};
 use crate::config::Action;
-use crate::diagnosis::{Diagnosis, SelfCheck, can_judge};
+use crate::diagnosis::{Diagnosis, SelfCheck};
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone, explain, note};
 use crate::runtime::{Answer, Link, Query, Snapshot, View};
-use crate::simulation::{Scenario, Step};
+use crate::simulation::{Scenario, Step, can_simulate};
 use crate::views::capacity::Grouping;
 use crate::views::target::Miss;
 
@@ -352,7 +352,7 @@ impl App {
     }
 
     fn simulate(&mut self, order: impl FnOnce(&mut Lab, &View)) {
-        if can_judge(&self.real.snapshot.cluster) {
+        if can_simulate(&self.real.snapshot.cluster) {
             order(&mut self.state.lab, &self.real);
             self.go_to(WHAT_IF_PANE);
         } else {

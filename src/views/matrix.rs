@@ -6,42 +6,27 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeInfo};
-use crate::diagnosis::{self, Likeness, distance};
-use crate::engine::{NodeScore, Plugin, Profiles, Reason, Rejection};
+use crate::diagnosis::{Likeness, distance};
+use crate::engine::{NodeScore, Profiles, Reason, Rejection, SchedulingCycle, Topic};
 use crate::model::{CORDON_TAINT, Kind, Pod, Resource, Text};
 
 /// The nearest misses stand alone, since their amounts and neighbours are what a reader acts on.
 const UNFOLDED_NEAREST: usize = 3;
 
-/// A predicate, as a column.
+/// A predicate, as a column: a filter's topic, and for a request that doesn't fit, its resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Column {
-    Cordon,
-    Taint,
-    Labels,
-    Port,
-    Resource(Resource),
-    Volume,
-    Spread,
-    Affinity,
-    Device,
-    Feature,
+pub struct Column {
+    pub topic: Option<Topic>,
+    pub resource: Option<Resource>,
 }
 
 impl Column {
     pub fn of(rejection: &Rejection) -> Self {
-        match (&rejection.reason, rejection.plugin) {
-            (Reason::Short { resource, .. }, _) => Self::Resource(resource.clone()),
-            (Reason::Taint(taint), _) if taint.key == CORDON_TAINT => Self::Cordon,
-            (_, Plugin::NodeUnschedulable) => Self::Cordon,
-            (_, Plugin::TaintToleration) => Self::Taint,
-            (_, Plugin::NodeName | Plugin::NodeAffinity) => Self::Labels,
-            (_, Plugin::NodePorts) => Self::Port,
-            (_, Plugin::PodTopologySpread) => Self::Spread,
-            (_, Plugin::InterPodAffinity) => Self::Affinity,
-            (_, Plugin::DynamicResources) => Self::Device,
-            (_, plugin) if plugin.is_about_volumes() => Self::Volume,
-            _ => Self::Feature,
+        let topic = rejection.plugin.topic();
+        match &rejection.reason {
+            Reason::Short { resource, .. } => Self { topic, resource: Some(resource.clone()) },
+            Reason::Taint(taint) if taint.key == CORDON_TAINT => Self { topic: Some(Topic::Cordon), resource: None },
+            _ => Self { topic, resource: None },
         }
     }
 }
@@ -78,7 +63,7 @@ impl Matrix {
             Arc::make_mut(&mut cluster).delete(Kind::Pod, &pod.key);
             pod = Arc::new(pod.unplaced());
         }
-        let cycle = diagnosis::cycle(&cluster, profiles, &pod);
+        let cycle = SchedulingCycle::new(&cluster, profiles, &pod);
         let evaluation = cycle.evaluate();
         let scores = cycle.rank(&evaluation.feasible().collect_vec());
         drop(cycle);

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::capacity::{Capacity, Grouping};
 use super::overview::{Running, running};
 use crate::cluster::{Cluster, NodeSet};
-use crate::engine::{Context, Profiles, SpreadCounts, spread_counts, term_matches};
+use crate::engine::{Profiles, SpreadCounts, spread_counts, term_matches};
 use crate::model::{Node, Pod, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
 
 /// With more domains than this, as with hostnames, only those that hold pods are listed.
@@ -102,7 +102,7 @@ impl WorkloadSpread {
         for node in &nodes {
             *counts.entry(by.value(&node.node)).or_default() += 1;
         }
-        let context = Context::new(cluster, profiles.judging(example), example);
+        let context = profiles.judging(example).context(cluster, example);
         // Nearly every workload gets the default soft constraints, which would only be noise here.
         let soft = if example.spec.topology_spread_constraints.is_empty() {
             Vec::new()

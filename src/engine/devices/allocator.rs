@@ -5,9 +5,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::DeviceFault;
 use super::cel::{SelectorError, Selectors};
 use crate::cluster::{Cluster, NodeInfo};
+use crate::engine::device_fault::DeviceFault;
 use crate::engine::reason::Reason;
 use crate::model::{
     AllocatedDevice, AllocationMode, Device, DeviceAsk, DeviceConstraint, DeviceRequest, Feature, ResourceClaim,

@@ -1,14 +1,16 @@
 //! `NodeResourcesBalancedAllocation`: favours nodes whose resources end up equally full.
 
-use super::MAX_SCORE;
-use super::node_resources_fit::scored_capacity;
+use super::scoring::{MAX_SCORE, scored_capacity};
 use crate::cluster::NodeInfo;
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, Scoring};
 use crate::model::{Feature, Resource};
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    let Context { profile, resources, features, .. } = context;
-    let asks_nothing = profile.balanced_resources.iter().all(|resource| resources.requests.get(resource) == 0);
+pub const PLUGIN: Descriptor = Descriptor { score: Some(Scoring { score, title: "BALANCE" }), ..Descriptor::BLANK };
+
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let Context { args, resources, features, .. } = context;
+    let asks_nothing = args.balanced_resources.iter().all(|resource| resources.requests.get(resource) == 0);
     if asks_nothing && features.has(Feature::BalanceSkipsEmptyRequests) {
         return None;
     }
@@ -32,7 +34,7 @@ fn balance(context: &Context<'_>, node: &NodeInfo, with_pod: bool) -> i64 {
         let taken = node.totals.requests.get(resource).saturating_add(if with_pod { request } else { 0 });
         Some((taken as f64 / capacity as f64).min(1.0))
     };
-    let shares = || context.profile.balanced_resources.iter().filter_map(share);
+    let shares = || context.args.balanced_resources.iter().filter_map(share);
     let mut first_three = shares();
     let deviation = match (first_three.next(), first_three.next(), first_three.next()) {
         (Some(first), Some(second), None) => ((first - second) / 2.0).abs(),

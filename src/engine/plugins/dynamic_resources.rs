@@ -2,31 +2,47 @@
 
 use std::sync::Arc;
 
-use super::{Filter, Placement, Prepared, Reject, relative_to_largest};
-use crate::cluster::NodeInfo;
-use crate::engine::cycle::Context;
-use crate::engine::devices::{Allocator, DeviceFault, Solution};
+use super::scoring::relative_to_largest;
+use crate::cluster::{Cluster, NodeInfo};
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Reliance, Scoring, Topic};
+use crate::engine::device_fault::DeviceFault;
+use crate::engine::devices::{Allocator, Solution};
+use crate::engine::filter::{Filter, Placement, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::model::{DeviceAsk, DeviceClass, DeviceRequest, Feature, Resource, ResourceClaim, Text};
+use crate::model::{DeviceAsk, DeviceClass, DeviceRequest, Feature, Kind, Pod, Resource, ResourceClaim, Text};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    is_available: |features| features.has(Feature::Devices),
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::Cluster,
+        topic: Topic::Device,
+        reads,
+        wakes_on: &[Kind::Node, Kind::ResourceClaim, Kind::ResourceSlice, Kind::DeviceClass],
+        phrases: &["allocate", "esourceclaim", "resource claim", "device class"],
+    }),
+    has_post_filter: true,
+    score: Some(Scoring { score, title: "DEVICE" }),
+    weight: 2,
+};
 
 /// The most alternatives that one request may list.
 const MAX_ALTERNATIVES: i64 = 8;
 
 /// The device class that stands behind an extended resource on nodes that don't advertise it.
-pub fn class_backing<'a>(context: &Context<'a>, resource: &Resource) -> Option<&'a Arc<DeviceClass>> {
+pub fn class_backing<'a>(cluster: &'a Cluster, resource: &Resource) -> Option<&'a Arc<DeviceClass>> {
     let Resource::Scalar(name) = resource else { return None };
     let implicit = name.strip_prefix("deviceclass.resource.kubernetes.io/");
     let backs = |class: &&Arc<DeviceClass>| {
         class.spec.extended_resource_name == *name || implicit == Some(&class.metadata.name)
     };
-    let classes = context
-        .cluster
-        .objects()
-        .device_classes
-        .iter()
-        .filter(|_| context.features.has(Feature::DevicesBackExtendedResources));
-    classes.filter(backs).max_by_key(|class| class.metadata.creation_timestamp)
+    if !cluster.features().has(Feature::DevicesBackExtendedResources) {
+        return None;
+    }
+    cluster.objects().device_classes.iter().filter(backs).max_by_key(|class| class.metadata.creation_timestamp)
 }
 
 struct Claims<'a> {
@@ -37,7 +53,7 @@ struct Claims<'a> {
     allocator: Allocator<'a>,
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     match Claims::of(context) {
         Ok(None) => Prepared::Skip,
         Ok(Some(claims)) => Prepared::Check(Box::new(claims)),
@@ -118,7 +134,7 @@ impl<'a> Claims<'a> {
             own_claims(context)?.into_iter().partition(|claim| claim.status.allocation.is_some());
         pending.iter().try_for_each(|claim| check_classes(context, claim))?;
         let implied = |(resource, count): (Resource, i64)| {
-            Some((resource.clone(), implied_claim(&resource, class_backing(context, &resource)?, count)))
+            Some((resource.clone(), implied_claim(&resource, class_backing(context.cluster, &resource)?, count)))
         };
         let implied: Vec<_> = context.resources.requests.iter().filter_map(implied).collect();
         if allocated.is_empty() && pending.is_empty() && implied.is_empty() {
@@ -157,11 +173,30 @@ impl Filter for Claims<'_> {
     }
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let claims = context.features.has(Feature::DeviceScoring).then(|| Claims::of(context).ok().flatten())??;
     let preference = |node: &&NodeInfo| {
         let ranks = claims.allocate(node).map(|solution| solution.alternatives).unwrap_or_default();
         ranks.into_iter().map(|rank| MAX_ALTERNATIVES - i64::try_from(rank).unwrap_or(MAX_ALTERNATIVES)).sum()
     };
     Some(relative_to_largest(nodes.iter().map(preference).collect()))
+}
+
+fn reads(cluster: &Cluster, pod: &Pod) -> Vec<(Kind, Reliance)> {
+    let requested = pod.spec.all_containers().flat_map(|container| container.resources.requests.keys());
+    let mut backable = requested
+        .filter_map(Resource::parse)
+        .filter(|resource| {
+            matches!(resource, Resource::Scalar(_)) && cluster.features().has(Feature::DevicesBackExtendedResources)
+        })
+        .peekable();
+    let may_be_backed = backable.peek().is_some();
+    if !pod.spec.resource_claims.is_empty() || backable.any(|resource| class_backing(cluster, &resource).is_some()) {
+        let essential = Reliance::Essential { when_missing: &["claim", "device class"] };
+        [Kind::ResourceClaim, Kind::DeviceClass, Kind::ResourceSlice].map(|kind| (kind, essential)).into()
+    } else if may_be_backed {
+        vec![(Kind::DeviceClass, Reliance::Optional)]
+    } else {
+        Vec::new()
+    }
 }

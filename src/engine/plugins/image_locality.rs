@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::percent;
+use super::scoring::percent;
 use crate::cluster::NodeInfo;
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, Scoring};
 use crate::model::{Feature, Text};
+
+pub const PLUGIN: Descriptor = Descriptor { score: Some(Scoring { score, title: "IMAGE" }), ..Descriptor::BLANK };
 
 const SMALLEST: i64 = 23 << 20;
 const LARGEST_PER_CONTAINER: i64 = 1000 << 20;
@@ -15,7 +18,8 @@ fn with_tag(image: &Text) -> Cow<'_, str> {
     if last_part.contains(':') { Cow::Borrowed(image) } else { format!("{image}:latest").into() }
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
+#[expect(clippy::unnecessary_wraps, reason = "the signature of every scorer")]
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let Context { cluster, pod, features, .. } = *context;
     let init = pod.spec.init_containers.iter().filter(|_| features.has(Feature::InitImagesScored));
     let containers: Vec<&Text> = pod.spec.containers.iter().chain(init).map(|container| &container.image).collect();
@@ -32,5 +36,6 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
         }
     }
     let largest = LARGEST_PER_CONTAINER * i64::try_from(containers.len().max(1)).unwrap_or(1);
-    sums.into_iter().map(|sum| percent(sum.clamp(SMALLEST, largest) - SMALLEST, largest - SMALLEST)).collect()
+    let score = |sum: i64| percent(sum.clamp(SMALLEST, largest) - SMALLEST, largest - SMALLEST);
+    Some(sums.into_iter().map(score).collect())
 }

@@ -5,12 +5,29 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::{Filter, MAX_SCORE, Prepared, Reject};
+use super::scoring::MAX_SCORE;
 use crate::cluster::{Cluster, NodeClass, NodeInfo};
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Reliance, Scoring, Topic};
+use crate::engine::filter::{Filter, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::model::{Feature, Labels, Pod, PodAffinity, PodTerm, Text};
+use crate::model::{Feature, Kind, Labels, Pod, PodAffinity, PodTerm, Text};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::Cluster,
+        topic: Topic::Affinity,
+        reads,
+        wakes_on: &[Kind::Node, Kind::Pod],
+        phrases: &["affinity rules"],
+    }),
+    score: Some(Scoring { score, title: "AFFINITY" }),
+    weight: 2,
+    ..Descriptor::BLANK
+};
 
 /// Whether a term of a placed pod in `namespace` matches `pod`.
 pub fn term_matches(cluster: &Cluster, term: &PodTerm, namespace: &Text, pod: &Pod) -> bool {
@@ -94,7 +111,7 @@ struct Twins<'a> {
     domains: Vec<(&'a Text, HashSet<Text>)>,
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let Context { cluster, pod, .. } = *context;
     let (pod_affinity, pod_anti_affinity) =
         (&pod.spec.affinity.pod_affinity.required, &pod.spec.affinity.pod_anti_affinity.required);
@@ -261,10 +278,10 @@ fn preferences<'r>(
     signed(pod_affinity, 1).chain(signed(pod_anti_affinity, -1))
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    let Context { cluster, pod, profile, .. } = *context;
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let Context { cluster, pod, args, .. } = *context;
     let own = || preferences(&pod.spec.affinity.pod_affinity, &pod.spec.affinity.pod_anti_affinity);
-    if profile.ignore_preferences_of_placed_pods {
+    if args.ignore_preferences_of_placed_pods {
         own().next()?;
     }
     let mut weights: Vec<(&Text, HashMap<&Text, i64>)> = Vec::new();
@@ -283,7 +300,7 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
             .pod_affinity
             .required
             .iter()
-            .map(|term| (term, profile.hard_pod_affinity_weight))
+            .map(|term| (term, args.hard_pod_affinity_weight))
             .filter(|(_, weight)| *weight > 0);
         for (term, weight) in preferences(&rules.pod_affinity, &rules.pod_anti_affinity).chain(hard) {
             if term_matches(cluster, term, &rules.namespace, pod) {
@@ -303,4 +320,14 @@ pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let normalize =
         |raw: i64| if max == min { 0 } else { (MAX_SCORE as f64 * ((raw - min) as f64 / (max - min) as f64)) as i64 };
     Some(raw.into_iter().map(normalize).collect())
+}
+
+fn reads(_: &Cluster, pod: &Pod) -> Vec<(Kind, Reliance)> {
+    let affinity = &pod.spec.affinity;
+    let mut terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
+    if terms.any(|term| term.namespace_selector.is_some()) {
+        vec![(Kind::Namespace, Reliance::Expected)]
+    } else {
+        Vec::new()
+    }
 }

@@ -2,16 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::{PerNodeClass, Prepared, Reject, intersection, relative_to_largest};
+use super::scoring::relative_to_largest;
 use crate::cluster::{NodeClass, NodeInfo};
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
+use crate::engine::filter::{PerNodeClass, Prepared, Reject, intersection};
 use crate::engine::reason::{Origin, Reason};
 use crate::engine::view::NodeView;
-use crate::model::{NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, RequirementCheck, Text};
+use crate::model::{Kind, NAME_FIELD, Node, NodeSelector, NodeTerm, Operator, Requirement, RequirementCheck, Text};
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Optional,
+        scope: FilterScope::Node,
+        topic: Topic::Labels,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node],
+        phrases: &["node affinity", "satisfy plugin", "prefilter result", "terms conflict"],
+    }),
+    score: Some(Scoring { score, title: "LABELS" }),
+    weight: 2,
+    ..Descriptor::BLANK
+};
+
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let spec = &context.pod.spec;
-    let (own, added) = (spec.affinity.node.required.as_ref(), context.profile.added_affinity.required.as_ref());
+    let (own, added) = (spec.affinity.node.required.as_ref(), context.args.added_affinity.required.as_ref());
     if spec.node_selector.is_empty() && own.is_none() && added.is_none() {
         return Prepared::Skip;
     }
@@ -69,13 +86,12 @@ pub fn node_checks(context: &Context<'_>) -> Vec<(Origin, NodeTerm)> {
     };
     let selector = (!pairs.is_empty()).then_some((Origin::NodeSelector, pairs));
     let affinities =
-        [(Origin::Affinity, &spec.affinity.node.required), (Origin::Profile, &context.profile.added_affinity.required)];
+        [(Origin::Affinity, &spec.affinity.node.required), (Origin::Profile, &context.args.added_affinity.required)];
     selector.into_iter().chain(affinities.into_iter().flat_map(|(origin, selector)| terms(origin, selector))).collect()
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    let preferences =
-        || context.pod.spec.affinity.node.preferred.iter().chain(&context.profile.added_affinity.preferred);
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let preferences = || context.pod.spec.affinity.node.preferred.iter().chain(&context.args.added_affinity.preferred);
     preferences().next()?;
     let weight = |node: &&NodeInfo| {
         preferences().filter(|term| term.preference.matches(&node.node)).map(|term| i64::from(term.weight)).sum()

@@ -1,11 +1,32 @@
 //! `NodeDeclaredFeatures`: kubelet abilities that the pod needs.
 
-use super::Prepared;
-use crate::engine::cycle::Context;
-use crate::engine::reason::Reason;
-use crate::model::{Feature, Text};
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Topic, reads_nothing_else};
+use crate::engine::filter::Prepared;
+use crate::engine::reason::{Capability, Reason};
+use crate::model::{Feature, Kind, Text};
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+pub const PLUGIN: Descriptor = Descriptor {
+    is_available: |features| features.has(Feature::DeclaredFeatures),
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::Node,
+        topic: Topic::Feature,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node],
+        phrases: &["required features"],
+    }),
+    ..Descriptor::BLANK
+};
+
+const FEATURES: Capability = Capability {
+    scheduler_text: "node(s) didn't match Pod's required features",
+    holder: "kubelet",
+    plural: "kubelet features",
+};
+
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let spec = &context.pod.spec;
     let restarts_all = spec
         .all_containers()
@@ -29,7 +50,7 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
         let missing: Vec<_> =
             needed.iter().filter(|name| !node.node.status.declared_features.contains(name)).cloned().collect();
         if !missing.is_empty() {
-            reject(Reason::FeaturesMissing(missing));
+            reject(Reason::Lacks(&FEATURES, missing));
         }
     })
 }

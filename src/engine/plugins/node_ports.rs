@@ -1,11 +1,26 @@
 //! `NodePorts`: host ports.
 
-use super::Prepared;
 use crate::cluster::PodInfo;
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Topic, reads_nothing_else};
+use crate::engine::filter::Prepared;
 use crate::engine::reason::Reason;
+use crate::model::Kind;
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::NodeAndItsPods,
+        topic: Topic::Port,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node, Kind::Pod],
+        phrases: &["free ports"],
+    }),
+    ..Descriptor::BLANK
+};
+
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let resources = context.resources.clone();
     if resources.ports.is_empty() {
         return Prepared::Skip;

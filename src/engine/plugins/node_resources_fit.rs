@@ -1,23 +1,40 @@
 //! `NodeResourcesFit`: whether the requests fit, and how full that leaves the node.
 
-use super::{Filter, MAX_SCORE, Prepared, Reject, dynamic_resources, percent};
+use super::dynamic_resources;
+use super::scoring::{MAX_SCORE, percent, scored_capacity};
 use crate::cluster::{NodeInfo, NodeSummary};
-use crate::engine::cycle::Context;
-use crate::engine::profile::{Profile, ScoringStrategy};
+use crate::engine::args::{PluginArgs, ScoringStrategy};
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
+use crate::engine::filter::{Filter, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::model::{Resource, Resources};
+use crate::model::{Kind, Resource, Resources};
 
-fn is_ignored(resource: &Resource, profile: &Profile) -> bool {
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::NodeAndItsPods,
+        topic: Topic::Resources,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node, Kind::Pod],
+        phrases: &["Insufficient ", "Too many pods"],
+    }),
+    score: Some(Scoring { score, title: "ROOM" }),
+    ..Descriptor::BLANK
+};
+
+fn is_ignored(resource: &Resource, args: &PluginArgs) -> bool {
     let group = resource.name().split('/').next().unwrap_or_default();
     resource.is_extended()
-        && (profile.ignored_resources.iter().any(|name| name == resource.name())
-            || profile.ignored_resource_groups.iter().any(|name| name == group))
+        && (args.ignored_resources.iter().any(|name| name == resource.name())
+            || args.ignored_resource_groups.iter().any(|name| name == group))
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
-    let checked = context.resources.requests.iter().filter(|(resource, _)| !is_ignored(resource, context.profile));
-    let backed_by_devices = |resource: &Resource| dynamic_resources::class_backing(context, resource).is_some();
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+    let checked = context.resources.requests.iter().filter(|(resource, _)| !is_ignored(resource, context.args));
+    let backed_by_devices = |resource: &Resource| dynamic_resources::class_backing(context.cluster, resource).is_some();
     let requests: Vec<_> =
         checked.map(|(resource, request)| (backed_by_devices(&resource), resource, request)).collect();
     let is_plain = requests.iter().all(|(_, resource, _)| *resource <= Resource::Memory);
@@ -53,20 +70,15 @@ impl Filter for Fit {
     }
 }
 
-/// The node's allocatable amount, unless scoring leaves the resource out there.
-pub fn scored_capacity(resource: &Resource, request: i64, node: &NodeInfo) -> Option<i64> {
-    let unasked = matches!(resource, Resource::Scalar(_)) && request == 0;
-    Some(node.allocatable.get(resource)).filter(|capacity| *capacity > 0 && !unasked && *resource != Resource::Pods)
-}
-
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
-    nodes.iter().map(|node| score_node(context, node)).collect()
+#[expect(clippy::unnecessary_wraps, reason = "the signature of every scorer")]
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    Some(nodes.iter().map(|node| score_node(context, node)).collect())
 }
 
 fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
-    let Context { profile, resources, .. } = context;
+    let Context { args, resources, .. } = context;
     let (mut sum, mut weights) = (0, 0);
-    for (resource, weight) in &profile.scored_resources {
+    for (resource, weight) in &args.scored_resources {
         let (own, placed) = match resource {
             Resource::Cpu | Resource::Memory => (&resources.scored, &node.totals.scored),
             _ => (&resources.requests, &node.totals.requests),
@@ -74,7 +86,7 @@ fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
         let request = own.get(resource);
         let Some(capacity) = scored_capacity(resource, request, node) else { continue };
         let taken = placed.get(resource).saturating_add(request).min(capacity);
-        let score = match &profile.strategy {
+        let score = match &args.strategy {
             ScoringStrategy::LeastAllocated => percent(capacity - taken, capacity),
             ScoringStrategy::MostAllocated => percent(taken, capacity),
             ScoringStrategy::RequestedToCapacityRatio(shape) => match shape.at(percent(taken, capacity).min(MAX_SCORE))
@@ -86,7 +98,7 @@ fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
         sum += score * weight;
         weights += weight;
     }
-    match profile.strategy {
+    match args.strategy {
         _ if weights == 0 => 0,
         ScoringStrategy::RequestedToCapacityRatio(_) => (sum as f64 / weights as f64).round() as i64,
         _ => sum / weights,

@@ -5,13 +5,31 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Prepared, Reject};
+use super::volumes::volume_filter;
 use crate::cluster::NodeInfo;
-use crate::engine::cycle::Context;
-use crate::engine::profile::Plugin;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, PreFilter};
+use crate::engine::filter::{Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
 use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, Pod, Text, Volume};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(volume_filter(prepare, PreFilter::Optional, &["max volume count", "CSI driver"])),
+    ..Descriptor::BLANK
+};
+
+pub const EBS_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(EBS.plugin, context));
+pub const GCE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(GCE.plugin, context));
+pub const AZURE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(AZURE.plugin, context));
+
+const fn in_tree_limits(prepare: for<'a> fn(&Context<'a>) -> Prepared<'a>) -> Descriptor {
+    Descriptor {
+        is_available: |features| features.has(Feature::InTreeLimitPlugins),
+        filter: Some(volume_filter(prepare, PreFilter::Required, &["max volume count"])),
+        ..Descriptor::BLANK
+    }
+}
 
 /// A disk type from before CSI, and the driver that took it over.
 struct InTree {
@@ -93,7 +111,7 @@ fn under_csi<'a>(context: &Context<'_>, csi_node: Option<&CsiNode>, volume: Atta
     migrated.then_some(Attachable { provider: kind.driver, ..volume })
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let own = attachables(context, context.pod).sorted().dedup().collect_vec();
     if own.is_empty() {
         return Prepared::Skip;
@@ -179,12 +197,7 @@ fn allocatable(node: &NodeInfo, resource: &str) -> Option<i64> {
 }
 
 /// `EBSLimits`, `GCEPDLimits` and `AzureDiskLimits`, which only act on nodes without a `CSINode`.
-pub fn prepare_in_tree<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a> {
-    let provider = match plugin {
-        Plugin::EBSLimits => EBS.plugin,
-        Plugin::GCEPDLimits => GCE.plugin,
-        _ => AZURE.plugin,
-    };
+fn prepare_in_tree<'a>(provider: &'static str, context: &Context<'a>) -> Prepared<'a> {
     let own: BTreeSet<_> = attachables(context, context.pod).filter(|volume| volume.provider == provider).collect();
     if own.is_empty() {
         return Prepared::Skip;
@@ -198,19 +211,19 @@ pub fn prepare_in_tree<'a>(plugin: Plugin, context: &Context<'a>) -> Prepared<'a
         let of_pods = node.occupants().flat_map(|other| attachables(&context, &other.pod));
         let attached: BTreeSet<_> = of_pods.filter(|volume| volume.provider == provider).collect();
         let limit =
-            allocatable(node.info, &resource).unwrap_or_else(|| default_limit(plugin, node.node.instance_type()));
+            allocatable(node.info, &resource).unwrap_or_else(|| default_limit(provider, node.node.instance_type()));
         let adding = own.iter().filter(|volume| !attached.contains(volume)).count();
         reject_over_limit(provider, attached.len(), adding, limit, reject);
     })
 }
 
-fn default_limit(plugin: Plugin, instance_type: Option<&Text>) -> i64 {
+fn default_limit(provider: &str, instance_type: Option<&Text>) -> i64 {
     let is_nitro = |name: &Text| {
         ["c5", "m5", "r5"].iter().any(|family| name.starts_with(family)) || name.contains("t3") || name.contains("z1d")
     };
-    match plugin {
-        Plugin::EBSLimits if instance_type.is_some_and(is_nitro) => 25,
-        Plugin::EBSLimits => 39,
-        _ => 16,
+    match (provider == EBS.plugin, instance_type.is_some_and(is_nitro)) {
+        (true, true) => 25,
+        (true, false) => 39,
+        (false, _) => 16,
     }
 }

@@ -6,63 +6,34 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use itertools::{Either, Itertools};
 
-use super::{Filter, MAX_SCORE, Prepared, Reject, taint_toleration};
+use super::scoring::MAX_SCORE;
+use super::taint_toleration;
 use crate::cluster::{NodeClass, NodeInfo};
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
+use crate::engine::filter::{Filter, Prepared, Reject};
 use crate::engine::reason::Reason;
+use crate::engine::spread_counts::SpreadCounts;
 use crate::engine::view::NodeView;
 use crate::model::{
-    HOSTNAME_LABEL, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable,
+    HOSTNAME_LABEL, Kind, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable,
     WorkloadKind, ZONE_LABEL,
 };
 
-/// One constraint with the pods that it counts in each domain.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SpreadCounts {
-    /// With `matchLabelKeys`, or the default selector, written into its selector.
-    pub constraint: SpreadConstraint,
-    /// The domains that count: those with a node that the constraint's policies include.
-    pub domains: HashMap<Text, i64>,
-    /// 1 if the pod would itself be counted.
-    pub own: i64,
-    /// The two smallest counts. A dry run changes one domain, so one of them is the smallest of the rest.
-    smallest: [Option<i64>; 2],
-}
-
-impl SpreadCounts {
-    /// Whether there are fewer domains than `minDomains`, which makes the scheduler measure skew from zero.
-    pub fn lacks_domains(&self) -> bool {
-        usize::try_from(self.constraint.min_domains.unwrap_or(1)).is_ok_and(|least| self.domains.len() < least)
-    }
-
-    pub fn min(&self) -> i64 {
-        if self.lacks_domains() { 0 } else { self.smallest[0].unwrap_or(0) }
-    }
-
-    pub fn count(&self, domain: &Text) -> i64 {
-        self.domains.get(domain).copied().unwrap_or(0)
-    }
-
-    /// Whether a domain with `count` pods may take the pod.
-    pub fn allows(&self, count: i64, min: i64) -> bool {
-        count + self.own - min <= self.constraint.max_skew.into()
-    }
-
-    /// By name.
-    pub fn sorted(&self) -> Vec<(&Text, i64)> {
-        self.domains.iter().map(|(domain, count)| (domain, *count)).sorted().collect()
-    }
-
-    /// A domain's count and the smallest of all, once `change` pods have joined the domain.
-    fn after(&self, domain: &Text, change: i64) -> (i64, i64) {
-        let before = self.count(domain);
-        if change == 0 || self.lacks_domains() {
-            return (before + change, self.min());
-        }
-        let of_the_rest = self.smallest[usize::from(self.smallest[0] == Some(before))];
-        (before + change, of_the_rest.map_or(before + change, |rest| rest.min(before + change)))
-    }
-}
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::Required,
+        scope: FilterScope::Cluster,
+        topic: Topic::Spread,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node, Kind::Pod],
+        phrases: &["topology spread"],
+    }),
+    score: Some(Scoring { score, title: "SPREAD" }),
+    weight: 2,
+    ..Descriptor::BLANK
+};
 
 fn selects(constraint: &SpreadConstraint, labels: &Labels) -> bool {
     constraint.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
@@ -70,7 +41,7 @@ fn selects(constraint: &SpreadConstraint, labels: &Labels) -> bool {
 
 /// The constraints of one kind that apply to the pod: its own, or if it has none of either kind, the profile's defaults.
 fn constraints(context: &Context<'_>, hard: bool) -> Vec<SpreadConstraint> {
-    let Context { pod, profile, .. } = *context;
+    let Context { pod, args, .. } = *context;
     let of_kind = |all: &[SpreadConstraint]| all.iter().filter(|rule| rule.is_hard() == hard).cloned().collect_vec();
     let mut rules = of_kind(&pod.spec.topology_spread_constraints);
     for rule in &mut rules {
@@ -82,7 +53,7 @@ fn constraints(context: &Context<'_>, hard: bool) -> Vec<SpreadConstraint> {
         return rules;
     }
     let defaults =
-        of_kind(&profile.default_constraints.as_deref().map_or_else(|| system_defaults().into(), Cow::Borrowed));
+        of_kind(&args.default_constraints.as_deref().map_or_else(|| system_defaults().into(), Cow::Borrowed));
     let selector = if defaults.is_empty() { LabelSelector::default() } else { default_selector(context) };
     let with_selector = |rule| SpreadConstraint { label_selector: Some(selector.clone()), ..rule };
     defaults.into_iter().filter(|_| !selector.is_empty()).map(with_selector).collect()
@@ -131,11 +102,6 @@ fn counts_any(rule: &SpreadConstraint) -> bool {
     rule.label_selector.as_ref().is_some_and(|selector| !selector.is_empty())
 }
 
-fn two_smallest(domains: &HashMap<Text, i64>) -> [Option<i64>; 2] {
-    let mut smallest = domains.values().copied().k_smallest(2);
-    [smallest.next(), smallest.next()]
-}
-
 /// The node of each pod that the constraint counts.
 fn counted<'a>(context: &Context<'a>, rule: &'a SpreadConstraint) -> impl Iterator<Item = &'a NodeInfo> + use<'a> {
     let cluster = context.cluster;
@@ -168,7 +134,7 @@ pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
             domains.entry(domain.clone()).and_modify(|count| *count += 1);
         }
         let own = selects(rule, &context.pod.labels).into();
-        SpreadCounts { constraint: rule.clone(), smallest: two_smallest(&domains), domains, own }
+        SpreadCounts::new(rule.clone(), domains, own)
     };
     rules.iter().map(tally).collect()
 }
@@ -183,7 +149,7 @@ fn domain_if_counted<'n>(
     ((all.len() == 1 || has_all_keys(all, node)) && policies_include(context, rule, node)).then_some(domain)
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let all: Vec<_> = spread_counts(context, true).into_iter().map(Arc::new).collect();
     if all.is_empty() {
         return Prepared::Skip;
@@ -226,9 +192,7 @@ impl Filter for Spread<'_> {
             self.all.iter_mut().zip(&self.rules).filter(|(counts, rule)| counts.own == 1 && counts_any(rule))
         {
             if let Some(domain) = domain_if_counted(&self.context, &self.rules, rule, node) {
-                let counts = Arc::make_mut(counts);
-                *counts.domains.entry(domain.clone()).or_default() += 1;
-                counts.smallest = two_smallest(&counts.domains);
+                Arc::make_mut(counts).add_pod(domain);
             }
         }
     }
@@ -241,14 +205,13 @@ fn change(context: &Context<'_>, all: &[SpreadConstraint], rule: &SpreadConstrai
     if change != 0 && domain_if_counted(context, all, rule, node.info).is_some() { change } else { 0 }
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let rules = constraints(context, false);
     if rules.is_empty() {
         return None;
     }
     // The system's defaults must work on clusters without zones, so they alone put up with a missing label.
-    let strict =
-        !context.pod.spec.topology_spread_constraints.is_empty() || context.profile.default_constraints.is_some();
+    let strict = !context.pod.spec.topology_spread_constraints.is_empty() || context.args.default_constraints.is_some();
     let takes_part = |node: &NodeInfo| !strict || has_all_keys(&rules, node);
     let mut crowding: Vec<Option<f64>> = nodes.iter().map(|node| takes_part(node).then_some(0.0)).collect();
 

@@ -1,17 +1,34 @@
 //! `TaintToleration`: taints that keep a pod off a node, or make the node a last resort.
 
-use super::{MAX_SCORE, Prepared, relative_to_largest};
+use super::scoring::{MAX_SCORE, relative_to_largest};
 use crate::cluster::NodeInfo;
-use crate::engine::cycle::Context;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
+use crate::engine::filter::Prepared;
 use crate::engine::reason::Reason;
-use crate::model::{Effect, Taint};
+use crate::model::{Effect, Kind, Taint};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(Filtering {
+        prepare,
+        pre_filter: PreFilter::None,
+        scope: FilterScope::Node,
+        topic: Topic::Taint,
+        reads: reads_nothing_else,
+        wakes_on: &[Kind::Node],
+        phrases: &["taint"],
+    }),
+    score: Some(Scoring { score, title: "TAINT" }),
+    weight: 3,
+    ..Descriptor::BLANK
+};
 
 pub fn untolerated<'n>(context: &Context<'n>, node: &'n NodeInfo) -> impl Iterator<Item = &'n Taint> + use<'n> {
     let Context { pod, features, .. } = *context;
     node.node.spec.taints.iter().filter(move |taint| !taint.is_tolerated(&pod.spec.tolerations, features))
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let context = context.clone();
     Prepared::check_per_class(move |node, reject| {
         for taint in untolerated(&context, node.info).filter(|taint| taint.repels()) {
@@ -20,9 +37,11 @@ pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     })
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Vec<i64> {
+#[expect(clippy::unnecessary_wraps, reason = "the signature of every scorer")]
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let soft = |node: &&NodeInfo| {
         untolerated(context, node).map(|taint| i64::from(taint.effect == Effect::PreferNoSchedule)).sum()
     };
-    relative_to_largest(nodes.iter().map(soft).collect()).into_iter().map(|share| MAX_SCORE - share).collect()
+    let shares = relative_to_largest(nodes.iter().map(soft).collect());
+    Some(shares.into_iter().map(|share| MAX_SCORE - share).collect())
 }

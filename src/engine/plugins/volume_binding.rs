@@ -4,15 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::label_index::LabelIndex;
-use super::{Filter, MAX_SCORE, Placement, Prepared, Reject, intersection, percent};
+use super::scoring::{MAX_SCORE, percent};
+use super::volumes::volume_filter;
 use crate::cluster::{NodeClass, NodeInfo};
-use crate::engine::cycle::Context;
-use crate::engine::profile::UtilizationShape;
+use crate::engine::args::UtilizationShape;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, PreFilter, Scoring};
+use crate::engine::filter::{Filter, Placement, Prepared, Reject, intersection};
 use crate::engine::reason::{PvcFault, Reason, Unprovidable};
 use crate::engine::view::NodeView;
 use crate::model::{
     BindingMode, Feature, HOSTNAME_LABEL, LabelSelector, NodeTerm, Operator, PersistentVolume, Pvc, Quantity,
     StorageCapacity, StorageClass, Text, Volume,
+};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(volume_filter(prepare, PreFilter::Required, &["volume", "Volume", "PVC", "pvc(s)", "free storage"])),
+    score: Some(Scoring { score, title: "VOLUME" }),
+    ..Descriptor::BLANK
 };
 
 /// A claim that gets its volume only once the pod has a node.
@@ -38,7 +47,7 @@ enum Source<'a> {
     New(Option<&'a StorageCapacity>),
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     match Claims::of(context) {
         Err(reason) => Prepared::Reject(reason),
         Ok(claims) if claims.bound.is_empty() && claims.delayed.is_empty() => Prepared::Skip,
@@ -248,14 +257,14 @@ impl Filter for Claims<'_> {
     }
 }
 
-pub fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    let Context { features, profile, .. } = *context;
+fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
+    let Context { features, args, .. } = *context;
     let claims = features
         .has(Feature::VolumeScoring)
         .then(|| Claims::of(context).ok())?
         .filter(|claims| !claims.delayed.is_empty())?;
     let spreads = features.has(Feature::VolumeScoringSpreads);
-    let shape = profile
+    let shape = args
         .volume_shape
         .clone()
         .unwrap_or_else(|| UtilizationShape(if spreads { vec![(0, 10), (100, 0)] } else { vec![(0, 0), (100, 10)] }));

@@ -4,10 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Prepared;
-use crate::engine::cycle::Context;
+use super::volumes::volume_filter;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, PreFilter};
+use crate::engine::filter::Prepared;
 use crate::engine::reason::{PvcFault, Reason};
 use crate::model::{AccessMode, Disk, Disks, Pod, Text};
+
+pub const PLUGIN: Descriptor = Descriptor {
+    filter: Some(volume_filter(prepare, PreFilter::Required, &["available disk", "ReadWriteOncePod"])),
+    ..Descriptor::BLANK
+};
 
 /// The id of a disk that two inline volumes can't both have on one node.
 fn contested<'d>(own: &'d Disks, other: &Disks) -> Option<&'d Text> {
@@ -31,7 +38,7 @@ fn claim_names(pod: &Pod) -> impl Iterator<Item = &Text> {
     pod.spec.volumes.iter().filter_map(|volume| Some(&volume.persistent_volume_claim.as_ref()?.claim_name))
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let Context { cluster, pod, .. } = *context;
     let mut exclusive = Vec::new();
     for name in claim_names(pod).unique() {

@@ -1,9 +1,14 @@
 //! `VolumeZone`: the zone and region labels on volumes from before node affinity.
 
-use super::Prepared;
-use crate::engine::cycle::Context;
+use super::volumes::volume_filter;
+use crate::engine::context::Context;
+use crate::engine::descriptor::{Descriptor, PreFilter};
+use crate::engine::filter::Prepared;
 use crate::engine::reason::{PvcFault, Reason};
 use crate::model::{BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, Text, ZONE_LABEL};
+
+pub const PLUGIN: Descriptor =
+    Descriptor { filter: Some(volume_filter(prepare, PreFilter::Optional, &["volume zone"])), ..Descriptor::BLANK };
 
 /// Each label, with the one that a node may carry in its place.
 const LABELS: [(&str, &str); 4] = [
@@ -17,7 +22,7 @@ fn zones(value: &Text) -> impl Iterator<Item = &str> {
     value.split("__").map(str::trim)
 }
 
-pub fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
+fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let (objects, pod) = (context.cluster.objects(), context.pod);
     let mut rules = Vec::new();
     for source in pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {

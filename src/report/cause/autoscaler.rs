@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::{Wording, quote};
-use crate::diagnosis::{ScaleUp, entries};
+use crate::diagnosis::ScaleUp;
+use crate::engine::parse_entries;
 use crate::model::Time;
 use crate::words::{self, count};
 
@@ -72,5 +73,5 @@ fn node_groups(detail: &str) -> String {
             groups.map_or_else(|| reason.to_owned(), |groups| format!("{} {state}", count(groups, "node group"))),
         )
     };
-    entries(detail).map(describe).sorted().map(|(_, text)| text).join(", ")
+    parse_entries(detail).map(describe).sorted().map(|(_, text)| text).join(", ")
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::diagnosis::histogram;
+use crate::engine::parse_histogram;
 use crate::words::{count, sentence};
 
 /// Karpenter and container runtimes can go on for pages.
@@ -60,7 +60,7 @@ pub fn plain_reason(reason: &str) -> Option<String> {
 
 /// The scheduler's message in plainer words, the most common reason first.
 pub fn decoded(message: &str) -> String {
-    let Some((_, entries)) = histogram(message).filter(|(_, entries)| !entries.is_empty()) else {
+    let Some((_, entries)) = parse_histogram(message).filter(|(_, entries)| !entries.is_empty()) else {
         return message.to_owned();
     };
     let plain = |(nodes, reason): (usize, &str)| match plain_reason(reason) {

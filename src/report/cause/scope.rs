@@ -72,7 +72,8 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
                 Reason::Device(_) => "the devices that it claims".to_owned(),
                 Reason::SpreadLabelMissing(key) => format!("the {key} label that it spreads over"),
                 Reason::DriverMissing(driver) => format!("CSI driver {driver}"),
-                _ => "the kubelet features that it needs".to_owned(),
+                Reason::Lacks(capability, _) => format!("the {} that it needs", capability.plural),
+                _ => "what it needs".to_owned(),
             };
             format!("Only {left} {} {needed}.", agree(cut.left.count, "has", "have"))
         }

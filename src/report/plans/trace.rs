@@ -2,10 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::engine::Plugin;
+use crate::engine::{Plugin, Topic};
 use crate::model::{Quantity, Resource, Text};
 use crate::report::document::{Span, Table, Tone};
-use crate::report::matrix::score_title;
 use crate::simulation::{Action, Decision, Detail, EvictionDenial, Note, Refusal, RemovalCause};
 use crate::words::{self, agree, count};
 
@@ -104,16 +103,19 @@ pub fn refusal(refusal: &Refusal) -> String {
 
 /// What runs out, as in "limited by …".
 pub fn limit(plugin: Option<Plugin>, quota: Option<&Text>) -> Option<String> {
-    let of_plugin = |plugin: Plugin| match plugin {
-        Plugin::NodeResourcesFit => "room on the nodes".to_owned(),
-        Plugin::NodePorts => "its host port".to_owned(),
-        Plugin::PodTopologySpread => "its spread constraint".to_owned(),
-        Plugin::InterPodAffinity => "pod affinity or anti-affinity".to_owned(),
-        Plugin::DynamicResources => "its device claims".to_owned(),
-        _ if plugin.is_about_volumes() => "its volumes".to_owned(),
-        _ => "its selector and tolerations".to_owned(),
+    if let Some(quota) = quota {
+        return Some(format!("quota {quota}"));
+    }
+    let limit = match plugin?.topic()? {
+        Topic::Resources => "room on the nodes",
+        Topic::Port => "its host port",
+        Topic::Spread => "its spread constraint",
+        Topic::Affinity => "pod affinity or anti-affinity",
+        Topic::Device => "its device claims",
+        Topic::Volume => "its volumes",
+        Topic::Cordon | Topic::Taint | Topic::Labels | Topic::Feature => "its selector and tolerations",
     };
-    quota.map(|quota| format!("quota {quota}")).or(plugin.map(of_plugin))
+    Some(limit.to_owned())
 }
 
 pub fn note(note: &Note) -> String {
@@ -171,7 +173,7 @@ pub fn funnel(detail: &Detail) -> Table {
 /// The best `most` nodes, and the chosen one wherever it ranks.
 pub fn scores(detail: &Detail, chosen: Option<&Text>, most: usize) -> Table {
     let plugins = detail.scores.first().into_iter().flat_map(|(.., parts)| parts).map(|(plugin, _)| *plugin);
-    let titles = plugins.map(|plugin| format!(">{}", score_title(plugin)));
+    let titles = plugins.map(|plugin| format!(">{}", plugin.score_title()));
     let mut table = Table::new(["NODE".to_owned(), ">TOTAL".to_owned()].into_iter().chain(titles));
     for (_, (node, total, parts)) in
         detail.scores.iter().enumerate().filter(|(at, (node, ..))| *at < most || Some(node) == chosen)

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::diagnosis::cycle;
+use crate::engine::SchedulingCycle;
 use crate::simulation::decision::Action;
 use crate::simulation::driver::Simulation;
 use crate::simulation::journal::Journal;
@@ -58,7 +58,8 @@ fn assert_placements_pass(journal: &Journal) {
     for decision in &journal.decisions {
         if let Action::Placed(node) = &decision.action {
             let (before, profiles) = (journal.cluster_before(decision).unwrap(), Profiles::default());
-            let rejections = cycle(&before, &profiles, &decision.pod).rejections(before.node(node).unwrap());
+            let rejections =
+                SchedulingCycle::new(&before, &profiles, &decision.pod).rejections(before.node(node).unwrap());
             assert_eq!(rejections, [], "{} on {node}", decision.pod.key);
         }
     }
@@ -66,7 +67,12 @@ fn assert_placements_pass(journal: &Journal) {
 
 fn assert_nothing_waits_that_fits(cluster: &Cluster) {
     for pod in cluster.waiting_pods() {
-        assert_eq!(cycle(cluster, &Profiles::default(), pod).evaluate().feasible().next(), None, "{}", pod.key);
+        assert_eq!(
+            SchedulingCycle::new(cluster, &Profiles::default(), pod).evaluate().feasible().next(),
+            None,
+            "{}",
+            pod.key
+        );
     }
 }
 

@@ -13,6 +13,7 @@ use super::page::{Content, Page};
 use super::{fixes, fold_mark, unfolds};
 use crate::config::Action;
 use crate::diagnosis::{Diagnosis, RootCause};
+use crate::engine::Plugin;
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
 use crate::report::{Document, Span, Tone, cause, working};
@@ -160,7 +161,7 @@ impl PodScreen {
         let titles = if ranked {
             ["SCORE"]
                 .into_iter()
-                .chain(matrix::score_plugins(matrix).into_iter().map(matrix::score_title))
+                .chain(matrix::score_plugins(matrix).into_iter().map(Plugin::score_title))
                 .map(str::to_owned)
                 .collect_vec()
         } else {

@@ -8,10 +8,10 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Order, cut_bottom, table_rows};
 use crate::config::Action;
-use crate::diagnosis::can_judge;
 use crate::report::plans::risks::{RiskText, caveat};
 use crate::report::{Document, Tone};
 use crate::runtime::Query;
+use crate::simulation::can_simulate;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
@@ -97,7 +97,7 @@ impl Screen for RisksPane {
             .corner(self.list.progress(table_rows(top)))
             .draw(frame, top);
         let empty = match &self.risks {
-            _ if !can_judge(state.cluster()) => "Finding risks needs the whole cluster, with its nodes.",
+            _ if !can_simulate(state.cluster()) => "Finding risks needs the whole cluster, with its nodes.",
             None => "Simulating restarts, rollouts, drains and the loss of each zone…",
             Some(_) => "✓ No restart, rollout, drain or loss of a zone would leave a pod stuck.",
         };

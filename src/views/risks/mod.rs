@@ -11,10 +11,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::cluster::Cluster;
-use crate::diagnosis::{Diagnosis, can_judge};
+use crate::diagnosis::Diagnosis;
 use crate::engine::{Plugin, Profiles};
 use crate::model::{Key, Pod, Text, WorkloadId};
-use crate::simulation::{CancelToken, Cancelled, EvictionDenial, Refusal, Simulation, Step, StepError, Summary};
+use crate::simulation::{
+    CancelToken, Cancelled, EvictionDenial, Refusal, Simulation, Step, StepError, Summary, can_simulate,
+};
 
 /// Up to this many nodes everything is simulated. Beyond, only what a quick screening finds suspect.
 const SMALL_CLUSTER: usize = 100;
@@ -114,7 +116,7 @@ enum Probe<'a> {
 
 /// Uses all cores. Pods that are already waiting take no part, since they are not a risk but a fact.
 pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Result<Risks, Cancelled> {
-    if !can_judge(cluster) {
+    if !can_simulate(cluster) {
         return Ok(Risks::default());
     }
     let mut base = Simulation::new(cluster, profiles, &token.silent());

@@ -8,8 +8,7 @@ use rayon::prelude::*;
 
 use super::SMALL_CLUSTER;
 use crate::cluster::Cluster;
-use crate::diagnosis;
-use crate::engine::BatchPlacer;
+use crate::engine::{BatchPlacer, SchedulingCycle};
 use crate::model::{ControllerType, Pod, Text, WorkloadId, WorkloadKind};
 use crate::simulation::{CancelToken, Cancelled, Simulation, eviction_denial, follows};
 
@@ -86,7 +85,7 @@ fn of_workload<'a>(base: &'a Simulation, id: &'a WorkloadId, pods: &[&'a Arc<Pod
     let mut is_tight = false;
     for pod in tried {
         let again = pod.unplaced();
-        let placer = BatchPlacer::new(diagnosis::cycle(cluster, base.profiles(), &again));
+        let placer = BatchPlacer::new(SchedulingCycle::new(cluster, base.profiles(), &again));
         let elsewhere = placer.scan(0).filter(|index| placer.fits(*index)).take(AMPLE).count();
         let fits_back = || {
             let node = cluster.node_of(pod)?;
