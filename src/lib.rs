@@ -2,6 +2,7 @@
 //!
 //! This crate is a program. Its one public item is the entry point; `docs/architecture.md` describes the rest.
 
+mod addons;
 #[doc(hidden)]
 pub mod bench;
 mod cli;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::CommandFactory;
 
-use super::Finding;
+use super::finding::Finding;
 use super::output::write_out;
 
 #[derive(clap::Args)]

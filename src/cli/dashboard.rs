@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::explain;
+use super::finding::Finding;
 use super::input::Input;
-use super::{Finding, explain};
 use crate::config::{self, Config, Depth, Theme};
 use crate::tui::{self, Origin, Settings};
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::cluster::Cluster;
@@ -11,6 +11,7 @@ use crate::diagnosis::{VerdictCache, uncreated};
 use crate::engine::Profiles;
 use crate::model::{Text, Time};
 use crate::report::explain::{self, Explain};
+use crate::runtime::live::Needs;
 use crate::views::overview::{self, Waiting};
 use crate::views::target;
 
@@ -33,7 +34,7 @@ impl Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let Loaded { snapshot, profiles } = input.load()?;
+    let Loaded { snapshot, profiles } = input.load(Needs::Verdicts)?;
     let (cluster, namespace, now) = (&snapshot.cluster, input.namespace(), snapshot.now());
     let progress = Progress::new("judging");
     let workloads = match &args.target {

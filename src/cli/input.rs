@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::output;
 use crate::engine::Profiles;
 use crate::model::{Gate, Text, Version};
+use crate::runtime::live::Needs;
 use crate::runtime::{Link, Snapshot};
 use crate::source::{Assumptions, files, live, scheduler_config};
 
@@ -56,12 +57,11 @@ pub struct Input {
 
 /// As kubectl takes it: a bare number is seconds.
 fn parse_duration(text: &str) -> Result<Duration, String> {
-    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds =
-        units.into_iter().find_map(|(suffix, unit)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * unit));
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    };
+    duration.ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
 }
 
 /// What a report works on.
@@ -113,14 +113,9 @@ impl Input {
         Ok(Some(Snapshot { context: self.context.as_deref().map(Text::new).or(snapshot.context), ..snapshot }))
     }
 
-    pub fn load(&self) -> Result<Loaded> {
-        self.load_with(false)
-    }
-
-    /// `usage` also fetches every pod's metrics.
-    pub fn load_with(&self, usage: bool) -> Result<Loaded> {
+    pub fn load(&self, needs: Needs) -> Result<Loaded> {
         let profiles = self.profiles()?;
-        let snapshot = self.recorded()?.map_or_else(|| self.download(usage), Ok)?;
+        let snapshot = self.recorded()?.map_or_else(|| self.download(needs), Ok)?;
         // The process ends with its report, and freeing a large cluster first would only delay that.
         std::mem::forget(snapshot.cluster.clone());
         let version = snapshot.cluster.features().version();
@@ -133,7 +128,7 @@ impl Input {
         Ok(Loaded { snapshot, profiles })
     }
 
-    fn download(&self, usage: bool) -> Result<Snapshot> {
+    fn download(&self, needs: Needs) -> Result<Snapshot> {
         // Drawn only once the server answers, so that it can't smear a login prompt.
         let mut progress = None;
         let show = |link: &Link| {
@@ -143,7 +138,7 @@ impl Input {
                 bar.set_message(format!("loading: {pods}{of} pods"));
             }
         };
-        Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions(), usage, show)?)
+        Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions(), needs, show)?)
     }
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod completions;
 mod dashboard;
 mod explain;
+mod finding;
 mod input;
 mod nodes;
 mod output;
@@ -17,21 +18,9 @@ use std::process::ExitCode;
 
 use args::{Args, Command};
 use clap::Parser;
+use finding::Finding;
 
 use crate::model::printable;
-
-/// How a command ended, short of an error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Finding {
-    Clear,
-    Stuck,
-}
-
-impl Finding {
-    fn stuck_if(stuck: bool) -> Self {
-        if stuck { Self::Stuck } else { Self::Clear }
-    }
-}
 
 pub fn run() -> ExitCode {
     match dispatch(Args::parse()) {

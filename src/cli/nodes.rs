@@ -2,10 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::Input;
 use super::output::Output;
 use crate::report::nodes;
+use crate::runtime::live::Needs;
 use crate::views::capacity::{Capacity, Grouping};
 use crate::words;
 
@@ -19,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let snapshot = input.load()?.snapshot;
+    let snapshot = input.load(Needs::Verdicts)?.snapshot;
     let capacity = Capacity::of(&snapshot.cluster, &Grouping::named(&args.by));
     check_label(&capacity)?;
     args.output.emit(|| nodes::json(&snapshot, &capacity), || nodes::document(&snapshot, &capacity))?;

@@ -32,7 +32,7 @@ impl Output {
             Format::Json => {
                 serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out))
             }
-            Format::Yaml => out.write_all(serde_saphyr::to_string(&data()).map_err(io::Error::other)?.as_bytes()),
+            Format::Yaml => out.write_all(yaml(&serde_json::to_string_pretty(&data())?)?.as_bytes()),
             Format::Markdown => out.write_all(document().to_markdown().as_bytes()),
             Format::Text => out.write_all(text(&document()).as_bytes()),
         })
@@ -79,4 +79,10 @@ fn paint(span: &Span) -> String {
         Tone::Accent => text.dark_cyan(),
     }
     .to_string()
+}
+
+/// By way of JSON, so that the YAML writer is compiled once and not for each report.
+fn yaml(json: &str) -> io::Result<String> {
+    let mut json = serde_json::Deserializer::from_str(json);
+    serde_saphyr::to_string(&serde_transcode::Transcoder::new(&mut json)).map_err(io::Error::other)
 }

@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::engine::can_judge;
 use crate::report::plans::risks::{document, json};
+use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::views::risks;
 
@@ -17,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let Loaded { snapshot, profiles } = input.load()?;
+    let Loaded { snapshot, profiles } = input.load(Needs::Simulations)?;
     if !can_judge(&snapshot.cluster) {
         bail!(
             "finding risks needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"

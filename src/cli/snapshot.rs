@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
+use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
-use super::{Finding, output};
+use super::output;
 use crate::model::printable;
+use crate::runtime::live::Needs;
 use crate::source::files;
 use crate::words;
 
@@ -24,7 +26,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     if args.file.as_os_str() == "-" {
         bail!("a snapshot can't go to standard output; name a file, such as incident.json.gz");
     }
-    let Loaded { snapshot, .. } = input.load_with(true)?;
+    let Loaded { snapshot, .. } = input.load(Needs::Everything)?;
     let cluster = &snapshot.cluster;
     let progress = Progress::new("saving");
     files::write_snapshot(&args.file, cluster, snapshot.now(), snapshot.context.as_ref(), args.redact)?;

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::{Input, Loaded};
 use super::output::Output;
 use crate::report::spread;
+use crate::runtime::live::Needs;
 use crate::views::capacity::Grouping;
 use crate::views::spread::Spread;
 
@@ -19,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let Loaded { snapshot, profiles } = input.load()?;
+    let Loaded { snapshot, profiles } = input.load(Needs::Verdicts)?;
     let spread = Spread::of(&snapshot.cluster, &profiles, input.namespace().as_ref(), &Grouping::named(&args.by));
     super::nodes::check_label(&spread.capacity)?;
     args.output.emit(|| spread::json(&snapshot, &spread), || spread::document(&snapshot, &spread))?;

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::Input;
 use super::output::Output;
 use crate::report::taints;
+use crate::runtime::live::Needs;
 use crate::views::taints::TaintMatrix;
 
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let snapshot = input.load()?.snapshot;
+    let snapshot = input.load(Needs::Verdicts)?.snapshot;
     let matrix = TaintMatrix::of(&snapshot.cluster, input.namespace().as_ref());
     args.output.emit(|| taints::json(&snapshot, &matrix), || taints::document(&snapshot, &matrix))?;
     Ok(Finding::Clear)

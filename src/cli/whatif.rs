@@ -1,17 +1,18 @@
 //! `unpend whatif`.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 
-use super::Finding;
+use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::engine::can_judge;
 use crate::report::plans::whatif::WhatIf;
+use crate::runtime::live::Needs;
+use crate::runtime::read_manifests_into;
 use crate::simulation::{CancelToken, Scenario, Step};
-use crate::source::files;
 use crate::views::overview;
 
 #[derive(clap::Args)]
@@ -28,14 +29,14 @@ pub struct Args {
 }
 
 fn forms() -> String {
-    let lines = Step::FORMS.iter().map(|(form, purpose)| format!("  {form}\n        {purpose}")).join("\n");
+    let lines = Step::forms().map(|form| format!("  {}\n        {}", form.usage, form.purpose)).join("\n");
     format!("Steps (a TARGET is a pod or a workload, as [NAMESPACE/][KIND/]NAME):\n{lines}")
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     // A typo shouldn't have to wait for a large cluster to load.
     let steps: Vec<Step> = args.steps.iter().map(|text| read_step(input, text, args.steps.len())).try_collect()?;
-    let Loaded { snapshot, profiles } = input.load()?;
+    let Loaded { snapshot, profiles } = input.load(Needs::Simulations)?;
     if !can_judge(&snapshot.cluster) {
         bail!(
             "a simulation needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
@@ -54,20 +55,26 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose: args.verbose };
     args.output.emit(|| report.json(), || report.document())?;
     let summary = scenario.summary();
-    let is_held_up = !summary.blocked.is_empty() || !summary.refused.is_empty();
+    let is_held_up = !summary.blocked.is_empty() || !summary.refused.is_empty() || strands_applied_pods(&scenario);
     Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 
 fn read_step(input: &Input, text: &str, of: usize) -> Result<Step> {
-    let mut step: Step = text.parse().map_err(|error| {
+    let mut step = Step::parse(text, input.namespace().as_ref()).map_err(|error| {
         let quoting = if of > 1 && !text.contains(' ') { " (put each step in quotes)" } else { "" };
         anyhow!("step '{text}': {error}{quoting}")
     })?;
-    if let Step::Apply(manifests) = &mut step {
-        manifests.objects = files::read_objects(Path::new(&manifests.path))?.into();
-    }
-    if let Some(namespace) = input.namespace() {
-        step.default_namespace(&namespace);
-    }
+    read_manifests_into(&mut step)?;
     Ok(step)
+}
+
+/// A manifest may name namespaces other than the one that is shown, and what becomes of its pods counts all the same.
+fn strands_applied_pods(scenario: &Scenario) -> bool {
+    let mut namespaces = BTreeSet::new();
+    for step in scenario.steps() {
+        if let Step::Apply(apply) = step {
+            namespaces.extend(apply.manifests.objects.iter().map(|object| object.key().namespace));
+        }
+    }
+    scenario.summary().newly_stuck.iter().any(|pod| namespaces.contains(pod.namespace()))
 }

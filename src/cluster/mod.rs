@@ -5,6 +5,7 @@ mod coverage;
 mod delta;
 mod groups;
 mod images;
+mod missing_pods;
 mod node_classes;
 mod node_info;
 mod node_list;
@@ -16,7 +17,8 @@ mod tests;
 
 pub use admission::default_pod;
 pub use coverage::{Coverage, Gap};
-pub use delta::Change;
+pub use delta::{Change, Delta};
+pub use missing_pods::MissingPods;
 pub use node_classes::NodeClass;
 pub use node_info::{NodeInfo, PodInfo};
 pub use node_list::NodeSummary;

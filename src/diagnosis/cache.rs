@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::FitResult;
+use super::fit_result::FitResult;
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
 use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text};

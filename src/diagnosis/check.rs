@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{FitResult, autoscaler};
+use super::caveats::Caveat;
+use super::fit_result::FitResult;
+use crate::addons;
 use crate::cluster::Cluster;
 use crate::engine::{Outcome, filter_sentence, kinds_behind, parse_histogram};
 use crate::model::{Event, Kind, Pod, Text, Time};
@@ -38,7 +40,8 @@ pub struct LastAttempt {
 
 impl LastAttempt {
     pub fn of(cluster: &Cluster, pod: &Pod) -> Option<Self> {
-        let is_schedulers = |event: &Event| event.reason == "FailedScheduling" && !autoscaler::is_karpenter(event);
+        let is_schedulers =
+            |event: &Event| event.reason == "FailedScheduling" && addons::autoscaler_behind(event).is_none();
         let event = cluster.last_event(Kind::Pod, &pod.key, pod.uid, is_schedulers);
         let condition = pod
             .status()
@@ -105,7 +108,7 @@ impl SelfCheck {
         if their_nodes != fit_result.nodes || difference.keys().flat_map(|reason| kinds_behind(reason)).any(changed) {
             return Self::Stale;
         }
-        Self::Differs(if fit_result.caveats.iter().any(super::Caveat::is_about_data) {
+        Self::Differs(if fit_result.caveats.iter().any(Caveat::is_about_data) {
             Suspect::PartialView
         } else {
             Suspect::Profile

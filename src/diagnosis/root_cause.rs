@@ -1,16 +1,17 @@
 //! The root cause of an unschedulable pod: what narrows it down to a few nodes, and what stops it there.
 
-use std::sync::Arc;
+use itertools::Itertools;
 
-use super::claims::{Mismatch, Unbound};
-use super::labels::LabelHints;
-use super::neighbours::BlockedRollout;
-use super::requests::Slip;
-use super::room::{Room, Shortfall};
+use super::phrases::node_state::reopening;
+use super::phrases::scope;
+use super::rejected::{Cut, Group};
+use super::rules::obstacles::{Extent, Obstacle, Telling, is_powerless};
+use super::rules::remarks::{Finding, Headline, Place, Remark, Terminating};
+use super::scene::Scene;
 use super::stage::Stage;
-use crate::cluster::NodeSet;
-use crate::engine::{Origin, Reason, SpreadCounts};
-use crate::model::{NodeTerm, Pod, PodTerm, Quantity, Requirement, Resource, Taint, Text, Toleration, WorkloadId};
+use crate::engine::{Context, Evaluation, Outcome};
+use crate::model::{Pod, Time};
+use crate::words::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RootCause {
@@ -19,167 +20,88 @@ pub struct RootCause {
     /// The stage of the obstacle.
     pub stage: Stage,
     pub obstacle: Obstacle,
-    pub notes: Vec<Remark>,
+    /// Of the nodes that reach the obstacle, the largest first.
+    groups: Vec<Group>,
+    pub remarks: Vec<Remark>,
     /// Whether any pod on the nodes that reach the obstacle has a lower priority.
     pub outranks_some: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Cut {
-    pub stage: Stage,
-    /// The largest first.
-    pub groups: Vec<Group>,
-    pub left: NodeSet,
-}
-
-/// Nodes that are ruled out for a like reason.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Group {
-    pub reason: Reason,
-    pub nodes: NodeSet,
-    /// How many of them nothing else rules out.
-    pub otherwise_fit: usize,
-}
-
-/// One demand that a pod makes of its node.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Clause {
-    /// Any one of these terms.
-    Labels(Origin, Vec<NodeTerm>),
-    /// What the reason says that other nodes lack, such as being in a volume's zone.
-    Avoiding(Reason),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Obstacle {
-    NoNodes,
-    /// The scheduler gives up with this error.
-    Aborted(Text),
-    /// The fault lies with the pod or what it refers to, not with any node.
-    Everywhere(Reason),
-    Unbound {
-        claim: Text,
-        why: Unbound,
-        event: Option<Text>,
-    },
-    NodeGone(Text),
-    NoSuchLabel {
-        origin: Origin,
-        rule: Requirement,
-        hints: LabelHints,
-    },
-    /// No node has the topology key of the pod's spread or, at [`Stage::Affinity`], of its pod affinity.
-    NoTopology {
-        stage: Stage,
-        key: Text,
-        near_key: Option<Text>,
-    },
-    /// Each holds on some nodes, but on none together.
-    Contradiction(Vec<(Clause, NodeSet)>),
-    /// No node is where the volume is.
-    VolumeStranded(Reason),
-    /// `labelled` look as if they should offer it, and `plugin` is a failing DaemonSet on them, with its state.
-    NotAdvertised {
-        resource: Resource,
-        labelled: NodeSet,
-        plugin: Option<(WorkloadId, Text)>,
-        /// What nodes offer under a like name.
-        similar: Vec<Resource>,
-    },
-    /// Above the whole allocatable amount of every node that is left. `of_any_node`: of all others too.
-    TooLarge {
-        shortfall: Shortfall,
-        of_any_node: bool,
-        slip: Option<Slip>,
-    },
-    NoNeighbour {
-        term: Arc<PodTerm>,
-        matching: NodeSet,
-        /// If no pod counts: one that has the labels, but is unplaced or in a namespace that the term leaves out.
-        nearly: Option<Arc<Pod>>,
-    },
-    /// Anti-affinity, the pod's own or that of the pods in its way.
-    Repelled {
-        groups: Vec<Group>,
-        by: WorkloadId,
-        own_workload: bool,
-        /// How many the first group's nodes lie in, and the first few pods that close them.
-        domains: usize,
-        pods: Vec<Text>,
-    },
-    /// `allowed` are the domains that may take the pod, and `closed` why their nodes can't.
-    Skewed {
-        counts: Arc<SpreadCounts>,
-        allowed: Vec<Text>,
-        closed: Vec<Group>,
-    },
-    NoRoom(Room),
-    /// Taints, ports, volume limits, devices and the like: the reasons speak for themselves.
-    Rejected(Stage, Vec<Group>),
-}
-
-/// Something that a reader would otherwise miss. One that is `decisive` is nearer the root than the obstacle is.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Remark {
-    /// The node affinity has so many alternatives besides the one in the obstacle, and none matches.
-    OtherTerms(usize),
-    NearToleration {
-        toleration: Toleration,
-        taint: Taint,
-        decisive: bool,
-    },
-    /// The nodes that the pod is evidently meant for have this taint.
-    NextTaint {
-        taint: Taint,
-        tolerated: bool,
-    },
-    NotReady {
-        node: Text,
-        why: Text,
-    },
-    /// The existing volume that comes closest to suiting the claim.
-    NearVolume {
-        volume: Text,
-        mismatch: Mismatch,
-    },
-    /// An init container, not the app, sets the pod's request.
-    InitPeak {
-        resource: Resource,
-        container: Text,
-        own: Quantity,
-        from_limit: bool,
-        sidecars: Vec<(Text, Quantity)>,
-        decisive: bool,
-    },
-    /// The pod's own `resources` set its request.
-    PodLevel {
-        resource: Resource,
-        amount: Quantity,
-    },
-    /// The request is their sum. `default_of` is a `LimitRange` that probably filled one of them in.
-    Parts {
-        resource: Resource,
-        containers: Vec<(Text, Quantity)>,
-        overhead: Option<Quantity>,
-        default_of: Option<(Text, Quantity)>,
-    },
-    /// No node has more than this left once its `DaemonSet` pods are on it.
-    BesideDaemons {
-        resource: Resource,
-        left: i64,
-    },
-    /// Once these are gone, the pod fits that node.
-    Terminating {
-        pods: Vec<Arc<Pod>>,
-        node: Text,
-    },
-    /// The pod is a rollout's surge, and pods of the old revision are in its way.
-    Rollout(BlockedRollout),
-}
-
 impl RootCause {
-    /// Whether a list of nodes adds anything: it doesn't where the same fault of the pod's rules them all out.
+    pub fn of(context: &Context<'_>, evaluation: &Evaluation) -> Option<Self> {
+        if evaluation.outcome == Outcome::Fits {
+            return None;
+        }
+        let scene = Scene::new(context, evaluation);
+        let obstacle = Obstacle::recognise(&scene).next()?;
+        let remarks = Remark::recognise(&Finding { scene: &scene, obstacle: &obstacle }).collect();
+        let outranks_some = scene.outranks_some();
+        let Scene { cuts, stage, groups, .. } = scene;
+        Some(Self { cuts, stage, obstacle, groups, remarks, outranks_some })
+    }
+
+    pub fn code(&self) -> &'static str {
+        self.nearer_cause().map_or(self.obstacle.rule().code(), |cause| cause.code)
+    }
+
+    fn nearer_cause(&self) -> Option<Headline> {
+        self.remarks.iter().find_map(|remark| remark.rule().as_cause())
+    }
+
+    /// Whether a list of nodes adds anything.
     pub fn is_about_nodes(&self) -> bool {
-        !matches!(self.obstacle, Obstacle::NoNodes | Obstacle::Everywhere(_) | Obstacle::Unbound { .. })
+        self.obstacle.rule().extent() != Extent::Pod
+    }
+
+    /// The pods that are all that is in the way on some node, and are on their way out.
+    pub fn terminating(&self) -> Option<&Terminating> {
+        self.remarks.iter().find_map(|remark| match remark {
+            Remark::Terminating(terminating) => Some(terminating),
+            _ => None,
+        })
+    }
+
+    /// Whether its words say that the pod can evict no one.
+    pub fn tells_of_no_victims(&self) -> bool {
+        matches!(self.obstacle, Obstacle::NoRoom(_)) && is_powerless(&self.cuts, self.outranks_some)
+    }
+
+    /// What narrows the choice, the obstacle, the remarks, and the other nodes. See [`Telling`] for `is_unlisted`.
+    pub fn words(&self, pod: &Pod, is_unlisted: bool, now: Time) -> Wording {
+        let rule = self.obstacle.rule();
+        let telling = Telling {
+            pod,
+            cuts: &self.cuts,
+            groups: &self.groups,
+            is_unlisted,
+            is_clearing: self.terminating().is_some(),
+            outranks_some: self.outranks_some,
+        };
+        let Wording { mut headline, story } = rule.words(&telling);
+        let (narrowing_cuts, other_cuts): (&[Cut], &[Cut]) = match rule.extent() {
+            Extent::Pod | Extent::AllNodes => (&[], &[]),
+            Extent::LastAndClosedNodes => (&self.cuts, &[]),
+            Extent::LastNodes => (&self.cuts, &self.cuts),
+        };
+        if let Some(cause) = self.nearer_cause() {
+            headline = cause.text;
+        } else if let Some(closed) = reopening(other_cuts) {
+            headline = format!("{headline}; {closed}");
+        }
+
+        let narrowings = narrowing_cuts.iter().filter_map(|cut| Some((cut, scope::narrowing(cut, pod)?))).collect_vec();
+        let story = narrowings.last().and_then(|(cut, _)| scope::referring_back(&story, &cut.left)).unwrap_or(story);
+        let remarks_at = |place| {
+            let rules = self.remarks.iter().map(Remark::rule);
+            rules.filter(move |rule| rule.place() == place).map(|rule| rule.sentence(now))
+        };
+        let mut sentences = remarks_at(Place::First).collect_vec();
+        sentences.extend(narrowings.into_iter().map(|(_, sentence)| sentence));
+        sentences.push(story);
+        sentences.extend(remarks_at(Place::AfterObstacle));
+        sentences.extend(scope::rest(other_cuts));
+        sentences.extend(remarks_at(Place::AfterOtherNodes));
+        sentences.extend(rule.closing().map(str::to_owned));
+        Wording::new(headline, sentences.join(" "))
     }
 }

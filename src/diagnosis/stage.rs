@@ -1,5 +1,6 @@
 //! Rejections, sorted by how fundamental they are and by which of them are alike.
 
+use crate::addons::is_transient;
 use crate::engine::{DeviceFault, Reason, Rejection};
 use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, PodTerm, Port, Requirement, Resource, Taint};
 
@@ -126,5 +127,5 @@ pub fn distance(rejections: &[Rejection]) -> impl Ord + use<> {
 
 /// Whether the node is closed only for now, as opposed to being reserved for other pods.
 pub fn is_passing(reason: &Reason) -> bool {
-    matches!(reason, Reason::Cordoned) || matches!(reason, Reason::Taint(taint) if taint.is_transient())
+    matches!(reason, Reason::Cordoned) || matches!(reason, Reason::Taint(taint) if is_transient(taint))
 }

@@ -31,7 +31,7 @@ pub use descriptor::{Point, Reliance, Topic};
 pub use device_fault::DeviceFault;
 pub use evaluation::{Evaluation, Outcome, RejectionClass};
 pub use filter::Placement;
-pub use inputs::{can_judge, can_judge_pod, inputs, kinds_behind};
+pub use inputs::{can_judge, can_judge_pod, inputs, kinds_behind, wakes_a_filter};
 pub use message::{filter_sentence, parse_entries, parse_histogram, reported};
 pub use plugins::{Plugin, node_checks, spread_counts, term_matches};
 pub use preempt::{Preemption, PreemptionCandidate};

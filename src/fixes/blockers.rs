@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::engine::{Evaluation, Origin, Reason, Rejection, RejectionClass};
+use crate::addons::is_transient;
+use crate::engine::{Evaluation, Origin, PvcFault, Reason, Rejection, RejectionClass};
 use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, NAME_FIELD, Resource, Taint, Text};
 
 /// With more than this in the way, a node is not a near miss.
@@ -22,6 +23,7 @@ pub enum Blocker<'a> {
     /// Above the whole allocatable amount.
     Size(&'a Resource),
     AntiAffinity,
+    Pvc(std::mem::Discriminant<PvcFault>),
     Other(std::mem::Discriminant<Reason>),
 }
 
@@ -36,7 +38,7 @@ pub fn blocker(reason: &Reason) -> Blocker<'_> {
     match reason {
         Reason::Cordoned => Blocker::Cordon,
         Reason::Taint(taint) if taint.key == CORDON_TAINT => Blocker::Cordon,
-        Reason::Taint(taint) if taint.is_transient() => Blocker::Trouble(&taint.key),
+        Reason::Taint(taint) if is_transient(taint) => Blocker::Trouble(&taint.key),
         Reason::Taint(taint) => Blocker::Taint(taint),
         Reason::Label { origin, rule, found } => {
             Blocker::Label(*origin, &rule.key, found.as_ref().filter(|_| rule.key != HOSTNAME_LABEL))
@@ -44,6 +46,7 @@ pub fn blocker(reason: &Reason) -> Blocker<'_> {
         Reason::Short { resource, request, allocatable, .. } if request > allocatable => Blocker::Size(resource),
         Reason::Short { .. } => Blocker::Room,
         Reason::Avoids { .. } | Reason::RepelledBy { .. } => Blocker::AntiAffinity,
+        Reason::Pvc { fault, .. } => Blocker::Pvc(std::mem::discriminant(fault)),
         other => Blocker::Other(std::mem::discriminant(other)),
     }
 }
@@ -59,7 +62,9 @@ fn shortage(rejections: &[Rejection]) -> i64 {
 
 /// The groups with the fewest blockers come first.
 pub fn groups<'a>(evaluation: &'a Evaluation) -> Vec<NearMiss<'a>> {
-    let (mut groups, mut positions, mut blockers) = (Vec::new(), HashMap::<Vec<_>, usize>::default(), Vec::new());
+    let mut groups = Vec::new();
+    let mut positions = HashMap::<Vec<_>, usize>::default();
+    let mut blockers = Vec::new();
     let names_another =
         |rejection: &Rejection| matches!(&rejection.reason, Reason::Label { rule, .. } if rule.key == NAME_FIELD);
     let group_of = |RejectionClass { rejections, .. }: &'a RejectionClass| {

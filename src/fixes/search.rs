@@ -6,13 +6,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::candidates::{Candidate, propose, retry};
-use super::remedy::{Impact, Remedy};
+use super::candidate::Candidate;
+use super::case::Case;
+use super::impact::Impact;
+use super::remedies::{AddNodes, EditTemplate, MovePods, Retry, ScaleDown};
+use super::remedy::{AnyRemedy, Remedy};
 use super::{Advice, DeadEnd, Fix};
 use crate::cluster::Cluster;
-use crate::engine::Profiles;
+use crate::engine::{Profiles, SchedulingCycle};
 use crate::model::{ControllerType, Pod, WorkloadId};
-use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
+use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, Step, StepError, Summary, Ties, can_simulate};
 
 const MAX_FIXES: usize = 5;
 const MAX_DEAD_ENDS: usize = 2;
@@ -43,7 +46,11 @@ impl Effort {
     }
 }
 
+/// All that is worth simulating for a case, in any order.
+pub type Proposer = fn(&Case<'_>) -> Vec<Candidate>;
+
 struct Search<'a> {
+    proposer: Proposer,
     cluster: &'a Cluster,
     base: Simulation,
     workload: &'a WorkloadId,
@@ -82,6 +89,7 @@ pub fn search(
     cluster: &Cluster,
     profiles: &Profiles,
     pod: &Arc<Pod>,
+    proposer: Proposer,
     token: &CancelToken,
 ) -> Result<Advice, Cancelled> {
     if pod.node.is_some() || !can_simulate(cluster) || cluster.coverage.lacks_pods() {
@@ -93,24 +101,39 @@ pub fn search(
     let effort = Effort::new(cluster.nodes().len(), cluster.pods_of(workload).count());
     let others = cluster.waiting_pods().filter(|other| other.node.is_none() && cluster.workload_of(other) != *workload);
 
-    let mut base = Simulation::new(cluster, profiles, &token.silent());
-    base.hurried = true;
+    let mut base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     // What is about to happen anyway, such as another pod's preemption, is neither to a fix's credit nor its fault.
     base.admit_waiting(others.take(effort.rivals))?;
-    base.skip_ahead()?;
+    base.run()?;
     base.admit_waiting(waiting.iter())?;
     if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && profiles.serving(pod).is_some() {
         return Ok(Advice::default());
     }
-    let mut search = Search { cluster, base, workload, waiting, effort, advice: Advice::default() };
+    let mut search = Search { proposer, cluster, base, workload, waiting, effort, advice: Advice::default() };
     search.run()?;
     search.advice.fixes.sort_by_key(|fix| (fix.impact, Reverse(fix.frees)));
     Ok(search.advice)
 }
 
 impl Search<'_> {
+    /// For the first of `waiting`, the lowest impact first.
+    fn propose(&self, simulation: &Simulation, waiting: &[Arc<Pod>]) -> Vec<Candidate> {
+        let Some(pod) = waiting.first() else { return Vec::new() };
+        let cluster = simulation.cluster();
+        let evaluation = &SchedulingCycle::new(cluster, simulation.profiles(), pod).evaluate();
+        let is_served = simulation.profiles().serving(pod).is_some();
+        let case = Case { cluster, workload: self.workload, pod, waiting, evaluation, is_served };
+        let mut distinct: Vec<Candidate> = Vec::new();
+        for candidate in (self.proposer)(&case).into_iter().sorted_by_key(Candidate::rank) {
+            if !distinct.iter().any(|known| known.remedies == candidate.remedies) {
+                distinct.push(candidate);
+            }
+        }
+        distinct
+    }
+
     fn run(&mut self) -> Result<(), Cancelled> {
-        let mut candidates = propose(&self.base, self.workload, &self.waiting);
+        let mut candidates = self.propose(&self.base, &self.waiting);
         for _ in 0..MAX_ROUNDS {
             // Some trials are kept for pairs, in case no single change is enough.
             let share = if self.advice.fixes.is_empty() {
@@ -119,14 +142,12 @@ impl Search<'_> {
                 self.effort.trials
             };
             let failed = self.try_each(candidates, share)?;
-            let has_sound_command =
-                |fix: &Fix| fix.impact < Impact::Disruptive && fix.remedies.iter().all(Remedy::is_command);
+            let has_sound_command = |fix: &Fix| fix.impact < Impact::Disruptive && is_within_api(&fix.remedies);
             if self.advice.fixes.iter().any(has_sound_command) || self.effort.trials == 0 {
                 break;
             }
-            let hopeful = failed
-                .into_iter()
-                .filter(|trial| !trial.does_harm() && trial.candidate.remedies.iter().all(Remedy::is_command));
+            let hopeful =
+                failed.into_iter().filter(|trial| !trial.does_harm() && is_within_api(&trial.candidate.remedies));
             let hopeful = hopeful.sorted_by_key(|trial| (trial.waiting.len(), trial.candidate.rank()));
             let most = MAX_EXTENDED.min(self.effort.trials.div_ceil(4));
             candidates =
@@ -138,43 +159,29 @@ impl Search<'_> {
     /// The trial's candidate together with each that is aimed at what still stops the workload.
     fn extensions(&self, trial: &Trial) -> Vec<Candidate> {
         let mut first = trial.candidate.clone();
-        first.remedies.retain(|remedy| !matches!(remedy, Remedy::Retry { .. }));
+        first.remedies.retain(|remedy| !remedy.is_a::<Retry>());
         // A second try at the same thing is no pair.
-        let adds_to_it = |remedy: &Remedy| match remedy {
-            Remedy::Scale { .. } | Remedy::Retry { .. } => false,
-            Remedy::Edit { .. } | Remedy::Strategy { .. } => !first.remedies.iter().any(|own| is_variant(own, remedy)),
-            _ => remedy.is_command(),
+        let adds_to_it = |remedy: &AnyRemedy| {
+            if remedy.is_a::<ScaleDown>() || remedy.is_a::<Retry>() || remedy.is_outside_api() {
+                return false;
+            }
+            remedy.changed_workload().is_none() || !first.remedies.iter().any(|own| is_variant(own, remedy))
         };
-        let next = propose(&trial.end, self.workload, &trial.waiting)
-            .into_iter()
-            .filter(|next| next.remedies.iter().all(adds_to_it));
+        let next =
+            self.propose(&trial.end, &trial.waiting).into_iter().filter(|next| next.remedies.iter().all(adds_to_it));
         next.map(|next| first.clone().and(&next)).collect()
     }
 
     /// Whether the fixes found so far leave no reason to offer this one.
     fn is_needless(&self, candidate: &Candidate) -> bool {
-        let is_desperate = matches!(candidate.remedies[..], [Remedy::Scale { .. }]) || candidate.rank().1 > 1;
+        let is_desperate = candidate.only::<ScaleDown>().is_some() || candidate.rank().1 > 1;
         let outdoes = |fix: &Fix| {
-            let mut remedies =
-                fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !matches!(remedy, Remedy::Retry { .. }));
+            let mut remedies = fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !remedy.is_a::<Retry>());
             let is_milder_version = remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)));
-            let suffices =
-                fix.impact == Impact::Correction || (is_desperate && fix.remedies.iter().all(Remedy::is_command));
+            let suffices = fix.impact == Impact::Correction || (is_desperate && is_within_api(&fix.remedies));
             is_milder_version || (suffices && candidate.impact >= Impact::Concession)
         };
         !candidate.is_tempting && self.advice.fixes.iter().any(outdoes)
-    }
-
-    /// Commands can only name what exists today, not what a simulation has made or moved.
-    fn is_real(&self, remedy: &Remedy) -> bool {
-        let claims = &self.cluster.objects().pvcs;
-        match remedy {
-            Remedy::Move { pods, .. } => pods.iter().all(|pod| self.cluster.pod(&pod.key) == Some(pod)),
-            Remedy::ClaimClass { claims: own, .. } => {
-                own.iter().all(|claim| claims.get(&claim.metadata.key()) == Some(claim))
-            }
-            _ => true,
-        }
     }
 
     /// Returns the trials that failed.
@@ -184,7 +191,7 @@ impl Search<'_> {
             if self.advice.fixes.len() == self.effort.fixes || self.effort.trials <= floor {
                 break;
             }
-            if self.is_needless(&candidate) || !candidate.remedies.iter().all(|remedy| self.is_real(remedy)) {
+            if self.is_needless(&candidate) || !candidate.remedies.iter().all(|remedy| remedy.is_real(self.cluster)) {
                 continue;
             }
             match self.trial_with_enough_nodes(candidate.clone()) {
@@ -214,7 +221,7 @@ impl Search<'_> {
         let frees = outcome.freed.iter().filter(|pair| was_stuck(&pair.before)).count();
         let impact =
             if outcome.broken_budgets.is_empty() { candidate.impact } else { candidate.impact.max(Impact::Disruptive) };
-        let steps = candidate.remedies.iter().flat_map(Remedy::steps).collect();
+        let steps = candidate.steps();
         self.advice.fixes.push(Fix {
             workload: self.workload.clone(),
             remedies: candidate.remedies,
@@ -229,7 +236,7 @@ impl Search<'_> {
     fn note_dead_end(&mut self, candidate: &Candidate, outcome: Result<Summary, StepError>) {
         let is_known = self.advice.dead_ends.iter().any(|known| is_variant(&known.remedies[0], &candidate.remedies[0]));
         if candidate.is_tempting && !is_known && self.advice.dead_ends.len() < MAX_DEAD_ENDS {
-            let steps = candidate.remedies.iter().flat_map(Remedy::steps).collect();
+            let steps = candidate.steps();
             self.advice.dead_ends.push(DeadEnd {
                 workload: self.workload.clone(),
                 remedies: candidate.remedies.clone(),
@@ -244,13 +251,15 @@ impl Search<'_> {
         self.effort.trials -= 1;
         let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
         for _ in 0..3 {
-            let [Remedy::AddNodes { count, .. }] = &mut candidate.remedies[..] else { break };
+            let Some(addition) = candidate.only::<AddNodes>() else { break };
             let Summary { freed, restarted, moved, .. } = &trial.outcome;
             if trial.waiting.is_empty() || freed.len() + restarted + moved.len() == 0 || candidate.is_tempting {
                 break;
             }
             let placed = self.waiting.len().saturating_sub(trial.waiting.len()).max(1);
-            *count = (*count + (*count * trial.waiting.len()).div_ceil(placed)).min(MAX_NEW_NODES);
+            let more = (addition.count * trial.waiting.len()).div_ceil(placed);
+            let count = (addition.count + more).min(MAX_NEW_NODES);
+            candidate.remedies = vec![Arc::new(AddNodes { count, ..addition.clone() })];
             trial = self.trial(candidate.clone(), Ties::FirstByName)?;
         }
         Ok(trial)
@@ -258,21 +267,23 @@ impl Search<'_> {
 
     fn trial(&self, mut candidate: Candidate, ties: Ties) -> Result<Trial, StepError> {
         let mut end = self.base.clone();
-        end.ties = ties;
+        end.break_ties(ties);
         let mut journals = Vec::new();
         for remedy in &candidate.remedies {
-            match remedy {
-                Remedy::Move { .. } => {
-                    remedy.steps().iter().try_for_each(|step| end.take(step).map(|journal| journals.push(journal)))?;
+            if remedy.is_a::<MovePods>() {
+                for step in remedy.steps() {
+                    journals.push(step.take(&mut end)?);
                 }
-                _ => journals.push(end.take_together(&remedy.steps())?),
+            } else {
+                journals.push(Step::take_together(&remedy.steps(), &mut end)?);
             }
         }
         // Some controllers leave a waiting pod as it is, whatever their template now says.
         let is_edited = candidate
             .remedies
             .iter()
-            .any(|remedy| matches!(remedy, Remedy::Edit { target, .. } if target == self.workload));
+            .filter_map(|remedy| remedy.as_a::<EditTemplate>())
+            .any(|edit| edit.target == *self.workload);
         let untouched = self
             .waiting
             .iter()
@@ -280,9 +291,9 @@ impl Search<'_> {
             .cloned()
             .collect_vec();
         if is_edited && !untouched.is_empty() && self.workload.controller_type() != ControllerType::Deployment {
-            let retry = retry(self.workload, &untouched);
-            journals.push(end.take_together(&retry.steps())?);
-            candidate.remedies.push(retry);
+            let retry = Retry::new(self.workload, &untouched);
+            journals.push(Step::take_together(&retry.steps(), &mut end)?);
+            candidate.remedies.push(Arc::new(retry));
         }
         let mut outcome = Summary::of_pods(&self.base, &end, &journals.iter().collect_vec());
         // Another workload that was stuck and stays so is no mark against the fix.
@@ -300,16 +311,18 @@ impl Search<'_> {
 }
 
 /// Whether two remedies are the same idea, in different doses.
-fn is_variant(a: &Remedy, b: &Remedy) -> bool {
+fn is_variant(a: &AnyRemedy, b: &AnyRemedy) -> bool {
     let same_idea = |a: &Edit, b: &Edit| match (a, b) {
         (Edit::Spread(_, a), Edit::Spread(_, b)) => a.first().map(discriminant) == b.first().map(discriminant),
         (Edit::Neighbours(_, a), Edit::Neighbours(_, b)) => discriminant(a) == discriminant(b),
         _ => a.verb() == b.verb(),
     };
-    match (a, b) {
-        (Remedy::Edit { target: own, edits: a }, Remedy::Edit { target: other, edits: b }) => {
-            own == other && a.iter().all(|a| b.iter().any(|b| same_idea(a, b)))
-        }
-        _ => discriminant(a) == discriminant(b),
+    match (a.as_a::<EditTemplate>(), b.as_a::<EditTemplate>()) {
+        (Some(a), Some(b)) => a.target == b.target && a.edits.iter().all(|a| b.edits.iter().any(|b| same_idea(a, b))),
+        _ => a.is_same_kind_as(&**b),
     }
+}
+
+fn is_within_api(remedies: &[AnyRemedy]) -> bool {
+    !remedies.iter().any(|remedy| remedy.is_outside_api())
 }

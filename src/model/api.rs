@@ -44,10 +44,14 @@ impl Api {
         self.scope == Scope::Namespaced
     }
 
-    /// As kubectl names it: with its group, unless it is built into the API server.
-    pub fn resource_name(self) -> String {
+    /// Whether the API server itself serves it.
+    pub fn is_built_in(self) -> bool {
         let group = self.group();
-        let is_built_in = !group.contains('.') || (group.ends_with(".k8s.io") && group != "metrics.k8s.io");
-        if is_built_in { self.plural.to_owned() } else { format!("{}.{group}", self.plural) }
+        !group.contains('.') || (group.ends_with(".k8s.io") && group != "metrics.k8s.io")
+    }
+
+    /// As kubectl names it: with its group, unless it is built in.
+    pub fn resource_name(self) -> String {
+        if self.is_built_in() { self.plural.to_owned() } else { format!("{}.{}", self.plural, self.group()) }
     }
 }

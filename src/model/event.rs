@@ -4,12 +4,9 @@ use super::macros::api_structs;
 use super::meta::{Meta, Reference, Time};
 use super::text::Text;
 
-/// The reasons that unpend reads. Other events are dropped on arrival.
-const USEFUL_REASONS: [&str; 16] = [
+/// The reasons by which Kubernetes' own components tell why a pod waits.
+const WAIT_REASONS: [&str; 13] = [
     "FailedScheduling",
-    "Nominated",
-    "TriggeredScaleUp",
-    "NotTriggerScaleUp",
     "FailedCreate",
     "FailedMount",
     "FailedMapVolume",
@@ -53,8 +50,8 @@ api_structs! {
 }
 
 impl Event {
-    pub fn is_useful(&self) -> bool {
-        USEFUL_REASONS.contains(&self.reason.as_str()) || self.reporter().starts_with("kueue")
+    pub fn tells_of_a_wait(&self) -> bool {
+        WAIT_REASONS.contains(&self.reason.as_str())
     }
 
     pub fn reporter(&self) -> &Text {

@@ -10,8 +10,7 @@ use super::taints::Taint;
 use super::text::Text;
 
 /// The labels by which providers name a node's pool, the most specific first.
-const POOL_LABELS: [&str; 12] = [
-    "karpenter.sh/nodepool",
+const POOL_LABELS: [&str; 11] = [
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
     "cloud.google.com/gke-nodepool",
@@ -73,7 +72,7 @@ impl Node {
     }
 
     /// The provider's name for the node's pool, else the node's role.
-    pub fn pool(&self) -> Option<Text> {
+    pub fn providers_pool(&self) -> Option<Text> {
         let role = || self.labels().keys().find_map(|key| key.strip_prefix("node-role.kubernetes.io/")).map(Text::new);
         POOL_LABELS.iter().find_map(|key| self.labels().get(key)).cloned().or_else(role)
     }

@@ -85,12 +85,10 @@ impl Taint {
         matches!(self.key.as_str(), NOT_READY_TAINT | UNREACHABLE_TAINT)
     }
 
-    /// Set by Kubernetes or an autoscaler to report a passing state, as opposed to reserving the node.
-    pub fn is_transient(&self) -> bool {
+    /// Set by Kubernetes or a node's agent to report a passing state, as opposed to reserving the node.
+    pub fn reports_node_state(&self) -> bool {
         self.key.starts_with("node.kubernetes.io/")
             || self.key.starts_with("node.cloudprovider.kubernetes.io/")
-            || self.key.starts_with("karpenter.sh/")
-            || self.key.ends_with("ClusterAutoscaler")
             || self.key.ends_with("agent-not-ready")
     }
 }

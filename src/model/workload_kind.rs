@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::api::group_of;
+use super::labels::TEMPLATE_HASH_LABEL;
 use super::text::Text;
 
 /// How a controller looks after its pods, under the name of the built-in kind that does it that way.
@@ -159,6 +160,16 @@ impl WorkloadKind {
     pub fn rolls(&self) -> bool {
         use ControllerType::{DaemonSet, Deployment, StatefulSet};
         matches!(self.controller_type(), Deployment | StatefulSet | DaemonSet)
+    }
+
+    /// Whether its rollouts go in steps, which may wait for a person or an analysis.
+    pub fn rolls_in_steps(&self) -> bool {
+        *self == Self::Rollout
+    }
+
+    /// The label that tells the pods of its ReplicaSets apart.
+    pub fn hash_label(&self) -> &'static str {
+        if *self == Self::Rollout { "rollouts-pod-template-hash" } else { TEMPLATE_HASH_LABEL }
     }
 
     /// Whether it has the name of a kind in the table, and is not that kind.

@@ -135,12 +135,12 @@ impl<'a> Explain<'a> {
     fn workload(&self, document: &mut Document, waiting: &Waiting) {
         for entry in &waiting.uncreated {
             document.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
-            document.paragraph(cause::uncreated(entry).story);
+            document.paragraph(entry.words().story);
         }
         // Where the other replicas run would only come between a cause and its fix.
         let shows_all = self.targeted && waiting.stuck_count() == 0;
         let pods = waiting.pods.iter().filter(|diagnosis| shows_all || diagnosis.stuck);
-        let by_cause = pods.map(|diagnosis| (cause::of(diagnosis, self.now).headline, diagnosis)).collect_vec();
+        let by_cause = pods.map(|diagnosis| (diagnosis.words(self.now).headline, diagnosis)).collect_vec();
         let counts = by_cause.iter().map(|(headline, _)| headline).counts();
         let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
         let most = if self.targeted { usize::MAX } else { MAX_CAUSES_PER_WORKLOAD };

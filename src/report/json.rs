@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::{cause, reasons, trust};
+use super::trust;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{Diagnosis, SelfCheck, Verdict};
+use crate::diagnosis::{Diagnosis, SelfCheck, Verdict, reasons};
 use crate::engine::{Outcome, Rejection, reported};
 use crate::model::{Features, Text, Time};
 use crate::views::matrix::{Matrix, NodeRow};
@@ -57,6 +57,7 @@ pub struct PodJson<Fix> {
     node: Option<Text>,
     created: Option<Time>,
     verdict: &'static str,
+    code: &'static str,
     stuck: bool,
     uncertain: Vec<String>,
     summary: String,
@@ -119,7 +120,7 @@ impl<Fix> PodJson<Fix> {
     /// With a `matrix`, it lists every node.
     pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
         let (pod, fit_result) = (&diagnosis.pod, diagnosis.fit_result.as_deref());
-        let wording = cause::of(diagnosis, now);
+        let wording = diagnosis.words(now);
         let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
             let all = fit_result.preemption.candidates();
             let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MAX_CANDIDATES });
@@ -141,6 +142,7 @@ impl<Fix> PodJson<Fix> {
             node: pod.node.clone(),
             created: pod.created,
             verdict: verdict_name(diagnosis.verdict),
+            code: diagnosis.code(),
             stuck: diagnosis.stuck,
             uncertain: diagnosis.caveats.iter().map(trust::caveat).collect(),
             summary: wording.headline,
@@ -155,8 +157,8 @@ impl<Fix> PodJson<Fix> {
                 explanation: trust::discrepancy(&diagnosis.check),
             },
             autoscaler: diagnosis.scale_up.as_ref().map(|scale_up| AutoscalerJson {
-                source: if scale_up.karpenter { "karpenter" } else { "cluster-autoscaler" },
-                node_coming: scale_up.coming,
+                source: scale_up.autoscaler.id,
+                node_coming: scale_up.is_node_coming,
                 message: scale_up.message.clone(),
             }),
             nodes: matrix.map(|matrix| matrix.rows().map(|row| NodeJson::new(row, cluster.features())).collect()),
@@ -216,6 +218,7 @@ pub struct UncreatedJson {
     name: Text,
     workload: String,
     missing: usize,
+    code: &'static str,
     cause: String,
 }
 
@@ -227,7 +230,8 @@ impl UncreatedJson {
             name: entry.controller.key.name.clone(),
             workload: entry.workload.local_name(),
             missing: entry.missing,
-            cause: cause::uncreated(entry).story,
+            code: entry.code(),
+            cause: entry.words().story,
         }
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::document::{Span, Table, Tone};
-use super::reasons::{self, brief, detail};
+use crate::diagnosis::reasons::{self, brief, detail};
 use crate::engine::{Plugin, Reason, Topic};
 use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
 use crate::views::matrix::{Column, Matrix, NodeRow};

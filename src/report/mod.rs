@@ -8,7 +8,6 @@ pub mod matrix;
 pub mod nodes;
 pub mod note;
 pub mod plans;
-pub mod reasons;
 pub mod spread;
 pub mod taints;
 pub mod trust;

@@ -27,7 +27,7 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
             pod.name(),
             words::age(pod.created, now)
         ),
-        format!("Cause: {}", cause::of(diagnosis, now).story),
+        format!("Cause: {}", diagnosis.words(now).story),
     ];
     lines.extend(diagnosis.caveats.iter().map(|caveat| format!("Uncertain: {}", trust::caveat(caveat))));
     if let Some(matrix) = matrix.filter(|_| diagnosis.root_cause().is_some_and(RootCause::is_about_nodes)) {
@@ -48,5 +48,5 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
 }
 
 pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated) -> String {
-    format!("{}\nWorkload: {}\nCause: {}\n", head(snapshot), entry.workload, cause::uncreated(entry).story)
+    format!("{}\nWorkload: {}\nCause: {}\n", head(snapshot), entry.workload, entry.words().story)
 }

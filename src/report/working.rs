@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::document::{Document, Span, Table, Tone};
 use super::matrix::distinct;
-use super::reasons::{self, detail};
 use crate::cluster::NodeInfo;
 use crate::diagnosis::LabelHints;
+use crate::diagnosis::reasons::{self, detail};
 use crate::engine::{Context, Origin, Profiles, Reason, SpreadCounts, node_checks, spread_counts};
 use crate::model::{Container, NAME_FIELD, Resource, Resources, peak, pod_level, visible};
 use crate::views::matrix::{Matrix, NodeRow};

@@ -1,15 +1,14 @@
 //! What the dashboard can ask, and what it gets back.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use super::manifests::read_manifests_into;
 use super::snapshot::Snapshot;
-use crate::diagnosis::{Diagnosis, VerdictCache};
+use crate::diagnosis::{self, Diagnosis, VerdictCache};
 use crate::engine::{Profiles, can_judge_pod};
-use crate::fixes::{self, Advice};
+use crate::fixes::Advice;
 use crate::model::{Key, Pod, Text};
 use crate::simulation::{CancelToken, Detail, Scenario, Step, StepError, can_simulate};
-use crate::source::files;
 use crate::views::capacity::{Capacity, Grouping};
 use crate::views::matrix::Matrix;
 use crate::views::overview::{self, Waiting};
@@ -145,46 +144,47 @@ impl Query {
     pub fn answer(&self, view: &View, token: &CancelToken, memory: &mut Memory) -> Option<Answer> {
         let (cluster, profiles, namespace) = (&view.snapshot.cluster, &*view.profiles, view.namespace.as_ref());
         let now = view.snapshot.now();
-        let answer =
-            match self {
-                Self::Overview { .. } => Answer::Overview {
-                    waiting: Arc::new(overview::waiting_again(cluster, profiles, namespace, now, memory.cache(view))),
-                    partial: cluster.coverage.is_loading(),
-                },
-                Self::Find(name) => match target::find(cluster, namespace, name) {
+        let answer = match self {
+            Self::Overview { .. } => Answer::Overview {
+                waiting: Arc::new(overview::waiting_again(cluster, profiles, namespace, now, memory.cache(view))),
+                partial: cluster.coverage.is_loading(),
+            },
+            Self::Find(name) => {
+                match target::find(cluster, namespace, name) {
                     // It may be yet to come.
                     Err(_) if cluster.coverage.is_loading() => return None,
                     Ok(target) if target.pods.is_empty() && cluster.coverage.is_loading() => return None,
                     found => Answer::Found(found.map(|target| {
                         target.pods.iter().min_by_key(|pod| !pod.is_waiting()).map(|pod| pod.key.clone())
                     })),
-                },
-                Self::Pod(key) => {
-                    let focus = |pod: &Arc<Pod>| Focus {
-                        diagnosis: Diagnosis::of(cluster, profiles, pod, now),
-                        matrix: can_judge_pod(cluster, pod).then(|| Matrix::of(cluster, profiles, pod)),
-                    };
-                    Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
                 }
-                Self::Fixes(key) => {
-                    let advice =
-                        cluster.pod(key).map(|pod| fixes::search(cluster, profiles, pod, token)).transpose().ok()?;
-                    Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
-                }
-                Self::Risks if !can_simulate(cluster) => return None,
-                Self::Risks => {
-                    let mut found = risks::find(cluster, profiles, token).ok()?;
-                    found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
-                    Answer::Risks(Arc::new(found))
-                }
-                Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
-                Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
-                Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
-                Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(token)),
-                Self::Decision(scenario, position) => {
-                    Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
-                }
-            };
+            }
+            Self::Pod(key) => {
+                let focus = |pod: &Arc<Pod>| Focus {
+                    diagnosis: Diagnosis::of(cluster, profiles, pod, now),
+                    matrix: can_judge_pod(cluster, pod).then(|| Matrix::of(cluster, profiles, pod)),
+                };
+                Answer::Pod(key.clone(), cluster.pod(key).map(focus).map(Arc::new))
+            }
+            Self::Fixes(key) => {
+                let advice =
+                    cluster.pod(key).map(|pod| diagnosis::advise(cluster, profiles, pod, token)).transpose().ok()?;
+                Answer::Fixes(key.clone(), Arc::new(advice.unwrap_or_default()))
+            }
+            Self::Risks if !can_simulate(cluster) => return None,
+            Self::Risks => {
+                let mut found = risks::find(cluster, profiles, token).ok()?;
+                found.risks.retain(|risk| namespace.is_none_or(|namespace| risk.threat.touches(namespace)));
+                Answer::Risks(Arc::new(found))
+            }
+            Self::Capacity(grouping) => Answer::Capacity(Arc::new(Capacity::of(cluster, grouping))),
+            Self::Taints => Answer::Taints(Arc::new(TaintMatrix::of(cluster, namespace))),
+            Self::Spread(by) => Answer::Spread(Arc::new(Spread::of(cluster, profiles, namespace, by))),
+            Self::Simulate(order) => Answer::Simulated(order.clone(), order.0.run(token)),
+            Self::Decision(scenario, position) => {
+                Answer::Decision(scenario.clone(), *position, scenario.0.detail(*position).map(Arc::new))
+            }
+        };
         token.check().ok().map(|()| answer)
     }
 }
@@ -201,10 +201,7 @@ impl SimulationRequest {
         };
         let (mut scenario, dropped) = started.map_err(|cancelled| cancelled.to_string())?;
         for mut step in self.steps.iter().cloned() {
-            if let Step::Apply(manifests) = &mut step {
-                manifests.objects =
-                    files::read_objects(Path::new(&manifests.path)).map_err(|error| error.to_string())?.into();
-            }
+            read_manifests_into(&mut step).map_err(|error| error.to_string())?;
             scenario.push(step, token).map_err(|error| error.to_string())?;
         }
         let describe = |(step, why): (Step, StepError)| format!("'{step}' no longer applies: {why}");

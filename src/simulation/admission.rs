@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::decision::{Note, Refusal};
-use super::driver::Simulation;
+use super::world::World;
 use crate::cluster::Cluster;
 use crate::model::{Object, Pod, PodResources, Quantity, Quota, Requirements, Resource, ResourceList, Text};
 
@@ -98,47 +98,58 @@ fn missing_class(pod: &Pod) -> Option<Refusal> {
     Some(Refusal::NoSuchClass { kind: "PriorityClass", name: name.clone() })
 }
 
-impl Simulation {
-    pub(super) fn charge_quota(&mut self, pod: &Pod) -> Result<(), Refusal> {
-        let over_quota = || allowance(&self.cluster, pod).filter(|(count, _)| *count == 0).map(|(_, refusal)| refusal);
-        if let Some(refusal) = missing_class(pod).or_else(|| out_of_range(&self.cluster, pod)).or_else(over_quota) {
-            return Err(refusal);
-        }
-        let all = self.cluster.objects().quotas.in_namespace(pod.namespace());
-        for key in all.filter(|quota| !is_understood(quota)).map(|quota| quota.metadata.key()).collect_vec() {
-            self.note(Note::ScopedQuotaIgnored(key));
-        }
-        self.count_towards_quotas(pod, Quantity::plus);
-        Ok(())
+/// Charges the pod to its quotas, unless it is refused.
+pub fn admit(world: &mut World, pod: &Pod) -> Result<(), Refusal> {
+    let over_quota = || allowance(world.cluster(), pod).filter(|(count, _)| *count == 0).map(|(_, refusal)| refusal);
+    if let Some(refusal) = missing_class(pod).or_else(|| out_of_range(world.cluster(), pod)).or_else(over_quota) {
+        return Err(refusal);
     }
+    let all = world.cluster().objects().quotas.in_namespace(pod.namespace());
+    for key in all.filter(|quota| !is_understood(quota)).map(|quota| quota.metadata.key()).collect_vec() {
+        world.note(Note::ScopedQuotaIgnored(key));
+    }
+    count_towards_quotas(world, pod, Quantity::plus);
+    Ok(())
+}
 
-    /// Called while the pod is still in the cluster.
-    pub(super) fn refund_quota(&mut self, pod: &Pod) {
-        if !pod.is_finished() && self.count_towards_quotas(pod, Quantity::minus) {
-            let refused = self
-                .controllers
-                .iter()
-                .filter(|(id, controller)| controller.refusal.is_some() && id.key.namespace == *pod.namespace());
-            self.unsynced.extend(refused.map(|(id, _)| id.clone()));
-        }
+/// Called while the pod is still in the cluster.
+pub fn refund_quota(world: &mut World, pod: &Pod) {
+    if !pod.is_finished() {
+        count_towards_quotas(world, pod, Quantity::minus);
     }
+}
 
-    /// Returns whether any quota covers the pod.
-    fn count_towards_quotas(&mut self, pod: &Pod, add: fn(Quantity, Quantity) -> Quantity) -> bool {
-        let cluster = &self.cluster;
-        let updated = |quota: &Arc<Quota>| {
-            let entries = quota.spec.hard.keys().filter(|entry| counted(entry).is_some());
-            let sums =
-                entries.map(|entry| (entry.clone(), add(used(cluster, quota, entry), usage(cluster, pod, entry))));
-            let mut updated = Quota::clone(quota);
-            updated.status.used = sums.collect::<ResourceList>().or(&quota.status.used);
-            Object::Quota(Arc::new(updated))
-        };
-        let all = quotas(cluster, pod).map(updated).collect_vec();
-        let any = !all.is_empty();
-        for quota in all {
-            self.put(quota);
-        }
-        any
+fn count_towards_quotas(world: &mut World, pod: &Pod, add: fn(Quantity, Quantity) -> Quantity) {
+    let cluster = world.cluster();
+    let updated = |quota: &Arc<Quota>| {
+        let entries = quota.spec.hard.keys().filter(|entry| counted(entry).is_some());
+        let sums = entries.map(|entry| (entry.clone(), add(used(cluster, quota, entry), usage(cluster, pod, entry))));
+        let mut updated = Quota::clone(quota);
+        updated.status.used = sums.collect::<ResourceList>().or(&quota.status.used);
+        Object::Quota(Arc::new(updated))
+    };
+    for quota in quotas(cluster, pod).map(updated).collect_vec() {
+        world.put(quota);
     }
+}
+
+/// Admits a pod again after a change. What label keys wrote into its selectors the last time must go first.
+pub fn readmitted(cluster: &Cluster, mut pod: Pod) -> Pod {
+    let spec = Arc::make_mut(&mut pod.spec);
+    for rule in &mut spec.topology_spread_constraints {
+        if let Some(selector) = &mut rule.label_selector {
+            selector.match_expressions.retain(|merged| !rule.match_label_keys.contains(&merged.key));
+        }
+    }
+    let affinity = Arc::make_mut(&mut spec.affinity);
+    for rules in [&mut affinity.pod_affinity, &mut affinity.pod_anti_affinity].map(Arc::make_mut) {
+        for term in rules.required.iter_mut().chain(rules.preferred.iter_mut().map(|weighted| &mut weighted.term)) {
+            let term = Arc::make_mut(term);
+            let is_merged = |key: &Text| term.match_label_keys.contains(key) || term.mismatch_label_keys.contains(key);
+            if let Some(selector) = &mut term.label_selector {
+                selector.match_expressions.retain(|rule| !is_merged(&rule.key));
+            }
+        }
+    }
+    cluster.admitted(&pod)
 }

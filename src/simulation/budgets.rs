@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::cancel::Cancelled;
-use super::decision::{Action, EvictionDenial, RemovalCause};
-use super::driver::Simulation;
+use super::decision::EvictionDenial;
 use crate::cluster::Cluster;
 use crate::model::{Key, Pdb, Phase, Pod, Text};
 
@@ -72,29 +70,4 @@ pub fn broken_by_losing(cluster: &Cluster, pod: &Pod) -> Vec<Key> {
         .filter(has_none_to_spare)
         .map(|budget| budget.metadata.key())
         .collect()
-}
-
-impl Simulation {
-    /// Keeps trying, as kubectl does: a budget allows the next eviction once the last replacement is ready.
-    pub(super) fn evict_all(&mut self, mut pods: Vec<Arc<Pod>>) -> Result<(), Cancelled> {
-        loop {
-            let (mut denied, tried) = (Vec::new(), pods.len());
-            for pod in pods {
-                match eviction_denial(&self.cluster, &pod) {
-                    _ if !self.holds(&pod) => {}
-                    None => self.disrupt(&pod, RemovalCause::Evicted),
-                    Some(obstacle) => denied.push((pod, obstacle)),
-                }
-            }
-            let decided = self.journal.decisions.len();
-            self.settle()?;
-            if denied.len() == tried && self.journal.decisions.len() == decided {
-                for (pod, obstacle) in denied {
-                    self.decide(&pod, Action::Blocked(obstacle));
-                }
-                return Ok(());
-            }
-            pods = denied.into_iter().map(|(pod, _)| pod).collect();
-        }
-    }
 }

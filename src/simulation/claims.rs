@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::driver::Simulation;
-use crate::cluster::{Change, Cluster};
+use super::world::World;
+use crate::cluster::Cluster;
 use crate::engine::Placement;
 use crate::model::{
     AllocatedDevices, Allocation, BindingMode, ClaimStatus, Consumer, CsiSource, Key, Kind, Meta, NAME_FIELD, Node,
@@ -45,170 +45,171 @@ fn reach(cluster: &Cluster, class: &Text, node: &Node) -> Option<NodeSelector> {
     (!rules.is_empty()).then(|| only(NodeTerm { match_expressions: rules, ..NodeTerm::default() }))
 }
 
-impl Simulation {
-    pub(super) fn ensure_claim(&mut self, key: &Key, spec: &PvcSpec, owner: Option<&Pod>) {
-        if self.cluster.objects().pvcs.get(key).is_none() {
-            self.submit_claim(Pvc { metadata: meta(key, owner), spec: spec.clone(), ..Pvc::default() });
-        }
+pub fn ensure(world: &mut World, key: &Key, spec: &PvcSpec, owner: Option<&Pod>) {
+    if world.cluster().objects().pvcs.get(key).is_none() {
+        submit(world, Pvc { metadata: meta(key, owner), spec: spec.clone(), ..Pvc::default() });
     }
+}
 
-    /// Stores an unbound claim, with the default class if it names none, and binds it unless it waits for a pod.
-    pub(super) fn submit_claim(&mut self, mut claim: Pvc) {
-        if claim.spec.storage_class_name.is_none() {
-            claim.spec.storage_class_name = default_class(&self.cluster).map(|class| class.metadata.name.clone());
-        }
-        claim.status.phase = "Pending".into();
-        self.put(Object::Pvc(Arc::new(claim.clone())));
-        self.queue.note_storage();
-
-        let objects = self.cluster.objects();
-        let class = claim.class().and_then(|name| objects.storage_classes.named(name));
-        let named = claim.spec.volume_name.non_empty();
-        if named.is_none() && class.is_some_and(|class| class.volume_binding_mode == BindingMode::WaitForFirstConsumer)
-        {
-            return;
-        }
-        let suits = |volume: &&Arc<PersistentVolume>| {
-            volume
-                .spec
-                .claim_ref
-                .as_ref()
-                .is_none_or(|holder| holder.key() == claim.metadata.key() && volume.status.phase != "Released")
-                && named.is_none_or(|name| *name == volume.metadata.name)
-                && volume.class() == claim.class()
-                && Some(volume.size()) >= claim.size()
-                && volume.spec.volume_mode == claim.spec.volume_mode
-                && claim.spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
-                && claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
-        };
-        let existing = objects.pvs.iter().filter(suits).min_by_key(|volume| volume.size()).cloned();
-        if existing.is_some() || (named.is_none() && class.is_some_and(|class| class.provisions())) {
-            self.bind_claim(&claim, existing.as_deref(), None);
-        }
+/// Stores an unbound claim, with the default class if it names none, and binds it unless it waits for a pod.
+pub fn submit(world: &mut World, mut claim: Pvc) {
+    if claim.spec.storage_class_name.is_none() {
+        claim.spec.storage_class_name = default_class(world.cluster()).map(|class| class.metadata.name.clone());
     }
+    claim.status.phase = "Pending".into();
+    world.put(Object::Pvc(Arc::new(claim.clone())));
 
-    fn bind_claim(&mut self, claim: &Pvc, existing: Option<&PersistentVolume>, node: Option<&Node>) {
-        let mut volume = existing.cloned().unwrap_or_else(|| self.provision(claim, node));
-        let Meta { name, namespace, uid, .. } = claim.metadata.clone();
-        volume.spec.claim_ref = Some(Reference {
-            api_version: Kind::Pvc.api().version().into(),
-            kind: Kind::Pvc.api().kind.into(),
-            namespace,
-            name,
-            uid,
-        });
-        volume.status.phase = "Bound".into();
-        let mut claim = claim.clone();
-        claim.spec.volume_name = volume.metadata.name.clone();
-        claim.metadata.annotations.get_or_insert_default().bind_completed = Some("yes".into());
-        claim.status.phase = "Bound".into();
-        self.put(Object::Pv(Arc::new(volume)));
-        self.put(Object::Pvc(Arc::new(claim)));
+    let objects = world.cluster().objects();
+    let class = claim.class().and_then(|name| objects.storage_classes.named(name));
+    let named = claim.spec.volume_name.non_empty();
+    if named.is_none() && class.is_some_and(|class| class.volume_binding_mode == BindingMode::WaitForFirstConsumer) {
+        return;
     }
-
-    fn provision(&mut self, claim: &Pvc, node: Option<&Node>) -> PersistentVolume {
-        let mut volume = PersistentVolume::default();
-        volume.metadata.name = format!("{}-new{}", claim.metadata.name, self.next_serial()).into();
-        let class = claim.class().cloned().unwrap_or_default();
-        let driver = self.cluster.objects().storage_classes.named(&class).map(|class| class.provisioner.clone());
-        let spec = &mut volume.spec;
-        spec.csi = driver.map(|driver| CsiSource { driver, volume_handle: volume.metadata.name.clone() });
-        spec.node_affinity.required = node.and_then(|node| reach(&self.cluster, &class, node));
-        (spec.capacity, spec.access_modes) = (claim.spec.resources.requests.clone(), claim.spec.access_modes.clone());
-        (spec.storage_class_name, spec.volume_mode) = (class, claim.spec.volume_mode);
-        spec.persistent_volume_reclaim_policy = "Delete".into();
+    let suits = |volume: &&Arc<PersistentVolume>| {
         volume
-    }
-
-    pub(super) fn drop_claim(&mut self, claim: &Pvc) {
-        self.change(Change::Delete(Kind::Pvc, claim.metadata.key()));
-        let Some(volume) = self.cluster.objects().pvs.named(&claim.spec.volume_name) else { return };
-        if volume.spec.persistent_volume_reclaim_policy == "Delete" {
-            self.change(Change::Delete(Kind::Pv, volume.metadata.key()));
-        } else {
-            let mut volume = PersistentVolume::clone(volume);
-            volume.status.phase = "Released".into();
-            self.put(Object::Pv(Arc::new(volume)));
-        }
-    }
-
-    /// Ephemeral volumes and device claims from templates live and die with their pod.
-    pub(super) fn make_own_claims(&mut self, pod: &mut Pod) {
-        let spec = pod.spec.clone();
-        for volume in &spec.volumes {
-            if let Some((source, key)) = volume.ephemeral.as_ref().zip(pod.claim_of(volume)) {
-                self.ensure_claim(&key, &source.volume_claim_template.spec, Some(pod));
-            }
-        }
-        for entry in &spec.resource_claims {
-            let template = self
-                .cluster
-                .objects()
-                .resource_claim_templates
-                .get(&pod.key.sibling(&entry.resource_claim_template_name));
-            let Some(template) = template else { continue };
-            let key = pod.key.sibling(&format!("{}-{}", pod.name(), entry.name).into());
-            let claim = ResourceClaim {
-                metadata: meta(&key, Some(pod)),
-                spec: template.spec.spec.clone(),
-                ..ResourceClaim::default()
-            };
-            self.put(Object::ResourceClaim(Arc::new(claim)));
-            pod.status
-                .get_or_insert_default()
-                .claims
-                .push(ClaimStatus { name: entry.name.clone(), resource_claim_name: key.name });
-        }
-    }
-
-    pub(super) fn release_claims(&mut self, pod: &Pod) {
-        for key in pod
             .spec
-            .volumes
-            .iter()
-            .filter(|volume| volume.ephemeral.is_some())
-            .filter_map(|volume| pod.claim_of(volume))
-        {
-            if let Some(claim) = self.cluster.objects().pvcs.get(&key).cloned() {
-                self.drop_claim(&claim);
-            }
-        }
-        for status in &pod.status().claims {
-            self.change(Change::Delete(Kind::ResourceClaim, pod.key.sibling(&status.resource_claim_name)));
-        }
-        for entry in &pod.spec.resource_claims {
-            let Some(claim) = self.cluster.objects().resource_claims.get(&pod.key.sibling(&entry.resource_claim_name))
-            else {
-                continue;
-            };
-            let mut claim = ResourceClaim::clone(claim);
-            let users = claim.status.reserved_for.len();
-            claim.status.reserved_for.retain(|user| user.name != *pod.name());
-            claim.status.allocation.take_if(|_| users > 0 && claim.status.reserved_for.is_empty());
-            self.put(Object::ResourceClaim(Arc::new(claim)));
+            .claim_ref
+            .as_ref()
+            .is_none_or(|holder| holder.key() == claim.metadata.key() && volume.status.phase != "Released")
+            && named.is_none_or(|name| *name == volume.metadata.name)
+            && volume.class() == claim.class()
+            && Some(volume.size()) >= claim.size()
+            && volume.spec.volume_mode == claim.spec.volume_mode
+            && claim.spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
+            && claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
+    };
+    let existing = objects.pvs.iter().filter(suits).min_by_key(|volume| volume.size()).cloned();
+    if existing.is_some() || (named.is_none() && class.is_some_and(|class| class.provisions())) {
+        bind(world, &claim, existing.as_deref(), None);
+    }
+}
+
+pub fn resubmit(world: &mut World, concerned: impl Fn(&Pvc) -> bool) {
+    let claims = world.cluster().objects().pvcs.iter().filter(|claim| !claim.is_bound() && concerned(claim));
+    for claim in claims.cloned().collect_vec() {
+        submit(world, Pvc::clone(&claim));
+    }
+}
+
+fn bind(world: &mut World, claim: &Pvc, existing: Option<&PersistentVolume>, node: Option<&Node>) {
+    let mut volume = existing.cloned().unwrap_or_else(|| provision(world, claim, node));
+    let Meta { name, namespace, uid, .. } = claim.metadata.clone();
+    volume.spec.claim_ref = Some(Reference {
+        api_version: Kind::Pvc.api().version().into(),
+        kind: Kind::Pvc.api().kind.into(),
+        namespace,
+        name,
+        uid,
+    });
+    volume.status.phase = "Bound".into();
+    let mut claim = claim.clone();
+    claim.spec.volume_name = volume.metadata.name.clone();
+    claim.metadata.annotations.get_or_insert_default().bind_completed = Some("yes".into());
+    claim.status.phase = "Bound".into();
+    world.put(Object::Pv(Arc::new(volume)));
+    world.put(Object::Pvc(Arc::new(claim)));
+}
+
+fn provision(world: &mut World, claim: &Pvc, node: Option<&Node>) -> PersistentVolume {
+    let mut volume = PersistentVolume::default();
+    volume.metadata.name = format!("{}-new{}", claim.metadata.name, world.next_serial()).into();
+    let class = claim.class().cloned().unwrap_or_default();
+    let driver = world.cluster().objects().storage_classes.named(&class).map(|class| class.provisioner.clone());
+    let spec = &mut volume.spec;
+    spec.csi = driver.map(|driver| CsiSource { driver, volume_handle: volume.metadata.name.clone() });
+    spec.node_affinity.required = node.and_then(|node| reach(world.cluster(), &class, node));
+    spec.capacity = claim.spec.resources.requests.clone();
+    spec.access_modes.clone_from(&claim.spec.access_modes);
+    spec.storage_class_name = class;
+    spec.volume_mode = claim.spec.volume_mode;
+    spec.persistent_volume_reclaim_policy = "Delete".into();
+    volume
+}
+
+pub fn delete(world: &mut World, claim: &Pvc) {
+    world.delete(Kind::Pvc, claim.metadata.key());
+    let Some(volume) = world.cluster().objects().pvs.named(&claim.spec.volume_name) else { return };
+    if volume.spec.persistent_volume_reclaim_policy == "Delete" {
+        world.delete(Kind::Pv, volume.metadata.key());
+    } else {
+        let mut volume = PersistentVolume::clone(volume);
+        volume.status.phase = "Released".into();
+        world.put(Object::Pv(Arc::new(volume)));
+    }
+}
+
+/// Ephemeral volumes and device claims from templates live and die with their pod.
+pub fn make_own(world: &mut World, pod: &mut Pod) {
+    let spec = pod.spec.clone();
+    for volume in &spec.volumes {
+        if let Some((source, key)) = volume.ephemeral.as_ref().zip(pod.claim_of(volume)) {
+            ensure(world, &key, &source.volume_claim_template.spec, Some(pod));
         }
     }
+    for entry in &spec.resource_claims {
+        let template = world
+            .cluster()
+            .objects()
+            .resource_claim_templates
+            .get(&pod.key.sibling(&entry.resource_claim_template_name));
+        let Some(template) = template else { continue };
+        let key = pod.key.sibling(&format!("{}-{}", pod.name(), entry.name).into());
+        let claim = ResourceClaim {
+            metadata: meta(&key, Some(pod)),
+            spec: template.spec.spec.clone(),
+            ..ResourceClaim::default()
+        };
+        world.put(Object::ResourceClaim(Arc::new(claim)));
+        pod.status
+            .get_or_insert_default()
+            .claims
+            .push(ClaimStatus { name: entry.name.clone(), resource_claim_name: key.name });
+    }
+}
 
-    pub(super) fn reserve(&mut self, pod: &Pod, node: &Text, placement: Placement) {
-        let Some(node) = self.cluster.node(node).map(|info| info.node.clone()) else { return };
-        for (claim, existing) in placement.volumes {
-            self.bind_claim(&claim, existing.as_deref(), Some(&node));
+pub fn release(world: &mut World, pod: &Pod) {
+    for key in
+        pod.spec.volumes.iter().filter(|volume| volume.ephemeral.is_some()).filter_map(|volume| pod.claim_of(volume))
+    {
+        if let Some(claim) = world.cluster().objects().pvcs.get(&key).cloned() {
+            delete(world, &claim);
         }
-        for (claim, results) in placement.devices {
-            let mut claim = ResourceClaim::clone(&claim);
-            // A claim that stands in for an extended resource has no object yet.
-            if claim.metadata.namespace.is_empty() {
-                claim.metadata =
-                    meta(&pod.key.sibling(&format!("{}-new{}", pod.name(), self.next_serial()).into()), Some(pod));
-            }
-            let here = NodeTerm {
-                match_fields: vec![Requirement::equals(&NAME_FIELD.into(), node.name())],
-                ..NodeTerm::default()
-            };
-            claim.status.allocation =
-                Some(Allocation { devices: AllocatedDevices { results }, node_selector: Some(only(here)) });
-            claim.status.reserved_for.push(Consumer { name: pod.name().clone(), uid: pod.uid });
-            self.put(Object::ResourceClaim(Arc::new(claim)));
+    }
+    for status in &pod.status().claims {
+        world.delete(Kind::ResourceClaim, pod.key.sibling(&status.resource_claim_name));
+    }
+    for entry in &pod.spec.resource_claims {
+        let Some(claim) = world.cluster().objects().resource_claims.get(&pod.key.sibling(&entry.resource_claim_name))
+        else {
+            continue;
+        };
+        let mut claim = ResourceClaim::clone(claim);
+        let users = claim.status.reserved_for.len();
+        claim.status.reserved_for.retain(|user| user.name != *pod.name());
+        claim.status.allocation.take_if(|_| users > 0 && claim.status.reserved_for.is_empty());
+        world.put(Object::ResourceClaim(Arc::new(claim)));
+    }
+}
+
+pub fn reserve(world: &mut World, pod: &Pod, node: &Text, placement: Placement) {
+    let Some(node) = world.cluster().node(node).map(|info| info.node.clone()) else { return };
+    for (claim, existing) in placement.volumes {
+        bind(world, &claim, existing.as_deref(), Some(&node));
+    }
+    for (claim, results) in placement.devices {
+        let mut claim = ResourceClaim::clone(&claim);
+        // A claim that stands in for an extended resource has no object yet.
+        if claim.metadata.namespace.is_empty() {
+            claim.metadata =
+                meta(&pod.key.sibling(&format!("{}-new{}", pod.name(), world.next_serial()).into()), Some(pod));
         }
+        let here = NodeTerm {
+            match_fields: vec![Requirement::equals(&NAME_FIELD.into(), node.name())],
+            ..NodeTerm::default()
+        };
+        claim.status.allocation =
+            Some(Allocation { devices: AllocatedDevices { results }, node_selector: Some(only(here)) });
+        claim.status.reserved_for.push(Consumer { name: pod.name().clone(), uid: pod.uid });
+        world.put(Object::ResourceClaim(Arc::new(claim)));
     }
 }

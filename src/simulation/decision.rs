@@ -102,6 +102,14 @@ pub enum Note {
     NoRollout(WorkloadId),
     /// A Job's template is fixed, so the Job was made anew.
     Recreated(WorkloadId),
+    /// One run of the CronJob was started.
+    OneRun(WorkloadId),
+    /// The CronJob starts no run.
+    Suspended(WorkloadId),
+    /// Its controller rolls out in steps, and each was taken as promoted at once.
+    Promoted(WorkloadId),
+    /// An object in a manifest that has a pod template, and is of a kind that isn't in the table of workloads.
+    PassedOver(Text),
     StatefulPodsForced,
     /// These tolerate the outage for ever, so they stay on their dead node.
     Stranded(usize),

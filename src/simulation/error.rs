@@ -1,7 +1,7 @@
 //! Why a step can't be read or taken.
 
 use super::cancel::Cancelled;
-use super::names::nearest;
+use super::nearest::nearest;
 use crate::model::{Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

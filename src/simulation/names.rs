@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::error::StepError;
+use super::nearest::nearest;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
 
@@ -18,20 +19,6 @@ pub struct Name {
     namespace: Option<Text>,
     kind: Option<Text>,
     name: Text,
-}
-
-/// The known word that `word` is most likely a slip for.
-pub fn nearest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) -> Option<S> {
-    let word = word.to_lowercase();
-    let most = (word.len() / 3).clamp(1, 4);
-    let distance = |other: &str| {
-        let typo =
-            (other.len().abs_diff(word.len()) <= most).then(|| strsim::osa_distance(&word, &other.to_lowercase()));
-        let cut_short = || (word.len() > 2 && other.starts_with(&word)).then_some(most + 1);
-        typo.filter(|distance| *distance <= most).or_else(cut_short)
-    };
-    let scored = known.into_iter().filter_map(|other| Some((distance(other.as_ref())?, other)));
-    scored.min_by_key(|(distance, _)| *distance).map(|(_, other)| other)
 }
 
 impl Name {
@@ -59,8 +46,9 @@ impl Name {
         Ok(Self { namespace: namespace.map(Text::new), kind: kind.map(Text::new), name: name.into() })
     }
 
-    pub(super) fn default_to(&mut self, namespace: &Text) {
-        self.namespace.get_or_insert_with(|| namespace.clone());
+    /// In this namespace, unless it names another.
+    pub(super) fn or_in(self, namespace: Option<&Text>) -> Self {
+        Self { namespace: self.namespace.or(namespace.cloned()), ..self }
     }
 
     pub(super) fn is_claim(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The pods that wait for the scheduler, and those that it has parked until something changes in their favour.
+//! The pods that wait for the scheduler, and the unschedulable ones that wait until something changes in their favour.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -15,18 +15,18 @@ const MAX_EVENTS_WEIGHED: usize = 500;
 /// Higher priority first, then in order of arrival.
 type Rank = (Reverse<i32>, usize);
 
-/// Pods of one shape get the same verdict, so that one failure speaks for all.
+/// Pods with one key get the same verdict, so that one failure speaks for all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct QueueKey {
     namespace: Text,
     labels: Labels,
-    /// The address of the spec that replicas share. The parked pods keep it alive.
+    /// The address of the spec that replicas share. The queued pods keep it alive.
     spec: usize,
     /// Only set for a pod that has something of its own.
     name: Option<Text>,
 }
 
-/// A change after which a parked pod may fit.
+/// A change after which an unschedulable pod may fit.
 #[derive(Clone, Debug)]
 enum ClusterEvent {
     Departure(Arc<Pod>),
@@ -37,11 +37,11 @@ enum ClusterEvent {
 #[derive(Clone, Debug)]
 struct UnschedulablePods {
     pods: Vec<(Rank, Arc<Pod>)>,
-    /// How many reliefs and arrivals its last attempt had seen.
+    /// How many events and arrivals its last attempt had seen.
     seen: (usize, usize),
 }
 
-/// Where a parked pod is worth trying again.
+/// Where an unschedulable pod is worth trying again.
 pub enum RetryScope {
     Anywhere,
     On(Vec<Text>),
@@ -89,7 +89,7 @@ impl Queue {
         self.active.insert((Reverse(pod.priority()), self.entered), pod);
     }
 
-    /// The first pod, and if `together`, those of its shape that follow it directly.
+    /// The first pod, and if `together`, those like it that follow it directly.
     pub fn pop(&mut self, together: bool) -> Option<Turn> {
         let first = self.active.pop_first()?;
         let key = together.then(|| QueueKey::of(&first.1));
@@ -141,7 +141,7 @@ impl Queue {
         }
     }
 
-    /// Moves back to the queue each parked shape for which the news is good and `fits_now` holds. Returns how many pods.
+    /// Moves back to the queue each group of like pods for which the news is good and `fits_now` holds. Returns how many pods.
     pub fn wake(&mut self, exists: impl Fn(&Arc<Pod>) -> bool, fits_now: impl Fn(&Pod, RetryScope) -> bool) -> usize {
         let (events, arrivals) = (std::mem::take(&mut self.events), std::mem::take(&mut self.arrivals));
         let before = self.active.len();

@@ -7,7 +7,7 @@ use super::decision::{Decision, Detail};
 use super::driver::Simulation;
 use super::error::StepError;
 use super::journal::Journal;
-use super::step::Step;
+use super::steps::Step;
 use super::summary::Summary;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
@@ -45,7 +45,7 @@ impl Scenario {
     pub fn push(&mut self, step: Step, token: &CancelToken) -> Result<(), StepError> {
         let mut simulation = self.last().simulation.clone();
         simulation.report_to(token);
-        let journal = simulation.take(&step)?;
+        let journal = step.take(&mut simulation)?;
         let journals = self.states().map(|state| &state.journal).chain([&journal]).collect::<Vec<_>>();
         let summary = Summary::new(&self.start.simulation, &simulation, &journals);
         let cluster = Arc::new(simulation.cluster().clone());

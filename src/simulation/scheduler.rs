@@ -1,16 +1,18 @@
-//! The scheduler's loop: take a pod, filter, score, bind; or preempt; or park it.
+//! The scheduler's loop: take a pod, filter, score, bind; or preempt; or set it aside as unschedulable.
 
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::cancel::Cancelled;
+use super::controllers::ControllerManager;
 use super::decision::{Action, Note, RemovalCause};
-use super::driver::{Simulation, Ties};
 use super::queue::{RetryScope, Turn};
-use crate::cluster::{Change, Cluster};
-use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle, ScoringStrategy};
-use crate::model::{Kind, Object, Phase, Pod, Text};
+use super::world::{Ties, World};
+use super::{claims, pods};
+use crate::cluster::Cluster;
+use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle};
+use crate::model::{Key, Pod};
 
 /// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
 const SMALL_CLUSTER: usize = 100;
@@ -42,70 +44,90 @@ fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &Retry
     placer.best_fit(&nodes) != FitKind::Stuck
 }
 
-impl Simulation {
-    /// Queues the pods that already wait. Those that don't fit are parked without a word, as that is no news.
-    pub fn admit_waiting<'p>(&mut self, pods: impl Iterator<Item = &'p Arc<Pod>>) -> Result<(), Cancelled> {
+#[derive(Clone, Debug)]
+pub struct Scheduler {
+    pub profiles: Arc<Profiles>,
+    /// The pods that it has placed in this scenario.
+    pub placed: imbl::Vector<Key>,
+    /// Trades the fineness of scoring for speed on large clusters, however short the queue.
+    pub hurried: bool,
+    /// Where the next scan of the nodes starts.
+    cursor: usize,
+}
+
+/// The nodes for some like pods, one for each.
+struct Choice {
+    nodes: Vec<usize>,
+    /// Where the scan stopped.
+    cursor: usize,
+    /// Whether it ever stopped early.
+    is_sampled: bool,
+}
+
+impl Scheduler {
+    pub fn new(profiles: &Profiles) -> Self {
+        Self { profiles: Arc::new(profiles.clone()), placed: imbl::Vector::new(), hurried: false, cursor: 0 }
+    }
+
+    /// Queues the pods that already wait. Those that don't fit are set aside without a word, as that is no news.
+    pub fn admit_waiting<'p>(
+        &self,
+        world: &mut World,
+        pods: impl Iterator<Item = &'p Arc<Pod>>,
+    ) -> Result<(), Cancelled> {
         let is_up_to_us = |pod: &&Arc<Pod>| {
             pod.node.is_none() && pod.spec.scheduling_gates.is_empty() && self.profiles.serving(pod).is_some()
         };
         for pod in pods.filter(is_up_to_us).sorted_by_key(|pod| pod.created).cloned().collect_vec() {
-            self.queue.push(pod);
+            world.queue.push(pod);
         }
         let mut hopeful = Vec::new();
-        while let Some(turn) = self.queue.pop(true) {
-            self.token.check()?;
+        while let Some(turn) = world.queue.pop(true) {
+            world.token.check()?;
             let pod = &turn[0].1;
-            if !self.queue.is_unschedulable(pod)
-                && has_a_chance(&self.cluster, &self.profiles, pod, &RetryScope::Anywhere)
+            if !world.queue.is_unschedulable(pod)
+                && has_a_chance(world.cluster(), &self.profiles, pod, &RetryScope::Anywhere)
             {
                 hopeful.extend(turn);
             } else {
-                self.queue.mark_unschedulable(turn);
+                world.queue.mark_unschedulable(turn);
             }
         }
-        self.queue.put_back(hopeful);
+        world.queue.put_back(hopeful);
         Ok(())
     }
 
-    /// Whether a waiting pod was found not to fit.
-    pub fn is_stuck(&self, pod: &Pod) -> bool {
-        self.queue.is_unschedulable(pod)
+    pub fn retry_unschedulable(&self, world: &mut World) -> Result<(), Cancelled> {
+        world.retry_unschedulable(|cluster, pod, scope| has_a_chance(cluster, &self.profiles, pod, scope));
+        world.token.check()
     }
 
-    pub(super) fn wake_unschedulable(&mut self) -> Result<(), Cancelled> {
-        let Self { cluster, profiles, token, queue, .. } = self;
-        let exists = |pod: &Arc<Pod>| cluster.pod(&pod.key).is_some_and(|known| Arc::ptr_eq(known, pod));
-        let woken =
-            queue.wake(exists, |pod, scope| token.check().is_ok() && has_a_chance(cluster, profiles, pod, &scope));
-        token.expect(woken);
-        token.check()
-    }
-
-    pub(super) fn run_queue(&mut self) -> Result<(), Cancelled> {
-        let is_large = self.cluster.nodes().len() > SMALL_CLUSTER;
-        let hurried = is_large && (self.hurried || self.queue.len() > SHORT_QUEUE);
-        while let Some(mut turn) = self.queue.pop(hurried) {
-            self.token.check()?;
+    /// Works through the queue until it is empty.
+    pub fn run(&mut self, world: &mut World, controllers: &mut ControllerManager) -> Result<(), Cancelled> {
+        let is_large = world.cluster().nodes().len() > SMALL_CLUSTER;
+        let hurried = is_large && (self.hurried || world.queue.len() > SHORT_QUEUE);
+        while let Some(mut turn) = world.queue.pop(hurried) {
+            world.token.check()?;
             let taken = turn.len();
-            turn.retain(|(_, pod)| self.holds(pod));
-            self.token.advance(taken - turn.len());
+            turn.retain(|(_, pod)| world.holds(pod));
+            world.token.advance(taken - turn.len());
             match turn.first() {
                 None => {}
-                Some((_, pod)) if self.queue.is_unschedulable(pod) => self.give_up(turn),
-                Some(_) => self.schedule(turn, hurried),
+                Some((_, pod)) if world.queue.is_unschedulable(pod) => give_up(world, turn),
+                Some(_) => self.schedule(world, controllers, turn, hurried),
             }
         }
         Ok(())
     }
 
-    fn schedule(&mut self, mut turn: Turn, hurried: bool) {
+    fn schedule(&mut self, world: &mut World, controllers: &mut ControllerManager, mut turn: Turn, hurried: bool) {
         let pod = turn[0].1.clone();
-        self.see_off_victims(&pod);
-        // Volumes and devices are taken for good by each placement, which a series doesn't follow.
+        see_off_victims(world, &pod);
+        // Volumes and devices are taken for good by each placement, which a batch doesn't follow.
         let wanted = if has_claims(&pod) { 1 } else { turn.len() };
-        let mut placer = BatchPlacer::new(SchedulingCycle::new(&self.cluster, &self.profiles, &pod));
-        let (chosen, cursor, sampled) = self.choose(&mut placer, wanted, hurried);
-        let nodes = self.cluster.nodes();
+        let mut placer = BatchPlacer::new(SchedulingCycle::new(world.cluster(), &self.profiles, &pod));
+        let Choice { nodes: chosen, cursor, is_sampled } = self.choose(world, &mut placer, wanted, hurried);
+        let nodes = world.cluster().nodes();
         let placement = chosen.first().map(|index| placer.cycle().placement(&nodes[*index]));
         let most = if hurried { HURRIED_CANDIDATES } else { (nodes.len() / 10).max(SMALL_CLUSTER) };
         let candidate = if chosen.is_empty() { placer.cycle().preempt_among(placer.scan(cursor), most) } else { None };
@@ -113,44 +135,48 @@ impl Simulation {
         drop(placer);
 
         self.cursor = cursor;
-        if sampled {
-            self.note(Note::Sampled);
+        if is_sampled {
+            world.note(Note::Sampled);
         }
         match (placement, candidate) {
             (Some(placement), _) => {
                 let mut placement = Some(placement);
                 for ((_, pod), node) in turn.drain(..names.len()).zip(&names) {
-                    self.decide(&pod, Action::Placed(node.clone()));
-                    placement.take().into_iter().for_each(|placement| self.reserve(&pod, node, placement));
-                    self.bind(&pod, node);
+                    world.decide(&pod, Action::Placed(node.clone()));
+                    if let Some(placement) = placement.take() {
+                        claims::reserve(world, &pod, node, placement);
+                    }
+                    pods::bind(world, &pod, node);
                     self.placed.push_back(pod.key.clone());
                 }
-                self.token.advance(names.len());
-                self.queue.put_back(turn);
+                world.token.advance(names.len());
+                world.queue.put_back(turn);
             }
             (None, Some(candidate)) => {
-                self.preempt(&pod, candidate);
-                self.queue.put_back(turn);
+                preempt(world, controllers, &pod, candidate);
+                world.queue.put_back(turn);
             }
-            (None, None) => self.give_up(turn),
+            (None, None) => give_up(world, turn),
         }
     }
 
-    /// A node for each of up to `wanted` like pods, where the scan stopped, and whether it ever stopped early.
-    fn choose(&self, placer: &mut BatchPlacer<'_>, wanted: usize, hurried: bool) -> (Vec<usize>, usize, bool) {
+    /// A node for each of up to `wanted` like pods.
+    fn choose(&self, world: &World, placer: &mut BatchPlacer<'_>, wanted: usize, hurried: bool) -> Choice {
         let nominated = placer.cycle().context().pod.status().nominated_node.as_ref();
         if let Some(index) =
-            nominated.and_then(|name| self.cluster.node_index(name)).filter(|index| placer.fits(*index))
+            nominated.and_then(|name| world.cluster().node_index(name)).filter(|index| placer.fits(*index))
         {
-            return (vec![index], self.cursor, false);
+            return Choice { nodes: vec![index], cursor: self.cursor, is_sampled: false };
         }
-        let nodes = self.cluster.nodes().len();
+        let nodes = world.cluster().nodes().len();
         let size = if hurried {
             wanted.saturating_mul(NODES_PER_POD).clamp(SMALLEST_SAMPLE, SMALL_CLUSTER)
         } else {
             sample_size(nodes)
         };
-        let (mut chosen, mut cursor, mut sampled) = (Vec::new(), self.cursor, false);
+        let mut chosen = Vec::new();
+        let mut cursor = self.cursor;
+        let mut is_sampled = false;
         while chosen.len() < wanted {
             let mut feasible = placer
                 .scan(cursor)
@@ -159,9 +185,9 @@ impl Simulation {
                 .take(size)
                 .collect_vec();
             let is_sample = feasible.len() == size && nodes > size;
-            sampled |= is_sample;
+            is_sampled |= is_sample;
             feasible.sort_unstable();
-            if self.ties == Ties::LastByName {
+            if world.ties == Ties::LastByName {
                 feasible.reverse();
             }
             match feasible.len() {
@@ -179,78 +205,38 @@ impl Simulation {
                 }
             }
         }
-        (chosen, cursor, sampled)
+        Choice { nodes: chosen, cursor, is_sampled }
     }
+}
 
-    /// A nominated pod only waits for those that it has already preempted to finish terminating.
-    fn see_off_victims(&mut self, pod: &Pod) {
-        let node = pod.status().nominated_node.as_ref().and_then(|name| self.cluster.node(name));
-        let pod_infos = node.into_iter().flat_map(|node| node.pod_infos()).map(|pod_info| &pod_info.pod);
-        for victim in
-            pod_infos.filter(|other| other.is_terminating() && other.priority() < pod.priority()).cloned().collect_vec()
-        {
-            self.discard(&victim, RemovalCause::PreemptedBy(pod.key.clone()));
-        }
+/// A nominated pod only waits for those that it has already preempted to finish terminating.
+fn see_off_victims(world: &mut World, pod: &Pod) {
+    let node = pod.status().nominated_node.as_ref().and_then(|name| world.cluster().node(name));
+    let pod_infos = node.into_iter().flat_map(|node| node.pod_infos()).map(|pod_info| &pod_info.pod);
+    for victim in
+        pod_infos.filter(|other| other.is_terminating() && other.priority() < pod.priority()).cloned().collect_vec()
+    {
+        pods::discard(world, &victim, RemovalCause::PreemptedBy(pod.key.clone()));
     }
+}
 
-    /// The pod keeps its place at the head of the queue, so the room is its own.
-    fn preempt(&mut self, pod: &Arc<Pod>, PreemptionCandidate { node, victims, .. }: PreemptionCandidate) {
-        self.decide(pod, Action::Preempts { node, victims: victims.clone() });
-        for victim in &victims {
-            self.disrupt(victim, RemovalCause::PreemptedBy(pod.key.clone()));
-        }
+/// The pod keeps its place at the head of the queue, so the room is its own.
+fn preempt(
+    world: &mut World,
+    controllers: &mut ControllerManager,
+    pod: &Arc<Pod>,
+    PreemptionCandidate { node, victims, .. }: PreemptionCandidate,
+) {
+    world.decide(pod, Action::Preempts { node, victims: victims.clone() });
+    for victim in &victims {
+        controllers.disrupt(world, victim, RemovalCause::PreemptedBy(pod.key.clone()));
     }
+}
 
-    fn give_up(&mut self, turn: Turn) {
-        for (_, pod) in &turn {
-            self.decide(pod, Action::Stuck);
-        }
-        self.token.advance(turn.len());
-        self.queue.mark_unschedulable(turn);
+fn give_up(world: &mut World, turn: Turn) {
+    for (_, pod) in &turn {
+        world.decide(pod, Action::Stuck);
     }
-
-    pub(super) fn bind(&mut self, pod: &Arc<Pod>, node: &Text) {
-        if pod.status().nominated_node.is_some() {
-            self.queue.note_departure(pod);
-        }
-        let running = Arc::new(Pod { node: Some(node.clone()), phase: Phase::Running, ready: true, ..pod.unplaced() });
-        self.put(Object::Pod(running.clone()));
-        self.queue.note_arrival(&running);
-        // These controllers wait for a pod to be ready before they go on.
-        let id = self.cluster.workload_of(pod);
-        if id.kind.rolls() {
-            self.unsynced.insert(id);
-        }
-    }
-
-    pub(super) fn set_scoring(&mut self, strategy: &ScoringStrategy) {
-        let profiles = Arc::make_mut(&mut self.profiles);
-        for profile in profiles.configured.iter_mut().chain([&mut profiles.fallback]) {
-            profile.args.strategy = strategy.clone();
-        }
-        let placed = std::mem::take(&mut self.placed);
-        let pods = placed.iter().unique().filter_map(|key| self.cluster.pod(key));
-        let pods = pods.filter(|pod| pod.node.is_some() && !pod.is_tied_to_node()).cloned().collect_vec();
-        if pods.is_empty() {
-            self.note(Note::NothingToPlaceAgain);
-        }
-        for pod in pods {
-            self.requeue(&pod, pod.unplaced());
-        }
-    }
-
-    /// Takes a pod off its node and queues `again` under the same name, without troubling its controller.
-    pub(super) fn requeue(&mut self, pod: &Arc<Pod>, again: Pod) {
-        if pod.node.is_some() {
-            self.decide(pod, Action::Removed { cause: RemovalCause::Rescheduled, lost: false });
-        }
-        // A spec of its own makes it a new shape, so that it gets an attempt of its own to look at.
-        let spec =
-            if self.queue.is_unschedulable(&again) { Arc::new((*again.spec).clone()) } else { again.spec.clone() };
-        self.change(Change::Delete(Kind::Pod, pod.key.clone()));
-        let again = Arc::new(Pod { spec, ..again });
-        self.put(Object::Pod(again.clone()));
-        self.queue.note_departure(pod);
-        self.enqueue(again);
-    }
+    world.token.advance(turn.len());
+    world.queue.mark_unschedulable(turn);
 }

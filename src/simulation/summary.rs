@@ -9,7 +9,6 @@ use super::decision::{Action, EvictionDenial, Note, Refusal};
 use super::driver::Simulation;
 use super::journal::Journal;
 use crate::cluster::Cluster;
-use crate::diagnosis::uncreated;
 use crate::engine::spread_counts;
 use crate::model::{Key, Pod, Resources, Taint, Text, WorkloadId};
 
@@ -94,7 +93,7 @@ impl Summary {
         let (before, after) = (start.cluster(), end.cluster());
         let mut summary = Self {
             refused: end.refusals().collect(),
-            stalled: end.stalled_rollouts().collect(),
+            stalled: end.controllers.stalled_rollouts(after).collect(),
             broken_budgets: journals.iter().flat_map(|journal| &journal.broken_budgets).unique().cloned().collect(),
             ..Self::default()
         };
@@ -139,7 +138,7 @@ impl Summary {
         let was_stalled = |id: &&WorkloadId| {
             before.pods_of(id).any(|pod| pod.is_waiting()) && !before.pods_of(id).map(|pod| &pod.owner).all_equal()
         };
-        let short = if self.refused.is_empty() { Vec::new() } else { uncreated::find(before) };
+        let short = if self.refused.is_empty() { Vec::new() } else { before.missing_pods() };
         let was_refused = |id: &&WorkloadId| short.iter().any(|entry| entry.workload == **id);
         let stalled = self.stalled.iter().map(|(id, ..)| id).filter(was_stalled);
         stalled.chain(self.refused.iter().map(|(id, ..)| id).filter(was_refused)).cloned().collect()

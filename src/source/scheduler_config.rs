@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::wire::json::drop_nulls;
+use super::wire::lenient;
 use crate::engine::{Plugin, Point, Profile, Profiles, ScoringStrategy, UtilizationShape};
 use crate::model::{DEFAULT_SCHEDULER, NodeAffinity, Resource, SpreadConstraint, Text, api_structs};
 
@@ -109,7 +110,7 @@ fn decode<T: DeserializeOwned + Default>(value: Value) -> Result<T, Error> {
     if value.is_null() {
         Ok(T::default())
     } else {
-        serde_path_to_error::deserialize(value).map_err(|error| Error(error.to_string()))
+        lenient::read(value, |lenient| T::deserialize(lenient)).map_err(Error)
     }
 }
 

@@ -339,13 +339,10 @@ impl App {
     }
 
     fn command(&mut self, text: &str) -> Option<Effect> {
-        match (text.trim(), text.parse::<Step>()) {
+        match (text.trim(), Step::parse(text, self.real.namespace.as_ref())) {
             ("", _) => {}
             ("q" | "q!" | "quit", _) => return Some(Effect::Quit),
-            (_, Ok(mut step)) => {
-                self.real.namespace.iter().for_each(|namespace| step.default_namespace(namespace));
-                self.simulate(|lab, real| lab.add(vec![step], real));
-            }
+            (_, Ok(step)) => self.simulate(|lab, real| lab.add(vec![step], real)),
             (_, Err(error)) => self.overlay = Some(Overlay::command(text, Some(error.to_string()), &self.state)),
         }
         None

@@ -203,8 +203,8 @@ impl Overlay {
                     notes.paragraph(Tone::Bad.on(printable(error)));
                 }
                 let verb = self.input.value().split_once(' ').map(|(verb, _)| verb);
-                for (form, about) in Step::FORMS.iter().filter(|(form, _)| form.split(' ').next() == verb) {
-                    notes.labelled(Tone::Accent.on(*form), Tone::Dim.on(*about));
+                for form in Step::forms().filter(|form| Some(form.verb()) == verb) {
+                    notes.labelled(Tone::Accent.on(form.usage), Tone::Dim.on(form.purpose));
                 }
                 (":", "What if (simulated only)", "tab completes, enter runs")
             }
@@ -249,10 +249,7 @@ impl Overlay {
 fn completions(text: &str, state: &State) -> Vec<Item> {
     let cluster = state.lab.active().map_or(state.cluster(), |scenario| scenario.cluster());
     let item = |line: String| {
-        let about = Step::FORMS
-            .iter()
-            .find(|(form, _)| form.split(' ').next() == Some(line.trim_end()))
-            .map_or("", |(_, about)| about);
+        let about = Step::forms().find(|form| form.verb() == line.trim_end()).map_or("", |form| form.purpose);
         let spaced = if line.ends_with([' ', '=', '/']) { line.clone() } else { format!("{line} ") };
         Item::new(&line, about, Choice::Draft(spaced))
     };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use crate::addons::pool_of;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{HOSTNAME_LABEL, Node, Resource, Resources, Taint, Text};
 
@@ -76,7 +77,7 @@ pub struct NodeLoad {
 impl NodeLoad {
     pub fn of(cluster: &Cluster, info: &Arc<NodeInfo>) -> Self {
         let used = cluster.objects().node_metrics.named(info.name()).map(|metrics| Resources::from(&metrics.usage));
-        Self { info: info.clone(), used, pool: info.node.pool() }
+        Self { info: info.clone(), used, pool: pool_of(&info.node) }
     }
 
     pub fn gauge(&self, resource: &Resource) -> Gauge {
@@ -157,7 +158,7 @@ impl Grouping {
     pub fn value(&self, node: &Node) -> Option<Text> {
         match self {
             Self::None => None,
-            Self::Pool => node.pool(),
+            Self::Pool => pool_of(node),
             Self::Zone => node.zone().cloned(),
             Self::InstanceType => node.instance_type().cloned(),
             Self::Label(key) => node.labels().get(key).cloned(),

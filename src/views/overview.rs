@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::{self, Uncreated};
-use crate::diagnosis::{Diagnosis, VerdictCache};
+use crate::diagnosis::{self, Diagnosis, VerdictCache};
 use crate::engine::Profiles;
-use crate::fixes::{self, Advice};
+use crate::fixes::Advice;
 use crate::model::{Key, Pod, Text, Time, WorkloadId};
 use crate::simulation::CancelToken;
 
@@ -106,7 +106,7 @@ pub fn may_have_fixes(diagnosis: &Diagnosis) -> bool {
 pub fn advise(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting]) -> HashMap<WorkloadId, Advice> {
     let search = |waiting: &Waiting| {
         let first = waiting.pods.iter().find(|diagnosis| may_have_fixes(diagnosis))?;
-        Some((waiting.id.clone(), fixes::search(cluster, profiles, &first.pod, &CancelToken::default()).ok()?))
+        Some((waiting.id.clone(), diagnosis::advise(cluster, profiles, &first.pod, &CancelToken::default()).ok()?))
     };
     workloads.par_iter().with_max_len(1).filter_map(search).collect()
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::capacity::{Capacity, Grouping};
 use super::overview::{Running, running};
+use crate::addons::is_transient;
 use crate::cluster::{Cluster, NodeSet};
 use crate::engine::{Profiles, SpreadCounts, spread_counts, term_matches};
 use crate::model::{Node, Pod, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
@@ -160,7 +161,7 @@ fn cap(cluster: &Cluster, pod: &Pod, replicas: usize) -> Option<SpreadFlag> {
     let takes_it = |node: &&Node| {
         super::taints::admits(&pod.spec, node)
             && node.spec.taints.iter().all(|taint| {
-                !taint.repels() || taint.is_transient() || taint.is_tolerated(&pod.spec.tolerations, cluster.features())
+                !taint.repels() || is_transient(taint) || taint.is_tolerated(&pod.spec.tolerations, cluster.features())
             })
     };
     let against_itself = pod

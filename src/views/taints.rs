@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::overview::{Running, running};
+use crate::addons::{is_transient, pool_of};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{
     Effect, Features, Node, Pod, PodResources, PodSpec, Resource, Taint, Text, Time, Toleration, WorkloadId,
@@ -127,13 +128,13 @@ impl TaintMatrix {
         }
         let column = |(taint, nodes): (Taint, Vec<Arc<NodeInfo>>)| TaintColumn {
             taint,
-            pools: nodes.iter().filter_map(|node| node.node.pool()).collect(),
+            pools: nodes.iter().filter_map(|node| pool_of(&node.node)).collect(),
             nodes,
         };
         let columns = by_taint
             .into_iter()
             .map(column)
-            .sorted_by_key(|column| (column.taint.is_transient(), std::cmp::Reverse(column.nodes.len())))
+            .sorted_by_key(|column| (is_transient(&column.taint), std::cmp::Reverse(column.nodes.len())))
             .collect_vec();
 
         let features = cluster.features();
@@ -147,7 +148,7 @@ impl TaintMatrix {
                 .collect_vec();
             let tolerates_everything = spec.tolerations.iter().any(Toleration::tolerates_everything);
             let is_dedicated = |at: &usize| {
-                stances[*at] == Stance::Tolerated && columns[*at].taint.repels() && !columns[*at].taint.is_transient()
+                stances[*at] == Stance::Tolerated && columns[*at].taint.repels() && !is_transient(&columns[*at].taint)
             };
             let candidates =
                 (0..columns.len()).filter(is_dedicated).filter(|_| !tolerates_everything && !example.is_tied_to_node());

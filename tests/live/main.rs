@@ -11,6 +11,7 @@ mod explain;
 mod failures;
 mod formats;
 mod harness;
+mod kinds;
 mod logins;
 mod rights;
 mod simulation;

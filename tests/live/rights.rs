@@ -54,7 +54,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
             itertools::iproduct!(strings(&rule["verbs"]), strings(&rule["apiGroups"]), strings(&rule["resources"]));
         granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
     }
-    granted.insert("get /version".to_owned());
+    // Any user may read these.
+    granted.extend(["get /version", "get /apis"].map(str::to_owned));
     let describe = |entry: &Value| {
         let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
             .map(|at| entry.pointer(at)?.as_str());
@@ -108,12 +109,15 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
     let unpend = stub.unpend();
     let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
     let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
-    assert_eq!(others.len(), 26);
+    assert_eq!(others.len(), 28);
     for forbidden in others {
         let resource = forbidden.resource().to_owned();
         stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));
         let report = unpend.explain_stuck(&[]);
-        assert_eq!(report["warnings"], json!([format!("{resource}: forbidden")]));
+        // The first release's role grants neither of these, and its users are not to be nagged.
+        let is_optional = ["cronjobs", "rollouts"].contains(&resource.as_str());
+        let expected = if is_optional { json!([]) } else { json!([format!("{resource}: forbidden")]) };
+        assert_eq!(report["warnings"], expected);
         assert_eq!(report["pods"][0]["message"], message, "without {resource}");
     }
 }

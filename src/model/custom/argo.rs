@@ -6,9 +6,6 @@ use crate::model::meta::{Meta, Reference};
 use crate::model::pod_spec::Present;
 use crate::model::workload::{PodTemplate, RollingUpdate, Strategy, Workload, WorkloadSpec};
 
-/// What a Rollout's ReplicaSets have in place of `pod-template-hash`.
-pub const ROLLOUT_HASH_LABEL: &str = "rollouts-pod-template-hash";
-
 api_structs! {
     pub struct Rollout {
         metadata: Meta,

@@ -3,7 +3,6 @@
 mod commands;
 mod costs;
 pub mod fixes;
-mod patch;
 pub mod risks;
 pub mod trace;
 pub mod whatif;

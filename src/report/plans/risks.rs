@@ -5,7 +5,6 @@ use serde::Serialize;
 
 use super::trace;
 use crate::model::{Key, Time};
-use crate::report::cause;
 use crate::report::document::{Document, Table, Tone};
 use crate::report::explain::preamble;
 use crate::report::json::Envelope;
@@ -30,7 +29,7 @@ pub struct RiskText {
 impl RiskText {
     pub fn new(risk: &Risk, now: Time) -> Self {
         let because = |why: &Why| match why {
-            Why::Stuck(diagnosis) => cause::of(diagnosis, now).headline,
+            Why::Stuck(diagnosis) => diagnosis.words(now).headline,
             Why::Refused(refusal) => trace::refusal(refusal),
         };
         let (kind, subject, summary, affected) = match &risk.threat {

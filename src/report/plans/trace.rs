@@ -135,6 +135,12 @@ pub fn note(note: &Note) -> String {
             format!("{id} may not replace its pods by itself; `retry {id}` deletes those that are waiting.")
         }
         Note::Recreated(id) => format!("A Job's template can't be changed, so {id} starts over."),
+        Note::OneRun(id) => format!("One run of {id} is simulated, as if it were due now."),
+        Note::Suspended(id) => format!("{id} is suspended, so it starts no run."),
+        Note::Promoted(id) => format!("{id} is simulated to its end, as if each of its steps were promoted at once."),
+        Note::PassedOver(object) => {
+            format!("{object} has a pod template, but unpend can't simulate its kind, so its pods are left out.")
+        }
         Note::StatefulPodsForced => {
             "A StatefulSet's pod on a dead node is replaced only once the node is deleted or the pod \
                                      is force-deleted. The simulation assumes that someone does."

@@ -1,13 +1,19 @@
 //! A live cluster as snapshots: one for a report, or a stream of them for the dashboard.
 
+mod needs;
+mod pacer;
 mod store;
 
+pub use needs::Needs;
+
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use pacer::Pacer;
 use store::Store;
 
 use super::snapshot::{Link, Snapshot};
@@ -15,9 +21,8 @@ use crate::model::Key;
 use crate::source::Assumptions;
 use crate::source::live::{Error, Following, Options, Session, Update};
 
-/// The shortest time between two snapshots.
-const PACE: Duration = Duration::from_millis(100);
-
+/// Once the first lists have been silent for this long, those that no answer needs are left out.
+const GRACE: Duration = Duration::from_secs(3);
 /// Decoding goes on beside storing, and waits if it gets this far ahead.
 const BACKLOG: usize = 64;
 
@@ -31,19 +36,28 @@ fn store_for(session: &Session, assumptions: &Assumptions) -> Store {
     Store::new(session.name(), session.context(), session.version(), assumptions.clone())
 }
 
-/// Lists everything once. With `usage` that includes the metrics of every pod, not only those of the nodes.
+/// Lists everything once, but for kinds that don't answer and aren't needed.
 pub fn load(
     options: &Options,
     assumptions: &Assumptions,
-    usage: bool,
+    needs: Needs,
     mut progress: impl FnMut(&Link),
 ) -> Result<Snapshot, Error> {
     let session = Session::open(options)?;
     let mut store = store_for(&session, assumptions);
     let (sink, updates) = channel();
-    let listing = thread::Builder::new().name("cluster".to_owned()).spawn(move || session.list_all(usage, sink))?;
-    pace(&mut store, &updates, |store| progress(&store.progress()));
-    listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let listing = thread::Builder::new()
+        .name("cluster".to_owned())
+        .spawn(move || session.list_all(needs == Needs::Everything, sink))?;
+    let show = |store: &Store| {
+        progress(&store.progress());
+        if store.has_enough() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    // A time that the user names is how long they are willing to wait.
+    let mut pacer = Pacer::new(&mut store, &updates, options.request_timeout.unwrap_or(GRACE), needs);
+    if pacer.run(show).is_continue() {
+        listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    }
     Ok(store.finish())
 }
 
@@ -66,10 +80,12 @@ impl Feed {
         let feed = Self { following: session.follow(sink)?, dropped: Arc::default() };
         let dropped = feed.dropped.clone();
         thread::Builder::new().name("store".to_owned()).spawn(move || {
-            pace(&mut store, &updates, |store| {
-                if !dropped.load(Ordering::Relaxed) {
-                    publish(store.snapshot());
+            let _ = Pacer::new(&mut store, &updates, GRACE, Needs::Verdicts).run(|store| {
+                if dropped.load(Ordering::Relaxed) {
+                    return ControlFlow::Break(());
                 }
+                publish(store.snapshot());
+                ControlFlow::Continue(())
             });
         })?;
         Ok(feed)
@@ -84,23 +100,5 @@ impl Feed {
 impl Drop for Feed {
     fn drop(&mut self) {
         self.dropped.store(true, Ordering::Relaxed);
-    }
-}
-
-/// Applies updates until they end. `show` is called at the start, and after a change as soon as the pace allows.
-fn pace(store: &mut Store, updates: &Receiver<Update>, mut show: impl FnMut(&Store)) {
-    loop {
-        show(store);
-        let due = Instant::now() + PACE;
-        if !updates.iter().any(|update| store.apply(update)) {
-            return;
-        }
-        while let Some(wait) = due.checked_duration_since(Instant::now()) {
-            match updates.recv_timeout(wait) {
-                Ok(update) => drop(store.apply(update)),
-                Err(RecvTimeoutError::Timeout) => break,
-                Err(RecvTimeoutError::Disconnected) => return,
-            }
-        }
     }
 }

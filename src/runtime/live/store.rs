@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::needs::Needs;
 use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{Key, Kind, Need, Object, Text, Time, Version};
 use crate::runtime::snapshot::{Link, Snapshot};
@@ -23,6 +24,8 @@ pub struct Store {
     /// When the vital troubles began, even if the first of them is over.
     lost_since: Option<Time>,
     expected_pods: Option<usize>,
+    /// Set once the first lists have fallen silent. From then on only the kinds that it names are waited for.
+    waits_only_for: Option<Needs>,
 }
 
 impl Store {
@@ -41,6 +44,7 @@ impl Store {
             troubles: BTreeMap::new(),
             lost_since: None,
             expected_pods: None,
+            waits_only_for: None,
         }
     }
 
@@ -53,6 +57,7 @@ impl Store {
             }
             Update::Listed(objects) => objects.into_iter().fold(false, |changed, object| self.listed(object) | changed),
             Update::ListEnded(kind, gap) => self.end_list(kind, gap),
+            Update::Retrying => false,
             Update::Changed(change) => self.change(change),
             Update::Skipped(kind, skipped) => {
                 let before = self.cluster.coverage.clone();
@@ -84,9 +89,12 @@ impl Store {
 
     fn snapshot_with(&self, link: Link, shows_failure: impl Fn(Option<&Gap>) -> bool) -> Snapshot {
         let mut cluster = self.cluster.clone();
+        for kind in self.left_out() {
+            cluster.coverage.set_gap(kind, Some(Gap::Failed(Text::constant("no answer in time, so left out"))));
+        }
         for (subject, trouble) in &self.troubles {
             if let Subject::Kind(kind) = *subject
-                && shows_failure(cluster.coverage.gap(kind))
+                && shows_failure(self.cluster.coverage.gap(kind))
             {
                 cluster.coverage.set_gap(kind, Some(Gap::Failed(trouble.why.clone())));
             }
@@ -94,14 +102,49 @@ impl Store {
         Snapshot { cluster: Arc::new(cluster), name: self.name.clone(), context: self.context.clone(), link }
     }
 
+    /// The kinds whose first list has neither come nor failed.
+    fn outstanding(&self) -> impl Iterator<Item = Kind> {
+        let kinds = Kind::ALL.iter().copied().filter(|kind| self.cluster.coverage.awaits(*kind));
+        kinds.filter(|kind| !self.troubles.contains_key(&Subject::Kind(*kind)))
+    }
+
+    /// Those of them that are not worth waiting for any longer.
+    fn left_out(&self) -> Vec<Kind> {
+        let coverage = &self.cluster.coverage;
+        // Until the pods are there, it isn't known what they need.
+        let knows_needs = !coverage.awaits(Kind::Pod) && self.outstanding().next().is_some();
+        let Some(needs) = self.waits_only_for.filter(|_| knows_needs) else { return Vec::new() };
+        let needed = needs.kinds(&self.cluster);
+        self.outstanding().filter(|kind| !needed.contains(kind)).collect()
+    }
+
+    pub fn awaited(&self) -> Vec<Kind> {
+        let left_out = self.left_out();
+        self.outstanding().filter(|kind| !left_out.contains(kind)).collect()
+    }
+
+    /// Whether the pods and the nodes are there, and other kinds are still waited for whether needed or not.
+    pub fn could_stop_waiting(&self) -> bool {
+        let mut outstanding = self.outstanding().peekable();
+        self.waits_only_for.is_none()
+            && outstanding.peek().is_some()
+            && outstanding.all(|kind| kind.need() != Need::Always)
+    }
+
+    pub fn wait_only_for(&mut self, needs: Needs) {
+        self.waits_only_for = Some(needs);
+    }
+
+    /// Whether all is there, but for kinds that are left out.
+    pub fn has_enough(&self) -> bool {
+        self.waits_only_for.is_some() && self.awaited().is_empty()
+    }
+
     fn link(&self) -> Link {
         if let Some((since, trouble)) = self.lost_since.zip(self.vital_troubles().next()) {
             return Link::Lost { since, why: trouble.why.clone(), needs_login: trouble.needs_login };
         }
-        let is_awaited = |(kind, gap): (Kind, &Gap)| {
-            *gap == Gap::Loading && kind.need() != Need::Never && !self.troubles.contains_key(&Subject::Kind(kind))
-        };
-        if self.cluster.coverage.gaps().any(is_awaited) { self.progress() } else { Link::Live }
+        if self.awaited().iter().any(|kind| kind.need() != Need::Never) { self.progress() } else { Link::Live }
     }
 
     /// The server's own comes first.

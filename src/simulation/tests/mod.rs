@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use super::cancel::CancelToken;
 use super::scenario::Scenario;
-use super::step::{Manifests, Step};
+use super::steps::{self, Step};
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
-use crate::model::{Features, HOSTNAME_LABEL, Kind, Object, Pod, Version, ZONE_LABEL};
+use crate::model::{Features, HOSTNAME_LABEL, Kind, Manifests, Object, Pod, Version, ZONE_LABEL};
 use crate::source::wire::Decoder;
 
 pub fn object(kind: Kind, value: Value) -> Object {
@@ -73,7 +73,8 @@ pub fn spread(app: &str) -> Value {
 }
 
 pub fn apply(objects: Vec<Object>) -> Step {
-    Step::Apply(Manifests { path: "manifest.yaml".to_owned(), objects: objects.into() })
+    let manifests = Arc::new(Manifests { objects, passed_over: Vec::new() });
+    Step::Apply(steps::Apply { path: "manifest.yaml".to_owned(), namespace: None, manifests })
 }
 
 pub fn start(cluster: &Arc<Cluster>) -> Scenario {

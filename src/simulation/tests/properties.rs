@@ -77,12 +77,11 @@ fn assert_nothing_waits_that_fits(cluster: &Cluster) {
 }
 
 fn check_placements(cluster: &Cluster, steps: &[Step]) {
-    let mut simulation = Simulation::new(cluster, &Profiles::default(), &CancelToken::default());
-    simulation.hurried = true;
+    let mut simulation = Simulation::new(cluster, &Profiles::default(), &CancelToken::default()).hurried();
     simulation.admit_waiting(cluster.waiting_pods()).unwrap();
     for step in steps {
         let mut next = simulation.clone();
-        if let Ok(journal) = next.take(step) {
+        if let Ok(journal) = step.take(&mut next) {
             assert_placements_pass(&journal);
             assert_nothing_waits_that_fits(next.cluster());
             simulation = next;

@@ -3,8 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::simulation::complete::complete;
-use crate::simulation::parse::verb_of;
+use crate::simulation::steps::complete;
 
 const EXAMPLES: &[&str] = &[
     "reschedule all",
@@ -63,8 +62,8 @@ fn every_form_of_step_prints_as_it_was_written() {
     for text in EXAMPLES {
         assert_eq!(text.parse::<Step>().unwrap().to_string(), *text);
     }
-    for (form, _) in Step::FORMS {
-        assert!(EXAMPLES.iter().any(|text| verb_of(text) == verb_of(form)), "{form}");
+    for form in Step::forms() {
+        assert!(EXAMPLES.iter().any(|text| text.split(' ').next() == Some(form.verb())), "{form:?}");
     }
 }
 

@@ -5,15 +5,23 @@ use std::collections::BTreeMap;
 use chrono::Utc;
 use itertools::Itertools;
 
-use super::Recording;
-use super::collect::{self, Facts};
+use super::collect::{self, Facts, Purpose};
 use super::completeness::ReadyPods;
 use super::decode::Decoded;
 use super::error::Error;
 use super::input::Source;
 use crate::cluster::{Change, Cluster, Gap};
-use crate::model::{Kind, Object, Time, Version};
+use crate::model::{Kind, Object, Text, Time, Version};
 use crate::source::Assumptions;
+
+/// A cluster as it stood at one time.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub cluster: Cluster,
+    /// What ages are measured from: when a snapshot was saved, else the newest time in the data, else now.
+    pub at: Time,
+    pub context: Option<Text>,
+}
 
 pub fn recording(sources: &[Source<'_>], assumptions: &Assumptions) -> Result<Recording, Error> {
     let mut assembly = Assembly {
@@ -24,7 +32,7 @@ pub fn recording(sources: &[Source<'_>], assumptions: &Assumptions) -> Result<Re
         changed: BTreeMap::new(),
         ready: ReadyPods::new(),
     };
-    let facts = collect::read(sources, |decoded| assembly.add(decoded))?;
+    let facts = collect::read(sources, Purpose::Dump, |decoded| assembly.add(decoded))?;
     Ok(assembly.finish(facts))
 }
 

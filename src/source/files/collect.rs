@@ -30,11 +30,14 @@ pub struct Facts {
     pub version: Option<Version>,
     pub snapshot: Option<Header>,
     pub signs: Signs,
+    /// For manifests: the objects with a pod template whose kind isn't read.
+    pub passed_over: Vec<Text>,
 }
 
 struct Collector<'a> {
     queue: &'a mut Queue,
     facts: &'a mut Facts,
+    purpose: Purpose<'a>,
     /// The list whose items are coming in.
     list: Option<List>,
     /// Objects and lists of any kind, read or not.
@@ -48,14 +51,25 @@ struct List {
     untyped: Option<Held>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Dump,
+    /// To be applied, with this namespace for the objects that name none.
+    Manifests(Option<&'a Text>),
+}
+
 /// Gives `consume` the objects of all the sources, in order.
-pub fn read(sources: &[Source<'_>], consume: impl FnMut(Decoded) + Send) -> Result<Facts, Error> {
+pub fn read(sources: &[Source<'_>], purpose: Purpose<'_>, consume: impl FnMut(Decoded) + Send) -> Result<Facts, Error> {
     let mut facts = Facts::default();
     let produce = |queue: &mut Queue| {
-        let mut collector = Collector { queue, facts: &mut facts, list: None, seen: 0, queued: 0 };
+        let mut collector = Collector { queue, facts: &mut facts, purpose, list: None, seen: 0, queued: 0 };
         sources.iter().try_for_each(|source| collector.source(source))
     };
-    decode::run(produce, consume).map(|()| facts)
+    let namespace = match purpose {
+        Purpose::Dump => None,
+        Purpose::Manifests(namespace) => namespace,
+    };
+    decode::run(namespace, produce, consume).map(|()| facts)
 }
 
 impl Collector<'_> {
@@ -141,6 +155,14 @@ impl Collector<'_> {
             None if !stated.is_well_formed() && !file.is_member => {
                 Err(Fault::NotAKind(name.clone()).at(&file.name, span.line))
             }
+            None if matches!(self.purpose, Purpose::Manifests(_)) => {
+                let value: Value = span.parse(&file.name)?;
+                if has_pod_template(&value["spec"]) || has_pod_template(&value["template"]) {
+                    let own_name = value["metadata"]["name"].as_str().unwrap_or_default();
+                    self.facts.passed_over.push(format!("{name} {own_name}").trim_end().into());
+                }
+                Ok(())
+            }
             // A missing bracket in an object that is passed over may have swallowed others.
             None => span.parse::<IgnoredAny>(&file.name).map(drop),
         }
@@ -192,6 +214,19 @@ impl Collector<'_> {
             return Err(file.fault(Limit::Objects));
         }
         self.queue.push(kind, span, &file.name).map_err(|_| file.fault(io::Error::from(io::ErrorKind::Interrupted)))
+    }
+}
+
+/// Whether there is a list of containers anywhere inside, since each project keeps its templates in a place of its own.
+fn has_pod_template(value: &Value) -> bool {
+    let has_image = |container: &Value| container["image"].is_string();
+    match value {
+        Value::Object(fields) => {
+            value["containers"].as_array().is_some_and(|containers| containers.iter().any(has_image))
+                || fields.values().any(has_pod_template)
+        }
+        Value::Array(items) => items.iter().any(has_pod_template),
+        _ => false,
     }
 }
 

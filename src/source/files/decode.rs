@@ -10,13 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{Error, Fault};
-use super::lenient::Lenient;
 use super::newest::Newest;
 use super::text::Span;
 use crate::cluster::Change;
 use crate::model::{Key, Kind, Meta, Object, Text, Time, WorkloadId, WorkloadKind};
 use crate::source::wire::Decoder;
-use crate::source::wire::json::drop_nulls;
 
 const BATCH_BYTES: usize = 256 << 10;
 const QUEUED_BATCHES: usize = 4;
@@ -59,11 +57,14 @@ pub struct Stopped;
 
 /// Gives `consume` all that `produce` queues, in that order. Of several faults, the first in the input is reported.
 pub fn run(
+    namespace: Option<&Text>,
     produce: impl FnOnce(&mut Queue) -> Result<(), Error>,
     consume: impl FnMut(Decoded) + Send,
 ) -> Result<(), Error> {
-    let ((sender, batches), (done, outcomes)) = (sync_channel(QUEUED_BATCHES), channel());
-    let (mut helper, own) = (Worker::new(done.clone()), Worker::new(done));
+    let (sender, batches) = sync_channel(QUEUED_BATCHES);
+    let (done, outcomes) = channel();
+    let mut helper = Worker::new(namespace, done.clone());
+    let own = Worker::new(namespace, done);
     thread::scope(|scope| {
         scope.spawn(move || batches.into_iter().try_for_each(|batch| helper.decode(&batch)));
         let consumer = scope.spawn(|| in_order(outcomes, consume));
@@ -115,8 +116,8 @@ struct Worker {
 }
 
 impl Worker {
-    fn new(done: Sender<Outcome>) -> Self {
-        Self { decoder: Decoder::default(), newest: Newest::default(), done }
+    fn new(namespace: Option<&Text>, done: Sender<Outcome>) -> Self {
+        Self { decoder: Decoder::in_namespace(namespace), newest: Newest::default(), done }
     }
 
     fn decode(&mut self, batch: &Batch) -> Result<(), Stopped> {
@@ -129,7 +130,7 @@ impl Worker {
                     decoded.ready.extend(ready_pods(&object, span));
                     decoded.changes.push(Change::Put(object));
                 }
-                None if entry.kind == Kind::Pod => decoded.changes.extend(finished_pod(span)),
+                None if entry.kind == Kind::Pod => decoded.changes.extend(finished_pod(&self.decoder, span)),
                 None => {}
             }
             Ok(())
@@ -144,19 +145,14 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
         return Ok(object);
     }
     let mut value: Value = span.parse(&entry.file)?;
-    drop_nulls(&mut value);
+
     let name = |field| value.get("metadata")?.get(field)?.as_str().map(Text::new);
     let key = Key { namespace: name("namespace").unwrap_or_default(), name: name("name").unwrap_or_default() };
     // The API server would make up the rest of the name.
     if let (Some(prefix), true) = (name("generateName"), key.name.is_empty()) {
         value["metadata"]["name"] = format!("{prefix}{}", entry.line).into();
     }
-    let mut track = serde_path_to_error::Track::new();
-    decoder.decode(entry.kind, serde_path_to_error::Deserializer::new(Lenient(value), &mut track)).map_err(|error| {
-        let cause = match track.path().to_string().as_str() {
-            "." => error.to_string(),
-            path => format!("{path}: {error}"),
-        };
+    decoder.decode_value(entry.kind, value).map_err(|cause| {
         let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
         Fault::Malformed { object, cause }.at(&entry.file, entry.line)
     })
@@ -181,7 +177,7 @@ fn ready_pods(object: &Object, span: Span<'_>) -> Option<(WorkloadId, usize)> {
 }
 
 /// A pod that has ended no longer counts, even if an earlier file has it running.
-fn finished_pod(span: Span<'_>) -> Option<Change> {
+fn finished_pod(decoder: &Decoder, span: Span<'_>) -> Option<Change> {
     #[derive(Deserialize)]
     struct Named {
         metadata: Meta,
@@ -189,5 +185,5 @@ fn finished_pod(span: Span<'_>) -> Option<Change> {
 
     let named: Named = serde_json::from_slice(span.bytes).ok()?;
     let Meta { namespace, name, .. } = named.metadata;
-    Some(Change::Delete(Kind::Pod, Key::new(namespace.non_empty().unwrap_or(&Text::constant("default")), &name)))
+    Some(Change::Delete(Kind::Pod, Key::new(&decoder.namespace(&namespace), &name)))
 }

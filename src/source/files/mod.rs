@@ -11,7 +11,6 @@ mod error;
 mod input;
 mod json;
 mod layout;
-mod lenient;
 mod limits;
 mod newest;
 mod snapshot;
@@ -21,27 +20,21 @@ mod text;
 mod types;
 mod yaml;
 
+pub use assemble::Recording;
 pub use error::Error;
 pub use snapshot::write_snapshot;
 
 use std::path::{Path, PathBuf};
 
+use collect::Purpose;
+use decode::Decoded;
 use error::Fault;
 use input::Source;
 use serde_json::Value;
 
 use super::Assumptions;
-use crate::cluster::{Change, Cluster};
-use crate::model::{Object, Text, Time};
-
-/// A cluster as it stood at one time.
-#[derive(Clone, Debug)]
-pub struct Recording {
-    pub cluster: Cluster,
-    /// What ages are measured from: when a snapshot was saved, else the newest time in the data, else now.
-    pub at: Time,
-    pub context: Option<Text>,
-}
+use crate::cluster::Change;
+use crate::model::{Manifests, Text};
 
 /// Reads files, folders and archives as one cluster. `-` is standard input. Of an object given twice, the later counts.
 pub fn read(paths: &[PathBuf], assumptions: &Assumptions) -> Result<Recording, Error> {
@@ -53,12 +46,13 @@ pub fn read_bytes(name: &str, bytes: &[u8], assumptions: &Assumptions) -> Result
     assemble::recording(&[Source::Bytes { name, bytes }], assumptions)
 }
 
-/// The objects as they are written, in order, without the defaults that admission would give them.
-pub fn read_objects(path: &Path) -> Result<Vec<Object>, Error> {
+/// `namespace` is for the objects that name none.
+pub fn read_manifests(path: &Path, namespace: Option<&Text>) -> Result<Manifests, Error> {
     let mut objects = Vec::new();
     let object = |change| if let Change::Put(object) = change { Some(object) } else { None };
-    collect::read(&[Source::Path(path)], |decoded| objects.extend(decoded.changes.into_iter().filter_map(object)))?;
-    Ok(objects)
+    let keep = |decoded: Decoded| objects.extend(decoded.changes.into_iter().filter_map(object));
+    let facts = collect::read(&[Source::Path(path)], Purpose::Manifests(namespace), keep)?;
+    Ok(Manifests { objects, passed_over: facts.passed_over })
 }
 
 /// Reads a file that holds one JSON or YAML document.

@@ -129,13 +129,10 @@ impl Rewriter<'_> {
         let mut json = Vec::new();
         loop {
             match self.next()? {
-                Event::StreamEnd { .. } => return Ok(()),
-                Event::DocumentEnd { .. } => (self.anchors.json, self.anchors.held) = Default::default(),
+                Event::StreamEnd => return Ok(()),
+                Event::DocumentEnd => (self.anchors.json, self.anchors.held) = Default::default(),
                 // A sequence of objects is read as so many documents.
-                Event::StreamStart { .. }
-                | Event::DocumentStart { .. }
-                | Event::SequenceStart { .. }
-                | Event::SequenceEnd { .. } => {}
+                Event::StreamStart | Event::DocumentStart(..) | Event::SequenceStart(..) | Event::SequenceEnd => {}
                 event => {
                     if let Some(span) = self.object(event, &mut json, Some(&mut *emit))? {
                         emit(Piece::Document(span))?;
@@ -175,15 +172,15 @@ impl Rewriter<'_> {
         }
         let (start, anchor) = (json.len(), event.anchor_id());
         match event {
-            Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag, .. }
+            Event::Scalar(value, ScalarStyle::Plain, _, tag)
                 if tag.as_ref().is_none_or(|tag| !tag.is_yaml_core_schema_tag("str")) =>
             {
                 write_plain(&value, json);
             }
-            Event::Scalar { value, .. } => write_string(&value, json),
-            Event::SequenceStart { .. } => self.sequence(json, depth)?,
-            Event::MappingStart { .. } => self.mapping(json, depth, items)?,
-            Event::Alias { anchor_id, .. } => {
+            Event::Scalar(value, ..) => write_string(&value, json),
+            Event::SequenceStart(..) => self.sequence(json, depth)?,
+            Event::MappingStart(..) => self.mapping(json, depth, items)?,
+            Event::Alias(anchor_id) => {
                 let known = self.anchors.json.get(&anchor_id);
                 json.extend_from_slice(known.ok_or_else(|| self.invalid("an alias refers to the node that it is in"))?);
                 self.anchors.copied += json.len() - start;
@@ -205,7 +202,7 @@ impl Rewriter<'_> {
         json.push(b'[');
         loop {
             match self.next()? {
-                Event::SequenceEnd { .. } => break,
+                Event::SequenceEnd => break,
                 event => self.node(event, json, depth + 1, None)?,
             }
             json.push(b',');
@@ -220,7 +217,7 @@ impl Rewriter<'_> {
         loop {
             let key_start = json.len();
             match self.next()? {
-                Event::MappingEnd { .. } => break,
+                Event::MappingEnd => break,
                 event => self.key(event, json, depth)?,
             }
             let key = &json[key_start..];
@@ -232,7 +229,7 @@ impl Rewriter<'_> {
             }
             json.push(b':');
             match (self.next()?, &mut items) {
-                (Event::SequenceStart { .. }, Some(emit)) if is_items => {
+                (Event::SequenceStart(..), Some(emit)) if is_items => {
                     awaits_kind = json[start..].starts_with(br#"{"apiVersion":"#);
                     self.items(json, emit)?;
                 }
@@ -272,7 +269,7 @@ impl Rewriter<'_> {
         head.push(b'[');
         loop {
             let event = self.next()?;
-            if matches!(event, Event::SequenceEnd { .. }) {
+            if matches!(event, Event::SequenceEnd) {
                 head.push(b']');
                 return Ok(());
             }

@@ -1,5 +1,6 @@
 //! The one place that sends requests. It keeps the login fresh, and turns every failure into a [`Fault`].
 
+use serde::de::DeserializeOwned;
 use std::time::{Duration, Instant};
 
 use http::header::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
@@ -22,12 +23,12 @@ const VERSION_PATH: &str = "/version";
 
 /// These two add up to the longest that a dead link goes unnoticed.
 pub const PING_INTERVAL: Duration = Duration::from_secs(10);
-const PING_PATIENCE: Duration = Duration::from_secs(12);
-const PATIENCE: Duration = Duration::from_secs(25);
+const PING_TIMEOUT: Duration = Duration::from_secs(12);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(25);
 /// A server may build all of a large list before it sends any. It gives up itself after a minute.
-const LARGE_LIST_PATIENCE: Duration = Duration::from_secs(65);
+const LARGE_LIST_TIMEOUT: Duration = Duration::from_secs(65);
 /// Nothing waits long for usage, and a dead metrics server is common.
-const METRICS_PATIENCE: Duration = Duration::from_secs(5);
+const METRICS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Connection {
     pub target: Target,
@@ -100,7 +101,7 @@ impl Connection {
             git_version: String,
         }
 
-        match self.get(VERSION_PATH, "application/json", false, self.patience(PING_PATIENCE)).await {
+        match self.get(VERSION_PATH, "application/json", false, self.time_limit(PING_TIMEOUT)).await {
             Ok(reply) => {
                 let info = serde_json::from_slice::<Info>(&reply.small_body().await?);
                 Ok(info.map_err(|_| Fault::garbled("/version gives no version"))?.git_version.parse().ok())
@@ -112,20 +113,27 @@ impl Connection {
 
     pub async fn list(&self, query: &Query) -> Result<Reply, Fault> {
         let path = query.path();
-        let get = |patience| self.get(&path, query.accepts(), self.compresses, self.patience(patience));
+        let get = |limit| self.get(&path, query.accepts(), self.compresses, self.time_limit(limit));
         match query.kind {
             Kind::Pod | Kind::Node => tokio::select! {
-                reply = get(LARGE_LIST_PATIENCE) => reply,
+                reply = get(LARGE_LIST_TIMEOUT) => reply,
                 fault = self.falls_silent() => Err(fault),
             },
-            Kind::NodeMetrics => get(METRICS_PATIENCE).await,
-            _ => get(PATIENCE).await,
+            Kind::NodeMetrics => get(METRICS_TIMEOUT).await,
+            _ => get(REQUEST_TIMEOUT).await,
         }
+    }
+
+    /// One of the server's small JSON documents about itself.
+    pub async fn document<T: DeserializeOwned>(&self, path: &str) -> Result<T, Fault> {
+        const MAX_BYTES: usize = 4 << 20;
+        let reply = self.get(path, "application/json", self.compresses, self.time_limit(PING_TIMEOUT)).await?;
+        serde_json::from_slice(&reply.body_up_to(MAX_BYTES).await?).map_err(Fault::garbled)
     }
 
     /// Never compressed: a compressor holds events back until it has enough of them.
     pub async fn watch(&self, query: &Query) -> Result<Reply, Fault> {
-        self.get(&query.path(), query.accepts(), false, self.patience(PATIENCE)).await
+        self.get(&query.path(), query.accepts(), false, self.time_limit(REQUEST_TIMEOUT)).await
     }
 
     /// Lets go of idle connections, which after a break in the link may all be dead without knowing it.
@@ -145,11 +153,11 @@ impl Connection {
         }
     }
 
-    fn patience(&self, usual: Duration) -> Duration {
+    fn time_limit(&self, usual: Duration) -> Duration {
         self.options.request_timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(usual)
     }
 
-    async fn get(&self, path: &str, accept: &str, compress: bool, patience: Duration) -> Result<Reply, Fault> {
+    async fn get(&self, path: &str, accept: &str, compress: bool, limit: Duration) -> Result<Reply, Fault> {
         let send = async |client: Client| {
             let mut request = Request::get(path)
                 .header(ACCEPT, accept)
@@ -158,10 +166,10 @@ impl Connection {
                 request = request.header(ACCEPT_ENCODING, "identity");
             }
             let request = request.body(Body::empty()).map_err(Fault::garbled)?;
-            let response = tokio::time::timeout(patience, client.send(request)).await;
-            let response = response.map_err(|_| Fault::Timeout(patience))?;
+            let response = tokio::time::timeout(limit, client.send(request)).await;
+            let response = response.map_err(|_| Fault::Timeout(limit))?;
             let response = response.map_err(|error| Fault::of_transport(&error))?;
-            Reply::new(response, patience.min(self.patience(PATIENCE))).await
+            Reply::new(response, limit.min(self.time_limit(REQUEST_TIMEOUT))).await
         };
         let (client, generation) = self.client(None).await?;
         match send(client).await {

@@ -55,6 +55,10 @@ pub enum Fault {
     Garbled(Text),
     #[error("{0}")]
     Login(Text),
+    #[error("the cluster has no such kind")]
+    NotInstalled,
+    #[error("served only as {0}, which unpend can't read")]
+    OtherVersion(Text),
     #[error("{}", describe_status(*.code, .message))]
     Status { code: StatusCode, message: Text, retry_after: Option<Duration> },
 }
@@ -101,10 +105,10 @@ impl Fault {
 
     /// The gap that it leaves, if asking again wouldn't help.
     pub(super) fn lasting_gap(&self) -> Option<Gap> {
-        match self.code()? {
-            StatusCode::FORBIDDEN => Some(Gap::Forbidden),
-            StatusCode::NOT_FOUND => Some(Gap::NotServed),
-            _ => None,
+        match self {
+            Self::NotInstalled => Some(Gap::NotServed),
+            Self::OtherVersion(_) => Some(Gap::Failed(self.to_string().into())),
+            _ => self.is(StatusCode::FORBIDDEN).then_some(Gap::Forbidden),
         }
     }
 

@@ -11,7 +11,7 @@ use super::connection::Connection;
 use super::error::Fault;
 use super::query::Query;
 use super::reply::{ListMeta, ListReader, Raw, Reply};
-use super::{Subject, Update};
+use super::{Subject, Update, discovery};
 use crate::cluster::Gap;
 use crate::model::{Key, Kind, Object, Text};
 use crate::source::wire::Decoder;
@@ -69,9 +69,16 @@ pub async fn ask(
         let reply = connection.list(&paged(&query).cached(no_older_than)).await?;
         Ok::<_, Fault>((query, reply))
     };
-    match attempt(query.clone()).await {
+    let in_reach = async |query: Query| match attempt(query.clone()).await {
         Err(fault) if may_narrow && fault.is(StatusCode::FORBIDDEN) => {
             attempt(query.within(&connection.home_namespace())).await
+        }
+        outcome => outcome,
+    };
+    match in_reach(query.clone()).await {
+        Err(fault) if fault.is(StatusCode::NOT_FOUND) => {
+            let version = discovery::other_version(connection, &query, fault).await?;
+            in_reach(query.in_version(version)).await
         }
         outcome => outcome,
     }
@@ -123,6 +130,7 @@ impl<'a> Reader<'a> {
         loop {
             match self.list(kind, Reach::AtLeastHome, None).await {
                 Err(fault) if backoff.failures() < RETRIES && is_worth_retrying(&fault) => {
+                    self.send(Update::Retrying);
                     tokio::time::sleep(backoff.next_pause().max(fault.retry_after())).await;
                 }
                 outcome => return outcome.map(drop),
@@ -135,7 +143,8 @@ impl<'a> Reader<'a> {
         /// A chunk holds only a few objects, too few to wake the store's thread for.
         const BATCH: usize = 200;
 
-        let (mut reader, mut objects) = (ListReader::new(reply.format), Vec::new());
+        let mut reader = ListReader::new(reply.format);
+        let mut objects = Vec::new();
         while let Some(chunk) = reply.chunk().await? {
             reader.feed(&chunk, |raw| match self.decode(kind, raw) {
                 Ok(object) => objects.extend(object),

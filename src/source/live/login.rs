@@ -2,6 +2,7 @@
 //!
 //! kube would run it three times for each client, and again near expiry with the terminal attached.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
@@ -60,18 +61,14 @@ pub async fn log_in(mut config: Config, attendance: Attendance) -> Result<Login,
     user.token = status.token.filter(|token| !token.is_empty()).map(Into::into);
     match status.client_certificate_data.zip(status.client_key_data).filter(|(_, key)| !key.is_empty()) {
         Some((certificate, key)) => {
-            user.client_certificate_data = base64(certificate);
-            user.client_key_data = base64(key).map(Into::into);
+            user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
+            user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
         }
         None if user.token.is_none() => return Err(no_credential()),
         None => {}
     }
     // If it seems to have expired already, a clock is wrong: the server will say when it really has.
     Ok(Login { config, expires: status.expiration_timestamp.filter(|time| *time > chrono::Utc::now()) })
-}
-
-fn base64(pem: String) -> Option<String> {
-    serde_json::to_value(k8s_openapi::ByteString(pem.into_bytes())).ok()?.as_str().map(str::to_owned)
 }
 
 /// Returns what the plugin printed, or the end of a sentence about it.

@@ -11,7 +11,7 @@ use super::Update;
 use super::backoff::Backoff;
 use super::error::Fault;
 use super::heartbeat::Heartbeat;
-use super::list::{Reach, Reader, Skipped};
+use super::list::{Reach, Reader, Skipped, ask};
 use super::query::Query;
 use crate::model::{Key, Kind};
 
@@ -51,7 +51,7 @@ impl Reader<'_> {
     /// The API can select one pod by its name, but not several, nor those of a node.
     async fn fetch_pod_metrics(&self, pods: &[Key]) -> Result<(), Fault> {
         let fetch = async |pod| {
-            let reply = self.connection.list(&Query::usage_of_pod(pod)).await?;
+            let (_, reply) = ask(self.connection, Query::usage_of_pod(pod), Reach::WholeCluster, None).await?;
             self.read_page(Kind::PodMetrics, reply, &mut Skipped::default()).await
         };
         self.send(Update::ListBegan(Kind::PodMetrics));

@@ -1,8 +1,7 @@
 //! What to ask the server for.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::protobuf;
 use crate::model::{Key, Kind, Text};
@@ -30,6 +29,8 @@ const NOISY_REASONS: [&str; 16] = [
 #[derive(Clone, Debug)]
 pub struct Query {
     pub kind: Kind,
+    /// Such as `apps/v1`.
+    pub version: &'static str,
     pub namespace: Option<Text>,
     fields: String,
     parameters: Vec<(&'static str, String)>,
@@ -44,7 +45,7 @@ impl Query {
             Kind::Event => NOISY_REASONS.iter().map(|reason| format!("reason!={reason}")).join(","),
             _ => String::new(),
         };
-        Self { kind, namespace: None, fields, parameters: Vec::new() }
+        Self { kind, version: kind.api().version(), namespace: None, fields, parameters: Vec::new() }
     }
 
     pub fn unscheduled_pods() -> Self {
@@ -62,6 +63,10 @@ impl Query {
 
     pub fn within(self, namespace: &Text) -> Self {
         Self { namespace: Some(namespace.clone()), ..self }
+    }
+
+    pub fn in_version(self, version: &'static str) -> Self {
+        Self { version, ..self }
     }
 
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
@@ -87,24 +92,25 @@ impl Query {
 
     pub fn path(&self) -> String {
         let api = self.kind.api();
-        let root = if api.version().contains('/') { "apis" } else { "api" };
+
         let scope = self.namespace.as_ref().map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
         let fields = (!self.fields.is_empty()).then_some(("fieldSelector", &self.fields));
         let parameters = fields.into_iter().chain(self.parameters.iter().map(|(name, value)| (*name, value)));
         let parameters = parameters.map(|(name, value)| format!("{name}={}", escape(value))).join("&");
-        format!("/{root}/{}{scope}/{}?{parameters}", api.version(), api.plural).trim_end_matches('?').to_owned()
+        format!("{}{scope}/{}?{parameters}", path_of_version(self.version), api.plural).trim_end_matches('?').to_owned()
+    }
+}
+
+pub fn path_of_version(api_version: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, version)) => format!("/apis/{}/{}", escape(group), escape(version)),
+        None => format!("/api/{}", escape(api_version)),
     }
 }
 
 fn escape(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut escaped, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
-            escaped.push(byte.into());
-        } else {
-            let _ = write!(escaped, "%{byte:02X}");
-        }
-        escaped
-    })
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 #[cfg(test)]
@@ -121,7 +127,7 @@ mod tests {
     #[test]
     fn no_useful_event_is_cut_on_the_server() {
         for reason in NOISY_REASONS {
-            assert!(!Event { reason: reason.into(), ..Event::default() }.is_useful(), "{reason}");
+            assert!(!crate::addons::is_useful(&Event { reason: reason.into(), ..Event::default() }), "{reason}");
         }
     }
 }

@@ -26,19 +26,19 @@ pub enum Format {
 pub struct Reply {
     pub format: Format,
     body: Body,
-    patience: Duration,
+    limit: Duration,
 }
 
 impl Reply {
     /// Any status but success is a fault.
-    pub async fn new(response: Response<Body>, patience: Duration) -> Result<Self, Fault> {
+    pub async fn new(response: Response<Body>, limit: Duration) -> Result<Self, Fault> {
         const LONGEST_RETRY_AFTER: u64 = 60;
 
         let (head, body) = response.into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
         let is_protobuf = header(CONTENT_TYPE).is_some_and(|media| media.contains("protobuf"));
         let format = if is_protobuf { Format::Protobuf } else { Format::Json };
-        let reply = Self { format, body, patience };
+        let reply = Self { format, body, limit };
         if head.status.is_success() {
             return Ok(reply);
         }
@@ -52,21 +52,23 @@ impl Reply {
 
     /// `None` at the end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        self.chunk_within(self.patience).await
+        self.chunk_within(self.limit).await
     }
 
-    pub async fn chunk_within(&mut self, patience: Duration) -> Result<Option<Bytes>, Fault> {
-        let frame = tokio::time::timeout(patience, self.body.frame()).await.map_err(|_| Fault::Timeout(patience))?;
+    pub async fn chunk_within(&mut self, limit: Duration) -> Result<Option<Bytes>, Fault> {
+        let frame = tokio::time::timeout(limit, self.body.frame()).await.map_err(|_| Fault::Timeout(limit))?;
         let frame = frame.transpose().map_err(|_| Fault::CutShort)?;
         Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
     }
 
     /// As much of the body as a version or an error could need.
-    pub async fn small_body(mut self) -> Result<Vec<u8>, Fault> {
-        const ENOUGH: usize = 64 << 10;
+    pub async fn small_body(self) -> Result<Vec<u8>, Fault> {
+        self.body_up_to(64 << 10).await
+    }
 
+    pub async fn body_up_to(mut self, enough: usize) -> Result<Vec<u8>, Fault> {
         let mut body = Vec::new();
-        while body.len() < ENOUGH
+        while body.len() < enough
             && let Some(chunk) = self.chunk().await?
         {
             body.extend_from_slice(&chunk);

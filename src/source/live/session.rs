@@ -1,7 +1,9 @@
 //! A logged-in connection, and the two things to do with it: read everything once, or follow it.
 
+use std::pin::pin;
 use std::thread;
 use std::time::Duration;
+use tokio::sync::Semaphore;
 
 use futures_util::{StreamExt, stream};
 use tokio::runtime::Runtime;
@@ -20,6 +22,8 @@ use crate::model::{Key, Kind, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
 const LISTS_AT_ONCE: usize = 6;
+/// A list that takes longer gives up its turn and goes on, so that a few that hang can't hold up the others.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// A server that is slower than this is better waited for on a screen that says so.
 const LONGEST_FIRST_LOOK: Duration = Duration::from_secs(8);
 
@@ -97,13 +101,22 @@ impl Session {
         }
         let is_wanted = |kind: &Kind| *kind != Kind::Pod && (with_pod_metrics || *kind != Kind::PodMetrics);
         let kinds = stream::iter(Kind::ALL.iter().copied().filter(is_wanted));
-        let others = async {
-            let list = async |kind| {
-                if let Err(fault) = reader.list_with_retries(kind).await {
-                    reader.report_failure(kind, &fault);
-                }
+        let turns = Semaphore::new(LISTS_AT_ONCE);
+        let list = async |kind| {
+            let turn = turns.acquire().await;
+            let mut listing = pin!(reader.list_with_retries(kind));
+            let outcome = if let Ok(outcome) = timeout(LONGEST_TURN, &mut listing).await {
+                outcome
+            } else {
+                drop(turn);
+                listing.await
             };
-            kinds.for_each_concurrent(LISTS_AT_ONCE, list).await;
+            if let Err(fault) = outcome {
+                reader.report_failure(kind, &fault);
+            }
+        };
+        let others = async {
+            kinds.for_each_concurrent(None, list).await;
             Ok(())
         };
         let pods = reader.while_counting_pods(reader.list_with_retries(Kind::Pod));

@@ -27,8 +27,8 @@ impl Reader<'_> {
         let mut reader = WatchReader::new(reply.format);
         let mut accepted = false;
         loop {
-            let patience = if accepted { Duration::from_secs(seconds) + OVERTIME } else { TIME_TO_REFUSE };
-            match reply.chunk_within(patience).await {
+            let limit = if accepted { Duration::from_secs(seconds) + OVERTIME } else { TIME_TO_REFUSE };
+            match reply.chunk_within(limit).await {
                 Ok(Some(chunk)) => reader.feed(&chunk, |action, raw| self.take_event(cursor, action, raw))?,
                 Ok(None) => return if accepted { Ok(()) } else { Err(Fault::CutShort) },
                 Err(Fault::Timeout(_)) if !accepted => {}

@@ -11,7 +11,7 @@ use crate::model::{
 
 api_structs! {
     pub struct WirePod {
-        metadata: Meta,
+        pub metadata: Meta,
         spec: PodSpec,
         status: Status,
     }
@@ -84,7 +84,7 @@ impl WirePod {
             interner.owners.share(owner);
         }
         interner.labels.share(metadata.labels.entries_mut());
-        metadata.namespace = interner.text(&super::namespace_or_default(&metadata.namespace));
+        metadata.namespace = interner.text(&metadata.namespace);
         Pod {
             key: metadata.key(),
             uid: metadata.uid,

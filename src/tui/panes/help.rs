@@ -45,8 +45,8 @@ impl Content for Help {
         page.labelled(Tone::Dim.on("Taints"), taints::LEGEND);
 
         page.heading("What-if steps, which are only ever simulated");
-        for (form, about) in Step::FORMS {
-            page.paragraph(format!("{form}: {about}"));
+        for form in Step::forms() {
+            page.paragraph(format!("{}: {}", form.usage, form.purpose));
         }
         (vec![Tone::Strong.on("Help"), Tone::Dim.on("unpend only reads; no key changes the cluster")], page)
     }

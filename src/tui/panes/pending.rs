@@ -93,7 +93,7 @@ impl PendingPane {
         let (waiting, now) = (&all[workload], state.now());
         let tone = |stuck| if stuck { Tone::Plain } else { Tone::Dim };
         let cells = if let Some(diagnosis) = pod.map(|at| &waiting.pods[at]) {
-            let cause = cause::of(diagnosis, now).headline;
+            let cause = diagnosis.words(now).headline;
             [format!("  {}", diagnosis.pod.name()), String::new(), age(diagnosis.pod.created, now), cause]
                 .map(|text| tone(diagnosis.stuck).on(text))
         } else {
@@ -260,10 +260,7 @@ impl Screen for PendingPane {
         }
         let mut story = Document::default();
         let uncreated = self.selected().map(|(waiting, _)| waiting);
-        uncreated
-            .iter()
-            .flat_map(|waiting| &waiting.uncreated)
-            .for_each(|entry| story.paragraph(cause::uncreated(entry).story));
+        uncreated.iter().flat_map(|waiting| &waiting.uncreated).for_each(|entry| story.paragraph(entry.words().story));
         let title = uncreated.map(|waiting| {
             [
                 Tone::Strong.on(waiting.id.to_string()),

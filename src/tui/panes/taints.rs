@@ -11,6 +11,7 @@ use ratatui::layout::{Position, Rect};
 use super::node::NodeScreen;
 use super::pod::PodScreen;
 use super::{Order, WORKING, cut_bottom, cut_top, table_rows};
+use crate::addons::pool_of;
 use crate::cluster::NodeInfo;
 use crate::config::Action;
 use crate::model::{Key, Taint, WorkloadId, WorkloadKind};
@@ -116,7 +117,7 @@ impl TaintsPane {
                     node.name().to_string(),
                     node.pod_infos().len(),
                     page.clone().map(mark).collect(),
-                    Tone::Dim.on(node.node.pool().unwrap_or_default().as_str()),
+                    Tone::Dim.on(pool_of(&node.node).unwrap_or_default().as_str()),
                 )
             } else {
                 let workload = &matrix.workloads[*at];

@@ -1,109 +1,24 @@
 //! What runs today and will get stuck tomorrow: on a restart, a rollout, a drain, an outage or a scale-up.
 
 mod nodes;
+mod risk;
 mod screen;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod workloads;
+
+pub use risk::{Risk, Risks, Stranded, Threat, Why};
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use screen::SMALL_CLUSTER;
 
 use crate::cluster::Cluster;
-use crate::diagnosis::Diagnosis;
-use crate::engine::{Plugin, Profiles};
-use crate::model::{Key, Pod, Text, WorkloadId};
-use crate::simulation::{
-    CancelToken, Cancelled, EvictionDenial, Refusal, Simulation, Step, StepError, Summary, can_simulate,
-};
-
-/// Up to this many nodes everything is simulated. Beyond, only what a quick screening finds suspect.
-const SMALL_CLUSTER: usize = 100;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Risks {
-    /// What can strike at any moment comes first.
-    pub risks: Vec<Risk>,
-    /// How many suspect workloads and nodes were left out for the cluster's size.
-    pub unchecked: usize,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Risk {
-    pub threat: Threat,
-    /// What brings it about, for What-if.
-    pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Threat {
-    /// The pod runs, but its replacement wouldn't.
-    Restart {
-        workload: WorkloadId,
-        pod: Key,
-        why: Why,
-    },
-    Rollout {
-        workload: WorkloadId,
-        done: usize,
-        of: usize,
-        why: Why,
-    },
-    /// `most` replicas fit, where the autoscaler may ask for `max`.
-    Autoscaler {
-        workload: WorkloadId,
-        max: usize,
-        most: usize,
-        limit: Option<Plugin>,
-        quota: Option<Text>,
-    },
-    Zone {
-        zone: Text,
-        nodes: usize,
-        stranded: Vec<Stranded>,
-        lost: Vec<Key>,
-    },
-    Drain {
-        node: Text,
-        blocked: Vec<(Arc<Pod>, EvictionDenial)>,
-        stranded: Vec<Stranded>,
-        lost: Vec<Key>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Why {
-    Stuck(Box<Diagnosis>),
-    Refused(Refusal),
-}
-
-/// A workload some of whose pods find no new node. Those that are down come first.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stranded {
-    pub workload: WorkloadId,
-    pub pods: usize,
-    /// Whether none of its pods is left running.
-    pub down: bool,
-}
-
-impl Threat {
-    /// Whether it concerns a workload or a pod of the namespace.
-    pub fn touches(&self, namespace: &Text) -> bool {
-        let among = |stranded: &[Stranded], lost: &[Key]| {
-            stranded.iter().map(|entry| &entry.workload.key).chain(lost).any(|key| key.namespace == *namespace)
-        };
-        match self {
-            Self::Restart { workload, .. } | Self::Rollout { workload, .. } | Self::Autoscaler { workload, .. } => {
-                workload.key.namespace == *namespace
-            }
-            Self::Zone { stranded, lost, .. } => among(stranded, lost),
-            Self::Drain { blocked, stranded, lost, .. } => {
-                among(stranded, lost) || blocked.iter().any(|(pod, _)| pod.namespace() == namespace)
-            }
-        }
-    }
-}
+use crate::engine::Profiles;
+use crate::model::{Pod, Text, WorkloadId};
+use crate::simulation::{CancelToken, Cancelled, Simulation, StepError, can_simulate};
 
 /// One thing to simulate.
 enum Probe<'a> {
@@ -119,8 +34,7 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
     if !can_simulate(cluster) {
         return Ok(Risks::default());
     }
-    let mut base = Simulation::new(cluster, profiles, &token.silent());
-    base.hurried = true;
+    let base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     let workloads = cluster.workloads();
     let zones = nodes::zones(cluster);
     token.expect(workloads.len() + zones.len());
@@ -135,7 +49,8 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
         let restarts = suspects.restarts.iter().take(most).map(|(id, pod)| Probe::Restart(id, pod));
         let rollouts = suspects.rollouts.iter().take(most).map(|id| Probe::Rollout(id));
         let drains = suspects.nodes.iter().take(most).map(|node| Probe::Drain(node));
-        let probes: Vec<_> = restarts.chain(rollouts).chain(workloads::autoscalers(cluster)).chain(drains).collect();
+        let scale_ups = workloads::autoscalers(cluster).map(|(id, max)| Probe::Autoscaler(id, max));
+        let probes: Vec<_> = restarts.chain(rollouts).chain(scale_ups).chain(drains).collect();
         token.expect(probes.len());
         let mut risks = run(probes)?;
         let pinned = suspects.nodes.iter().skip(most).filter_map(|node| nodes::plainly_undrainable(cluster, node));
@@ -175,11 +90,4 @@ impl Probe<'_> {
             other => Ok(other.ok().flatten()),
         }
     }
-}
-
-fn simulate(base: &Simulation, step: &Step) -> Result<(Simulation, Summary), StepError> {
-    let mut end = base.clone();
-    let journal = end.take(step)?;
-    let summary = Summary::of_pods(base, &end, &[&journal]);
-    Ok((end, summary))
 }

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Risk, Stranded, Threat, simulate};
+use super::trial::simulate;
+use super::{Risk, Stranded, Threat};
 use crate::cluster::Cluster;
 use crate::model::{Key, Text};
-use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial};
+use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial, steps};
 
 /// With a single zone there is nothing to compare, and its loss is the cluster's.
 pub fn zones(cluster: &Cluster) -> Vec<&Text> {
@@ -30,7 +31,7 @@ fn lost(outcome: &Summary) -> Vec<Key> {
 }
 
 pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError> {
-    let step = Step::LoseZone(zone.clone());
+    let step = Step::from(steps::Lose::Zone(zone.clone()));
     let (end, outcome) = simulate(base, &step)?;
     let nodes = base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
     let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
@@ -40,7 +41,7 @@ pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError>
 }
 
 pub fn drain(base: &Simulation, node: &Text) -> Result<Option<Risk>, StepError> {
-    let (end, outcome) = simulate(base, &Step::Drain(node.clone()))?;
+    let (end, outcome) = simulate(base, &Step::from(steps::Drain(node.clone())))?;
     let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
     Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
 }
@@ -59,7 +60,7 @@ fn undrainable(threat: Threat) -> Option<Risk> {
         Threat::Drain { node, blocked, stranded, lost }
             if !(blocked.is_empty() && stranded.is_empty() && lost.is_empty()) =>
         {
-            Some(Risk { steps: vec![Step::Drain(node.clone())], threat })
+            Some(Risk { steps: vec![Step::from(steps::Drain(node.clone()))], threat })
         }
         _ => None,
     }

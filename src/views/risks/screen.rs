@@ -6,12 +6,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::SMALL_CLUSTER;
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, SchedulingCycle};
 use crate::model::{ControllerType, Pod, Text, WorkloadId, WorkloadKind};
 use crate::simulation::{CancelToken, Cancelled, Simulation, eviction_denial, follows};
 
+/// Up to this many nodes everything is simulated. Beyond, only what a quick screening finds suspect.
+pub const SMALL_CLUSTER: usize = 100;
 /// With this many nodes to go to, a pod finds one even if all that shared its node need one too.
 const AMPLE: usize = 16;
 /// On a large cluster, of each workload.

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Probe, Risk, Threat, Why, simulate};
+use super::trial::simulate;
+use super::{Risk, Threat, Why};
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
 use crate::model::{Pod, Time, WorkloadId, WorkloadKind};
-use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary};
+use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary, headroom, steps};
 
 /// What keeps the workload from having all of its pods at the end, if anything does.
 fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
@@ -21,7 +22,7 @@ fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
 }
 
 pub fn restart(base: &Simulation, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Option<Risk>, StepError> {
-    let step = Step::Delete(Name::pod(&pod.key));
+    let step = Step::from(steps::Delete(Name::pod(&pod.key)));
     let (end, outcome) = simulate(base, &step)?;
     let threat = |why| Threat::Restart { workload: id.clone(), pod: pod.key.clone(), why };
     // A workload that is already short of pods for its quota is refused that pod, not this one.
@@ -30,21 +31,22 @@ pub fn restart(base: &Simulation, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Opt
 }
 
 pub fn rollout(base: &Simulation, id: &WorkloadId) -> Result<Option<Risk>, StepError> {
-    let step = Step::Restart(id.into());
+    let step = Step::from(steps::Restart(id.into()));
     let (end, outcome) = simulate(base, &step)?;
     let stalled = outcome.stalled.iter().find(|(stalled, ..)| stalled == id).zip(why(&end, &outcome, id));
     let threat = stalled.map(|(&(_, done, of), why)| Threat::Rollout { workload: id.clone(), done, of, why });
     Ok(threat.map(|threat| Risk { threat, steps: vec![step] }))
 }
 
-pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = Probe<'_>> {
+/// Each workload that an autoscaler scales, with the most replicas that it may ask for.
+pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, usize)> {
     cluster.objects().hpas.iter().filter_map(|autoscaler| {
         let target = &autoscaler.spec.scale_target_ref;
         let id = WorkloadId::new(
             WorkloadKind::of_owner(&target.api_version, &target.kind),
             autoscaler.metadata.key().sibling(&target.name),
         );
-        Some(Probe::Autoscaler(id, autoscaler.spec.max_replicas.try_into().ok()?))
+        Some((id, autoscaler.spec.max_replicas.try_into().ok()?))
     })
 }
 
@@ -52,10 +54,10 @@ pub fn scale_up(base: &Simulation, id: &WorkloadId, max: usize) -> Result<Option
     let running =
         base.cluster().pods_of(id).filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).count();
     let Some(replica) = base.next_replica(id) else { return Ok(None) };
-    Ok(match base.headroom(id, &replica, max.saturating_sub(running))? {
+    Ok(match headroom(base, id, &replica, max.saturating_sub(running))? {
         Note::Fits { more, limit, quota, .. } if running + more < max => {
             let threat = Threat::Autoscaler { workload: id.clone(), max, most: running + more, limit, quota };
-            Some(Risk { threat, steps: vec![Step::Scale(id.into(), max)] })
+            Some(Risk { threat, steps: vec![steps::Scale { target: id.into(), replicas: max }.into()] })
         }
         _ => None,
     })

@@ -186,6 +186,9 @@ impl State {
         if request.path == "/version" {
             return json!({ "gitVersion": self.git_version }).to_string();
         }
+        if let Some(document) = discovery(&request.path) {
+            return document.to_string();
+        }
         let is_asked_for = |(resource, _): &(String, String), object: &Value| {
             request.path == format!("/api/v1/{resource}")
                 && (!request.query.contains("nodeName") || object["spec"]["nodeName"].is_null())
@@ -241,6 +244,21 @@ impl Shared {
         }
         Ok(())
     }
+}
+
+/// What a server says of itself that has budgets, and two kinds of device resources in earlier versions.
+fn discovery(path: &str) -> Option<Value> {
+    let served = [
+        ("policy/v1", "poddisruptionbudgets"),
+        ("resource.k8s.io/v1beta2", "deviceclasses"),
+        ("resource.k8s.io/v1beta1", "resourceclaims"),
+    ];
+    if path == "/apis" {
+        let group = |(version, _): (&str, &str)| json!({ "name": version.split('/').next(), "versions": [{ "groupVersion": version }] });
+        return Some(json!({ "groups": served.map(group) }));
+    }
+    let (_, resource) = served.into_iter().find(|(version, _)| path.strip_prefix("/apis/") == Some(version))?;
+    Some(json!({ "resources": [{ "name": resource }] }))
 }
 
 fn status(code: u16) -> Value {

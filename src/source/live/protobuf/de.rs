@@ -4,24 +4,24 @@ use chrono::{DateTime, SecondsFormat};
 use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Error;
+use super::error::Error;
 use super::fields::{Fields, Payload};
-use super::schema::{Schema, Shape};
+use super::schema::{FieldType, Schema};
 
 pub fn message(schema: Schema, bytes: &[u8]) -> impl Deserializer<'_, Error = Error> {
-    Value { shape: Shape::Message(schema), payload: Payload::Bytes(bytes), rest: None }
+    Value { field_type: FieldType::Message(schema), payload: Payload::Bytes(bytes), rest: None }
 }
 
 struct Value<'de, 'rest> {
-    shape: Shape,
+    field_type: FieldType,
     payload: Payload<'de>,
     /// For a list or a map, `payload` is only the first element. The others follow here, under the same number.
     rest: Option<(u64, &'rest mut Fields<'de>)>,
 }
 
 impl<'de> Value<'de, '_> {
-    fn single(shape: Shape, payload: Payload<'de>) -> Self {
-        Self { shape, payload, rest: None }
+    fn single(field_type: FieldType, payload: Payload<'de>) -> Self {
+        Self { field_type, payload, rest: None }
     }
 }
 
@@ -43,21 +43,25 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let Self { shape, payload, rest } = self;
+        let Self { field_type, payload, rest } = self;
         let fields = || payload.bytes().map(Fields);
-        match shape {
-            Shape::Text | Shape::TextEvenIfEmpty => visit_text(payload.bytes()?, visitor),
-            Shape::Int => visitor.visit_i64(payload.number()?),
-            Shape::Bool => visitor.visit_bool(payload.number()? != 0),
-            Shape::Time => visitor.visit_str(&time(fields()?)?),
-            Shape::Quantity => visit_text(fields()?.bytes_of(1)?, visitor),
-            Shape::IntOrText if fields()?.number_of(1)? == 0 => visitor.visit_i64(fields()?.number_of(2)?),
-            Shape::IntOrText => visit_text(fields()?.bytes_of(3)?, visitor),
-            Shape::Message(schema) | Shape::Inline(schema) => {
+        match field_type {
+            FieldType::Text | FieldType::TextEvenIfEmpty => visit_text(payload.bytes()?, visitor),
+            FieldType::Int => visitor.visit_i64(payload.number()?),
+            FieldType::Bool => visitor.visit_bool(payload.number()? != 0),
+            FieldType::Time => visitor.visit_str(&time(fields()?)?),
+            FieldType::Quantity => visit_text(fields()?.bytes_of(1)?, visitor),
+            FieldType::IntOrText if fields()?.number_of(1)? == 0 => visitor.visit_i64(fields()?.number_of(2)?),
+            FieldType::IntOrText => visit_text(fields()?.bytes_of(3)?, visitor),
+            FieldType::Message(schema) | FieldType::Inline(schema) => {
                 visitor.visit_map(Message { schema, fields: fields()?, outer: None, current: None })
             }
-            Shape::List(shape) => visitor.visit_seq(Run { shape: *shape, ahead: Some(payload), rest, entry: &[] }),
-            Shape::Map(shape) => visitor.visit_map(Run { shape: *shape, ahead: Some(payload), rest, entry: &[] }),
+            FieldType::List(field_type) => {
+                visitor.visit_seq(Run { field_type: *field_type, ahead: Some(payload), rest, entry: &[] })
+            }
+            FieldType::Map(field_type) => {
+                visitor.visit_map(Run { field_type: *field_type, ahead: Some(payload), rest, entry: &[] })
+            }
         }
     }
 
@@ -88,7 +92,7 @@ struct Message<'de> {
     fields: Fields<'de>,
     /// Where to go on after an inlined message.
     outer: Option<(Schema, Fields<'de>)>,
-    current: Option<(u64, Shape, Payload<'de>)>,
+    current: Option<(u64, FieldType, Payload<'de>)>,
 }
 
 impl<'de> MapAccess<'de> for Message<'de> {
@@ -101,16 +105,18 @@ impl<'de> MapAccess<'de> for Message<'de> {
                 (self.schema, self.fields) = outer;
                 continue;
             };
-            let Some(&(_, name, shape)) = self.schema.iter().find(|(known, ..)| *known == number) else { continue };
-            match (shape, payload) {
+            let Some(&(_, name, field_type)) = self.schema.iter().find(|(known, ..)| *known == number) else {
+                continue;
+            };
+            match (field_type, payload) {
                 // Go sends these even when they are unset, where the JSON leaves them out.
-                (Shape::Text | Shape::Time, Payload::Bytes([])) => {}
-                (Shape::Inline(schema), _) => {
+                (FieldType::Text | FieldType::Time, Payload::Bytes([])) => {}
+                (FieldType::Inline(schema), _) => {
                     self.outer = Some((self.schema, self.fields));
                     (self.schema, self.fields) = (schema, Fields(payload.bytes()?));
                 }
                 _ => {
-                    self.current = Some((number, shape, payload));
+                    self.current = Some((number, field_type, payload));
                     return seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some);
                 }
             }
@@ -118,15 +124,15 @@ impl<'de> MapAccess<'de> for Message<'de> {
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        let (number, shape, payload) = self.current.take().ok_or_else(|| Error::new("a value before its key"))?;
-        seed.deserialize(Value { shape, payload, rest: Some((number, &mut self.fields)) })
+        let (number, field_type, payload) = self.current.take().ok_or_else(|| Error::new("a value before its key"))?;
+        seed.deserialize(Value { field_type, payload, rest: Some((number, &mut self.fields)) })
     }
 }
 
 /// The elements of a list or the entries of a map. Go writes them one after another; were they apart, the model would
 /// see the field twice and refuse the object.
 struct Run<'de, 'rest> {
-    shape: Shape,
+    field_type: FieldType,
     ahead: Option<Payload<'de>>,
     rest: Option<(u64, &'rest mut Fields<'de>)>,
     entry: &'de [u8],
@@ -145,7 +151,7 @@ impl<'de> SeqAccess<'de> for Run<'de, '_> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        self.advance()?.map(|payload| seed.deserialize(Value::single(self.shape, payload))).transpose()
+        self.advance()?.map(|payload| seed.deserialize(Value::single(self.field_type, payload))).transpose()
     }
 
     /// Exact, so that lists take no more room than they need.
@@ -162,10 +168,10 @@ impl<'de> MapAccess<'de> for Run<'de, '_> {
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
         let Some(entry) = self.advance()? else { return Ok(None) };
         self.entry = entry.bytes()?;
-        seed.deserialize(Value::single(Shape::Text, Payload::Bytes(Fields(self.entry).bytes_of(1)?))).map(Some)
+        seed.deserialize(Value::single(FieldType::Text, Payload::Bytes(Fields(self.entry).bytes_of(1)?))).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        seed.deserialize(Value::single(self.shape, Payload::Bytes(Fields(self.entry).bytes_of(2)?)))
+        seed.deserialize(Value::single(self.field_type, Payload::Bytes(Fields(self.entry).bytes_of(2)?)))
     }
 }

@@ -1,6 +1,6 @@
 //! The wire format: a message is a run of numbered fields.
 
-use super::Error;
+use super::error::Error;
 
 #[derive(Clone, Copy)]
 pub enum Payload<'a> {
@@ -80,8 +80,22 @@ impl<'a> Fields<'a> {
         self.find(number)?.map_or(Ok(0), Payload::number)
     }
 
+    /// Seven bits to a byte, the lowest first, and the eighth set on all but the last.
     #[inline]
     pub fn varint(&mut self) -> Result<u64, Error> {
-        prost::encoding::decode_varint(&mut self.0).map_err(|_| Error::new("a broken protobuf number"))
+        const MAX_BYTES: usize = 10;
+        if let Some((byte @ ..0x80, rest)) = self.0.split_first() {
+            self.0 = rest;
+            return Ok((*byte).into());
+        }
+        let mut value = 0;
+        for (index, byte) in self.0.iter().take(MAX_BYTES).enumerate() {
+            value |= u64::from(byte & 0x7f) << (7 * index);
+            if *byte < 0x80 {
+                self.0 = &self.0[index + 1..];
+                return Ok(value);
+            }
+        }
+        Err(Error::new("a broken protobuf number"))
     }
 }

@@ -3,6 +3,7 @@
 //! It is read through serde as if it were the JSON, so the model has one set of types and one conversion for both.
 
 mod de;
+mod error;
 mod fields;
 mod schema;
 mod stream;
@@ -10,22 +11,6 @@ mod stream;
 mod tests;
 
 pub use de::message;
+pub use error::Error;
 pub use schema::{HEADER, LIST_META, STATUS, Schema, schema};
 pub use stream::{ListPart, ListSplitter, WatchSplitter, unwrap};
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(Box<str>);
-
-impl Error {
-    #[cold]
-    fn new(why: &str) -> Self {
-        Self(why.into())
-    }
-}
-
-impl serde::de::Error for Error {
-    fn custom<T: std::fmt::Display>(why: T) -> Self {
-        Self(why.to_string().into())
-    }
-}

@@ -1,16 +1,16 @@
-//! The fields that the model reads: for each its number in protobuf, its name in JSON and its shape.
+//! The fields that the model reads: for each its number in protobuf, its name in JSON and its type.
 //!
 //! A field that is added to the model must be added here, or it stays unset for the kinds that come as protobuf.
 //! Kubernetes never renumbers a field.
 
-use Shape::{Bool, Inline, Int, IntOrText, List, Map, Message, Quantity, Text, TextEvenIfEmpty, Time};
+use FieldType::{Bool, Inline, Int, IntOrText, List, Map, Message, Quantity, Text, TextEvenIfEmpty, Time};
 
 use crate::model::Kind;
 
-pub type Schema = &'static [(u64, &'static str, Shape)];
+pub type Schema = &'static [(u64, &'static str, FieldType)];
 
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub enum FieldType {
     Text,
     /// Where empty and unset mean different things.
     TextEvenIfEmpty,
@@ -22,9 +22,9 @@ pub enum Shape {
     Message(Schema),
     /// A message whose fields are, in JSON, those of the one around it. It can't hold another.
     Inline(Schema),
-    List(&'static Shape),
+    List(&'static FieldType),
     /// From text to this.
-    Map(&'static Shape),
+    Map(&'static FieldType),
 }
 
 /// `None` for the kinds that are few or small enough for JSON.
@@ -46,10 +46,10 @@ pub fn schema(kind: Kind) -> Option<Schema> {
     })
 }
 
-const TEXTS: Shape = List(&Text);
-const TEXT_MAP: Shape = Map(&Text);
-const AMOUNTS: Shape = Map(&Quantity);
-const PRESENT: Shape = Message(&[]);
+const TEXTS: FieldType = List(&Text);
+const TEXT_MAP: FieldType = Map(&Text);
+const AMOUNTS: FieldType = Map(&Quantity);
+const PRESENT: FieldType = Message(&[]);
 
 // Replies
 

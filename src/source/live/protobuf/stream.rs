@@ -1,6 +1,6 @@
 //! Cutting a list or a watch into objects as it arrives, without holding more than a chunk of it.
 
-use super::Error;
+use super::error::Error;
 use super::fields::{DELIMITED, Fields};
 use crate::source::wire::json::MAX_OBJECT_BYTES;
 

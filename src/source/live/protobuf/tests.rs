@@ -9,7 +9,7 @@ use proptest::sample::{Index, select};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::schema::{Schema, Shape, schema};
+use super::schema::{FieldType, Schema, schema};
 use crate::model::{Kind, Object};
 use crate::source::live::error::Fault;
 use crate::source::live::reply::{Format, ListReader, WatchReader};
@@ -105,10 +105,12 @@ struct Names {
 }
 
 impl Names {
-    fn collect(&mut self, value: &Value, shape: Shape) {
-        match (value, shape) {
-            (Value::Array(items), Shape::List(shape)) => items.iter().for_each(|item| self.collect(item, *shape)),
-            (_, Shape::Message(schema)) => {
+    fn collect(&mut self, value: &Value, field_type: FieldType) {
+        match (value, field_type) {
+            (Value::Array(items), FieldType::List(field_type)) => {
+                items.iter().for_each(|item| self.collect(item, *field_type))
+            }
+            (_, FieldType::Message(schema)) => {
                 self.in_model.extend(value.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
                 self.collect_fields(value, schema);
             }
@@ -117,11 +119,11 @@ impl Names {
     }
 
     fn collect_fields(&mut self, object: &Value, schema: Schema) {
-        for (_, name, shape) in schema {
+        for (_, name, field_type) in schema {
             self.in_schema.insert((*name).to_owned());
-            match shape {
-                Shape::Inline(schema) => self.collect_fields(object, schema),
-                _ => self.collect(&object[name], *shape),
+            match field_type {
+                FieldType::Inline(schema) => self.collect_fields(object, schema),
+                _ => self.collect(&object[name], *field_type),
             }
         }
     }
@@ -136,7 +138,7 @@ fn no_field_of_the_model_is_missing_from_the_schema() {
             let value = object.serialize(serde_json::value::Serializer, |pod, serializer| {
                 serde_json::json!({ "spec": pod.spec }).serialize(serializer)
             });
-            names.collect(&value.unwrap(), Shape::Message(schema(kind).unwrap()));
+            names.collect(&value.unwrap(), FieldType::Message(schema(kind).unwrap()));
         }
     }
     // DaemonSets come as JSON.

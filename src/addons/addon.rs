@@ -1,0 +1,85 @@
+//! What an add-on says about itself.
+
+use std::fmt;
+
+use crate::cluster::Cluster;
+use crate::model::{Event, Key, Pod, Text};
+
+/// A program beside Kubernetes' own that has a say in where and when pods run.
+pub struct Addon {
+    pub name: &'static str,
+    /// Whether unpend has a use for an event that it would otherwise drop.
+    pub keeps_event: fn(&Event) -> bool,
+    /// The label by which it names a node's pool.
+    pub pool_label: Option<&'static str>,
+    /// Whether it sets this label of a node to a fact about the machine.
+    pub sets_label: fn(&str) -> bool,
+    /// Whether it sets the taint with this key, for a passing state.
+    pub sets_taint: fn(&str) -> bool,
+    /// What some of those taints say about a node, to follow `is` or `are`.
+    pub taint_states: &'static [(&'static str, &'static str)],
+    /// The domain of its scheduling gates.
+    pub gate_domain: Option<&'static str>,
+    /// For a scheduler of its own: phrases of its messages, in lower case, with what they mean.
+    pub scheduler_gists: &'static [(&'static str, &'static str)],
+    pub autoscaler: Option<Autoscaler>,
+    pub queue: Option<Queueing>,
+}
+
+/// The part of an add-on that adds nodes.
+pub struct Autoscaler {
+    /// In JSON.
+    pub id: &'static str,
+    /// At the start of a sentence.
+    pub subject: &'static str,
+    /// In a headline.
+    pub short_name: &'static str,
+    /// Whether one of a pod's events is its word on a new node.
+    pub wrote: fn(&Event) -> bool,
+    /// The reason of the event by which it says that a node is on its way.
+    pub node_coming: &'static str,
+    /// What a message says beyond its preamble, given whether a node is coming.
+    pub detail: fn(&str, bool) -> String,
+    /// Phrases of its refusals, in lower case, with what they mean.
+    pub refusals: &'static [(&'static str, &'static str)],
+}
+
+/// The part of an add-on that admits jobs from queues.
+pub struct Queueing {
+    /// The label by which a pod or a job names its queue.
+    pub label: &'static str,
+    /// What it last said about a pod that it has gated.
+    pub about_pod: fn(&Cluster, &Pod) -> Option<Text>,
+    /// What it last said about a job that it keeps suspended.
+    pub about_job: fn(&Cluster, &Key) -> Option<Text>,
+}
+
+impl Addon {
+    /// One that does nothing but have a name.
+    pub const fn named(name: &'static str) -> Self {
+        Self {
+            name,
+            keeps_event: |_| false,
+            pool_label: None,
+            sets_label: |_| false,
+            sets_taint: |_| false,
+            taint_states: &[],
+            gate_domain: None,
+            scheduler_gists: &[],
+            autoscaler: None,
+            queue: None,
+        }
+    }
+}
+
+impl PartialEq for Autoscaler {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl fmt::Debug for Autoscaler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.id)
+    }
+}

@@ -1,0 +1,60 @@
+//! The add-ons that hold a pod or a job back, and what they say about it.
+
+use super::addon::Queueing;
+use super::table::ADDONS;
+use crate::cluster::Cluster;
+use crate::model::{Event, Key, Labels, Pod, Text};
+use crate::words::quote;
+
+/// An add-on's own words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Statement {
+    pub by: &'static str,
+    pub message: Text,
+}
+
+impl Statement {
+    pub fn sentence(&self) -> String {
+        quote::after(&format!("{} says", self.by), &self.message)
+    }
+}
+
+/// The queue that a pod or a job names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QueueName {
+    /// The add-on that admits from it.
+    pub owner: &'static str,
+    pub name: Text,
+}
+
+fn queues() -> impl Iterator<Item = (&'static str, &'static Queueing)> {
+    ADDONS.iter().filter_map(|addon| Some((addon.name, addon.queue.as_ref()?)))
+}
+
+pub fn queue_of(labels: &Labels) -> Option<QueueName> {
+    queues().find_map(|(owner, queue)| Some(QueueName { owner, name: labels.get(queue.label)?.clone() }))
+}
+
+pub fn about_gated_pod(cluster: &Cluster, pod: &Pod) -> Option<Statement> {
+    queues().find_map(|(by, queue)| Some(Statement { by, message: (queue.about_pod)(cluster, pod)? }))
+}
+
+pub fn about_suspended_job(cluster: &Cluster, job: &Key) -> Option<Statement> {
+    queues().find_map(|(by, queue)| Some(Statement { by, message: (queue.about_job)(cluster, job)? }))
+}
+
+/// The name of the add-on that sets and removes this scheduling gate.
+pub fn gate_owner(gate: &str) -> Option<&'static str> {
+    let (domain, _) = gate.split_once('/')?;
+    ADDONS.iter().find(|addon| addon.gate_domain == Some(domain)).map(|addon| addon.name)
+}
+
+/// What another scheduler's message comes down to. A scheduler can go by any name, so the message alone decides.
+pub fn scheduler_gist(message: &str) -> Option<&'static str> {
+    ADDONS.iter().find_map(|addon| quote::meaning(message, addon.scheduler_gists))
+}
+
+/// Whether anything in unpend reads the event. Others are dropped on arrival.
+pub fn is_useful(event: &Event) -> bool {
+    event.tells_of_a_wait() || ADDONS.iter().any(|addon| (addon.keeps_event)(event))
+}

@@ -1,0 +1,180 @@
+//! Why one pod is waiting.
+
+use std::sync::Arc;
+
+use super::caveats::{self, Caveat};
+use super::check::{LastAttempt, SelfCheck, Suspect};
+use super::fit_result::FitResult;
+use super::root_cause::RootCause;
+use super::rules::startup::{Placed, Startup};
+use super::rules::waits::{Facts, Unplaced, Wait, is_overdue};
+use crate::addons::ScaleUp;
+use crate::cluster::Cluster;
+use crate::engine::{Outcome, Preemption, Profiles, can_judge_pod};
+use crate::model::{DEFAULT_SCHEDULER, Phase, Pod, Text, Time};
+use crate::words::Wording;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Unschedulable,
+    Fits,
+    Preempts,
+    Gated,
+    Starting,
+    Running,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Cause {
+    Unplaced(Wait),
+    Starting(Startup),
+    Running,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnosis {
+    pub pod: Arc<Pod>,
+    pub verdict: Verdict,
+    cause: Cause,
+    /// Whether it needs someone's attention, as opposed to being on its way.
+    pub stuck: bool,
+    /// `None` for a placed pod, and where the nodes can't be seen.
+    pub fit_result: Option<Arc<FitResult>>,
+    pub caveats: Vec<Caveat>,
+    /// The scheduler's own latest message.
+    pub said: Option<Text>,
+    /// Whether the scheduler has had ample time to try the pod, and has not.
+    untried: bool,
+    pub check: SelfCheck,
+    pub scale_up: Option<ScaleUp>,
+}
+
+impl Diagnosis {
+    pub fn of(cluster: &Cluster, profiles: &Profiles, pod: &Arc<Pod>, now: Time) -> Self {
+        let is_judged = pod.node.is_none() && can_judge_pod(cluster, pod);
+        let fit_result = is_judged.then(|| Arc::new(FitResult::of(cluster, profiles, pod)));
+        Self::with_fit_result(cluster, profiles, pod, fit_result, now)
+    }
+
+    /// Adds to a fit result, which like pods may share, what is particular to this one.
+    pub fn with_fit_result(
+        cluster: &Cluster,
+        profiles: &Profiles,
+        pod: &Arc<Pod>,
+        fit_result: Option<Arc<FitResult>>,
+        now: Time,
+    ) -> Self {
+        let mut diagnosis = Self {
+            pod: pod.clone(),
+            verdict: Verdict::Running,
+            cause: Cause::Running,
+            stuck: false,
+            caveats: Vec::new(),
+            said: None,
+            untried: false,
+            check: SelfCheck::None,
+            scale_up: None,
+            fit_result,
+        };
+        if pod.node.is_none() {
+            diagnosis.explain_unplaced(cluster, profiles, now);
+        } else if pod.phase == Phase::Pending || pod.was_refused() {
+            diagnosis.explain_placed(&Placed { cluster, pod, now });
+        }
+        diagnosis
+    }
+
+    fn explain_placed(&mut self, placed: &Placed<'_>) {
+        self.verdict = Verdict::Starting;
+        if let Some(startup) = Startup::recognise(placed).next() {
+            self.stuck = startup.rule().is_stuck(placed);
+            self.cause = Cause::Starting(startup);
+        }
+    }
+
+    fn explain_unplaced(&mut self, cluster: &Cluster, profiles: &Profiles, now: Time) {
+        let pod = &*self.pod;
+        let fit_result = self.fit_result.as_deref();
+        let attempt = LastAttempt::of(cluster, pod);
+        let is_served = profiles.serving(pod).is_some() || pod.spec.scheduler() == DEFAULT_SCHEDULER;
+        self.caveats =
+            fit_result.map_or_else(|| caveats::about_unjudged(cluster, pod), |fit_result| fit_result.caveats.clone());
+        if profiles.serving(pod).is_none() {
+            self.caveats.insert(0, Caveat::Advisory(pod.spec.scheduler().into()));
+        }
+        self.scale_up = ScaleUp::of(cluster, pod);
+        if let Some((fit_result, attempt)) = fit_result.zip(attempt.as_ref()).filter(|_| is_served) {
+            self.check = SelfCheck::of(cluster, fit_result, attempt, now);
+        }
+        self.said = attempt.map(|attempt| attempt.message);
+
+        // Room that unseen pods may hold can't be called free, and a scheduler that sees more knows better.
+        let sees_less = cluster.coverage.lacks_pods() || self.check == SelfCheck::Differs(Suspect::PartialView);
+        let trusted = fit_result.filter(|fit_result| fit_result.root_cause.is_some() || !sees_less);
+        self.verdict = verdict(pod, trusted, &self.caveats);
+        self.untried = is_overdue(pod, now) && self.said.is_none() && is_served && self.verdict != Verdict::Gated;
+
+        let unplaced = Unplaced { cluster, facts: self.facts(now), trusted, is_served };
+        let Some(wait) = Wait::recognise(&unplaced).next() else { return };
+        self.stuck = wait.rule().is_stuck(&unplaced.facts);
+        self.cause = Cause::Unplaced(wait);
+    }
+
+    fn facts(&self, now: Time) -> Facts<'_> {
+        Facts {
+            pod: &self.pod,
+            fit_result: self.fit_result.as_deref(),
+            caveats: &self.caveats,
+            said: self.said.as_ref(),
+            check: &self.check,
+            untried: self.untried,
+            now,
+        }
+    }
+
+    pub fn root_cause(&self) -> Option<&RootCause> {
+        self.fit_result.as_ref()?.root_cause.as_ref()
+    }
+
+    /// Whether the filters are all that keeps it waiting.
+    pub fn is_blocked(&self) -> bool {
+        matches!(self.cause, Cause::Unplaced(Wait::Blocked(_)))
+    }
+
+    /// The stable name of its cause.
+    pub fn code(&self) -> &'static str {
+        match &self.cause {
+            Cause::Unplaced(wait) => wait.rule().code(),
+            Cause::Starting(startup) => startup.rule().code(),
+            Cause::Running => "running",
+        }
+    }
+
+    pub fn words(&self, now: Time) -> Wording {
+        let node = self.pod.node.as_deref().unwrap_or_default();
+        let wording = match &self.cause {
+            Cause::Unplaced(wait) => wait.rule().words(&self.facts(now)),
+            Cause::Starting(startup) => startup.rule().words(node),
+            Cause::Running => Wording::plain(format!("it runs on {node}")),
+        };
+        // What an autoscaler said is old news once the pod fits.
+        match self.scale_up.as_ref().filter(|_| self.verdict != Verdict::Fits) {
+            Some(scale_up) => scale_up.added_to(wording, now),
+            None => wording,
+        }
+    }
+}
+
+fn verdict(pod: &Pod, fit_result: Option<&FitResult>, caveats: &[Caveat]) -> Verdict {
+    if !pod.spec.scheduling_gates.is_empty() || fit_result.is_some_and(FitResult::holds_back) {
+        return Verdict::Gated;
+    }
+    let Some(fit_result) = fit_result else { return Verdict::Unknown };
+    match (&fit_result.outcome, &fit_result.preemption) {
+        (Outcome::Fits, _) => Verdict::Fits,
+        _ if caveats.iter().any(|caveat| matches!(caveat, Caveat::Undecided(_))) => Verdict::Unknown,
+        (_, Preemption::Possible(_) | Preemption::AwaitingVictims(_)) => Verdict::Preempts,
+        _ => Verdict::Unschedulable,
+    }
+}

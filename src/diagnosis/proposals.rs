@@ -1,0 +1,37 @@
+//! Asking the rules what is worth simulating.
+
+use std::sync::Arc;
+
+use super::rules::obstacles::Obstacle;
+use super::rules::remarks::Remark;
+use super::rules::waits::Wait;
+use crate::cluster::Cluster;
+use crate::engine::Profiles;
+use crate::fixes::proposers::{controller, near_misses};
+use crate::fixes::{self, Advice, Blockage, Candidate, Case};
+use crate::model::Pod;
+use crate::simulation::{CancelToken, Cancelled};
+
+/// Fixes for the workload of `pod`, aimed at what stops that pod.
+pub fn advise(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    pod: &Arc<Pod>,
+    token: &CancelToken,
+) -> Result<Advice, Cancelled> {
+    fixes::search(cluster, profiles, pod, propose, token)
+}
+
+fn propose(case: &Case<'_>) -> Vec<Candidate> {
+    if let Some(all) = Wait::PROPOSERS.iter().find_map(|propose| propose(case)) {
+        return all;
+    }
+    let mut all: Vec<Candidate> = Remark::PROPOSERS.iter().flat_map(|propose| propose(case)).collect();
+    all.extend(controller::candidates(case));
+    all.extend(near_misses::candidates(case, ways_past));
+    all
+}
+
+fn ways_past(blockage: &Blockage<'_>) -> Vec<Candidate> {
+    Obstacle::PROPOSERS.iter().flat_map(|propose| propose(blockage)).collect()
+}

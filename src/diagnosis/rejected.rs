@@ -1,0 +1,128 @@
+//! Nodes with their rejections, alone and in groups.
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::stage::{Likeness, Stage, is_passing};
+use crate::cluster::{Cluster, NodeClass, NodeInfo, NodeSet};
+use crate::engine::{Evaluation, Reason, Rejection, RejectionClass};
+use crate::model::{Resource, Taint, Text};
+
+/// Nodes that are ruled out for a like reason.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    pub reason: Reason,
+    pub nodes: NodeSet,
+    /// How many of them nothing else rules out.
+    pub otherwise_fit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cut {
+    pub stage: Stage,
+    /// The largest first.
+    pub groups: Vec<Group>,
+    pub left: NodeSet,
+}
+
+/// A node with its rejections.
+#[derive(Clone, Copy)]
+pub struct RejectedNode<'a> {
+    pub node: &'a NodeInfo,
+    pub rejections: &'a [Rejection],
+    node_class: &'a NodeClass,
+    /// The same for nodes of one node class with the same rejections.
+    class: usize,
+    first_stage: Option<Stage>,
+}
+
+impl<'a> RejectedNode<'a> {
+    pub fn reasons(self) -> impl Iterator<Item = &'a Reason> {
+        self.rejections.iter().map(|rejection| &rejection.reason)
+    }
+
+    pub fn at(self, stage: Stage) -> impl Iterator<Item = &'a Reason> {
+        self.reasons().filter(move |reason| Stage::of(reason) == stage)
+    }
+
+    pub fn first_stage(self) -> Option<Stage> {
+        self.first_stage
+    }
+
+    /// Asks the node class if it can, which is quicker than visiting each node.
+    pub fn label(self, key: &Text) -> Option<&'a Text> {
+        if self.node_class.agrees_on(key) { self.node_class.example() } else { self.node }.labels().get(key)
+    }
+
+    pub fn allocatable(self, resource: &Resource) -> i64 {
+        self.node_class.example().allocatable.get(resource)
+    }
+}
+
+/// The first node of each class. They stand for all in a question about rejections, taints or sizes.
+pub fn distinct<'a, 'j>(nodes: &'j [RejectedNode<'a>]) -> impl Iterator<Item = &'j RejectedNode<'a>> + Clone {
+    // Classes are numbered in the order of their first nodes.
+    let mut next = 0;
+    nodes.iter().filter(move |judged| {
+        let is_new = judged.class >= next;
+        next = next.max(judged.class + 1);
+        is_new
+    })
+}
+
+pub fn names<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> NodeSet {
+    nodes.into_iter().map(|judged| judged.node.name()).collect()
+}
+
+/// Each node goes under the first reason of its first stage, and under a lasting taint rather than a passing one.
+pub fn groups<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> Vec<Group> {
+    let mut groups = Vec::<Group>::new();
+    let mut positions = HashMap::default();
+    let mut of_class = Vec::new();
+    for judged in nodes {
+        if of_class.len() <= judged.class {
+            of_class.resize(judged.class + 1, None);
+        }
+        if of_class[judged.class].is_none()
+            && let Some(reason) = judged.reasons().min_by_key(|reason| (Stage::of(reason), is_passing(reason)))
+        {
+            let index = *positions.entry(Likeness::of(reason)).or_insert_with(|| {
+                groups.push(Group { reason: reason.clone(), nodes: NodeSet::default(), otherwise_fit: 0 });
+                groups.len() - 1
+            });
+            // One trouble, such as a node going down, brings several passing taints.
+            of_class[judged.class] = Some((index, judged.rejections.len() == 1 || judged.reasons().all(is_passing)));
+        }
+        let Some((index, is_all)) = of_class[judged.class] else { continue };
+        groups[index].nodes.add(judged.node.name());
+        groups[index].otherwise_fit += usize::from(is_all);
+    }
+    groups.sort_by_key(|group| std::cmp::Reverse(group.nodes.count));
+    groups
+}
+
+pub fn judge_all<'a>(cluster: &'a Cluster, evaluation: &'a Evaluation) -> Vec<RejectedNode<'a>> {
+    let classes =
+        evaluation.classes().iter().enumerate().map(|(class, RejectionClass { first, rejections, .. })| RejectedNode {
+            node: &cluster.nodes()[*first],
+            rejections,
+            node_class: cluster.node_classes().get(cluster.summaries()[*first].node_class),
+            class,
+            first_stage: rejections.iter().map(|rejection| Stage::of(&rejection.reason)).min(),
+        });
+    let classes = classes.collect_vec();
+    cluster
+        .nodes()
+        .iter()
+        .zip(evaluation.class_of())
+        .map(|(node, class)| RejectedNode { node, ..classes[*class] })
+        .collect()
+}
+
+/// The untolerated taints that reserve the node for other pods.
+pub fn lasting_taints<'a>(judged: &RejectedNode<'a>) -> impl Iterator<Item = &'a Taint> + use<'a> {
+    judged.reasons().filter_map(|reason| match reason {
+        Reason::Taint(taint) if !is_passing(reason) => Some(taint),
+        _ => None,
+    })
+}

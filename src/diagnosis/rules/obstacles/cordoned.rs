@@ -1,0 +1,71 @@
+//! The nodes that the pod could use are cordoned.
+
+use itertools::Itertools;
+
+use super::rule::{ObstacleRule, Telling};
+use crate::cluster::Cluster;
+use crate::diagnosis::phrases::closed;
+use crate::diagnosis::phrases::node_state::most_telling;
+use crate::diagnosis::scene::Scene;
+use crate::diagnosis::stage::Stage;
+use crate::fixes::{Blockage, Blocker, Candidate, Impact, Operation, Remedy, Setting, blocker};
+use crate::model::{CORDON_TAINT, Text};
+use crate::simulation::{Step, steps};
+use crate::words::{self, Wording, agree};
+
+const MAX_UNCORDONED: usize = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cordoned;
+
+impl ObstacleRule for Cordoned {
+    fn code(&self) -> &'static str {
+        "nodes-cordoned"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        let lead = most_telling(&scene.groups).filter(|_| scene.stage == Stage::Closed)?;
+        (blocker(&lead.reason) == Blocker::Cordon).then_some(Self)
+    }
+
+    fn words(&self, telling: &Telling<'_>) -> Wording {
+        closed::words(telling.groups, telling.cuts)
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        if *blockage.blocker != Blocker::Cordon {
+            return Vec::new();
+        }
+        let Blockage { case, group, .. } = *blockage;
+        let counts =
+            [1, case.waiting.len(), MAX_UNCORDONED].map(|count| count.min(group.nodes.len()).min(MAX_UNCORDONED));
+        let names = |count| group.nodes.iter().take(count).map(|index| case.node(*index).name().clone()).collect();
+        counts.into_iter().dedup().map(|count| Candidate::new(Impact::Routine, Uncordon(names(count)))).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Uncordon(Vec<Text>);
+
+impl Remedy for Uncordon {
+    fn steps(&self) -> Vec<Step> {
+        self.0.iter().map(|node| steps::Cordon { node: node.clone(), cordoned: false }.into()).collect()
+    }
+
+    fn operations(&self, cluster: &Cluster) -> Option<Vec<Operation>> {
+        // Uncordoning leaves the cordon's taint to the node controller. Taking it off first works with or without one.
+        let has_taint = |name: &&Text| {
+            cluster.node(name).is_some_and(|info| info.node.spec.taints.iter().any(|taint| taint.key == CORDON_TAINT))
+        };
+        let untaint = |node: &Text| Operation::Untaint { node: node.clone(), key: CORDON_TAINT.into() };
+        Some(self.0.iter().filter(has_taint).map(untaint).chain([Operation::Uncordon(self.0.clone())]).collect())
+    }
+
+    fn clause(&self, _: &Setting<'_>) -> String {
+        format!("uncordon {}", words::some(&self.0, 3))
+    }
+
+    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
+        vec![format!("Check that the work for which {} cordoned is done.", agree(self.0.len(), "it was", "they were"))]
+    }
+}

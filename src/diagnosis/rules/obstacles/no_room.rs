@@ -1,0 +1,283 @@
+//! Nodes that are large enough have no room for the pod now.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::rule::{ObstacleRule, Telling};
+use crate::cluster::{Cluster, NodeInfo, NodeSet};
+use crate::diagnosis::phrases::scope;
+use crate::diagnosis::rejected::{Cut, RejectedNode, names};
+use crate::diagnosis::scene::Scene;
+use crate::diagnosis::shortfall::{Shortfall, shortfalls};
+use crate::diagnosis::stage::{Stage, distance};
+use crate::engine::{Context, Reason};
+use crate::fixes::proposers::{requests, room};
+use crate::fixes::{Blockage, Blocker, Candidate, Case, Impact};
+use crate::model::{ControllerType, Key, Pod, Resource, Resources, Text};
+use crate::simulation::Edit;
+use crate::words::{self, Wording, amount, available, spoken};
+
+const MAX_ROOMIEST: usize = 4;
+const MAX_HOLDERS: usize = 2;
+/// With less than this share of a resource unrequested, nodes are simply full, whatever the crumbs add up to.
+const FRAGMENTED_PERCENT: i64 = 10;
+/// Below this share in use, a node that is full of requests is worth pointing out.
+const IDLE_PERCENT: i64 = 60;
+const NODES_TO_CLEAR: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NoRoom {
+    nodes: NodeSet,
+    /// What the nearest of them lacks. Never empty. The amounts below are of the first one's resource.
+    pub nearest: Vec<Shortfall>,
+    /// The resources that all of them lack. Empty if some lack one and some another.
+    lacking_everywhere: Vec<Resource>,
+    lacking_somewhere: Vec<Resource>,
+    /// The few nodes with the most unrequested, and how much.
+    roomiest: Vec<(Text, i64)>,
+    /// What is unrequested on all of them together, if that would be enough.
+    scattered: Option<i64>,
+    /// Whether that is a good share of what they have.
+    fragmented: bool,
+    /// The workloads that request the most on the nearest node.
+    holders: Vec<(Key, i64)>,
+    /// A pod that is not yet on the nearest node, and for which the scheduler keeps room there.
+    promised_to: Option<Key>,
+    /// How much is really in use on the nearest node, in percent.
+    used_percent: Option<i64>,
+}
+
+impl ObstacleRule for NoRoom {
+    fn code(&self) -> &'static str {
+        "no-room"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        scene.reason_at(Stage::Room)?;
+        let Scene { context, last, .. } = scene;
+        let Context { cluster, pod, .. } = **context;
+        let requested = || context.resources.requests.iter().map(|(resource, _)| resource);
+        let lacking_everywhere =
+            requested().filter(|resource| last.iter().all(|judged| lacks(judged, resource))).collect_vec();
+        let closest = last.iter().min_by_key(|judged| distance(judged.rejections))?;
+        // The pods that hold a node's GPUs hold much of its cpu and memory too, but the GPUs are the point.
+        let rank = |short: &Shortfall| (!lacking_everywhere.contains(&short.resource), !short.resource.is_extended());
+        let nearest = shortfalls(*closest).sorted_by_key(rank).collect_vec();
+        let Shortfall { resource, request, allocatable, free, .. } = nearest.first()?;
+
+        let frees = last.iter().map(|judged| {
+            let short = shortfalls(*judged).find(|short| short.resource == *resource);
+            (judged.node.name(), short.map_or_else(|| judged.node.free(resource), |short| short.free.max(0)))
+        });
+        let frees = frees.collect_vec();
+        let total = frees.iter().fold(0_i64, |sum, (_, free)| sum.saturating_add(*free));
+        let whole = last.iter().fold(0_i64, |sum, judged| sum.saturating_add(judged.allocatable(resource)));
+        let scattered = (total >= *request && lacking_everywhere.contains(resource)).then_some(total);
+        let roomiest = frees
+            .into_iter()
+            .filter(|(_, free)| *free > 0)
+            .k_smallest_by_key(MAX_ROOMIEST, |(name, free)| (Reverse(*free), *name));
+
+        let metrics = cluster.objects().node_metrics.named(closest.node.name());
+        let used = metrics.map(|metrics| Resources::from(&metrics.usage).get(resource)).filter(|used| *used > 0);
+        let is_promised = (*free).max(0) < closest.node.free(resource);
+        Some(Self {
+            nodes: names(last),
+            roomiest: roomiest.map(|(name, free)| (name.clone(), free)).collect(),
+            scattered,
+            fragmented: scattered.is_some() && total >= whole / 100 * FRAGMENTED_PERCENT,
+            holders: largest_holders(cluster, closest.node, resource),
+            promised_to: is_promised.then(|| nominee(cluster, closest.node, pod)).flatten(),
+            used_percent: used.and_then(|used| used.checked_mul(100)?.checked_div(*allocatable)),
+            lacking_somewhere: requested()
+                .filter(|resource| last.iter().any(|judged| lacks(judged, resource)))
+                .collect(),
+            lacking_everywhere,
+            nearest,
+        })
+    }
+
+    fn words(&self, telling: &Telling<'_>) -> Wording {
+        let Some(first) = self.nearest.first() else { return Wording::plain("no node has room") };
+        let mut wording = Wording::new(headline(self, first, telling.cuts), story(self, first, telling.cuts));
+        if self.lacking_somewhere == [Resource::Pods] {
+            wording = wording.then("Cpu and memory are not the problem.");
+        }
+        if !telling.is_clearing || self.promised_to.is_some() {
+            wording = wording.then_some(holders(self, first));
+        }
+        if is_powerless(telling.cuts, telling.outranks_some) {
+            let priority = telling.pod.priority();
+            wording =
+                wording.then(format!("No pod there has a priority below its {priority}, so nothing is preempted."));
+        }
+        wording
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        if *blockage.blocker != Blocker::Room {
+            return Vec::new();
+        }
+        let Blockage { case, group, blocker, node, .. } = *blockage;
+        let mut all = Vec::new();
+        // With other blockers, the remedies for those are aimed at the first node.
+        for index in group.nodes.iter().take(if group.blockers.len() == 1 { NODES_TO_CLEAR } else { 1 }) {
+            all.extend(room::moves(case, case.node(*index), &requests::lacks(case, *index, blocker)));
+        }
+        all.extend(outrank(case, node));
+        all.extend(requests::lowering(blockage));
+        all
+    }
+}
+
+fn lacks(judged: &RejectedNode<'_>, wanted: &Resource) -> bool {
+    judged.reasons().any(|reason| matches!(reason, Reason::Short { resource, .. } if resource == wanted))
+}
+
+fn largest_holders(cluster: &Cluster, node: &NodeInfo, resource: &Resource) -> Vec<(Key, i64)> {
+    let mut held = BTreeMap::<Key, i64>::new();
+    for pod_info in node.pod_infos() {
+        let sum = held.entry(cluster.workload_of(&pod_info.pod).key).or_default();
+        *sum = sum.saturating_add(pod_info.resources.requests.get(resource));
+    }
+    let holding = held.into_iter().filter(|(_, amount)| *amount > 0);
+    holding.sorted_by_key(|(_, amount)| Reverse(*amount)).take(MAX_HOLDERS).collect()
+}
+
+fn nominee(cluster: &Cluster, node: &NodeInfo, pod: &Pod) -> Option<Key> {
+    let (_, nominees) = cluster.nominations().find(|(name, _)| *name == node.name())?;
+    let rival = nominees.iter().find(|other| other.key != pod.key && other.priority() >= pod.priority())?;
+    Some(rival.key.clone())
+}
+
+/// Whether the story says that the pod can evict no one. A pod with one node of its own has no other way in.
+pub fn is_powerless(cuts: &[Cut], outranks_some: bool) -> bool {
+    scope::is_pinned(cuts) && !outranks_some
+}
+
+pub fn unrequested(resource: &Resource, free: i64) -> String {
+    if free > 0 { spoken(resource, available(resource, free)) } else { "0".to_owned() }
+}
+
+/// To follow `with`.
+fn state(short: &Shortfall) -> String {
+    let Shortfall { resource, free, allocatable, .. } = short;
+    let whole = unrequested(resource, *allocatable);
+    match free {
+        0.. => format!("{} of {whole} unrequested", unrequested(resource, *free)),
+        _ => format!(
+            "{} more than its {whole} already spoken for",
+            spoken(resource, amount(resource, free.saturating_neg()))
+        ),
+    }
+}
+
+fn missing(short: &Shortfall) -> String {
+    spoken(&short.resource, amount(&short.resource, short.request.saturating_sub(short.free)))
+}
+
+/// To follow the node's name.
+fn lack(short: &Shortfall) -> String {
+    let Shortfall { resource, free, allocatable, .. } = short;
+    if *resource == Resource::Pods {
+        return format!("runs {} of {allocatable} allowed pods", allocatable.saturating_sub(*free));
+    }
+
+    let request = spoken(resource, amount(resource, short.request));
+    format!("is {} short of {resource} (needs {request}; {})", missing(short), state(short))
+}
+
+fn headline(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
+    let Shortfall { node, resource, .. } = first;
+    let usable = scope::usable_node(cuts, Some(resource));
+    let short_of = match resource {
+        Resource::Pods => "no pod slot left".to_owned(),
+        _ => format!("{} short of {resource}", missing(first)),
+    };
+    match (scope::disk(cuts), room.nodes.count) {
+        _ if scope::is_cut_at(cuts, Stage::Spread) => "no room where its spread allows it".to_owned(),
+        _ if scope::is_cut_at(cuts, Stage::AntiAffinity) => "no room where anti-affinity allows it".to_owned(),
+        _ if scope::is_cut_at(cuts, Stage::Affinity) => "no room near the pods that it must join".to_owned(),
+        (Some(disk), _) if disk.node().is_some() => format!("{short_of} on its disk's node, {node}"),
+        (Some(disk), _) => format!("its disk is {}, where no node has room", disk.place),
+
+        (_, 1) if scope::is_pinned(cuts) => format!("{short_of} on its node, {node}"),
+        (_, 1) => format!("{short_of} on its only node, {node}"),
+        _ if room.lacking_everywhere.is_empty() => {
+            let names = room.lacking_somewhere.iter().map(noun);
+            format!("no {usable} has the {} at once", words::list(names))
+        }
+        _ if *resource == Resource::Pods => format!("every {usable} is at its pod limit"),
+        _ if room.fragmented => format!("fragmented: no {usable} has {} free", first.needed()),
+        _ => format!("no {usable} has {} free", first.needed()),
+    }
+}
+
+fn noun(resource: &Resource) -> &str {
+    if *resource == Resource::Pods { "pod slot" } else { resource.name() }
+}
+
+fn story(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
+    let Shortfall { node, resource, .. } = first;
+    let lacks = words::list(room.nearest.iter().map(lack));
+    let usable = scope::remaining(room.nodes.count, cuts);
+    // Where a disk leaves so few nodes, their sum is beside the point.
+    match room.scattered.filter(|_| scope::disk(cuts).is_none()) {
+        _ if room.nodes.count == 1 => format!("{node} {lacks}."),
+        _ if room.lacking_everywhere.is_empty() => {
+            let names = room.lacking_somewhere.iter().map(noun).join(" or the ");
+            format!("Each of {usable} lacks the {names}. The closest, {node}, {lacks}.")
+        }
+        _ if *resource == Resource::Pods => format!("Each of {usable} is at its pod limit: {node} {lacks}."),
+        Some(total) => {
+            let pieces = room.roomiest.iter().map(|(name, free)| format!("{} on {name}", unrequested(resource, *free)));
+            let unlisted = room.nodes.count - room.roomiest.len();
+            let rest = (unlisted > 0).then(|| "no more on any other".to_owned());
+            let closest = if room.nearest.len() == 1 { format!("is {} short", missing(first)) } else { lacks };
+            format!(
+                "It needs {} on one node, and the {} unrequested on {usable} is fragmented: {}. The closest, {node}, \
+                 {closest}.",
+                first.needed(),
+                unrequested(resource, total),
+                words::list(pieces.chain(rest)),
+            )
+        }
+        None => {
+            let short = format!("is {} short, with {}", missing(first), state(first));
+            let closest = if room.nearest.len() == 1 { short } else { lacks };
+            let not_one = if room.nodes.count == 2 { "Neither" } else { "None" };
+            format!("{not_one} of {usable} has {} free. The closest, {node}, {closest}.", first.needed())
+        }
+    }
+}
+
+/// Who has the room on the nearest node, and whether they use it.
+fn holders(room: &NoRoom, first: &Shortfall) -> Option<String> {
+    let resource = Some(&first.resource).filter(|resource| **resource != Resource::Pods)?;
+    if let Some(rival) = &room.promised_to {
+        return Some(format!("The scheduler keeps room there for {rival}, which is nominated to that node."));
+    }
+    let mut held = room.holders.iter().map(|(key, held)| (key, spoken(resource, amount(resource, *held))));
+    let (largest, most) = held.next()?;
+    let next = held.map(|(key, held)| format!(" and {key} {held}")).join("");
+    let idle = room
+        .used_percent
+        .filter(|used| *used < IDLE_PERCENT)
+        .map(|used| format!("; only {used}% is in use, but the scheduler counts requests"));
+    Some(format!("There, {largest} holds {most}{next}{}.", idle.unwrap_or_default()))
+}
+
+/// The lowest class that lets the pod preempt on the node.
+fn outrank(case: &Case<'_>, node: &NodeInfo) -> Option<Candidate> {
+    let floor = node.totals.lowest_priority.max(case.pod.priority());
+    let classes = case.cluster.objects().priority_classes.iter();
+    let own = classes
+        .filter(|class| class.value > floor && !class.metadata.name.starts_with("system-"))
+        .min_by_key(|class| class.value);
+    let for_agents =
+        (case.workload.controller_type() == ControllerType::DaemonSet).then(|| Text::constant("system-node-critical"));
+    let class = own.map(|class| class.metadata.name.clone()).or(for_agents)?;
+    Some(case.edit(Impact::Disruptive, Edit::Priority(class)))
+}

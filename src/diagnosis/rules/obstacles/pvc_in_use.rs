@@ -1,0 +1,50 @@
+//! Another pod has a claim that only one may use.
+
+use std::sync::Arc;
+
+use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::scene::Scene;
+use crate::engine::Reason;
+use crate::fixes::proposers::room;
+use crate::fixes::{Blockage, Candidate};
+use crate::model::{Pod, Text};
+use crate::words::Wording;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PvcInUse {
+    claim: Text,
+    holder: Arc<Pod>,
+}
+
+impl ObstacleRule for PvcInUse {
+    fn code(&self) -> &'static str {
+        "pvc-in-use"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        let Reason::PvcInUse { claim, holder } = scene.reason()? else { return None };
+        Some(Self { claim: claim.clone(), holder: holder.clone() })
+    }
+
+    fn words(&self, _: &Telling<'_>) -> Wording {
+        let Self { claim, holder } = self;
+        let place = holder.node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
+        Wording::new(
+            format!("its claim is held by {}", holder.name()),
+            format!("Claim {claim} is ReadWriteOncePod, and {}{place} is using it.", holder.key),
+        )
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::Pod
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        match blockage.reason() {
+            Reason::PvcInUse { holder, .. } if holder.is_terminating() => {
+                room::clear_away(blockage.case, blockage.node, &[holder]).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

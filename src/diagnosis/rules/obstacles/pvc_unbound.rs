@@ -1,0 +1,163 @@
+//! A claim isn't bound, and its class doesn't wait for a pod to be placed.
+
+use super::rule::{Extent, ObstacleRule, Telling};
+use crate::cluster::Cluster;
+use crate::diagnosis::label_hints::likeliest;
+use crate::diagnosis::phrases::NO_NODE_AT_FAULT;
+use crate::diagnosis::phrases::storage::{no_free_volume, provisioner_headline};
+use crate::diagnosis::pvc_events::last_failure;
+use crate::diagnosis::scene::Scene;
+use crate::engine::{Context, PvcFault, Reason};
+use crate::fixes::proposers::storage;
+use crate::fixes::{Blockage, Candidate};
+use crate::model::{Pvc, Text};
+use crate::words::{self, Wording, quote};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PvcUnbound {
+    pub claim: Text,
+    pub why: Unbound,
+    event: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unbound {
+    /// It names no class, and none of `classes` is the default.
+    NoDefaultClass {
+        classes: Vec<Text>,
+    },
+    /// It asks for a volume without a class, or is yet to be given the default one.
+    NoClass,
+    ClassMissing {
+        class: Text,
+        classes: Vec<Text>,
+        near: Option<Text>,
+    },
+    /// It names a volume, which may not exist or may belong to another claim.
+    NamedVolume {
+        volume: Text,
+        exists: bool,
+        held_by: Option<Text>,
+    },
+    /// Its class makes no volumes, and no existing one suits it.
+    NoFreeVolume {
+        class: Text,
+    },
+    AwaitingProvisioner {
+        class: Text,
+        provisioner: Text,
+    },
+}
+
+impl ObstacleRule for PvcUnbound {
+    fn code(&self) -> &'static str {
+        "pvc-unbound"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        let Reason::Pvc { claim: name, fault: PvcFault::Unbound } = scene.reason()? else { return None };
+        let Context { cluster, pod, .. } = *scene.context;
+        let claim = cluster.objects().pvcs.get(&pod.key.sibling(name))?;
+        Some(Self { claim: name.clone(), why: Unbound::of(cluster, claim), event: last_failure(cluster, claim) })
+    }
+
+    fn words(&self, _: &Telling<'_>) -> Wording {
+        let Self { claim, why, event } = self;
+        let event = event.as_ref();
+        let existing = |classes: &[Text]| match classes {
+            [] => "the cluster has no class at all".to_owned(),
+            _ => format!("the cluster has {}", words::some(classes, 5)),
+        };
+        let (headline, story) = match why {
+            Unbound::NoDefaultClass { classes } => (
+                "its claim has no class, and none is the default".to_owned(),
+                format!(
+                    "names no storageClassName and no class is marked as the default ({}), so nothing provisions it, and \
+                 no classless volume suits it",
+                    existing(classes)
+                ),
+            ),
+            Unbound::NoClass => (
+                "its claim has no class and no volume".to_owned(),
+                "has no storage class, so nothing provisions it, and no classless volume has been bound to it"
+                    .to_owned(),
+            ),
+            Unbound::ClassMissing { class, classes, near } => (
+                match near {
+                    Some(near) => format!("no storage class {class}; meant {near}?"),
+                    None => format!("storage class {class} doesn't exist"),
+                },
+                format!("asks for storage class {class}, which doesn't exist; {}", existing(classes)),
+            ),
+            Unbound::NamedVolume { volume, exists: false, .. } => {
+                (format!("its volume {volume} doesn't exist"), format!("names volume {volume}, which doesn't exist"))
+            }
+            Unbound::NamedVolume { volume, held_by: Some(holder), .. } => (
+                "its volume is reserved for another claim".to_owned(),
+                format!("names volume {volume}, whose claimRef points to another or an earlier claim, {holder}"),
+            ),
+            Unbound::NamedVolume { volume, .. } => (
+                format!("its claim won't bind to volume {volume}"),
+                format!("names volume {volume}, but has not been bound to it"),
+            ),
+            Unbound::NoFreeVolume { class } => no_free_volume(class),
+            Unbound::AwaitingProvisioner { class, provisioner } => (
+                provisioner_headline(provisioner, event),
+                format!(
+                    "(class {class}) must be bound before the pod is placed, and {provisioner} has not made its volume"
+                ),
+            ),
+        };
+        Wording::new(headline, format!("Claim {claim} {story}."))
+            .then_some(event.map(|event| quote::after("Its last event says", event)))
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::Pod
+    }
+
+    fn closing(&self) -> Option<&'static str> {
+        Some(NO_NODE_AT_FAULT)
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        blockage.past_each(|reason| match reason {
+            Reason::Pvc { claim, fault: PvcFault::Unbound } => storage::unbound(blockage.case, claim),
+            _ => Vec::new(),
+        })
+    }
+}
+
+impl Unbound {
+    fn of(cluster: &Cluster, claim: &Pvc) -> Self {
+        let objects = cluster.objects();
+        let classes = || objects.storage_classes.iter().map(|class| class.metadata.name.clone()).collect();
+        if let Some(name) = claim.spec.volume_name.non_empty() {
+            let volume = objects.pvs.named(name);
+            let holder = volume.and_then(|volume| volume.spec.claim_ref.as_ref());
+            let other =
+                holder.filter(|holder| holder.key() != claim.metadata.key() || !holder.uid.may_be(claim.metadata.uid));
+            return Self::NamedVolume {
+                volume: name.clone(),
+                exists: volume.is_some(),
+                held_by: other.map(|holder| holder.key().to_string().into()),
+            };
+        }
+        let Some(name) = claim.class() else {
+            let wants_default = claim.spec.storage_class_name.is_none()
+                && !objects.storage_classes.iter().any(|class| class.is_default());
+            return if wants_default { Self::NoDefaultClass { classes: classes() } } else { Self::NoClass };
+        };
+        match objects.storage_classes.named(name) {
+            None => {
+                let classes: Vec<Text> = classes();
+                let near = likeliest(name, classes.iter()).cloned();
+                Self::ClassMissing { class: name.clone(), classes, near }
+            }
+            Some(class) if class.provisions() => {
+                Self::AwaitingProvisioner { class: name.clone(), provisioner: class.provisioner.clone() }
+            }
+            Some(_) => Self::NoFreeVolume { class: name.clone() },
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! The scheduler gives up on the pod with an error.
+
+use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::scene::Scene;
+use crate::engine::Outcome;
+use crate::model::Text;
+use crate::words::{Wording, quote};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SchedulerError(Text);
+
+impl ObstacleRule for SchedulerError {
+    fn code(&self) -> &'static str {
+        "scheduler-error"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        let Outcome::Aborted(error) = scene.outcome else { return None };
+        Some(Self(error.as_str().into()))
+    }
+
+    fn words(&self, _: &Telling<'_>) -> Wording {
+        Wording::new(
+            format!("scheduler error: {}", quote::gist(&self.0)),
+            quote::after("The scheduler gives up on this pod with an error", &self.0),
+        )
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::AllNodes
+    }
+}

@@ -1,0 +1,57 @@
+//! The pod asks for more than a whole node has.
+
+use super::request_slip;
+use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::oversize::Oversize;
+use crate::diagnosis::scene::Scene;
+use crate::fixes::proposers::requests;
+use crate::fixes::{Blockage, Blocker, Candidate};
+use crate::model::Resource;
+use crate::words::Wording;
+
+/// Kubelets keep back up to about this much of a machine.
+const RESERVED_SHARE: i64 = 8;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TooLarge(pub Oversize);
+
+impl ObstacleRule for TooLarge {
+    fn code(&self) -> &'static str {
+        "request-too-large"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        Oversize::of(scene).map(Self)
+    }
+
+    fn words(&self, _: &Telling<'_>) -> Wording {
+        let Oversize { largest, of_any_node } = &self.0;
+
+        let needed = largest.needed();
+        let which = if *of_any_node { "node" } else { "usable node" };
+        let is_machine_sized = matches!(largest.resource, Resource::Cpu | Resource::Memory)
+            && largest.request - largest.allocatable <= largest.request / RESERVED_SHARE;
+        Wording::new(
+            format!("needs {needed}, more than any {which} has"),
+            format!(
+                "It needs {needed}, more than any {which} has even when empty: the largest, {}, has {} allocatable.",
+                largest.node,
+                largest.whole()
+            ),
+        )
+        .then_some(is_machine_sized.then_some("That is less than the machine's size, as the system keeps a share."))
+    }
+
+    fn extent(&self) -> Extent {
+        if self.0.of_any_node { Extent::AllNodes } else { Extent::LastNodes }
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        match blockage.blocker {
+            Blocker::Size(resource) if request_slip::correction(blockage.case, resource).is_none() => {
+                requests::lowering(blockage)
+            }
+            _ => Vec::new(),
+        }
+    }
+}

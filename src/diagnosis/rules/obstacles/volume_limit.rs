@@ -1,0 +1,33 @@
+//! The nodes can attach no more volumes.
+
+use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::phrases::scope;
+use crate::diagnosis::scene::Scene;
+use crate::engine::Reason;
+use crate::fixes::proposers::room;
+use crate::fixes::{Blockage, Candidate};
+use crate::words::Wording;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VolumeLimit;
+
+impl ObstacleRule for VolumeLimit {
+    fn code(&self) -> &'static str {
+        "volume-limit"
+    }
+
+    fn recognise(scene: &Scene<'_>) -> Option<Self> {
+        matches!(scene.reason()?, Reason::VolumeLimit { .. }).then_some(Self)
+    }
+
+    fn words(&self, telling: &Telling<'_>) -> Wording {
+        telling.by_groups(format!("no {} can attach another volume", scope::usable_node(telling.cuts, None)))
+    }
+
+    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
+        let Reason::VolumeLimit { .. } = blockage.reason() else { return Vec::new() };
+        let Blockage { case, node, .. } = *blockage;
+        let holders = node.pod_infos().iter().map(|pod_info| &pod_info.pod).filter(|pod| pod.claims().next().is_some());
+        holders.filter_map(|holder| room::clear_away(case, node, &[holder])).take(2).collect()
+    }
+}

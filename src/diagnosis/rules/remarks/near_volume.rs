@@ -1,0 +1,103 @@
+//! For a claim that must make do with an existing volume: the one that comes closest, and what is wrong with it.
+
+use itertools::Itertools;
+
+use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::rules::obstacles::{NoVolume, Obstacle, Unbound};
+use crate::engine::{Context, Unprovidable};
+use crate::model::{AccessMode, PersistentVolume, Pvc, Quantity, Resource, Text, Time, VolumeMode};
+use crate::words;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NearVolume {
+    volume: Text,
+    mismatch: Mismatch,
+}
+
+/// Why an existing volume doesn't suit a claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Mismatch {
+    /// Its `claimRef` names this claim, which is gone if the volume is `released`.
+    Claimed {
+        by: Text,
+        released: bool,
+    },
+    Class(Option<Text>),
+    TooSmall {
+        has: Quantity,
+        wanted: Quantity,
+    },
+    Lacks(AccessMode),
+    Mode(VolumeMode),
+    Labels,
+    /// Its node affinity matches no node.
+    Stranded,
+}
+
+impl RemarkRule for NearVolume {
+    fn recognise(finding: &Finding<'_>) -> Option<Self> {
+        let Context { cluster, pod, .. } = *finding.scene.context;
+        let name = match finding.obstacle {
+            Obstacle::PvcUnbound(unbound) => match unbound.why {
+                Unbound::AwaitingProvisioner { .. } | Unbound::NamedVolume { .. } => return None,
+                _ => &unbound.claim,
+            },
+            Obstacle::NoVolume(NoVolume { claim, why: Unprovidable::NoFreeVolume { .. } }) => claim,
+            _ => return None,
+        };
+        let claim = cluster.objects().pvcs.get(&pod.key.sibling(name))?;
+        let is_in_use = |volume: &PersistentVolume| volume.status.phase == "Bound";
+        // A volume in use is only worth naming to show that the class has run out.
+        let is_relevant = |volume: &PersistentVolume| {
+            !is_in_use(volume) || (claim.class().is_some() && volume.class() == claim.class())
+        };
+        let volumes = cluster.objects().pvs.iter().filter(|volume| is_relevant(volume));
+        let (volume, faults) = volumes
+            .map(|volume| (volume, mismatches(claim, volume).collect_vec()))
+            .filter(|(volume, faults)| volume.class() == claim.class() || faults.len() == 1)
+            .min_by_key(|(volume, faults)| (is_in_use(volume), volume.class() != claim.class(), faults.len()))?;
+        let is_stranded = || !cluster.nodes().iter().any(|node| volume.reaches(node.labels()));
+        let mismatch = faults.into_iter().next().or_else(|| is_stranded().then_some(Mismatch::Stranded))?;
+        Some(Self { volume: volume.metadata.name.clone(), mismatch })
+    }
+
+    fn sentence(&self, _: Time) -> String {
+        let Self { volume, mismatch } = self;
+        let size = |quantity| words::quantity(&Resource::EphemeralStorage, quantity);
+        let fault = match mismatch {
+            Mismatch::Claimed { by, released: true } => {
+                format!("is Released, and stays reserved for the deleted claim {by} until its claimRef is removed")
+            }
+            Mismatch::Claimed { by, .. } => format!("belongs to claim {by}"),
+            Mismatch::Class(Some(class)) => format!("is of class {class}"),
+            Mismatch::Class(None) => "has no class".to_owned(),
+            Mismatch::TooSmall { has, wanted } => {
+                format!("has {} where the claim asks for {}", size(*has), size(*wanted))
+            }
+            Mismatch::Lacks(mode) => format!("doesn't offer {mode:?}"),
+            Mismatch::Mode(mode) => format!("has volumeMode {mode:?}"),
+            Mismatch::Labels => "doesn't match the claim's selector".to_owned(),
+            Mismatch::Stranded => "has a node affinity that matches no node".to_owned(),
+        };
+        format!("The closest volume, {volume}, {fault}.")
+    }
+}
+
+fn mismatches(claim: &Pvc, volume: &PersistentVolume) -> impl Iterator<Item = Mismatch> {
+    let (wants, has) = (&claim.spec, &volume.spec);
+    let holder = has.claim_ref.as_ref();
+    let holder = holder.filter(|holder| holder.key() != claim.metadata.key() || !holder.uid.may_be(claim.metadata.uid));
+    let released = volume.status.phase == "Released";
+    let all = [
+        holder.map(|holder| Mismatch::Claimed { by: holder.key().to_string().into(), released }),
+        (volume.class() != claim.class()).then(|| Mismatch::Class(volume.class().cloned())),
+        claim
+            .size()
+            .filter(|size| *size > volume.size())
+            .map(|wanted| Mismatch::TooSmall { has: volume.size(), wanted }),
+        wants.access_modes.iter().find(|mode| !has.access_modes.contains(mode)).copied().map(Mismatch::Lacks),
+        (wants.volume_mode != has.volume_mode).then_some(Mismatch::Mode(has.volume_mode)),
+        wants.selector.as_ref().filter(|selector| !selector.matches(&volume.metadata.labels)).map(|_| Mismatch::Labels),
+    ];
+    all.into_iter().flatten()
+}

@@ -1,0 +1,23 @@
+//! Why a controller's pods were never created.
+
+mod denied;
+mod limit_range;
+mod quota_exceeded;
+mod quota_needs_amounts;
+mod rule;
+mod suspended;
+
+pub use rule::{Shortage, Subject};
+
+use rule::UncreatedRule;
+
+use super::table::rules;
+
+rules! {
+    CreateFailure: UncreatedRule, Shortage<'_>;
+    suspended::Suspended,
+    quota_exceeded::QuotaExceeded,
+    quota_needs_amounts::QuotaNeedsAmounts,
+    limit_range::OutOfRange,
+    denied::Denied,
+}

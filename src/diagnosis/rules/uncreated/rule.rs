@@ -1,0 +1,38 @@
+//! What a rule about pods that were never created has to say.
+
+use crate::cluster::{Cluster, MissingPods};
+use crate::words::Wording;
+
+pub trait UncreatedRule {
+    /// Stable, and listed in `docs/causes.md`.
+    fn code(&self) -> &'static str;
+
+    fn recognise(shortage: &Shortage<'_>) -> Option<Self>
+    where
+        Self: Sized;
+
+    /// The headline follows "not created:".
+    fn words(&self, subject: &Subject) -> Wording;
+}
+
+pub struct Shortage<'a> {
+    pub cluster: &'a Cluster,
+    pub pods: &'a MissingPods,
+}
+
+impl Shortage<'_> {
+    /// The API server's answer, without what the controller puts before it.
+    pub fn reason(&self) -> Option<&str> {
+        let message = self.pods.refusal.as_ref()?;
+        let after = |lead: &str| Some(message.split_once(lead)?.1);
+        Some(["is forbidden: ", "failed error: ", "Error creating: "].into_iter().find_map(after).unwrap_or(message))
+    }
+}
+
+/// Starts of a sentence.
+pub struct Subject {
+    /// `Job nightly`.
+    pub controller: String,
+    /// `Job nightly can't create 2 pods`.
+    pub cant_create: String,
+}

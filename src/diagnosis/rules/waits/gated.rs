@@ -1,0 +1,67 @@
+//! The pod has scheduling gates.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::rule::{Facts, Unplaced, WaitRule};
+use crate::addons::{self, Statement, gate_owner};
+use crate::fixes::remedies::EditTemplate;
+use crate::fixes::{AnyRemedy, Candidate, Case, Impact};
+use crate::model::{Pod, Text, WorkloadId, WorkloadKind};
+use crate::simulation::Edit;
+use crate::words::{self, Wording, agree};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gated {
+    gates: Vec<Text>,
+    said: Option<Statement>,
+}
+
+impl WaitRule for Gated {
+    fn code(&self) -> &'static str {
+        "gated"
+    }
+
+    fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
+        let pod = unplaced.facts.pod;
+        let gates: Vec<Text> = pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect();
+        (!gates.is_empty()).then(|| Self { gates, said: addons::about_gated_pod(unplaced.cluster, pod) })
+    }
+
+    fn words(&self, facts: &Facts<'_>) -> Wording {
+        let Self { gates, said } = self;
+        let named = format!("scheduling {} {}", agree(gates.len(), "gate", "gates"), words::list(gates));
+        let owner = gates.iter().map(|gate| gate_owner(gate)).all_equal_value().ok().flatten();
+        let holders = words::list(gates.iter().map(|gate| gate_owner(gate).unwrap_or(gate)).unique());
+        let queue =
+            addons::queue_of(&facts.pod.labels).map(|queue| format!(" in queue {}", queue.name)).unwrap_or_default();
+        let story = match owner {
+            Some(owner) => format!("It waits{queue} until {owner} removes its {named}."),
+            None => {
+                format!(
+                    "The scheduler won't try it while it has the {named}. Whatever added a gate is meant to remove it."
+                )
+            }
+        };
+        Wording::new(format!("gated by {holders}{queue}"), story)
+            .then_some(said.as_ref().map(Statement::sentence))
+            .then_some(facts.outlook("Once released, it"))
+    }
+
+    fn propose(case: &Case<'_>) -> Option<Vec<Candidate>> {
+        if case.pod.spec.scheduling_gates.is_empty() {
+            return None;
+        }
+        let is_in_template =
+            case.controller().is_some_and(|controller| !controller.spec.template.spec.scheduling_gates.is_empty());
+        if is_in_template && case.workload.kind != WorkloadKind::Job {
+            return Some(vec![case.edit(Impact::Disruptive, Edit::Ungate)]);
+        }
+        // A gate that a webhook adds is not in the template, so it has to come off each pod.
+        let ungate =
+            |pod: &Arc<Pod>| -> AnyRemedy { Arc::new(EditTemplate::new(&WorkloadId::pod(&pod.key), Edit::Ungate)) };
+        let remedies = case.waiting.iter().map(ungate).collect();
+        Some(vec![Candidate { remedies, impact: Impact::Disruptive, is_tempting: false }])
+    }
+}

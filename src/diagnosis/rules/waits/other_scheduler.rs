@@ -1,0 +1,66 @@
+//! The pod is for a scheduler that unpend doesn't model.
+
+use super::rule::{Facts, Unplaced, WaitRule};
+use crate::addons;
+use crate::fixes::{Candidate, Case, Impact};
+use crate::model::{DEFAULT_SCHEDULER, Text};
+use crate::simulation::Edit;
+use crate::words::{Wording, quote};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OtherScheduler {
+    name: Text,
+    /// It has said something about this pod, or has placed another.
+    alive: bool,
+}
+
+impl WaitRule for OtherScheduler {
+    fn code(&self) -> &'static str {
+        if self.alive { "other-scheduler" } else { "scheduler-missing" }
+    }
+
+    fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
+        let Unplaced { facts, trusted, is_served, .. } = unplaced;
+        let alive = facts.said.is_some() || trusted.is_none_or(|fit_result| !fit_result.scheduler_unheard_of);
+        (!is_served).then(|| Self { name: facts.pod.spec.scheduler_name.clone(), alive })
+    }
+
+    fn is_stuck(&self, facts: &Facts<'_>) -> bool {
+        !self.alive || facts.said.is_some() || facts.is_overdue()
+    }
+
+    fn words(&self, facts: &Facts<'_>) -> Wording {
+        let name = &self.name;
+
+        let gang = facts.pod.status().gang.as_ref().map(|gang| format!(" and its gang {gang}")).unwrap_or_default();
+        let wording = match facts.said {
+            Some(said) => Wording::new(
+                format!("{name}: {}", addons::scheduler_gist(said).map_or_else(|| quote::decoded(said), str::to_owned)),
+                quote::after(&format!("Scheduler {name} is in charge of it{gang}, and says"), said),
+            ),
+            None if self.alive => Wording::new(
+                format!("waiting for scheduler {name}"),
+                format!("Scheduler {name} is in charge of it{gang}, and has said nothing about it yet."),
+            ),
+            None => Wording::new(
+                format!("no scheduler called {name} seems to run"),
+                format!(
+                    "Its schedulerName is {name}, and no such scheduler seems to be running: nothing has tried this pod, \
+                 and no placed pod names it."
+                ),
+            ),
+        };
+        wording.then_some(facts.outlook("By the default scheduler's rules, it"))
+    }
+
+    fn propose(case: &Case<'_>) -> Option<Vec<Candidate>> {
+        if case.is_served {
+            return None;
+        }
+        // A scheduler that has said something about the pod exists, and knows its own reasons.
+        if case.pod.status().scheduled.is_some() {
+            return Some(Vec::new());
+        }
+        Some(vec![case.edit(Impact::Concession, Edit::Scheduler(DEFAULT_SCHEDULER.into()))])
+    }
+}

@@ -1,0 +1,24 @@
+//! What the controller's own settings can do, whatever is wrong with the nodes.
+
+use crate::fixes::candidate::Candidate;
+use crate::fixes::case::Case;
+use crate::fixes::impact::Impact;
+use crate::fixes::remedies::{Retry, ScaleDown};
+use crate::model::WorkloadKind;
+use crate::simulation::follows;
+
+pub fn candidates(case: &Case<'_>) -> Vec<Candidate> {
+    let target = case.workload;
+    let mut all = Vec::new();
+    let was_corrected = case.controller().is_some_and(|controller| !follows(case.pod, &controller.spec.template));
+    if was_corrected
+        && matches!(target.kind, WorkloadKind::StatefulSet | WorkloadKind::ReplicaSet | WorkloadKind::DaemonSet)
+    {
+        all.push(Candidate::new(Impact::Correction, Retry::new(target, case.waiting)));
+    }
+    let running = case.cluster.pods_of(target).filter(|pod| pod.node.is_some() && !pod.is_terminating()).count();
+    if running > 0 && !case.is_rolling() && matches!(target.kind, WorkloadKind::Deployment | WorkloadKind::ReplicaSet) {
+        all.push(Candidate::new(Impact::Disruptive, ScaleDown { target: target.clone(), replicas: running }));
+    }
+    all
+}

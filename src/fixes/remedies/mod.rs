@@ -1,0 +1,20 @@
+//! The remedies that several rules propose. One that a single rule proposes is in that rule's file.
+
+mod add_nodes;
+mod edit_template;
+mod edit_words;
+mod move_pods;
+mod patch;
+pub mod retry;
+mod scale_down;
+mod storage;
+mod strategy;
+
+pub use add_nodes::{AddNodes, RestoreNode, offer};
+pub use edit_template::EditTemplate;
+pub use edit_words::label;
+pub use move_pods::{ForceDelete, MovePods};
+pub use retry::Retry;
+pub use scale_down::ScaleDown;
+pub use storage::{CopyClass, MakeDefault, ReplaceClaim, ReuseVolume, SetClass};
+pub use strategy::ChangeStrategy;

@@ -1,0 +1,75 @@
+//! What the API server and the kubelet do with a pod: create it, bind it, remove it.
+
+use std::sync::Arc;
+
+use super::decision::{Action, Refusal, RemovalCause};
+use super::world::World;
+use super::{admission, budgets, claims};
+use crate::cluster::Cluster;
+use crate::model::{Kind, Object, Phase, Pod, Text, WorkloadId};
+
+/// Sends a pod through admission and into the queue. Its spec already has its defaults.
+pub fn create(world: &mut World, mut pod: Pod) -> Result<(), Refusal> {
+    if let Err(refusal) = admission::admit(world, &pod) {
+        world.decide(&Arc::new(pod), Action::Refused(refusal.clone()));
+        return Err(refusal);
+    }
+    claims::make_own(world, &mut pod);
+    let pod = Arc::new(pod);
+    world.put(Object::Pod(pod.clone()));
+    match pod.spec.node_name.non_empty().or(pod.node.as_ref()) {
+        Some(node) => bind(world, &pod, node),
+        None => enqueue(world, pod),
+    }
+    Ok(())
+}
+
+fn enqueue(world: &mut World, pod: Arc<Pod>) {
+    if pod.spec.scheduling_gates.is_empty() {
+        world.token.expect(1);
+        world.queue.push(pod);
+    }
+}
+
+pub fn bind(world: &mut World, pod: &Pod, node: &Text) {
+    let running = Pod { node: Some(node.clone()), phase: Phase::Running, ready: true, ..pod.unplaced() };
+    world.put(Object::Pod(Arc::new(running)));
+}
+
+/// Removes a pod without telling its controller.
+pub fn discard(world: &mut World, pod: &Arc<Pod>, cause: RemovalCause) {
+    if matches!(cause, RemovalCause::Deleted | RemovalCause::Rollout | RemovalCause::PreemptedBy(_)) {
+        world.journal.broken_budgets.extend(budgets::broken_by_losing(world.cluster(), pod));
+    }
+    let lost = pod.owner.is_none() && !pod.is_terminating() && cause != RemovalCause::Rescheduled;
+    world.decide(pod, Action::Removed { cause, lost });
+    claims::release(world, pod);
+    admission::refund_quota(world, pod);
+    world.delete(Kind::Pod, pod.key.clone());
+}
+
+/// Takes a pod off its node and queues `again` under the same name, without troubling its controller.
+pub fn requeue(world: &mut World, pod: &Arc<Pod>, again: Pod) {
+    if pod.node.is_some() {
+        world.decide(pod, Action::Removed { cause: RemovalCause::Rescheduled, lost: false });
+    }
+    // A spec of its own makes it a new shape, so that it gets an attempt of its own to look at.
+    let spec = if world.queue.is_unschedulable(&again) { Arc::new((*again.spec).clone()) } else { again.spec.clone() };
+    world.delete(Kind::Pod, pod.key.clone());
+    let again = Arc::new(Pod { spec, ..again });
+    world.put(Object::Pod(again.clone()));
+
+    enqueue(world, again);
+}
+
+pub fn is_live(pod: &Pod) -> bool {
+    !pod.is_terminating() && !pod.is_finished()
+}
+
+pub fn live_pods(cluster: &Cluster, id: &WorkloadId) -> Vec<Arc<Pod>> {
+    cluster.pods_of(id).filter(|pod| is_live(pod)).cloned().collect()
+}
+
+pub fn pods_on<'a>(cluster: &'a Cluster, node: &Text) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
+    cluster.node(node).into_iter().flat_map(|info| info.pod_infos()).map(|pod_info| &pod_info.pod)
+}

@@ -1,0 +1,92 @@
+//! What could go wrong, and what would bring it about.
+
+use std::sync::Arc;
+
+use crate::diagnosis::Diagnosis;
+use crate::engine::Plugin;
+use crate::model::{Key, Pod, Text, WorkloadId};
+use crate::simulation::{EvictionDenial, Refusal, Step};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Risks {
+    /// What can strike at any moment comes first.
+    pub risks: Vec<Risk>,
+    /// How many suspect workloads and nodes were left out for the cluster's size.
+    pub unchecked: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Risk {
+    pub threat: Threat,
+    /// What brings it about, for What-if.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Threat {
+    /// The pod runs, but its replacement wouldn't.
+    Restart {
+        workload: WorkloadId,
+        pod: Key,
+        why: Why,
+    },
+    Rollout {
+        workload: WorkloadId,
+        done: usize,
+        of: usize,
+        why: Why,
+    },
+    /// `most` replicas fit, where the autoscaler may ask for `max`.
+    Autoscaler {
+        workload: WorkloadId,
+        max: usize,
+        most: usize,
+        limit: Option<Plugin>,
+        quota: Option<Text>,
+    },
+    Zone {
+        zone: Text,
+        nodes: usize,
+        stranded: Vec<Stranded>,
+        lost: Vec<Key>,
+    },
+    Drain {
+        node: Text,
+        blocked: Vec<(Arc<Pod>, EvictionDenial)>,
+        stranded: Vec<Stranded>,
+        lost: Vec<Key>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Why {
+    Stuck(Box<Diagnosis>),
+    Refused(Refusal),
+}
+
+/// A workload some of whose pods find no new node. Those that are down come first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stranded {
+    pub workload: WorkloadId,
+    pub pods: usize,
+    /// Whether none of its pods is left running.
+    pub down: bool,
+}
+
+impl Threat {
+    /// Whether it concerns a workload or a pod of the namespace.
+    pub fn touches(&self, namespace: &Text) -> bool {
+        let among = |stranded: &[Stranded], lost: &[Key]| {
+            stranded.iter().map(|entry| &entry.workload.key).chain(lost).any(|key| key.namespace == *namespace)
+        };
+        match self {
+            Self::Restart { workload, .. } | Self::Rollout { workload, .. } | Self::Autoscaler { workload, .. } => {
+                workload.key.namespace == *namespace
+            }
+            Self::Zone { stranded, lost, .. } => among(stranded, lost),
+            Self::Drain { blocked, stranded, lost, .. } => {
+                among(stranded, lost) || blocked.iter().any(|(pod, _)| pod.namespace() == namespace)
+            }
+        }
+    }
+}
