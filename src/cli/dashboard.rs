@@ -33,7 +33,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     if !std::io::stdout().is_terminal() {
         return explain::run(input, &explain::Args::about(args.open.clone()));
     }
-    let mut config = Config::load(args.config.as_deref())?;
+    let mut config = Config::load(args.config.as_deref(), &tui::pane_specs())?;
     config.ascii |= args.ascii;
     let profiles = input.profiles()?;
     let origin =

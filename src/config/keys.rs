@@ -4,15 +4,31 @@ use std::collections::BTreeMap;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::{Error, suggest};
+use super::error::{Error, suggest};
+use super::pane::PaneSpec;
+
+/// An action as the user meets it.
+#[derive(Clone, Debug)]
+struct Row {
+    action: Action,
+    name: &'static str,
+    defaults: Vec<&'static str>,
+    help: &'static str,
+}
 
 /// Each row is an action, its name in the config file, its default keys, and what the help says.
 macro_rules! actions {
     ($($action:ident $name:literal [$($key:literal)*] $help:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Action { $($action,)* }
+        pub enum Action {
+            $($action,)*
+            /// Shows the pane of that name.
+            Pane(&'static str),
+        }
 
-        const ACTIONS: &[(Action, &str, &[&str], &str)] = &[$((Action::$action, $name, &[$($key),*], $help),)*];
+        fn own_rows() -> Vec<Row> {
+            vec![$(Row { action: Action::$action, name: $name, defaults: vec![$($key),*], help: $help },)*]
+        }
     };
 }
 
@@ -28,12 +44,6 @@ actions! {
     Bottom "bottom" ["G" "end"] "to the bottom",
     Open "open" ["enter"] "open the selection",
     Back "back" ["esc"] "back, or clear search",
-    Pending "pending" ["1"] "Pending pods",
-    Nodes "nodes" ["2"] "Nodes and their usage",
-    Taints "taints" ["3"] "Taints by workload",
-    Spread "spread" ["4"] "Spread over zones",
-    WhatIf "what-if" ["5"] "What-if simulations",
-    Risks "risks" ["6"] "Risks ahead",
     NextPane "next-pane" ["tab"] "next pane",
     PreviousPane "previous-pane" ["backtab"] "previous pane",
     Search "search" ["/"] "search: fuzzy, k=v, !not",
@@ -84,41 +94,72 @@ impl Key {
 }
 
 #[derive(Debug)]
-pub struct Keymap(Vec<(Key, String, Action)>);
+pub struct Keymap {
+    rows: Vec<Row>,
+    /// Each key with its spelling.
+    bindings: Vec<(Key, String, Action)>,
+}
+
+/// In the order of the help page.
+fn rows(panes: &[PaneSpec]) -> Vec<Row> {
+    let mut rows = own_rows();
+    let place = rows.iter().take_while(|row| row.action != Action::NextPane).count();
+    let row = |pane: &PaneSpec| Row {
+        action: Action::Pane(pane.name),
+        name: pane.name,
+        defaults: vec![pane.key],
+        help: pane.help,
+    };
+    rows.splice(place..place, panes.iter().map(row));
+    rows
+}
 
 impl Keymap {
     /// An action that `overrides` names loses its default keys.
-    pub(super) fn new(overrides: &BTreeMap<String, Vec<String>>) -> Result<Self, Error> {
-        let names = ACTIONS.iter().map(|(_, name, ..)| *name);
+    pub(super) fn new(overrides: &BTreeMap<String, Vec<String>>, panes: &[PaneSpec]) -> Result<Self, Error> {
+        let rows = rows(panes);
+        let names = rows.iter().map(|row| row.name);
         if let Some(unknown) = overrides.keys().find(|name| !names.clone().any(|known| known == *name)) {
             return Err(Error(format!("[keys] has no action {unknown}; {}", suggest(unknown, names))));
         }
-        let mut bindings: Vec<(Key, String, Action)> = Vec::new();
-        for &(action, name, defaults, _) in ACTIONS {
-            for text in
-                overrides.get(name).map_or_else(|| defaults.to_vec(), |own| own.iter().map(String::as_str).collect())
-            {
+        let is_users = |key: Key| overrides.values().flatten().any(|text| Key::parse(text) == Some(key));
+        let mut bound: Vec<(Key, &str, &Row)> = Vec::new();
+        for row in &rows {
+            let Row { name, action, .. } = row;
+            let own = overrides.get(*name);
+            let texts = own.map_or_else(|| row.defaults.clone(), |own| own.iter().map(String::as_str).collect());
+            for text in texts {
                 let key = Key::parse(text).ok_or_else(|| {
                     Error(format!("[keys] {name}: \"{text}\" is not a key such as x, X, ctrl-x, enter or f1"))
                 })?;
-                if let Some((.., other)) = bindings.iter().find(|(bound, _, other)| *bound == key && *other != action) {
+                // The file may be older than the pane.
+                if matches!(action, Action::Pane(_)) && own.is_none() && is_users(key) {
+                    continue;
+                }
+                if let Some((.., other)) = bound.iter().find(|(taken, _, by)| *taken == key && by.action != *action) {
+                    let other = other.name;
                     return Err(Error(format!(
-                        "[keys] {text} is bound to both {} and {name}; give one of them another key",
-                        other.name()
+                        "[keys] {text} is bound to both {other} and {name}; give one of them another key"
                     )));
                 }
-                bindings.push((key, text.to_owned(), action));
+                bound.push((key, text, row));
             }
         }
-        Ok(Self(bindings))
+        let bindings = bound.into_iter().map(|(key, text, row)| (key, text.to_owned(), row.action)).collect();
+        Ok(Self { rows, bindings })
+    }
+
+    /// Each with its line of help.
+    pub fn actions(&self) -> impl Iterator<Item = (Action, &'static str)> {
+        self.rows.iter().map(|row| (row.action, row.help))
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
-        self.0.iter().find(|(key, ..)| *key == Key::of(event)).map(|(.., action)| *action)
+        self.bindings.iter().find(|(key, ..)| *key == Key::of(event)).map(|(.., action)| *action)
     }
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(.., bound)| *bound == action).map(|(_, text, _)| text.as_str())
+        self.bindings.iter().filter(move |(.., bound)| *bound == action).map(|(_, text, _)| text.as_str())
     }
 
     /// The key to name in a hint.
@@ -128,16 +169,5 @@ impl Keymap {
             Some("right") => "→",
             key => key.unwrap_or("(unbound)"),
         }
-    }
-}
-
-impl Action {
-    /// Each with its line of help.
-    pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
-        ACTIONS.iter().map(|(action, _, _, help)| (*action, *help))
-    }
-
-    pub fn name(self) -> &'static str {
-        ACTIONS[self as usize].1
     }
 }

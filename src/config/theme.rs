@@ -6,7 +6,7 @@ use std::path::Path;
 use ratatui::style::{Color, Modifier, Style};
 
 use super::colour::Depth;
-use super::{Error, parse_toml, suggest};
+use super::error::{Error, parse_toml, suggest};
 
 const BUILT_IN: [(&str, &str); 5] = [
     ("dark", include_str!("../../themes/dark.toml")),

@@ -2,14 +2,15 @@
 //!
 //! A newer query cancels the work in hand. A newer snapshot doesn't, or a busy cluster would never get an answer.
 
-use std::mem::{Discriminant, discriminant};
+use std::any::TypeId;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::query::{Answer, Memory, Query, View};
+use super::query::{Answer, Pace, Query};
+use super::view::{Memory, View};
 use crate::simulation::CancelToken;
 
 /// Following the cluster, a worker rests this many times as long as it worked…
@@ -34,7 +35,7 @@ struct Lane {
 }
 
 pub struct Workers {
-    lanes: HashMap<Discriminant<Query>, Lane>,
+    lanes: HashMap<TypeId, Lane>,
     deliver: Deliver,
 }
 
@@ -46,20 +47,19 @@ impl Workers {
 
     /// Says what is wanted now, at most one query of each kind. It is cheap to say the same again.
     pub fn want(&mut self, queries: Vec<Query>, view: &View) {
-        for (kind, lane) in &mut self.lanes {
-            let is_wanted = |job: &Job| {
-                queries.contains(&job.query) && job.view.epoch == view.epoch && discriminant(&job.query) == *kind
-            };
+        let is_wanted = |job: &Job| queries.contains(&job.query) && job.view.epoch == view.epoch;
+        for lane in self.lanes.values_mut() {
             if let Some(unwanted) = lane.current.take_if(|job| !is_wanted(job)) {
                 unwanted.token.cancel();
             }
         }
         for query in queries {
-            let lane = self.lanes.entry(discriminant(&query)).or_insert_with(|| Lane::start(self.deliver.clone()));
+            let lane = self.lanes.entry(query.kind()).or_insert_with(|| Lane::start(self.deliver.clone()));
             let job = match &lane.current {
                 None => Job { token: query.token(), query, view: view.clone(), urgent: true },
                 Some(job)
-                    if query.follows_cluster() && !Arc::ptr_eq(&job.view.snapshot.cluster, &view.snapshot.cluster) =>
+                    if query.pace() != Pace::Once
+                        && !Arc::ptr_eq(&job.view.snapshot.cluster, &view.snapshot.cluster) =>
                 {
                     // The first answer on the whole cluster is awaited as eagerly as a new question's.
                     Job {
@@ -88,14 +88,16 @@ impl Lane {
 
 fn work(inbox: &Receiver<Job>, deliver: &Deliver) {
     let mut rested = Instant::now();
-    let (mut own_pool, mut memory, mut unfinished) = (None, Memory::default(), None);
+    let mut own_pool = None;
+    let mut memory = Memory::default();
+    let mut unfinished = None;
     while let Some(job) = newest(inbox, unfinished.take(), rested) {
         let started = Instant::now();
         let mut answer = || job.token.check().ok().and_then(|()| job.query.answer(&job.view, &job.token, &mut memory));
-        // Risks take seconds on a large cluster, and verdicts must not queue behind them.
-        let pool = (job.query == Query::Risks)
-            .then(|| &*own_pool.get_or_insert_with(|| rayon::ThreadPoolBuilder::new().build().ok()));
-        let answer = match pool.and_then(Option::as_ref) {
+        if job.query.pace() == Pace::Background && own_pool.is_none() {
+            own_pool = rayon::ThreadPoolBuilder::new().build().ok();
+        }
+        let answer = match &own_pool {
             Some(pool) => pool.install(answer),
             None => answer(),
         };
@@ -103,15 +105,15 @@ fn work(inbox: &Receiver<Job>, deliver: &Deliver) {
             deliver(job.view.epoch, answer);
             unfinished = memory.is_behind().then(|| Job { urgent: false, ..job.clone() });
         }
-        let worked = started.elapsed();
-        let rest = match job.query {
-            Query::Overview { .. } | Query::Pod(_) => {
-                (worked * REST_FACTOR).min(FRESHNESS.saturating_sub(worked * 2).max(worked))
-            }
-            Query::Risks | Query::Fixes(_) => worked * REST_FACTOR,
-            _ => worked * REST_FACTOR / 3,
-        };
-        rested = Instant::now() + rest;
+        rested = Instant::now() + rest(job.query.pace(), started.elapsed());
+    }
+}
+
+fn rest(pace: Pace, worked: Duration) -> Duration {
+    match pace {
+        Pace::Fresh => (worked * REST_FACTOR).min(FRESHNESS.saturating_sub(worked * 2).max(worked)),
+        Pace::Steady | Pace::Once => worked * REST_FACTOR / 3,
+        Pace::Slow | Pace::Background => worked * REST_FACTOR,
     }
 }
 

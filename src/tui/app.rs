@@ -7,28 +7,37 @@ use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mous
 use ratatui::Frame;
 use ratatui::layout::Position;
 
-use super::chrome::{self, PANES};
+use super::chrome;
 use super::history::History;
-use super::lab::Lab;
 use super::overlay::{Choice, Outcome, Overlay};
-use super::panes;
-use super::run::Settings;
+use super::panes::{self, PANES};
 use super::screen::{Reply, Screen, Subject};
 use super::search::Search;
-use super::state::{Answers, State};
-use crate::config::Action;
+use super::state::State;
+use super::what_if::WhatIfState;
+use crate::config::{Action, Config, Theme};
 use crate::diagnosis::{Diagnosis, SelfCheck};
+use crate::engine::Profiles;
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone, explain, note};
-use crate::runtime::{Answer, Link, Query, Snapshot, View};
+use crate::runtime::questions::{FindQuestion, OverviewQuestion};
+use crate::runtime::{Answer, Answers, Link, Query, Shared, Simulated, SimulationRequest, Snapshot, View};
 use crate::simulation::{Scenario, Step, can_simulate};
 use crate::views::capacity::Grouping;
 use crate::views::target::Miss;
 
 /// How often a pod that isn't stuck yet is looked at again, with no change to prompt it.
 const BEAT_SECONDS: i64 = 10;
-const WHAT_IF_PANE: usize = 4;
 const WHEEL_ROWS: usize = 3;
+
+pub struct Settings {
+    pub profiles: Arc<Profiles>,
+    pub namespace: Option<Text>,
+    /// A pod or workload to open at the start.
+    pub sought: Option<String>,
+    pub config: Config,
+    pub theme: Theme,
+}
 
 pub enum Event {
     Input(event::Event),
@@ -88,13 +97,13 @@ impl App {
         let state = State {
             view: real.clone(),
             answers: Answers::default(),
-            lab: Lab::default(),
+            what_if: WhatIfState::default(),
             history,
             config,
             theme,
             paused: false,
         };
-        let panes = panes::all().into_iter().map(Layer::new).collect();
+        let panes = PANES.iter().map(|pane| Layer::new((pane.open)())).collect();
         Self {
             state,
             real,
@@ -131,12 +140,15 @@ impl App {
     }
 
     pub fn queries(&self) -> Vec<Query> {
-        let diagnoses =
-            || self.state.answers.overview.iter().flat_map(|all| all.iter()).flat_map(|waiting| &waiting.pods);
-        let may_change = diagnoses().any(|diagnosis| !diagnosis.stuck || diagnosis.check == SelfCheck::Stale);
+        let overview = self.state.overview();
+        let mut diagnoses = overview.iter().flat_map(|overview| &overview.waiting).flat_map(|waiting| &waiting.pods);
+        let may_change = diagnoses.any(|diagnosis| !diagnosis.stuck || diagnosis.check == SelfCheck::Stale);
         let beat = if may_change && !self.state.paused { self.state.now().timestamp() / BEAT_SECONDS } else { 0 };
-        let own = [Query::Overview { beat }].into_iter().chain(self.state.lab.query());
-        own.chain(self.sought.clone().map(Query::Find)).chain(self.top().screen.queries(&self.state)).collect()
+        let mut queries = vec![Query::new(OverviewQuestion { beat })];
+        queries.extend(self.state.what_if.query());
+        queries.extend(self.sought.clone().map(|name| Query::new(FindQuestion(name))));
+        queries.extend(self.top().screen.queries(&self.state));
+        queries
     }
 
     pub fn measured_pods(&self) -> Vec<Key> {
@@ -146,7 +158,7 @@ impl App {
     /// How soon the screen changes of itself, through ages or progress.
     pub fn tick(&self) -> Option<Duration> {
         match self.real.snapshot.link {
-            _ if self.state.lab.running.is_some() => Some(Duration::from_millis(100)),
+            _ if self.state.what_if.running.is_some() => Some(Duration::from_millis(100)),
             Link::Recorded(_) => None,
             _ => Some(Duration::from_secs(1)),
         }
@@ -181,10 +193,14 @@ impl App {
             Event::Snapshot(snapshot) => self.receive(snapshot),
             Event::Connected(snapshot) => {
                 if snapshot.name != self.real.snapshot.name {
-                    (self.state.lab, self.state.history, self.real.namespace) = Default::default();
+                    self.state.what_if = WhatIfState::default();
+                    self.state.history = History::default();
+                    self.real.namespace = None;
                     self.opened.clear();
                 }
-                (self.real.snapshot, self.state.paused, self.withheld) = (snapshot, false, None);
+                self.real.snapshot = snapshot;
+                self.state.paused = false;
+                self.withheld = None;
                 self.show_anew();
             }
             Event::Answer(epoch, answer) if epoch == self.state.view.epoch => self.accept(answer),
@@ -203,7 +219,7 @@ impl App {
             self.withheld = Some(snapshot);
         } else {
             self.real.snapshot = snapshot;
-            if !self.state.lab.mirrored {
+            if !self.state.what_if.mirrored {
                 self.state.view.snapshot = self.real.snapshot.clone();
                 self.opened.iter_mut().for_each(|layer| layer.stale = true);
             }
@@ -211,38 +227,30 @@ impl App {
     }
 
     fn accept(&mut self, answer: Answer) {
-        let (answers, lab) = (&mut self.state.answers, &mut self.state.lab);
-        match answer {
-            Answer::Overview { waiting, partial } => {
-                (answers.overview, answers.overview_is_partial) = (Some(waiting), partial);
+        if let Some((_, found)) = answer.of::<FindQuestion>() {
+            self.open_sought(Arc::unwrap_or_clone(found));
+        } else if let Some((request, result)) = answer.of::<Shared<SimulationRequest>>() {
+            if self.state.what_if.running.take_if(|running| running == request).is_some() {
+                self.finish_simulation(&request.0, &result);
             }
-            Answer::Found(found) => self.open_sought(found),
-            Answer::Fixes(key, advice) => answers.fixes = Some((key, advice)),
-            Answer::Risks(risks) => answers.risks = Some(risks),
-            Answer::Pod(key, focus) => answers.pod = Some((key, focus)),
-            Answer::Capacity(capacity) => answers.capacity = Some(capacity),
-            Answer::Taints(taints) => answers.taints = Some(taints),
-            Answer::Spread(spread) => answers.spread = Some(spread),
-            Answer::Decision(scenario, position, detail) => lab.detail = Some((scenario, position, detail)),
-            Answer::Simulated(order, result) if lab.running.as_ref() == Some(&order) => {
-                lab.running = None;
-                match result {
-                    Ok((scenario, dropped)) => {
-                        lab.finish(&order.0, scenario);
-                        self.notice = (!dropped.is_empty()).then(|| Tone::Warn.on(dropped.join("; ")));
-                        self.scenario_changed();
-                    }
-                    Err(error) => match &order.0.steps[..] {
-                        [step] if self.overlay.is_none() => {
-                            self.overlay = Some(Overlay::command(&step.to_string(), Some(error), &self.state));
-                        }
-                        _ => self.notice = Some(Tone::Bad.on(error)),
-                    },
-                }
-            }
-            Answer::Simulated(..) => {}
+        } else {
+            self.state.answers.insert(answer);
         }
         self.invalidate();
+    }
+
+    fn finish_simulation(&mut self, request: &SimulationRequest, result: &Result<Simulated, String>) {
+        match (result, &request.steps[..]) {
+            (Ok(Simulated { scenario, dropped }), _) => {
+                self.state.what_if.finish(request, scenario.clone());
+                self.notice = (!dropped.is_empty()).then(|| Tone::Warn.on(dropped.join("; ")));
+                self.scenario_changed();
+            }
+            (Err(error), [step]) if self.overlay.is_none() => {
+                self.overlay = Some(Overlay::command(&step.to_string(), Some(error.clone()), &self.state));
+            }
+            (Err(error), _) => self.notice = Some(Tone::Bad.on(error)),
+        }
     }
 
     fn open_sought(&mut self, found: Result<Option<Key>, Miss>) {
@@ -259,8 +267,8 @@ impl App {
     }
 
     fn scenario_changed(&mut self) {
-        if self.state.lab.mirrored {
-            self.state.lab.mirrored = self.state.lab.active().is_some();
+        if self.state.what_if.mirrored {
+            self.state.what_if.mirrored = self.state.what_if.active().is_some();
             self.show_anew();
         }
         self.invalidate();
@@ -269,11 +277,13 @@ impl App {
     /// Starts an epoch, so that no answer about one cluster is ever shown under the name of another.
     fn show_anew(&mut self) {
         let mut view = View { epoch: self.state.view.epoch + 1, ..self.real.clone() };
-        if let Some(scenario) = self.state.lab.active().filter(|_| self.state.lab.mirrored) {
+        if let Some(scenario) = self.state.what_if.active().filter(|_| self.state.what_if.mirrored) {
             view.snapshot.cluster = scenario.cluster().clone();
             view.profiles = Arc::new(scenario.profiles().clone());
         }
-        (self.state.view, self.state.answers, self.state.lab.running) = (view, Answers::default(), None);
+        self.state.view = view;
+        self.state.answers = Answers::default();
+        self.state.what_if.running = None;
         self.invalidate();
     }
 
@@ -297,8 +307,11 @@ impl App {
             (MouseEventKind::ScrollUp, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Up)),
             (MouseEventKind::ScrollDown, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Down)),
             (MouseEventKind::Down(MouseButton::Left), None) => match chrome::pane_at(at, &self.state) {
-                Some(pane) => self.act(PANES[pane].0),
-                None => self.front().0.screen.click(at).then(|| self.act(Action::Open))?,
+                Some(pane) => self.act(PANES[pane].action()),
+                None => {
+                    let was_selected = self.front().0.screen.click(at);
+                    if was_selected { self.act(Action::Open) } else { None }
+                }
             },
             _ => None,
         }
@@ -310,7 +323,9 @@ impl App {
             Outcome::Close => self.overlay = None,
             Outcome::Pass(action) => return self.act(action),
             Outcome::Search { text, done } => {
-                self.overlay.take_if(|_| done);
+                if done {
+                    self.overlay = None;
+                }
                 let (layer, state) = self.front();
                 if layer.search.text() != text {
                     layer.search = Search::new(&text);
@@ -342,18 +357,24 @@ impl App {
         match (text.trim(), Step::parse(text, self.real.namespace.as_ref())) {
             ("", _) => {}
             ("q" | "q!" | "quit", _) => return Some(Effect::Quit),
-            (_, Ok(step)) => self.simulate(|lab, real| lab.add(vec![step], real)),
+            (_, Ok(step)) => self.simulate(|what_if, real| what_if.add(vec![step], real)),
             (_, Err(error)) => self.overlay = Some(Overlay::command(text, Some(error.to_string()), &self.state)),
         }
         None
     }
 
-    fn simulate(&mut self, order: impl FnOnce(&mut Lab, &View)) {
+    fn simulate(&mut self, request: impl FnOnce(&mut WhatIfState, &View)) {
         if can_simulate(&self.real.snapshot.cluster) {
-            order(&mut self.state.lab, &self.real);
-            self.go_to(WHAT_IF_PANE);
+            request(&mut self.state.what_if, &self.real);
+            self.show_pane(panes::WHAT_IF.action());
         } else {
             self.tell("A simulation needs the whole cluster, with its nodes, and that isn't loaded");
+        }
+    }
+
+    fn show_pane(&mut self, action: Action) {
+        if let Some(pane) = PANES.iter().position(|pane| pane.action() == action) {
+            self.go_to(pane);
         }
     }
 
@@ -372,9 +393,12 @@ impl App {
         match layer.screen.act(action, state) {
             Reply::Done => {}
             Reply::Open(screen) => self.opened.push(Layer::new(screen)),
+            Reply::OpenNode(name) => self.opened.push(Layer::new(Box::new(panes::NodeScreen::new(name)))),
             // What was found in the simulated cluster builds on it.
-            Reply::Simulate(steps) if self.state.lab.mirrored => self.simulate(|lab, real| lab.add(steps, real)),
-            Reply::Simulate(steps) => self.simulate(|lab, real| lab.start(steps, real)),
+            Reply::Simulate(steps) if self.state.what_if.mirrored => {
+                self.simulate(|what_if, real| what_if.add(steps, real))
+            }
+            Reply::Simulate(steps) => self.simulate(|what_if, real| what_if.start(steps, real)),
             Reply::Copy(what, text) => return Some(self.copy(what, text)),
             Reply::PickGrouping(names) => self.overlay = Some(Overlay::groupings(names)),
             Reply::Unhandled => return self.act_anywhere(action),
@@ -385,7 +409,7 @@ impl App {
     fn act_anywhere(&mut self, action: Action) -> Option<Effect> {
         match action {
             Action::Quit => return Some(Effect::Quit),
-            Action::Back if self.state.lab.running.take().is_some() => {
+            Action::Back if self.state.what_if.running.take().is_some() => {
                 self.tell("Cancelled; the scenario is as it was");
             }
             Action::Back if !self.top().search.text().is_empty() => {
@@ -412,7 +436,9 @@ impl App {
             Action::LogIn => return Some(Effect::Connect(None)),
             Action::Pause => {
                 self.state.paused = !self.state.paused;
-                self.withheld.take().into_iter().for_each(|snapshot| self.receive(snapshot));
+                if let Some(snapshot) = self.withheld.take() {
+                    self.receive(snapshot);
+                }
             }
             Action::Copy | Action::SaveNote => return self.note(action),
             Action::Snapshot if self.real.snapshot.cluster.coverage.is_loading() => {
@@ -422,25 +448,26 @@ impl App {
             Action::Undo | Action::Redo | Action::Reset | Action::Replay | Action::Mirror => {
                 self.act_on_scenario(action);
             }
-            _ => self.go_to(PANES.iter().position(|(pane, _)| *pane == action)?),
+            Action::Pane(_) => self.show_pane(action),
+            _ => {}
         }
         None
     }
 
     fn act_on_scenario(&mut self, action: Action) {
-        let lab = &mut self.state.lab;
+        let what_if = &mut self.state.what_if;
         match action {
-            Action::Redo if !lab.edit(Scenario::redo) => self.tell("There is nothing to redo"),
+            Action::Redo if !what_if.edit(Scenario::redo) => self.tell("There is nothing to redo"),
             Action::Redo => {}
-            _ if lab.active().is_none() => self.tell("There is no what-if yet"),
-            Action::Undo => drop(lab.edit(Scenario::undo)),
-            Action::Reset => drop(lab.edit(|scenario| {
+            _ if what_if.active().is_none() => self.tell("There is no what-if yet"),
+            Action::Undo => drop(what_if.edit(Scenario::undo)),
+            Action::Reset => drop(what_if.edit(|scenario| {
                 scenario.reset();
                 true
             })),
-            Action::Replay => return self.simulate(Lab::replay),
+            Action::Replay => return self.simulate(WhatIfState::replay),
             _ => {
-                lab.mirrored = !lab.mirrored;
+                what_if.mirrored = !what_if.mirrored;
                 return self.show_anew();
             }
         }
@@ -452,7 +479,7 @@ impl App {
             self.tell("Select a pod or a workload for the note");
             return None;
         };
-        if self.state.lab.mirrored {
+        if self.state.what_if.mirrored {
             text.insert_str(0, "SIMULATED: this is a what-if, not the real cluster.\n");
         }
         Some(if action == Action::SaveNote { Effect::SaveNote(text) } else { self.copy("Note", text) })
@@ -473,10 +500,11 @@ fn note_on(state: &State, subject: &Subject) -> Option<String> {
     let View { snapshot, profiles, .. } = &state.view;
     let Some(key) = subject.pod() else {
         let Subject::Workload(id, _) = subject else { return None };
-        let waiting = state.answers.overview.as_ref()?.iter().find(|waiting| waiting.id == *id)?;
+        let overview = state.overview()?;
+        let waiting = overview.waiting.iter().find(|waiting| waiting.id == *id)?;
         return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?));
     };
-    let fix = state.advice(key).and_then(|advice| advice.fixes.first()).map(|fix| state.fix_text(fix));
+    let fix = state.advice(key).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
     Some(match state.focus(key) {
         Some(focus) => note::of_pod(snapshot, &focus.diagnosis, focus.matrix.as_ref(), fix.as_ref()),
         None => note::of_pod(

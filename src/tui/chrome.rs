@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 use unicode_width::UnicodeWidthStr;
 
+use super::panes::PANES;
 use super::search::Search;
 use super::state::State;
 use super::widgets::{progress, shorten};
@@ -17,15 +18,6 @@ use crate::runtime::{Link, Snapshot};
 use crate::words::{age, count};
 
 const SMALLEST: (u16, u16) = (60, 16);
-
-pub const PANES: [(Action, &str); 6] = [
-    (Action::Pending, "Pending"),
-    (Action::Nodes, "Nodes"),
-    (Action::Taints, "Taints"),
-    (Action::Spread, "Spread"),
-    (Action::WhatIf, "What-if"),
-    (Action::Risks, "Risks"),
-];
 
 /// Returns the room that is left for the pane, or `None` on a terminal that is too small.
 pub fn header(frame: &mut Frame<'_>, state: &State, real: &Snapshot, pane: usize) -> Option<Rect> {
@@ -61,7 +53,7 @@ pub fn header(frame: &mut Frame<'_>, state: &State, real: &Snapshot, pane: usize
 
 fn link(state: &State, real: &Snapshot) -> report::Span {
     match &real.link {
-        _ if state.lab.mirrored => Tone::Warn.on("◆ simulated"),
+        _ if state.what_if.mirrored => Tone::Warn.on("◆ simulated"),
         Link::Recorded(time) => Tone::Dim.on(format!("○ {}", time.format("%b %-d %H:%M UTC"))),
         _ if state.paused => Tone::Warn.on("‖ paused"),
         Link::Loading { .. } => Tone::Warn.on("◌ loading"),
@@ -72,11 +64,9 @@ fn link(state: &State, real: &Snapshot) -> report::Span {
 
 fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
     let cluster = state.cluster();
-    let tally = state
-        .answers
-        .overview
-        .as_ref()
-        .map(|all| (all.iter().any(|waiting| waiting.stuck_count() > 0), explain::tally(all)));
+    let tally = state.overview().map(|overview| {
+        (overview.waiting.iter().any(|waiting| waiting.stuck_count() > 0), explain::tally(&overview.waiting))
+    });
     let tally = match tally {
         Some((true, text)) => Tone::Bad.on(text + " "),
         Some((false, text)) if !cluster.coverage.is_loading() => Tone::Good.on(text + " "),
@@ -104,7 +94,7 @@ fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
 }
 
 fn tab_titles(state: &State) -> impl Iterator<Item = String> {
-    PANES.iter().map(|(action, name)| format!(" {} {name} ", state.key(*action)))
+    PANES.iter().map(|pane| format!(" {} {} ", state.key(pane.action()), pane.title))
 }
 
 pub fn pane_at(at: Position, state: &State) -> Option<usize> {
@@ -130,7 +120,7 @@ fn tabs(frame: &mut Frame<'_>, area: Rect, state: &State, pane: usize) {
 }
 
 fn banners(state: &State, real: &Snapshot) -> Vec<Line<'static>> {
-    let simulated = state.lab.active().filter(|_| state.lab.mirrored).map(|scenario| {
+    let simulated = state.what_if.active().filter(|_| state.what_if.mirrored).map(|scenario| {
         let text = format!(
             " SIMULATED, NOT THE REAL CLUSTER ({} goes back) · after: {}",
             state.key(Action::Mirror),

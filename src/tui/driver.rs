@@ -8,8 +8,8 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 
-use super::app::{App, Effect, Event};
-use super::run::Settings;
+use super::app::{App, Effect, Event, Settings};
+use super::panes::pane_specs;
 use crate::cluster::Cluster;
 use crate::config::{Config, Depth, Theme};
 use crate::runtime::{Memory, Query, Shared, Snapshot};
@@ -30,7 +30,8 @@ impl Driver {
         (width, height): (u16, u16),
         sought: Option<&str>,
     ) -> anyhow::Result<Self> {
-        let (config, sought) = (Config::parse(config)?, sought.map(str::to_owned));
+        let config = Config::parse(config, &pane_specs())?;
+        let sought = sought.map(str::to_owned);
         let theme = Theme::load(config.theme.as_deref(), None, Depth::Full, || false)?;
         let settings = Settings { profiles: Arc::default(), namespace: None, sought, config, theme };
         let terminal = Terminal::new(TestBackend::new(width, height))?;

@@ -4,7 +4,6 @@ mod app;
 mod chrome;
 mod driver;
 mod history;
-mod lab;
 mod overlay;
 mod panes;
 mod run;
@@ -14,8 +13,11 @@ mod state;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod what_if;
 mod widgets;
 
+pub use app::Settings;
 pub use driver::Driver;
-pub use run::{Origin, Settings, run};
+pub use panes::pane_specs;
+pub use run::{Origin, run};
 pub use terminal::has_light_background;

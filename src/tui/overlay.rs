@@ -91,11 +91,10 @@ impl Overlay {
 
     pub fn namespaces(state: &State) -> Self {
         let cluster = state.cluster();
-        let stuck = state
-            .answers
-            .overview
+        let overview = state.overview();
+        let stuck = overview
             .iter()
-            .flat_map(|all| all.iter())
+            .flat_map(|overview| &overview.waiting)
             .flat_map(|waiting| std::iter::repeat_n(&waiting.id.key.namespace, waiting.stuck_count()))
             .counts();
         let declared = cluster.objects().namespaces.iter().map(|namespace| &namespace.metadata.name);
@@ -247,7 +246,7 @@ impl Overlay {
 }
 
 fn completions(text: &str, state: &State) -> Vec<Item> {
-    let cluster = state.lab.active().map_or(state.cluster(), |scenario| scenario.cluster());
+    let cluster = state.what_if.active().map_or(state.cluster(), |scenario| scenario.cluster());
     let item = |line: String| {
         let about = Step::forms().find(|form| form.verb() == line.trim_end()).map_or("", |form| form.purpose);
         let spaced = if line.ends_with([' ', '=', '/']) { line.clone() } else { format!("{line} ") };

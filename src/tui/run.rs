@@ -3,16 +3,13 @@
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 
 use anyhow::{Context, Result};
 use crossterm::clipboard::CopyToClipboard;
 
-use super::app::{App, Effect, Event};
+use super::app::{App, Effect, Event, Settings};
 use super::terminal::Terminal;
-use crate::config::{Config, Theme};
-use crate::engine::Profiles;
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone};
 use crate::runtime::live::Feed;
@@ -22,15 +19,6 @@ use crate::source::{Assumptions, files, live};
 pub enum Origin {
     Recorded(Snapshot),
     Live(live::Options, Assumptions),
-}
-
-pub struct Settings {
-    pub profiles: Arc<Profiles>,
-    pub namespace: Option<Text>,
-    /// A pod or workload to open at the start.
-    pub sought: Option<String>,
-    pub config: Config,
-    pub theme: Theme,
 }
 
 enum Message {

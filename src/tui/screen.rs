@@ -45,6 +45,8 @@ pub enum Reply {
     /// The app's turn.
     Unhandled,
     Open(Box<dyn Screen>),
+    /// For a screen that can itself be opened from the node's.
+    OpenNode(Text),
     /// Starts a new what-if with these steps.
     Simulate(Vec<Step>),
     /// What it is called, and the text for the clipboard.

@@ -6,39 +6,22 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::history::History;
-use super::lab::Lab;
+use super::what_if::WhatIfState;
 use crate::cluster::Cluster;
 use crate::config::{Action, Config, Theme};
 use crate::fixes::{Advice, Fix};
 use crate::model::{Key, Time};
 use crate::report::plans::fixes::FixText;
 use crate::report::{self, Tone};
-use crate::runtime::{Focus, View};
-use crate::views::capacity::Capacity;
-use crate::views::overview::Waiting;
-use crate::views::risks::Risks;
-use crate::views::spread::Spread;
-use crate::views::taints::TaintMatrix;
-
-/// The latest answer of each kind. Each may lag the snapshot a little, but never the epoch.
-#[derive(Default)]
-pub struct Answers {
-    pub overview: Option<Arc<Vec<Waiting>>>,
-    /// Whether the overview is of a cluster that was still loading.
-    pub overview_is_partial: bool,
-    pub fixes: Option<(Key, Arc<Advice>)>,
-    pub risks: Option<Arc<Risks>>,
-    pub pod: Option<(Key, Option<Arc<Focus>>)>,
-    pub capacity: Option<Arc<Capacity>>,
-    pub taints: Option<Arc<TaintMatrix>>,
-    pub spread: Option<Arc<Spread>>,
-}
+use crate::runtime::questions::{FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion};
+use crate::runtime::{Answers, View};
 
 pub struct State {
     /// What the panes show: the real cluster, or the simulated one.
     pub view: View,
+    /// All of the view's epoch.
     pub answers: Answers,
-    pub lab: Lab,
+    pub what_if: WhatIfState,
     pub history: History,
     pub config: Config,
     pub theme: Theme,
@@ -54,13 +37,22 @@ impl State {
         self.view.snapshot.now()
     }
 
-    /// The answer about this pod, once it has come.
-    pub fn focus(&self, key: &Key) -> Option<&Arc<Focus>> {
-        self.answers.pod.as_ref().filter(|(about, _)| about == key)?.1.as_ref()
+    pub fn overview(&self) -> Option<Arc<Overview>> {
+        self.answers.latest::<OverviewQuestion>()
     }
 
-    pub fn advice(&self, key: &Key) -> Option<&Arc<Advice>> {
-        self.answers.fixes.as_ref().filter(|(about, _)| about == key).map(|(_, advice)| advice)
+    /// The answer about this pod, once it has come.
+    pub fn focus(&self, key: &Key) -> Option<Arc<Focus>> {
+        Arc::unwrap_or_clone(self.answers.to(&PodQuestion(key.clone()))?)
+    }
+
+    /// Whether the answer about this pod is that there is none.
+    pub fn is_gone(&self, key: &Key) -> bool {
+        self.answers.to(&PodQuestion(key.clone())).is_some_and(|focus| focus.is_none())
+    }
+
+    pub fn advice(&self, key: &Key) -> Option<Arc<Advice>> {
+        self.answers.to(&FixesQuestion(key.clone()))
     }
 
     pub fn fix_text(&self, fix: &Fix) -> FixText {

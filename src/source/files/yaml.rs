@@ -8,7 +8,7 @@ use std::io;
 
 use foldhash::HashMap;
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span as Extent};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span as Extent, options};
 
 use super::error::{Error, Fault};
 use super::input::File;
@@ -19,7 +19,7 @@ use crate::source::wire::json::MAX_OBJECT_BYTES;
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
     let (progress, lines_before) = (Progress::default(), lines.line - 1);
     let characters = Characters { lines, progress: &progress, text: String::new(), at: 0 };
-    let events = &mut Parser::new_from_iter(characters);
+    let events = &mut Parser::new_from_iter_with_options(characters, options! { emit_comments: false });
     let (anchors, line) = (Anchors::default(), lines_before + 1);
     Rewriter { file, events, progress: &progress, anchors, lines_before, line }.documents(emit)
 }

@@ -6,13 +6,14 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
-use super::{cut_top, table_rows};
+use super::layout::{cut_top, table_rows};
 use crate::config::Action;
 use crate::fixes::Advice;
 use crate::model::Key;
 use crate::report::plans::fixes::{self, FixText};
 use crate::report::{Document, Span, Tone};
 use crate::runtime::Query;
+use crate::runtime::questions::{FixesQuestion, PodQuestion};
 use crate::simulation::Step;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
@@ -22,7 +23,8 @@ use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 /// One line on the best fix, once the search has found one.
 pub(super) fn best(state: &State, pod: &Key) -> Document {
     let mut text = Document::default();
-    if let Some([best, others @ ..]) = state.advice(pod).map(|advice| &advice.fixes[..]) {
+    let advice = state.advice(pod);
+    if let Some([best, others @ ..]) = advice.as_ref().map(|advice| &advice.fixes[..]) {
         let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
         text.labelled(
             Tone::Good.on("Fix"),
@@ -88,11 +90,11 @@ impl FixesScreen {
 
 impl Screen for FixesScreen {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::Pod(self.pod.clone()), Query::Fixes(self.pod.clone())]
+        vec![Query::new(PodQuestion(self.pod.clone())), Query::new(FixesQuestion(self.pod.clone()))]
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.advice = state.advice(&self.pod).cloned();
+        self.advice = state.advice(&self.pod);
         let Some(advice) = &self.advice else { return self.list.set([]) };
         let rows = (0..advice.fixes.len()).map(Row::Fix).chain((0..advice.dead_ends.len()).map(Row::DeadEnd));
         let found = search.filter(rows, |row| Searchable::new(&"", None).and(row.summary(advice)));

@@ -31,7 +31,7 @@ impl Content for Help {
         let entry = |(action, help): &(Action, &str)| {
             [Tone::Accent.on(state.config.keymap.keys(*action).take(2).join(" ")), (*help).into()]
         };
-        let actions = Action::all().collect_vec();
+        let actions = state.config.keymap.actions().collect_vec();
         let (left, right) = actions.split_at(actions.len().div_ceil(2));
         let mut keys = Table::new(["KEY", "", "KEY", ""]);
         for (at, first) in left.iter().enumerate() {

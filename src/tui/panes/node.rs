@@ -7,9 +7,10 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::layout::{cut_top, table_rows};
 use super::page::{Content, Page};
 use super::pod::PodScreen;
-use super::{Order, cut_top, table_rows};
+use super::rows::SortOrder;
 use crate::config::Action;
 use crate::model::{Key, Resource, Text, visible};
 use crate::report::matrix::resource_title;
@@ -46,7 +47,7 @@ pub struct NodeScreen {
     /// For cpu and memory, the pod that reserves the most without using it.
     hoarders: Vec<String>,
     list: List<Key, NodePod>,
-    order: Order,
+    order: SortOrder,
 }
 
 pub(super) fn title(load: &NodeLoad) -> Vec<Span> {
@@ -93,7 +94,7 @@ pub(super) fn gauge_lines(state: &State, group: &LoadGroup, width: u16) -> Vec<L
 
 impl NodeScreen {
     pub fn new(name: Text) -> Self {
-        Self { name, load: None, hoarders: Vec::new(), list: List::default(), order: Order::default() }
+        Self { name, load: None, hoarders: Vec::new(), list: List::default(), order: SortOrder::default() }
     }
 
     fn sparklines(&self, state: &State, width: u16) -> Option<Line<'static>> {

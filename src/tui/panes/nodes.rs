@@ -10,19 +10,36 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::heat_map::HeatMap;
+use super::layout::{cut_bottom, table_rows};
 use super::node::{NodeScreen, gauge_lines};
-use super::{Order, WORKING, cut_bottom, fold_mark, groupings, table_rows, unfolds};
-use crate::config::Action;
+use super::pane::{Pane, WORKING};
+use super::rows::{SortOrder, fold_mark, groupings, unfolds};
+use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{Resource, Text};
 use crate::report::matrix::resource_title;
 use crate::report::{Document, Span, Tone, nodes};
 use crate::runtime::Query;
+use crate::runtime::questions::CapacityQuestion;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{BAR_LEGEND, Column, List, Table, document, gauge, panel, stack};
 use crate::views::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
 use crate::words::{compact, count};
+
+pub const PANE: Pane = Pane {
+    title: "Nodes",
+    spec: PaneSpec {
+        name: "nodes",
+        key: "2",
+        help: "Nodes and their usage",
+        tables: &[
+            TableSpec { name: "nodes", columns: &["cpu", "memory", "pods", "extended", "pool", "zone", "notes"] },
+            TableSpec { name: "node-pods", columns: &["cpu", "memory", "qos", "priority", "eviction"] },
+        ],
+    },
+    open: || Box::<NodesPane>::default(),
+};
 
 /// What nodes are sorted by, and what the heat map shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,12 +81,12 @@ impl Measure {
 struct Row(usize, Option<usize>);
 
 #[derive(Default)]
-pub struct NodesPane {
+struct NodesPane {
     grouping: Grouping,
     capacity: Option<Arc<Capacity>>,
     list: List<(Option<Text>, bool), Row>,
     unfolded: BTreeSet<Option<Text>>,
-    order: Order,
+    order: SortOrder,
     heat_map: Option<HeatMap>,
 }
 
@@ -210,11 +227,11 @@ impl NodesPane {
 
 impl Screen for NodesPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::Capacity(self.grouping.clone())]
+        vec![Query::new(CapacityQuestion(self.grouping.clone()))]
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.capacity = state.answers.capacity.clone().filter(|capacity| capacity.grouping == self.grouping);
+        self.capacity = state.answers.to(&CapacityQuestion(self.grouping.clone()));
         let Some(capacity) = &self.capacity else { return self.list.set([]) };
         let (measure, grouped) = (self.order.of(&SORTS), capacity.grouping != Grouping::None);
         let all = groups(capacity)

@@ -25,8 +25,8 @@ pub trait Content {
     }
 
     /// What Enter leads to.
-    fn open(&self) -> Option<Box<dyn Screen>> {
-        None
+    fn open(&self) -> Reply {
+        Reply::Done
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {
@@ -59,11 +59,11 @@ impl<C: Content> Screen for Page<C> {
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
         if action == Action::Open {
-            return self.content.open().map_or(Reply::Done, Reply::Open);
+            return self.content.open();
         }
-        Reply::done_if(
-            movement(action, self.height).inspect(|rows| self.top = self.top.saturating_add_signed(*rows)).is_some(),
-        )
+        let Some(rows) = movement(action, self.height) else { return Reply::Unhandled };
+        self.top = self.top.saturating_add_signed(rows);
+        Reply::Done
     }
 
     fn click(&mut self, _: Position) -> bool {

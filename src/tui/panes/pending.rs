@@ -9,14 +9,19 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::layout::{cut_top, table_rows};
+use super::nodes::PANE as NODES;
+use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
-use super::{Order, WORKING, cut_top, fold_mark, table_rows};
-use crate::config::Action;
+use super::risks::PANE as RISKS;
+use super::rows::{SortOrder, fold_mark};
+use crate::config::{Action, PaneSpec, TableSpec};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
 use crate::report::{self, Document, Tone, cause, explain, nodes};
 use crate::runtime::Query;
+use crate::runtime::questions::{CapacityQuestion, Overview, RisksQuestion};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
@@ -24,6 +29,17 @@ use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 use crate::views::capacity::Grouping;
 use crate::views::overview::Waiting;
 use crate::words::{age, count};
+
+pub const PANE: Pane = Pane {
+    title: "Pending",
+    spec: PaneSpec {
+        name: "pending",
+        key: "1",
+        help: "Pending pods",
+        tables: &[TableSpec { name: "pending", columns: &["pods", "waiting", "cause"] }],
+    },
+    open: || Box::<PendingPane>::default(),
+};
 
 const TOP_RISKS: usize = 5;
 
@@ -43,15 +59,15 @@ const SORTS: [(Sort, &str); 4] =
 struct Row(usize, Option<usize>);
 
 #[derive(Default)]
-pub struct PendingPane {
-    overview: Option<Arc<Vec<Waiting>>>,
+struct PendingPane {
+    overview: Option<Arc<Overview>>,
     /// The order is only provisional until the whole cluster is in.
     settled: bool,
     /// Whether the user has moved the selection, which from then on stays with its row.
     touched: bool,
     list: List<(WorkloadId, Option<Key>), Row>,
     unfolded: BTreeSet<WorkloadId>,
-    order: Order,
+    order: SortOrder,
     preview: Option<PodScreen>,
 }
 
@@ -62,7 +78,7 @@ fn is_listed(diagnosis: &Diagnosis) -> bool {
 
 impl PendingPane {
     fn all(&self) -> &[Waiting] {
-        self.overview.as_deref().map_or(&[], Vec::as_slice)
+        self.overview.as_ref().map_or(&[], |overview| &overview.waiting)
     }
 
     fn selected(&self) -> Option<(&Waiting, Option<&Diagnosis>)> {
@@ -133,10 +149,11 @@ fn calm(state: &State) -> Document {
     let mut page = Document::default();
     let place = state.view.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     page.paragraph(Tone::Good.on(format!("✓ No pod is stuck{place}.")));
+    let capacity = state.answers.latest::<CapacityQuestion>();
     if let Some((whole, (resource, gauge))) =
-        state.answers.capacity.as_ref().and_then(|capacity| Some((&capacity.whole, capacity.whole.tightest()?)))
+        capacity.as_ref().and_then(|capacity| Some((&capacity.whole, capacity.whole.tightest()?)))
     {
-        page.heading(format!("Tightest resource ({} shows all)", state.key(Action::Nodes)));
+        page.heading(format!("Tightest resource ({} shows all)", state.key(NODES.action())));
         let used = gauge.used_percent().map(|used| format!(", {used}% in use")).unwrap_or_default();
         page.paragraph(format!(
             "{resource}: {}{}% requested{used}.",
@@ -145,8 +162,8 @@ fn calm(state: &State) -> Document {
         ));
         page.paragraph(format!("The largest pod that still fits: {}.", nodes::largest_pod(whole)));
     }
-    if let Some(found) = state.answers.risks.as_ref().filter(|found| !found.risks.is_empty()) {
-        page.heading(format!("Top risks ({} shows all {})", state.key(Action::Risks), found.risks.len()));
+    if let Some(found) = state.answers.to(&RisksQuestion).filter(|found| !found.risks.is_empty()) {
+        page.heading(format!("Top risks ({} shows all {})", state.key(RISKS.action()), found.risks.len()));
         let mut table = report::Table::new(["OF", "WHAT HAPPENS"]);
         for risk in found.risks.iter().take(TOP_RISKS).map(|risk| RiskText::new(risk, state.now())) {
             table.row([Tone::Warn.on(risk.subject), risk.summary.into()]);
@@ -160,13 +177,15 @@ impl Screen for PendingPane {
     fn queries(&self, state: &State) -> Vec<Query> {
         match &self.preview {
             Some(preview) => preview.queries(state),
-            None if self.is_calm(state, &Search::default()) => vec![Query::Capacity(Grouping::None), Query::Risks],
+            None if self.is_calm(state, &Search::default()) => {
+                vec![Query::new(CapacityQuestion(Grouping::None)), Query::new(RisksQuestion)]
+            }
             None => Vec::new(),
         }
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.overview.clone_from(&state.answers.overview);
+        self.overview = state.overview();
         let (all, now) = (self.all(), state.now());
         let mut shown = (0..all.len())
             .filter(|at| all[*at].pods.iter().any(is_listed) || !all[*at].uncreated.is_empty())
@@ -193,11 +212,11 @@ impl Screen for PendingPane {
             [((waiting.id.clone(), None), Row(at, None))].into_iter().chain(pods)
         });
         let rows = rows.collect_vec();
-        let provisional = self.overview.is_none() || state.answers.overview_is_partial;
         self.list.set(rows);
-        if !std::mem::replace(&mut self.settled, !provisional) && !self.touched {
+        if !self.settled && !self.touched {
             self.list.rewind();
         }
+        self.settled = self.overview.as_ref().is_some_and(|overview| !overview.is_partial);
         self.follow_selection(state);
     }
 
@@ -211,7 +230,11 @@ impl Screen for PendingPane {
                     diagnosis.map(|diagnosis| PodScreen::new(diagnosis.pod.key.clone()).knowing(diagnosis)),
                 );
             }
-            (Action::Right, Some((id, pods, _))) => self.unfolded.extend((pods > 1).then_some(id)),
+            (Action::Right, Some((id, pods, _))) => {
+                if pods > 1 {
+                    self.unfolded.insert(id);
+                }
+            }
             (Action::Left, Some((id, ..))) => {
                 self.unfolded.remove(&id);
                 self.list.select(&(id, None));
@@ -249,18 +272,20 @@ impl Screen for PendingPane {
             Column::right("waiting", waiting_title),
             Column::rest("cause", "CAUSE"),
         ];
-        let all = self.overview.clone().unwrap_or_default();
+        let all = self.overview.as_ref().map_or(&[][..], |overview| &overview.waiting);
         let table = Table::new(state, search, columns)
             .configured("pending")
             .when_empty(if state.cluster().coverage.is_loading() { "None so far." } else { WORKING });
-        table.draw(frame, inner, &mut self.list, |row| Self::cells(&all, &self.unfolded, state, *row));
+        table.draw(frame, inner, &mut self.list, |row| Self::cells(all, &self.unfolded, state, *row));
 
         if let Some(preview) = &mut self.preview {
             return preview.draw_in(frame, bottom, state, None);
         }
         let mut story = Document::default();
         let uncreated = self.selected().map(|(waiting, _)| waiting);
-        uncreated.iter().flat_map(|waiting| &waiting.uncreated).for_each(|entry| story.paragraph(entry.words().story));
+        for entry in uncreated.iter().flat_map(|waiting| &waiting.uncreated) {
+            story.paragraph(entry.words().story);
+        }
         let title = uncreated.map(|waiting| {
             [
                 Tone::Strong.on(waiting.id.to_string()),
@@ -274,7 +299,7 @@ impl Screen for PendingPane {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let Some((waiting, _)) = self.selected() else {
-            return vec![(Action::Nodes, "nodes"), (Action::Risks, "risks")];
+            return vec![(NODES.action(), "nodes"), (RISKS.action(), "risks")];
         };
         let own = [
             (Action::Open, "details"),

@@ -8,16 +8,18 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::node::NodeScreen;
+use super::fixes;
 use super::page::{Content, Page};
-use super::{fixes, fold_mark, unfolds};
+use super::pane::WORKING;
+use super::rows::{fold_mark, unfolds};
 use crate::config::Action;
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::Plugin;
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
 use crate::report::{Document, Span, Tone, cause, working};
-use crate::runtime::{Focus, Link, Query};
+use crate::runtime::questions::{FixesQuestion, Focus, PodQuestion};
+use crate::runtime::{Link, Query};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
@@ -112,7 +114,7 @@ impl PodScreen {
         let mut text = Document::default();
         match self.diagnosis() {
             Some(diagnosis) => text = cause::account(diagnosis, state.now(), search.is_some() && area.height > 30),
-            None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { super::WORKING })),
+            None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING })),
         }
         let asides = Document { blocks: text.blocks.split_off(text.blocks.len().min(1)) };
         let [story, fix, asides] = [text, fixes::best(state, &self.key), asides]
@@ -229,14 +231,16 @@ fn abbreviation(title: &str) -> &str {
 
 impl Screen for PodScreen {
     fn queries(&self, _: &State) -> Vec<Query> {
-        let fixes =
-            self.diagnosis().filter(|diagnosis| may_have_fixes(diagnosis)).map(|_| Query::Fixes(self.key.clone()));
-        [Query::Pod(self.key.clone())].into_iter().chain(fixes).collect()
+        let fixes = self
+            .diagnosis()
+            .filter(|diagnosis| may_have_fixes(diagnosis))
+            .map(|_| Query::new(FixesQuestion(self.key.clone())));
+        [Query::new(PodQuestion(self.key.clone()))].into_iter().chain(fixes).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.gone = matches!(&state.answers.pod, Some((key, None)) if *key == self.key);
-        self.focus = state.focus(&self.key).cloned();
+        self.gone = state.is_gone(&self.key);
+        self.focus = state.focus(&self.key);
         let Some(matrix) = self.focus.as_ref().and_then(|focus| focus.matrix.as_ref()) else {
             return self.list.set([]);
         };
@@ -329,7 +333,8 @@ struct Working {
 
 impl Content for Working {
     fn write(&self, state: &State) -> (Vec<Span>, Document) {
-        let matrix = state.focus(&self.pod).and_then(|focus| focus.matrix.as_ref());
+        let focus = state.focus(&self.pod);
+        let matrix = focus.as_ref().and_then(|focus| focus.matrix.as_ref());
         let found = matrix.and_then(|matrix| {
             Some(working::on_node(
                 matrix,
@@ -339,10 +344,10 @@ impl Content for Working {
         });
         let page = found.unwrap_or_else(|| {
             let mut page = Document::default();
-            page.paragraph(Tone::Dim.on(if state.answers.pod.is_some() {
+            page.paragraph(Tone::Dim.on(if focus.is_some() || state.is_gone(&self.pod) {
                 "The pod or the node no longer exists."
             } else {
-                super::WORKING
+                WORKING
             }));
             page
         });
@@ -350,15 +355,15 @@ impl Content for Working {
     }
 
     fn queries(&self) -> Vec<Query> {
-        vec![Query::Pod(self.pod.clone())]
+        vec![Query::new(PodQuestion(self.pod.clone()))]
     }
 
     fn subject(&self) -> Option<Subject> {
         Some(Subject::Pod(self.pod.clone()))
     }
 
-    fn open(&self) -> Option<Box<dyn Screen>> {
-        Some(Box::new(NodeScreen::new(self.node.clone())))
+    fn open(&self) -> Reply {
+        Reply::OpenNode(self.node.clone())
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {

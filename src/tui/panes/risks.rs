@@ -6,11 +6,14 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
-use super::{Order, cut_bottom, table_rows};
-use crate::config::Action;
+use super::layout::{cut_bottom, table_rows};
+use super::pane::Pane;
+use super::rows::SortOrder;
+use crate::config::{Action, PaneSpec};
 use crate::report::plans::risks::{RiskText, caveat};
 use crate::report::{Document, Tone};
 use crate::runtime::Query;
+use crate::runtime::questions::RisksQuestion;
 use crate::simulation::can_simulate;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
@@ -18,6 +21,12 @@ use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 use crate::views::risks::{Risk, Risks, Threat};
 use crate::words::{self, count};
+
+pub const PANE: Pane = Pane {
+    title: "Risks",
+    spec: PaneSpec { name: "risks", key: "6", help: "Risks ahead", tables: &[] },
+    open: || Box::<RisksPane>::default(),
+};
 
 const MAX_AFFECTED: usize = 12;
 
@@ -31,12 +40,12 @@ enum Sort {
 const SORTS: [(Sort, &str); 3] = [(Sort::Urgency, "urgency"), (Sort::Reach, "reach"), (Sort::Name, "name")];
 
 #[derive(Default)]
-pub struct RisksPane {
+struct RisksPane {
     risks: Option<Arc<Risks>>,
     /// In the order of the risks, worded once for each answer.
     texts: Vec<RiskText>,
     list: List<(&'static str, String), usize>,
-    order: Order,
+    order: SortOrder,
 }
 
 impl RisksPane {
@@ -48,12 +57,13 @@ impl RisksPane {
 
 impl Screen for RisksPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::Risks]
+        vec![Query::new(RisksQuestion)]
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        if self.risks.as_ref().map(Arc::as_ptr) != state.answers.risks.as_ref().map(Arc::as_ptr) {
-            self.risks.clone_from(&state.answers.risks);
+        let latest = state.answers.to(&RisksQuestion);
+        if self.risks.as_ref().map(Arc::as_ptr) != latest.as_ref().map(Arc::as_ptr) {
+            self.risks = latest;
             self.texts =
                 self.risks.iter().flat_map(|found| &found.risks).map(|risk| RiskText::new(risk, state.now())).collect();
         }

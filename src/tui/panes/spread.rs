@@ -8,14 +8,17 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::layout::{cut_bottom, cut_top, table_rows};
 use super::nodes::{bar_cell, bar_column};
+use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
-use super::{Order, WORKING, cut_bottom, cut_top, groupings, table_rows};
-use crate::config::Action;
+use super::rows::{SortOrder, groupings};
+use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{Resource, Text, WorkloadId};
 use crate::report::matrix::Zones;
 use crate::report::{Tone, nodes, spread};
-use crate::runtime::Query;
+use crate::runtime::{Memory, Query, Question, View};
+use crate::simulation::CancelToken;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
@@ -24,8 +27,30 @@ use crate::views::capacity::{Grouping, MEASURED};
 use crate::views::spread::{Spread, WorkloadSpread};
 use crate::words::{self, count};
 
+pub const PANE: Pane = Pane {
+    title: "Spread",
+    spec: PaneSpec {
+        name: "spread",
+        key: "4",
+        help: "Spread over zones",
+        tables: &[TableSpec { name: "spread", columns: &["pods", "domains", "skew", "notes"] }],
+    },
+    open: || Box::<SpreadPane>::default(),
+};
+
 /// How many of a workload's fullest domains are drawn where there are too many for columns.
 const PROFILE_WIDTH: usize = 16;
+
+#[derive(PartialEq)]
+struct SpreadQuestion(Grouping);
+
+impl Question for SpreadQuestion {
+    type Answer = Spread;
+
+    fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        Some(Spread::of(&view.snapshot.cluster, &view.profiles, view.namespace.as_ref(), &self.0))
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -38,13 +63,13 @@ enum Sort {
 const SORTS: [(Sort, &str); 4] =
     [(Sort::Concern, "concern"), (Sort::Skew, "skew"), (Sort::Pods, "pods"), (Sort::Name, "name")];
 
-pub struct SpreadPane {
+struct SpreadPane {
     by: Grouping,
     spread: Option<Arc<Spread>>,
     domains: List<Option<Text>, usize>,
     workloads: List<WorkloadId, usize>,
     on_domains: bool,
-    order: Order,
+    order: SortOrder,
 }
 
 impl Default for SpreadPane {
@@ -55,7 +80,7 @@ impl Default for SpreadPane {
             domains: List::default(),
             workloads: List::default(),
             on_domains: false,
-            order: Order::default(),
+            order: SortOrder::default(),
         }
     }
 }
@@ -167,11 +192,11 @@ impl SpreadPane {
 
 impl Screen for SpreadPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::Spread(self.by.clone())]
+        vec![Query::new(SpreadQuestion(self.by.clone()))]
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.spread = state.answers.spread.clone().filter(|all| all.capacity.grouping == self.by);
+        self.spread = state.answers.to(&SpreadQuestion(self.by.clone()));
         let Some(all) = &self.spread else { return };
         self.domains.set(all.capacity.groups.iter().enumerate().map(|(at, group)| (group.name.clone(), at)));
         let mut workloads = all.workloads.iter().enumerate().collect_vec();

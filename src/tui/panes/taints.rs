@@ -8,21 +8,52 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
+use super::layout::{cut_bottom, cut_top, table_rows};
 use super::node::NodeScreen;
+use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
-use super::{Order, WORKING, cut_bottom, cut_top, table_rows};
+use super::rows::SortOrder;
 use crate::addons::pool_of;
 use crate::cluster::NodeInfo;
-use crate::config::Action;
-use crate::model::{Key, Taint, WorkloadId, WorkloadKind};
+use crate::config::{Action, PaneSpec, TableSpec};
+use crate::model::{Taint, Text, WorkloadId};
 use crate::report::{Document, Span, Tone, taints};
-use crate::runtime::Query;
+use crate::runtime::{Memory, Query, Question, View};
+use crate::simulation::CancelToken;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 use crate::views::taints::{TaintMatrix, WorkloadTaints, carries};
 use crate::words::count;
+
+pub const PANE: Pane = Pane {
+    title: "Taints",
+    spec: PaneSpec {
+        name: "taints",
+        key: "3",
+        help: "Taints by workload",
+        tables: &[TableSpec { name: "taints", columns: &["pods", "taints", "notes"] }],
+    },
+    open: || Box::<TaintsPane>::default(),
+};
+
+#[derive(PartialEq)]
+struct TaintsQuestion;
+
+impl Question for TaintsQuestion {
+    type Answer = TaintMatrix;
+
+    fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        Some(TaintMatrix::of(&view.snapshot.cluster, view.namespace.as_ref()))
+    }
+}
+
+#[derive(Clone, PartialEq)]
+enum RowId {
+    Workload(WorkloadId),
+    Node(Text),
+}
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -36,14 +67,14 @@ const SORTS: [(Sort, &str); 4] =
     [(Sort::Concern, "concern"), (Sort::Column, "the selected taint"), (Sort::Pods, "pods"), (Sort::Name, "name")];
 
 #[derive(Default)]
-pub struct TaintsPane {
+struct TaintsPane {
     matrix: Option<Arc<TaintMatrix>>,
     /// The selected one is the matrix's current column.
     columns: List<Taint, usize>,
     /// Positions among the matrix's workloads, or its nodes.
-    rows: List<WorkloadId, usize>,
+    rows: List<RowId, usize>,
     by_node: bool,
-    order: Order,
+    order: SortOrder,
 }
 
 impl TaintsPane {
@@ -160,11 +191,11 @@ impl TaintsPane {
 
 impl Screen for TaintsPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::Taints]
+        vec![Query::new(TaintsQuestion)]
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.matrix.clone_from(&state.answers.taints);
+        self.matrix = state.answers.to(&TaintsQuestion);
         let Some(matrix) = &self.matrix else { return };
         self.columns.set(matrix.columns.iter().enumerate().map(|(at, column)| (column.taint.clone(), at)));
         let (column, sort) = (self.columns.position(), self.order.of(&SORTS));
@@ -181,9 +212,7 @@ impl Screen for TaintsPane {
             let found = search.filter(nodes, |(_, node)| {
                 Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
             });
-            self.rows.set(found.into_iter().map(|(at, node)| {
-                (WorkloadId::new(WorkloadKind::of_owner("v1", "Node"), Key::global(node.name())), at)
-            }));
+            self.rows.set(found.into_iter().map(|(at, node)| (RowId::Node(node.name().clone()), at)));
         } else {
             let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
             match sort {
@@ -194,7 +223,7 @@ impl Screen for TaintsPane {
             }
             let found =
                 search.filter(workloads, |(_, workload)| Searchable::new(&workload.id, Some(&workload.example.labels)));
-            self.rows.set(found.into_iter().map(|(at, workload)| (workload.id.clone(), at)));
+            self.rows.set(found.into_iter().map(|(at, workload)| (RowId::Workload(workload.id.clone()), at)));
         }
     }
 
@@ -206,7 +235,10 @@ impl Screen for TaintsPane {
                 self.order.next();
                 self.rows.forget();
             }
-            Action::View => (self.by_node, self.rows) = (!self.by_node, List::default()),
+            Action::View => {
+                self.by_node = !self.by_node;
+                self.rows = List::default();
+            }
             Action::Open if self.by_node => {
                 return Reply::open(self.node().map(|node| NodeScreen::new(node.name().clone())));
             }

@@ -7,18 +7,25 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::layout::{cut_bottom, cut_top, table_rows};
 use super::page::{Content, Page};
-use super::{cut_bottom, cut_top, table_rows};
-use crate::config::Action;
+use super::pane::Pane;
+use crate::config::{Action, PaneSpec};
 use crate::report::plans::{trace, whatif};
 use crate::report::{Document, Span, Tone};
-use crate::runtime::{Query, Shared};
-use crate::simulation::{Decision, Scenario};
+use crate::runtime::{Memory, Pace, Query, Question, Shared, View};
+use crate::simulation::{CancelToken, Decision, Detail, Scenario};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::Search;
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, progress, stack};
 use crate::words::{age, count};
+
+pub const PANE: Pane = Pane {
+    title: "What-if",
+    spec: PaneSpec { name: "what-if", key: "5", help: "What-if simulations", tables: &[] },
+    open: || Box::<WhatIfPane>::default(),
+};
 
 const NAMED_IN_PANE: usize = 3;
 const NAMED_ON_PAGE: usize = 200;
@@ -26,8 +33,23 @@ const NAMED_ON_PAGE: usize = 200;
 /// A decision by its position, or with `None` the end of the scenario.
 type Moment = Option<usize>;
 
+/// The working of the decision at that position.
+#[derive(PartialEq)]
+struct DecisionQuestion(Shared<Scenario>, usize);
+
+impl Question for DecisionQuestion {
+    type Answer = Option<Detail>;
+
+    const PACE: Pace = Pace::Once;
+
+    fn answer(&self, _: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let Self(Shared(scenario), position) = self;
+        Some(scenario.detail(*position))
+    }
+}
+
 #[derive(Default)]
-pub struct WhatIfPane {
+struct WhatIfPane {
     scenario: Option<Arc<Scenario>>,
     searched: String,
     list: List<Moment, Moment>,
@@ -40,7 +62,7 @@ fn decision(scenario: &Scenario, moment: Moment) -> Option<&Decision> {
 fn query(scenario: Option<&Arc<Scenario>>, moment: Moment) -> Vec<Query> {
     scenario
         .zip(moment)
-        .map(|(scenario, position)| Query::Decision(Shared(scenario.clone()), position))
+        .map(|(scenario, position)| Query::new(DecisionQuestion(Shared(scenario.clone()), position)))
         .into_iter()
         .collect()
 }
@@ -55,9 +77,8 @@ fn describe(state: &State, scenario: &Arc<Scenario>, moment: Moment, most: usize
     };
     let mut text = Document::default();
     text.paragraph(trace::action(decision).1.on(trace::line(decision)));
-    if let Some((.., Some(detail))) =
-        state.lab.detail.as_ref().filter(|(of, at, _)| Arc::ptr_eq(&of.0, scenario) && *at == position)
-    {
+    let answer = state.answers.to(&DecisionQuestion(Shared(scenario.clone()), position));
+    if let Some(Some(detail)) = answer.as_deref() {
         text.table(trace::funnel(detail));
         text.table(trace::scores(detail, decision.node(), most));
     }
@@ -93,7 +114,7 @@ fn introduction(state: &State) -> Document {
 }
 
 fn running(state: &State) -> Option<Line<'static>> {
-    let (done, total) = state.lab.running.as_ref()?.0.token.progress();
+    let (done, total) = state.what_if.running.as_ref()?.0.token.progress();
     let text =
         state.paint(Tone::Warn.on(format!(" simulating: {done} of {total}; {} cancels", state.key(Action::Back))));
     Some(progress(state, done, Some(total), 20).into_iter().chain([text]).collect())
@@ -115,8 +136,11 @@ impl WhatIfPane {
         });
         let mut lines = steps.chain(running(state)).collect_vec();
         let [top, rest] = cut_top(area, lines.len(), 25);
-        let moved_on =
-            state.lab.base.as_ref().filter(|(base, _)| !state.lab.mirrored && !Arc::ptr_eq(base, state.cluster()));
+        let moved_on = state
+            .what_if
+            .base
+            .as_ref()
+            .filter(|(base, _)| !state.what_if.mirrored && !Arc::ptr_eq(base, state.cluster()));
         let moved_on = moved_on.map(|(_, at)| {
             Tone::Dim.on(format!(
                 "data from {} ago; {} replays",
@@ -139,13 +163,14 @@ impl Screen for WhatIfPane {
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        let scenario = state.lab.active().cloned();
+        let scenario = state.what_if.active().cloned();
         let is_new = self.scenario.clone().map(Shared) != scenario.clone().map(Shared);
         // A lost zone makes 100,000 decisions, which are not to be listed again for each answer that comes in.
         if !is_new && self.searched == search.text() {
             return;
         }
-        (self.scenario, self.searched) = (scenario, search.text().to_owned());
+        self.scenario = scenario;
+        search.text().clone_into(&mut self.searched);
         let decisions = self.scenario.iter().flat_map(|scenario| scenario.named_decisions()).enumerate();
         let found = search.filter_in_order(decisions, |(_, (decision, names)), word| {
             names.contains(word) || trace::action(decision).0.contains(word)
@@ -229,10 +254,10 @@ impl Screen for WhatIfPane {
         if self.scenario.is_none() {
             return [(Action::Command, "type a step")]
                 .into_iter()
-                .chain(state.lab.scenario.is_some().then_some((Action::Redo, "redo")))
+                .chain(state.what_if.scenario.is_some().then_some((Action::Redo, "redo")))
                 .collect();
         }
-        let mirror = if state.lab.mirrored { "real in panes" } else { "show in panes" };
+        let mirror = if state.what_if.mirrored { "real in panes" } else { "show in panes" };
         vec![
             (Action::Left, "back"),
             (Action::Right, "on"),

@@ -1,0 +1,133 @@
+//! The questions that more than one screen asks. One that a single pane asks stands in that pane's file.
+
+use std::sync::Arc;
+
+use super::query::{Pace, Question};
+use super::view::{Memory, View};
+use crate::diagnosis::{self, Diagnosis};
+use crate::engine::can_judge_pod;
+use crate::fixes::Advice;
+use crate::model::Key;
+use crate::simulation::{CancelToken, can_simulate};
+use crate::views::capacity::{Capacity, Grouping};
+use crate::views::matrix::Matrix;
+use crate::views::overview::{self, Waiting};
+use crate::views::risks::{self, Risks};
+use crate::views::target::{self, Miss};
+
+#[derive(PartialEq)]
+pub struct OverviewQuestion {
+    /// Whether a pod counts as stuck depends on the time too, so a new beat asks again of the same cluster.
+    pub beat: i64,
+}
+
+pub struct Overview {
+    pub waiting: Vec<Waiting>,
+    /// Whether the cluster was still loading.
+    pub is_partial: bool,
+}
+
+impl Question for OverviewQuestion {
+    type Answer = Overview;
+
+    const PACE: Pace = Pace::Fresh;
+
+    fn answer(&self, view: &View, _: &CancelToken, memory: &mut Memory) -> Option<Self::Answer> {
+        let View { snapshot, profiles, namespace, .. } = view;
+        let cache = memory.cache(view);
+        let waiting = overview::waiting_again(&snapshot.cluster, profiles, namespace.as_ref(), snapshot.now(), cache);
+        Some(Overview { waiting, is_partial: snapshot.cluster.coverage.is_loading() })
+    }
+}
+
+/// Which pod stands for what the user has named.
+#[derive(PartialEq)]
+pub struct FindQuestion(pub String);
+
+impl Question for FindQuestion {
+    /// `None` for a workload without pods.
+    type Answer = Result<Option<Key>, Miss>;
+
+    fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let cluster = &view.snapshot.cluster;
+        let found = target::find(cluster, view.namespace.as_ref(), &self.0)
+            .map(|target| target.pods.iter().min_by_key(|pod| !pod.is_waiting()).map(|pod| pod.key.clone()));
+        let may_yet_come = !matches!(found, Ok(Some(_))) && cluster.coverage.is_loading();
+        (!may_yet_come).then_some(found)
+    }
+}
+
+#[derive(PartialEq)]
+pub struct PodQuestion(pub Key);
+
+/// One pod in full.
+#[derive(Debug)]
+pub struct Focus {
+    pub diagnosis: Diagnosis,
+    pub matrix: Option<Matrix>,
+}
+
+impl Question for PodQuestion {
+    /// `None` if the pod is gone.
+    type Answer = Option<Arc<Focus>>;
+
+    const PACE: Pace = Pace::Fresh;
+
+    fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let cluster = &view.snapshot.cluster;
+        let focus = cluster.pod(&self.0).map(|pod| Focus {
+            diagnosis: Diagnosis::of(cluster, &view.profiles, pod, view.snapshot.now()),
+            matrix: can_judge_pod(cluster, pod).then(|| Matrix::of(cluster, &view.profiles, pod)),
+        });
+        Some(focus.map(Arc::new))
+    }
+}
+
+#[derive(PartialEq)]
+pub struct FixesQuestion(pub Key);
+
+impl Question for FixesQuestion {
+    type Answer = Advice;
+
+    const PACE: Pace = Pace::Slow;
+
+    fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let cluster = &view.snapshot.cluster;
+        match cluster.pod(&self.0) {
+            Some(pod) => diagnosis::advise(cluster, &view.profiles, pod, token).ok(),
+            None => Some(Advice::default()),
+        }
+    }
+}
+
+#[derive(PartialEq)]
+pub struct CapacityQuestion(pub Grouping);
+
+impl Question for CapacityQuestion {
+    type Answer = Capacity;
+
+    fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        Some(Capacity::of(&view.snapshot.cluster, &self.0))
+    }
+}
+
+#[derive(PartialEq)]
+pub struct RisksQuestion;
+
+impl Question for RisksQuestion {
+    type Answer = Risks;
+
+    const PACE: Pace = Pace::Background;
+
+    fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let cluster = &view.snapshot.cluster;
+        if !can_simulate(cluster) {
+            return None;
+        }
+        let mut found = risks::find(cluster, &view.profiles, token).ok()?;
+        if let Some(namespace) = &view.namespace {
+            found.risks.retain(|risk| risk.threat.touches(namespace));
+        }
+        Some(found)
+    }
+}
