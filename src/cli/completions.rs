@@ -1,7 +1,7 @@
 //! `unpend completions` and `unpend man`.
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::Command;
 
 use super::finding::Finding;
 use super::output::write_out;
@@ -11,15 +11,15 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> Result<Finding> {
+pub fn run(args: &Args, mut program: Command) -> Result<Finding> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::args::Args::command(), "unpend", &mut script);
+    clap_complete::generate(args.shell, &mut program, "unpend", &mut script);
     write_out(|out| out.write_all(&script))?;
     Ok(Finding::Clear)
 }
 
-pub fn man() -> Result<Finding> {
-    write_out(|out| clap_mangen::Man::new(super::args::Args::command()).render(out))?;
+pub fn man(program: Command) -> Result<Finding> {
+    write_out(|out| clap_mangen::Man::new(program).render(out))?;
     Ok(Finding::Clear)
 }

@@ -17,7 +17,7 @@ mod whatif;
 use std::process::ExitCode;
 
 use args::{Args, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use finding::Finding;
 
 use crate::model::printable;
@@ -43,8 +43,8 @@ fn dispatch(args: Args) -> anyhow::Result<Finding> {
         Some(Command::Risks(args)) => risks::run(&input, &args),
         Some(Command::Whatif(args)) => whatif::run(&input, &args),
         Some(Command::Snapshot(args)) => snapshot::run(&input, &args),
-        Some(Command::Completions(args)) => completions::run(&args),
-        Some(Command::Man) => completions::man(),
+        Some(Command::Completions(args)) => completions::run(&args, Args::command()),
+        Some(Command::Man) => completions::man(Args::command()),
         None => dashboard::run(&input, &dashboard),
     }
 }

@@ -1,8 +1,8 @@
 //! What the engine makes of a pod. Like pods share one.
 
 use super::caveats::{self, Caveat};
+use super::obstacles::Obstacle;
 use super::root_cause::RootCause;
-use super::rules::obstacles::Obstacle;
 use crate::cluster::Cluster;
 use crate::engine::{Evaluation, Outcome, Preemption, Profiles, SchedulingCycle};
 use crate::model::{DEFAULT_SCHEDULER, Pod};

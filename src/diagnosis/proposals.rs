@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::rules::obstacles::Obstacle;
-use super::rules::remarks::Remark;
-use super::rules::waits::Wait;
+use super::obstacles::Obstacle;
+use super::remarks::Remark;
+use super::waits::Wait;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::fixes::proposers::{controller, near_misses};

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
+use super::obstacles::{Extent, Obstacle, Telling, is_powerless};
 use super::phrases::node_state::reopening;
 use super::phrases::scope;
 use super::rejected::{Cut, Group};
-use super::rules::obstacles::{Extent, Obstacle, Telling, is_powerless};
-use super::rules::remarks::{Finding, Headline, Place, Remark, Terminating};
+use super::remarks::{Finding, Headline, Place, Remark, Terminating};
 use super::scene::Scene;
 use super::stage::Stage;
 use crate::engine::{Context, Evaluation, Outcome};

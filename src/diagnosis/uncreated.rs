@@ -1,6 +1,6 @@
 //! Why pods that should exist don't.
 
-use super::rules::uncreated::{CreateFailure, Shortage, Subject};
+use super::create_failures::{CreateFailure, Shortage, Subject};
 use crate::cluster::{Cluster, MissingPods};
 use crate::model::{Time, WorkloadId};
 use crate::words::{Wording, count};

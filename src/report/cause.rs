@@ -99,3 +99,9 @@ pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     }
     document
 }
+
+/// `1/4`: how many of a workload's pods are waiting.
+pub fn share(waiting: &Waiting) -> String {
+    let stuck = waiting.stuck_count();
+    format!("{}/{}", if stuck > 0 { stuck } else { waiting.pods.len() }, waiting.size)
+}

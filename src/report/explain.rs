@@ -5,9 +5,10 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Document, Table, Tone};
+use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::fixes::{self, FixText};
-use super::{cause, matrix, trust};
+use super::{cause, matrix};
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::{Profiles, can_judge};
 use crate::fixes::Advice;
@@ -43,26 +44,6 @@ pub fn tally(workloads: &[Waiting]) -> String {
     } else {
         format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload"))
     }
-}
-
-/// `1/4`: how many of a workload's pods are waiting.
-pub fn share(waiting: &Waiting) -> String {
-    format!("{}/{}", Some(waiting.stuck_count()).filter(|stuck| *stuck > 0).unwrap_or(waiting.pods.len()), waiting.size)
-}
-
-/// The line with which every text report starts, and its warnings.
-pub fn preamble(snapshot: &Snapshot, summary: &str) -> Document {
-    let (cluster, mut document) = (&snapshot.cluster, Document::default());
-    let (nodes, pods) = (count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod"));
-    document.paragraph(Tone::Strong.on(format!(
-        "{} · v{} · {nodes} · {pods} · {summary}",
-        snapshot.name,
-        cluster.features().version()
-    )));
-    for warning in trust::warnings(cluster) {
-        document.labelled(Tone::Warn.on("Warning"), warning);
-    }
-    document
 }
 
 impl<'a> Explain<'a> {
@@ -111,7 +92,7 @@ impl<'a> Explain<'a> {
             for waiting in &shown {
                 table.row([
                     waiting.id.to_string(),
-                    share(waiting),
+                    cause::share(waiting),
                     words::age(waiting.since(), self.now),
                     cause::of_workload(waiting, self.now),
                 ]);

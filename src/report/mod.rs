@@ -3,6 +3,7 @@
 pub mod cause;
 mod document;
 pub mod explain;
+mod heading;
 pub mod json;
 pub mod matrix;
 pub mod nodes;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Document, Span, Table, Tone};
-use super::explain::preamble;
+use super::heading::preamble;
 use super::json::Envelope;
 use super::matrix::resource_title;
 use super::trust;

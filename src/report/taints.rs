@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Document, Span, Table, Tone};
-use super::explain::preamble;
+use super::heading::preamble;
 use super::json::Envelope;
 use crate::model::{Effect, Taint, Text, Time};
 use crate::runtime::Snapshot;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::trace;
 use crate::model::{Key, Time};
 use crate::report::document::{Document, Table, Tone};
-use crate::report::explain::preamble;
+use crate::report::heading::preamble;
 use crate::report::json::Envelope;
 use crate::runtime::Snapshot;
 use crate::views::risks::{Risk, Risks, Stranded, Threat, Why};

@@ -18,7 +18,8 @@ use super::input::{File, Source};
 use super::layout;
 use super::limits::{Limit, MAX_LAYERS, MAX_OBJECTS};
 use super::snapshot::{FORMAT, Header};
-use super::text::{self, Piece, Span};
+use super::syntax;
+use super::text::{Piece, Span};
 use super::types::Type;
 use crate::model::{Kind, Text, Version};
 
@@ -77,7 +78,7 @@ impl Collector<'_> {
         let seen = self.seen;
         source.each_file(&mut |file, reader| {
             self.facts.signs.note_file(&file.name);
-            text::split(file, reader, &mut |piece| self.piece(file, piece))
+            syntax::split(file, reader, &mut |piece| self.piece(file, piece))
         })?;
         if self.seen == seen { Err(Fault::NoObjects.in_file(&source.name())) } else { Ok(()) }
     }
@@ -243,7 +244,10 @@ struct Envelope {
 impl Envelope {
     fn check_format(&self, file: &File) -> Result<(), Error> {
         let format = self.unpend.as_ref().and_then(|header| header["format"].as_u64());
-        format.filter(|format| *format > FORMAT).map_or(Ok(()), |format| Err(file.fault(Fault::NewerFormat(format))))
+        match format {
+            Some(found) if found > FORMAT => Err(file.fault(Fault::NewerFormat { found, newest: FORMAT })),
+            _ => Ok(()),
+        }
     }
 
     fn own_type(&self) -> Type {

@@ -3,7 +3,6 @@
 use std::{fmt, io};
 
 use super::limits::Limit;
-use super::snapshot::FORMAT;
 use crate::model::{Api, Text, printable};
 
 const HOW_TO_DUMP: &str = "save the cluster with `unpend snapshot FILE` or `kubectl get nodes,pods -A -o json`";
@@ -47,8 +46,8 @@ pub(super) enum Fault {
     Unsupported(&'static str),
     #[error("expected exactly one JSON or YAML document")]
     NotOneDocument,
-    #[error("this snapshot has format {0}, and this unpend reads up to format {FORMAT}; upgrade unpend")]
-    NewerFormat(u64),
+    #[error("this snapshot has format {found}, and this unpend reads up to format {newest}; upgrade unpend")]
+    NewerFormat { found: u64, newest: u64 },
     #[error("can't be written: {0}; choose another path")]
     Unwritable(String),
     #[error(transparent)]

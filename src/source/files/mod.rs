@@ -14,6 +14,7 @@ mod layout;
 mod limits;
 mod newest;
 mod snapshot;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -59,7 +60,7 @@ pub fn read_manifests(path: &Path, namespace: Option<&Text>) -> Result<Manifests
 pub fn read_value(path: &Path) -> Result<Value, Error> {
     let (source, mut documents) = (Source::Path(path), Vec::new());
     source.each_file(&mut |file, reader| {
-        text::split(file, reader, &mut |piece| {
+        syntax::split(file, reader, &mut |piece| {
             let text::Piece::Document(span) = piece else { return Err(Fault::NotOneDocument.in_file(&file.name)) };
             if !documents.is_empty() {
                 return Err(Fault::NotOneDocument.at(&file.name, span.line));

@@ -185,6 +185,13 @@ pub fn drop_nulls(value: &mut Value) {
     }
 }
 
+/// Whether the object that `bytes` starts with has more levels than that.
+pub fn nests_beyond(bytes: &[u8], levels: usize) -> bool {
+    let mut scanner = Scanner::default();
+    scanner.run(bytes, |depth| depth == 0 || depth > levels);
+    scanner.depth > levels
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,7 +19,7 @@ use crate::config::{Action, PaneSpec, TableSpec};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
-use crate::report::{self, Document, Tone, cause, explain, nodes};
+use crate::report::{self, Document, Tone, cause, nodes};
 use crate::runtime::Query;
 use crate::runtime::questions::{CapacityQuestion, Overview, RisksQuestion};
 use crate::tui::screen::{Reply, Screen, Subject};
@@ -131,7 +131,7 @@ impl PendingPane {
             };
             [
                 tone(stuck).on(format!("{}{fold}", waiting.id)),
-                share.on(explain::share(waiting)),
+                share.on(cause::share(waiting)),
                 tone(stuck).on(age(waiting.since(), now)),
                 tone(stuck).on(format!("{caveat}{}", cause::of_workload(waiting, now))),
             ]

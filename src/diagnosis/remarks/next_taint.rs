@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
 use crate::addons::is_transient;
+use crate::diagnosis::obstacles::{NoSuchLabel, Obstacle, looks_equipped};
 use crate::diagnosis::rejected::{RejectedNode, lasting_taints};
-use crate::diagnosis::rules::obstacles::{NoSuchLabel, Obstacle, looks_equipped};
 use crate::model::{Taint, Time};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,13 +1,13 @@
 //! A LimitRange forbids the pod's amounts.
 
-use super::rule::{Shortage, Subject, UncreatedRule};
+use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::model::Text;
 use crate::words::{Wording, quote};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OutOfRange(Text);
 
-impl UncreatedRule for OutOfRange {
+impl CreateFailureRule for OutOfRange {
     fn code(&self) -> &'static str {
         "limit-range"
     }

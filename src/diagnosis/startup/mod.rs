@@ -17,7 +17,7 @@ pub use rule::Placed;
 
 use rule::StartupRule;
 
-use super::table::rules;
+use super::rule_table::rules;
 
 rules! {
     Startup: StartupRule, Placed<'_>;

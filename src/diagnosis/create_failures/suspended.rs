@@ -1,6 +1,6 @@
 //! A Job is suspended until it is admitted from its queue.
 
-use super::rule::{Shortage, Subject, UncreatedRule};
+use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::addons::{self, QueueName, Statement};
 use crate::words::Wording;
 
@@ -10,7 +10,7 @@ pub struct Suspended {
     said: Option<Statement>,
 }
 
-impl UncreatedRule for Suspended {
+impl CreateFailureRule for Suspended {
     fn code(&self) -> &'static str {
         "job-queued"
     }

@@ -43,7 +43,7 @@ pub use too_large::TooLarge;
 
 use rule::ObstacleRule;
 
-use super::table::rules;
+use super::rule_table::rules;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::{Blockage, Candidate};
 

@@ -1,8 +1,8 @@
 //! The scheduler is evicting pods for this one, and they are still terminating.
 
 use super::rule::{Facts, Unplaced, WaitRule};
+use crate::diagnosis::remarks::RemarkRule;
 use crate::diagnosis::root_cause::RootCause;
-use crate::diagnosis::rules::remarks::RemarkRule;
 use crate::engine::Preemption;
 use crate::model::Text;
 use crate::words::Wording;

@@ -1,6 +1,6 @@
 //! A ResourceQuota covers a resource for which the pod names no amount.
 
-use super::rule::{Shortage, Subject, UncreatedRule};
+use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::model::Text;
 use crate::words::{Wording, sentence};
 
@@ -10,7 +10,7 @@ pub struct QuotaNeedsAmounts {
     missing: Text,
 }
 
-impl UncreatedRule for QuotaNeedsAmounts {
+impl CreateFailureRule for QuotaNeedsAmounts {
     fn code(&self) -> &'static str {
         "quota-needs-amounts"
     }

@@ -1,13 +1,13 @@
 //! Any other answer of the API server, such as a webhook's.
 
-use super::rule::{Shortage, Subject, UncreatedRule};
+use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::model::Text;
 use crate::words::{Wording, quote};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Denied(Text);
 
-impl UncreatedRule for Denied {
+impl CreateFailureRule for Denied {
     fn code(&self) -> &'static str {
         "admission-denied"
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::rule::{Shortage, Subject, UncreatedRule};
+use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::model::Text;
 use crate::words::{self, Wording};
 
@@ -21,7 +21,7 @@ struct QuotaLine {
     limit: Text,
 }
 
-impl UncreatedRule for QuotaExceeded {
+impl CreateFailureRule for QuotaExceeded {
     fn code(&self) -> &'static str {
         "quota-exceeded"
     }

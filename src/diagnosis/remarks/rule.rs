@@ -1,6 +1,6 @@
 //! What a rule about something beside the obstacle has to say.
 
-use crate::diagnosis::rules::obstacles::Obstacle;
+use crate::diagnosis::obstacles::Obstacle;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::{Candidate, Case};
 use crate::model::Time;

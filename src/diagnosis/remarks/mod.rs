@@ -14,7 +14,7 @@ mod terminating;
 pub use rule::{Finding, Headline, Place, RemarkRule};
 pub use terminating::Terminating;
 
-use super::table::rules;
+use super::rule_table::rules;
 use crate::fixes::{Candidate, Case};
 
 rules! {

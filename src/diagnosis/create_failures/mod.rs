@@ -9,12 +9,12 @@ mod suspended;
 
 pub use rule::{Shortage, Subject};
 
-use rule::UncreatedRule;
+use rule::CreateFailureRule;
 
-use super::table::rules;
+use super::rule_table::rules;
 
 rules! {
-    CreateFailure: UncreatedRule, Shortage<'_>;
+    CreateFailure: CreateFailureRule, Shortage<'_>;
     suspended::Suspended,
     quota_exceeded::QuotaExceeded,
     quota_needs_amounts::QuotaNeedsAmounts,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
-use crate::diagnosis::rules::obstacles::{NoVolume, Obstacle, Unbound};
+use crate::diagnosis::obstacles::{NoVolume, Obstacle, Unbound};
 use crate::engine::{Context, Unprovidable};
 use crate::model::{AccessMode, PersistentVolume, Pvc, Quantity, Resource, Text, Time, VolumeMode};
 use crate::words;

@@ -3,7 +3,7 @@
 use crate::cluster::{Cluster, MissingPods};
 use crate::words::Wording;
 
-pub trait UncreatedRule {
+pub trait CreateFailureRule {
     /// Stable, and listed in `docs/causes.md`.
     fn code(&self) -> &'static str;
 

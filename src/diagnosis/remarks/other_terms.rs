@@ -1,7 +1,7 @@
 //! The node affinity has alternatives beside the one in the obstacle, and none matches.
 
 use super::rule::{Finding, RemarkRule};
-use crate::diagnosis::rules::obstacles::Obstacle;
+use crate::diagnosis::obstacles::Obstacle;
 use crate::engine::node_checks;
 use crate::model::Time;
 

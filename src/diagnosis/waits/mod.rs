@@ -16,7 +16,7 @@ pub use rule::{Facts, Unplaced, is_overdue};
 
 use rule::WaitRule;
 
-use super::table::rules;
+use super::rule_table::rules;
 use crate::fixes::{Candidate, Case};
 
 rules! {

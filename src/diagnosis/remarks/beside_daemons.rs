@@ -1,7 +1,7 @@
 //! The pods that come with every node already leave too little, so that a new node would be no better.
 
 use super::rule::{Finding, Headline, RemarkRule};
-use crate::diagnosis::rules::obstacles::{Obstacle, unrequested};
+use crate::diagnosis::obstacles::{Obstacle, unrequested};
 use crate::diagnosis::shortfall::Shortfall;
 use crate::model::{Resource, Time};
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::rule::{Finding, Headline, Place, RemarkRule};
-use crate::diagnosis::rules::obstacles::{Obstacle, TooLarge};
+use crate::diagnosis::obstacles::{Obstacle, TooLarge};
 use crate::diagnosis::stage::Stage;
 use crate::engine::Context;
 use crate::model::{Container, LimitRule, Quantity, Resource, Text, Time, peak, pod_level};
