@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::advice::{Advice, DeadEnd, Fix};
 use super::candidate::Candidate;
 use super::case::Case;
 use super::impact::Impact;
 use super::remedies::{AddNodes, EditTemplate, MovePods, Retry, ScaleDown};
 use super::remedy::{AnyRemedy, Remedy};
-use super::{Advice, DeadEnd, Fix};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
 use crate::model::{ControllerType, Pod, WorkloadId};

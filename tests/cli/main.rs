@@ -2,8 +2,10 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod api_types;
 mod explain;
 mod files;
+mod owners;
 mod plans;
 mod recordings;
 mod snapshot;

@@ -12,7 +12,7 @@ use super::error::Error;
 use super::input::Source;
 use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{Kind, Object, Text, Time, Version};
-use crate::source::Assumptions;
+use crate::source::assumptions::Assumptions;
 
 /// A cluster as it stood at one time.
 #[derive(Clone, Debug)]

@@ -33,7 +33,7 @@ use error::Fault;
 use input::Source;
 use serde_json::Value;
 
-use super::Assumptions;
+use super::assumptions::Assumptions;
 use crate::cluster::Change;
 use crate::model::{Manifests, Text};
 

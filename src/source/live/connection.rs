@@ -10,11 +10,11 @@ use kube::{Client, Config};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::Options;
 use super::backoff::Backoff;
 use super::error::{Error, Fault, first_line};
 use super::kubeconfig::Target;
 use super::login::{Attendance, Login, log_in};
+use super::options::Options;
 use super::query::Query;
 use super::reply::Reply;
 use crate::model::{Kind, Text, Version};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::StatusCode;
 use itertools::Itertools;
 
-use super::Trouble;
+use super::update::Trouble;
 use crate::cluster::Gap;
 use crate::model::{Text, Time};
 

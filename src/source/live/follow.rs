@@ -8,7 +8,7 @@ use super::backoff::Backoff;
 use super::error::Fault;
 use super::heartbeat::Heartbeat;
 use super::list::{Cursor, Reach, Reader};
-use super::{Subject, Trouble, Update};
+use super::update::{Subject, Trouble, Update};
 use crate::model::{Kind, Text};
 
 /// A watch that lasts this long shows that the trouble before it is over.

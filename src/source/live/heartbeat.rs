@@ -9,7 +9,7 @@ use super::backoff::Backoff;
 use super::connection::PING_INTERVAL;
 use super::error::Fault;
 use super::list::Reader;
-use super::{Subject, Update};
+use super::update::{Subject, Update};
 
 /// While the server is away only the heartbeat tries it, not each of thirty kinds.
 #[derive(Default)]

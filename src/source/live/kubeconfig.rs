@@ -7,8 +7,8 @@ use itertools::Itertools;
 use kube::Config;
 use kube::config::Kubeconfig;
 
-use super::Options;
 use super::error::{Error, first_line};
+use super::options::Options;
 use crate::model::Text;
 
 pub struct Target {

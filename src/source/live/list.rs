@@ -8,10 +8,11 @@ use http::StatusCode;
 
 use super::backoff::Backoff;
 use super::connection::Connection;
+use super::discovery;
 use super::error::Fault;
 use super::query::Query;
 use super::reply::{ListMeta, ListReader, Raw, Reply};
-use super::{Subject, Update, discovery};
+use super::update::{Subject, Update};
 use crate::cluster::Gap;
 use crate::model::{Key, Kind, Object, Text};
 use crate::source::wire::Decoder;

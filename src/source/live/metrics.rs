@@ -7,12 +7,12 @@ use http::StatusCode;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::Update;
 use super::backoff::Backoff;
 use super::error::Fault;
 use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
 use super::query::Query;
+use super::update::Update;
 use crate::model::{Key, Kind};
 
 /// As often as metrics-server takes its samples.

@@ -15,9 +15,10 @@ use super::error::Error;
 use super::follow::Follower;
 use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
+use super::options::Options;
 use super::query::Query;
 use super::reply::Reply;
-use super::{Options, Update};
+use super::update::Update;
 use crate::model::{Key, Kind, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::error::Fault;
 use super::list::{Cursor, Reader};
 use super::reply::{Raw, WatchReader};
-use super::{Subject, Update};
+use super::update::{Subject, Update};
 use crate::cluster::Change;
 
 /// Short enough that a load balancer doesn't silently drop an idle watch first: some do after four minutes.

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::risk::{Risk, Stranded, Threat};
 use super::trial::simulate;
-use super::{Risk, Stranded, Threat};
 use crate::cluster::Cluster;
 use crate::model::{Key, Text};
 use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial, steps};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::risk::{Risk, Threat, Why};
 use super::trial::simulate;
-use super::{Risk, Threat, Why};
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
 use crate::model::{Pod, Time, WorkloadId, WorkloadKind};
