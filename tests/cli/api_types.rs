@@ -2,21 +2,31 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::GzDecoder;
+use itertools::Itertools;
 use k8s_openapi::Resource;
 use k8s_openapi::api::{apps, autoscaling, batch, core, node, policy, resource, scheduling, storage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use crate::support::{fixture, unpend};
 
 /// What is left of an object of this type after a trip through it, which drops any field that the API lacks.
 fn through<T: Resource + Serialize + DeserializeOwned>(object: &Value) -> Option<Value> {
     let is_this = object["apiVersion"] == T::API_VERSION && object["kind"] == T::KIND;
-    is_this.then(|| json!(T::deserialize(object).unwrap_or_else(|error| panic!("{error}: {object}"))))
+    if !is_this {
+        return None;
+    }
+    let mut object = object.clone();
+    // The model has one field for a workload's strategy, and saves it under the Deployment's name for it.
+    if ["StatefulSet", "DaemonSet"].contains(&T::KIND) {
+        object["spec"]["updateStrategy"] = object["spec"]["strategy"].take();
+    }
+    Some(json!(T::deserialize(&object).unwrap_or_else(|error| panic!("{error}: {object}"))))
 }
 
 const TYPES: &[fn(&Value) -> Option<Value>] = &[
@@ -61,19 +71,38 @@ fn kept_of(input: &Path, folder: &Path) -> Vec<Value> {
     list["items"].as_array().unwrap().clone()
 }
 
+/// A real server's replies, and the fixtures for the kinds that those lack.
+fn inputs() -> impl Iterator<Item = PathBuf> {
+    let places = [
+        "../live/fixtures/replies",
+        "../recordings/devices-1.34-1/cluster.json.gz",
+        "../recordings/storage-1.34-1/cluster.json.gz",
+        "files",
+        "owners/cron-job.yaml",
+    ];
+    let entries = places.into_iter().flat_map(|place| WalkDir::new(fixture(place)));
+    let is_text = |path: &PathBuf| [".json.gz", ".yaml"].iter().any(|end| path.to_str().unwrap().ends_with(end));
+    entries.map(|entry| entry.unwrap().into_path()).filter(is_text)
+}
+
 #[test]
 fn every_field_that_is_kept_has_the_name_and_type_that_the_api_gives_it() {
     let folder = tempfile::tempdir().unwrap();
-    let kept = kept_of(&fixture("../live/fixtures/every-field.yaml"), folder.path());
-    let kinds: BTreeSet<_> = kept.iter().map(|object| object["kind"].as_str()).collect();
-    assert_eq!(kinds.len(), TYPES.len(), "{kinds:?}");
-
-    let typed = kept.iter().map(|object| TYPES.iter().find_map(|through| through(object)).unwrap());
-    let path = folder.path().join("typed.json");
-    std::fs::write(&path, typed.collect::<Value>().to_string()).unwrap();
-    let again = kept_of(&path, folder.path());
-    assert_eq!(again.len(), kept.len());
-    for (again, kept) in again.iter().zip(&kept) {
-        assert_eq!(again, kept);
+    let mut kinds = BTreeSet::new();
+    for input in inputs() {
+        let kept = kept_of(&input, folder.path());
+        let typed = kept.iter().map(|object| match TYPES.iter().find_map(|through| through(object)) {
+            Some(typed) => {
+                kinds.insert(typed["kind"].to_string());
+                typed
+            }
+            None => object.clone(),
+        });
+        let path = folder.path().join("typed.json");
+        std::fs::write(&path, typed.collect::<Value>().to_string()).unwrap();
+        for (again, kept) in kept_of(&path, folder.path()).iter().zip_eq(&kept) {
+            assert_eq!(again, kept, "{}", input.display());
+        }
     }
+    assert_eq!(kinds.len(), TYPES.len(), "{kinds:?}");
 }
