@@ -74,7 +74,8 @@ impl Subject {
 
     /// From the cluster to the end of one step, the start of the scenario included.
     pub fn simulate(&self, step: &str) -> Result<Duration> {
-        let (step, token) = (step.parse()?, CancelToken::default());
+        let step = step.parse()?;
+        let token = CancelToken::default();
         let (time, scenario) = timed(|| -> Result<Scenario> {
             let mut scenario = Scenario::new(self.snapshot.cluster.clone(), &self.profiles, &token)?;
             scenario.push(step, &token)?;
@@ -88,7 +89,8 @@ impl Subject {
         timed(|| risks::find(&self.snapshot.cluster, &self.profiles, &CancelToken::default())).0
     }
 
-    /// Types `setup`, and then times each of `keys` up to its finished frame at 200x60. Of the workers' answers, only taking them in counts.
+    /// Types `setup`, and then times each of `keys` up to its finished frame at 200x60. Of the workers' answers, only
+    /// taking them in counts.
     pub fn frames(&self, setup: &str, keys: &str) -> Result<Vec<Duration>> {
         let mut driver = Driver::new(self.snapshot.clone(), "", (200, 60), None)?;
         driver.type_keys(setup);

@@ -45,8 +45,8 @@ fn growth(detail: &str) -> Option<String> {
     let group = |text: &str| {
         let (name, sizes) = text.split_once(' ')?;
         let (from, rest) = sizes.split_once("->")?;
-        let (to, most) = rest.strip_suffix(')')?.split_once(" (max: ")?;
-        Some(format!("{} from {from} to {to} nodes, of at most {most}", name.rsplit('/').next()?))
+        let (to, max) = rest.strip_suffix(')')?.split_once(" (max: ")?;
+        Some(format!("{} from {from} to {to} nodes, of at most {max}", name.rsplit('/').next()?))
     };
     let groups = detail.strip_prefix("[{")?.strip_suffix("}]")?.split("} {");
     groups.map(group).collect::<Option<Vec<_>>>().map(|groups| groups.join("; "))

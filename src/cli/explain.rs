@@ -35,7 +35,9 @@ impl Args {
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let Loaded { snapshot, profiles } = input.load(Needs::Verdicts)?;
-    let (cluster, namespace, now) = (&snapshot.cluster, input.namespace(), snapshot.now());
+    let cluster = &snapshot.cluster;
+    let namespace = input.namespace();
+    let now = snapshot.now();
     let progress = Progress::new("judging");
     let workloads = match &args.target {
         Some(name) => of_target(cluster, &profiles, namespace.as_ref(), name, now)?,

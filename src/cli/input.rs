@@ -20,7 +20,8 @@ pub struct Input {
     /// Use the built-in demo cluster
     #[arg(long, global = true)]
     demo: bool,
-    /// Read a dump instead of a cluster: JSON or YAML, gzip, a folder, an archive, or - for standard input. Can be repeated
+    /// Read a dump instead of a cluster: JSON or YAML, gzip, a folder, an archive, or - for standard input. Can be
+    /// repeated
     #[arg(short = 'f', long = "filename", value_name = "PATH", global = true, num_args = 1, action = clap::ArgAction::Append)]
     files: Vec<PathBuf>,
     /// The kubeconfig file to use

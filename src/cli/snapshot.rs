@@ -32,9 +32,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     files::write_snapshot(&args.file, cluster, snapshot.now(), snapshot.context.as_ref(), args.redact)?;
     drop(progress);
 
-    let (nodes, pods) =
-        (words::count(cluster.nodes().len(), "node"), words::count(cluster.objects().pods.len(), "pod"));
-    let (manner, path) = (if args.redact { ", redacted," } else { "" }, args.file.to_string_lossy());
+    let nodes = words::count(cluster.nodes().len(), "node");
+    let pods = words::count(cluster.objects().pods.len(), "pod");
+    let manner = if args.redact { ", redacted," } else { "" };
+    let path = args.file.to_string_lossy();
     output::write_out(|out| writeln!(out, "Saved {nodes} and {pods}{manner} to {}", printable(&path)))?;
     Ok(Finding::Clear)
 }

@@ -43,7 +43,8 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         );
     }
 
-    let (progress, token) = (Progress::new("simulating"), CancelToken::default());
+    let progress = Progress::new("simulating");
+    let token = CancelToken::default();
     let mut scenario = Scenario::new(snapshot.cluster.clone(), &profiles, &token)?;
     for (step, text) in steps.into_iter().zip(&args.steps) {
         scenario.push(step, &token).map_err(|error| anyhow!("step '{text}': {error}"))?;

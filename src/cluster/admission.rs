@@ -68,7 +68,8 @@ impl Cluster {
                 (own.key.is_empty() || own.key == key) && matches!(own.effect, Effect::Any | Effect::NoExecute)
             };
             if !tolerations.iter().any(covers) {
-                let (operator, seconds) = (TolerationOperator::Exists, Some(DEFAULT_TOLERATION_SECONDS));
+                let operator = TolerationOperator::Exists;
+                let seconds = Some(DEFAULT_TOLERATION_SECONDS);
                 tolerations.push(Toleration {
                     key: Text::constant(key),
                     operator,

@@ -71,7 +71,7 @@ impl PartialEq for NodeClass {
     }
 }
 
-/// Cohorts by number. One that has lost all its members keeps its number until a new node class takes it.
+/// Node classes by number. One that has lost all its members keeps its number until a new node class takes it.
 #[derive(Clone, Debug, Default)]
 pub struct NodeClasses {
     all: Vec<NodeClass>,

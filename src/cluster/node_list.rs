@@ -22,7 +22,8 @@ pub struct NodeSummary {
 
 impl NodeSummary {
     fn of(node: &NodeInfo, node_class: usize) -> Self {
-        let (room, taken) = (&node.allocatable, &node.totals.requests);
+        let room = &node.allocatable;
+        let taken = &node.totals.requests;
         Self {
             node_class,
             lowest_priority: node.totals.lowest_priority,
@@ -82,8 +83,10 @@ impl NodeList {
 
     /// The node must keep its name.
     pub fn update(&mut self, index: usize, change: impl FnOnce(&mut NodeInfo)) {
-        let (node, summary) = (Arc::make_mut(&mut self.nodes[index]), &mut Arc::make_mut(&mut self.summaries)[index]);
-        let (before, mut node_class) = (Arc::as_ptr(&node.node), summary.node_class);
+        let node = Arc::make_mut(&mut self.nodes[index]);
+        let summary = &mut Arc::make_mut(&mut self.summaries)[index];
+        let before = Arc::as_ptr(&node.node);
+        let mut node_class = summary.node_class;
         change(node);
         if Arc::as_ptr(&node.node) != before {
             let node_classes = Arc::make_mut(&mut self.node_classes);

@@ -400,7 +400,8 @@ fn nomination(pod: &Pod) -> Option<&Text> {
 }
 
 fn shared_rules(pod: &Pod) -> Option<SharedRules> {
-    let (pod_affinity, pod_anti_affinity) = (&pod.spec.affinity.pod_affinity, &pod.spec.affinity.pod_anti_affinity);
+    let pod_affinity = &pod.spec.affinity.pod_affinity;
+    let pod_anti_affinity = &pod.spec.affinity.pod_anti_affinity;
     let rules = || SharedRules {
         namespace: pod.namespace().clone(),
         pod_affinity: pod_affinity.clone(),

@@ -57,7 +57,8 @@ fn nearest_indexed(wanted: [u8; 3]) -> Color {
 fn nearest_named(wanted: [u8; 3]) -> Color {
     const GREY_SPREAD: u8 = 48;
 
-    let (low, high) = (wanted.into_iter().min().unwrap_or(0), wanted.into_iter().max().unwrap_or(0));
+    let low = wanted.into_iter().min().unwrap_or(0);
+    let high = wanted.into_iter().max().unwrap_or(0);
     match (wanted.map(|part| part > low.midpoint(high)), high) {
         (_, ..56) if high - low < GREY_SPREAD => Color::Black,
         (_, 224..) if high - low < GREY_SPREAD => Color::White,

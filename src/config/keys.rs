@@ -32,7 +32,8 @@ macro_rules! actions {
     };
 }
 
-// In k9s, r, c, u, ctrl-d and ctrl-k really drain, cordon and delete. They stay unbound, so that no one learns them as harmless.
+// In k9s, r, c, u, ctrl-d and ctrl-k really drain, cordon and delete. They stay unbound, so that no one learns them as
+// harmless.
 actions! {
     Up "up" ["up" "k"] "up",
     Down "down" ["down" "j"] "down",

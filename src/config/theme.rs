@@ -34,7 +34,8 @@ macro_rules! styles {
 styles!(text strong dim good warn bad accent border focus selected matched badge banner used requested);
 
 impl Theme {
-    /// `name` is a built-in theme, a file in `directory`'s `themes`, or a path. What a user's theme leaves out follows the background.
+    /// `name` is a built-in theme, a file in `directory`'s `themes`, or a path. What a user's theme leaves out follows
+    /// the background.
     pub fn load(
         name: Option<&str>,
         directory: Option<&Path>,
@@ -85,7 +86,8 @@ fn parse_style(description: &str, depth: Depth) -> Result<Style, &str> {
         "white" => Ok(Color::Gray),
         _ => str::parse::<Color>(word).map(|colour| depth.step_down(colour)).map_err(|_| word),
     };
-    let (mut style, mut words) = (Style::new(), description.split_whitespace());
+    let mut style = Style::new();
+    let mut words = description.split_whitespace();
     while let Some(word) = words.next() {
         style = match word {
             "bold" => style.add_modifier(Modifier::BOLD),

@@ -90,11 +90,12 @@ impl VerdictCache {
         let oldest = behind.sorted_by_key(|known| known.as_ref().map(|known| known.made));
         oldest.take(RENEWED_PAIRS.div_ceil(cluster.nodes().len().max(1))).for_each(|known| *known = None);
 
-        let changed = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
+        let differing = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
         let judge = |(pod, known, signature): (Arc<Pod>, Option<CachedResult>, PodSignature)| {
-            let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, &pod));
-            let (cycle, is_local) = (placer.cycle(), placer.cycle().is_local());
-            if let Some(known) = known.filter(|known| known.holds(&placer, changed.as_deref())) {
+            let batch = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, &pod));
+            let cycle = batch.cycle();
+            let is_local = cycle.is_local();
+            if let Some(known) = known.filter(|known| known.holds(&batch, differing.as_deref())) {
                 return (signature, CachedResult { is_local, ..known });
             }
             let fit_result = Arc::new(FitResult::from_evaluation(cycle, &cycle.evaluate()));
@@ -140,7 +141,8 @@ mod tests {
 
     #[test]
     fn a_verdict_changes_at_once_and_the_particulars_follow() {
-        let (mut cluster, profiles) = (Cluster::new(Features::new(Version::NEWEST, &[])), Profiles::default());
+        let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
+        let profiles = Profiles::default();
         let pod = |number: usize| {
             let zone = if number == 99 { "new" } else { "none" };
             let spec =

@@ -35,7 +35,7 @@ pub enum Suspect {
 
 pub struct LastAttempt {
     pub message: Text,
-    at: Option<Time>,
+    time: Option<Time>,
 }
 
 impl LastAttempt {
@@ -50,10 +50,10 @@ impl LastAttempt {
             .filter(|condition| !condition.is_true() && condition.reason != "SchedulingGated");
         // An event's text may be cut short, but only events tell when the message last changed.
         let message = condition.map(|condition| &condition.message).or(event.map(|event| &event.message))?.clone();
-        let at = condition
+        let time = condition
             .and_then(|condition| condition.last_transition_time)
             .max(event.and_then(|event| event.last_seen()));
-        Some(Self { message, at })
+        Some(Self { message, time })
     }
 }
 
@@ -103,7 +103,7 @@ impl SelfCheck {
         if difference.iter().any(|(reason, [_, ours])| reason.contains("scheduler-enforced") && *ours == 0) {
             return Self::Differs(Suspect::Profile);
         }
-        let since = attempt.at.max(now.checked_sub_signed(LONGEST_RETRY));
+        let since = attempt.time.max(now.checked_sub_signed(LONGEST_RETRY));
         let changed = |kind: Kind| cluster.coverage.last_change(kind).is_some_and(|time| Some(time) >= since);
         if their_nodes != fit_result.nodes || difference.keys().flat_map(|reason| kinds_behind(reason)).any(changed) {
             return Self::Stale;

@@ -19,10 +19,10 @@ pub struct LabelHints {
 
 /// The candidate that a slip of the keyboard would turn into `wanted`.
 pub fn likeliest<'a>(wanted: &str, candidates: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
-    let (wanted, most) = (wanted.to_lowercase(), (wanted.len() / 4).clamp(1, 2));
-    let candidates = candidates.filter(|candidate| candidate.len().abs_diff(wanted.len()) <= most);
+    let (wanted, max) = (wanted.to_lowercase(), (wanted.len() / 4).clamp(1, 2));
+    let candidates = candidates.filter(|candidate| candidate.len().abs_diff(wanted.len()) <= max);
     let distances = candidates.map(|candidate| (strsim::osa_distance(&wanted, &candidate.to_lowercase()), candidate));
-    let close = distances.filter(|(distance, _)| *distance <= most).min_set_by_key(|(distance, _)| *distance);
+    let close = distances.filter(|(distance, _)| *distance <= max).min_set_by_key(|(distance, _)| *distance);
     // With several equally close, as among hostnames, none is more likely than another.
     close.into_iter().exactly_one().ok().map(|(_, candidate)| candidate)
 }

@@ -1,7 +1,7 @@
 //! Why a pod is waiting, and what might end the wait.
 //!
-//! A rule is one file: how it is recognised, its stable code, its words, and what it proposes. `create_failures`, `waits`,
-//! `obstacles`, `remarks` and `startup` each hold a table of rules.
+//! A rule is one file: how it is recognised, its stable code, its words, and what it proposes. `create_failures`,
+//! `waits`, `obstacles`, `remarks` and `startup` each hold a table of rules.
 
 mod cache;
 mod caveats;

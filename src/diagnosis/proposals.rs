@@ -8,7 +8,7 @@ use super::waits::Wait;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::fixes::proposers::{controller, near_misses};
-use crate::fixes::{self, Advice, Blockage, Candidate, Case};
+use crate::fixes::{self, Advice, Candidate, Case, FilterFailure};
 use crate::model::Pod;
 use crate::simulation::{CancelToken, Cancelled};
 
@@ -32,6 +32,6 @@ fn propose(case: &Case<'_>) -> Vec<Candidate> {
     all
 }
 
-fn ways_past(blockage: &Blockage<'_>) -> Vec<Candidate> {
-    Obstacle::PROPOSERS.iter().flat_map(|propose| propose(blockage)).collect()
+fn ways_past(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+    Obstacle::PROPOSERS.iter().flat_map(|propose| propose(failure)).collect()
 }

@@ -27,7 +27,7 @@ pub struct Scene<'a> {
     pub groups: Vec<Group>,
     /// At [`Stage::Labels`].
     pub label_fault: Option<LabelFault>,
-    /// At the stages of volumes and equipment: what `last` lack, each with the nodes that have it.
+    /// At the stages of volumes and capabilities: what `last` lack, each with the nodes that have it.
     pub needs: Vec<(&'a Reason, NodeSet)>,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Scene<'a> {
         }
 
         let needs =
-            if matches!(stage, Stage::Volumes | Stage::Equipment) { needs(stage, &last, &all) } else { Vec::new() };
+            if matches!(stage, Stage::Volumes | Stage::Capabilities) { needs(stage, &last, &all) } else { Vec::new() };
         // What no node has at all outweighs whatever else the nodes lack.
         let groups = match needs.iter().find(|(_, having)| having.count == 0) {
             Some((need, _)) => vec![Group { reason: (*need).clone(), nodes: names(&last), otherwise_fit: 0 }],

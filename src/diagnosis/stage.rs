@@ -12,7 +12,7 @@ pub enum Stage {
     Labels,
     Volumes,
     /// Hardware, drivers and labels that the node doesn't have at all.
-    Equipment,
+    Capabilities,
     /// Taints and cordons.
     Closed,
     Size,
@@ -37,7 +37,7 @@ impl Stage {
             | Reason::Device(DeviceFault::TooFew { matching: 0, .. } | DeviceFault::AllocatedElsewhere(_))
             | Reason::SpreadLabelMissing(_)
             | Reason::Lacks(..)
-            | Reason::DriverMissing(_) => Self::Equipment,
+            | Reason::DriverMissing(_) => Self::Capabilities,
             Reason::Cordoned | Reason::Taint(_) => Self::Closed,
             Reason::Short { resource, request, allocatable, .. }
                 if request > allocatable && *resource != Resource::Pods =>

@@ -44,7 +44,8 @@ impl<'a> BatchPlacer<'a> {
         if let Some(named) = self.cycle.narrowed_to() {
             return Either::Left(named.into_iter());
         }
-        let (step, first) = (STRIDE % count.max(1), looked_at % count.max(1));
+        let step = STRIDE % count.max(1);
+        let first = looked_at % count.max(1);
         let next = move |index: &usize| Some(if index + step >= count { index + step - count } else { index + step });
         Either::Right(std::iter::successors(Some(first * step % count.max(1)), next).take(count))
     }

@@ -172,7 +172,8 @@ impl<'a> SchedulingCycle<'a> {
 
     /// Every failing plugin. Each must pass both with the nominated pods and without them.
     pub fn rejections(&self, node: &NodeInfo) -> Vec<Rejection> {
-        let (plain, added) = (NodeView::of(node), self.nominated_to(node));
+        let plain = NodeView::of(node);
+        let added = self.nominated_to(node);
         let mut all = Vec::new();
         for prepared in &self.filters {
             let before = all.len();

@@ -25,7 +25,8 @@ pub enum DeviceFault {
         claim: Key,
         request: Text,
     },
-    /// The request that the node is furthest from meeting. With enough free for each, a constraint or a rival request is to blame.
+    /// The request that the node is furthest from meeting. With enough free for each, a constraint or a rival request
+    /// is to blame.
     TooFew {
         claim: Text,
         class: Text,

@@ -73,10 +73,12 @@ impl SchedulingCycle<'_> {
     pub fn evaluate(&self) -> Evaluation {
         let cluster = self.context.cluster;
         let mut known = vec![Known::default(); cluster.node_classes().bound()];
-        let (mut classes, mut found) = (Vec::<RejectionClass>::new(), Vec::new());
+        let mut classes = Vec::<RejectionClass>::new();
+        let mut found = Vec::new();
         let mut class_of = Vec::with_capacity(cluster.nodes().len());
         for (index, (node, summary)) in cluster.nodes().iter().zip(cluster.summaries()).enumerate() {
-            let (class_result, known) = (self.class_result(summary.node_class), &mut known[summary.node_class]);
+            let class_result = self.class_result(summary.node_class);
+            let known = &mut known[summary.node_class];
             let is_special = self.is_special(index);
             found.clear();
             if !is_special {
@@ -125,7 +127,9 @@ impl SchedulingCycle<'_> {
             return Outcome::Aborted(format!("nodeinfo not found for node name \"{missing}\""));
         }
 
-        let (mut histogram, mut fits, mut passed_over) = (Histogram::default(), false, 0);
+        let mut histogram = Histogram::default();
+        let mut fits = false;
+        let mut passed_over = 0;
         for class in classes {
             if self.passes_over(class.first) {
                 passed_over += class.nodes;
@@ -147,7 +151,8 @@ impl SchedulingCycle<'_> {
     }
 
     fn passed_over_text(&self) -> Option<String> {
-        let (narrowing, features) = (self.narrowing.as_ref()?, self.context.features);
+        let narrowing = self.narrowing.as_ref()?;
+        let features = self.context.features;
         if features.has(Feature::NarrowedNodesNamePlugin) {
             let names = narrowing.plugins.iter().map(|plugin| plugin.name()).sorted().join(" ");
             return Some(format!("node(s) didn't satisfy plugin(s) [{names}]"));

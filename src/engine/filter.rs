@@ -49,7 +49,8 @@ impl<F: Fn(NodeView<'_>, Reject<'_>)> Filter for F {
     }
 }
 
-/// A filter that reads nothing of a node but its taints, its cordon and labels, with a test for which node classes agree on those.
+/// A filter that reads nothing of a node but its taints, its cordon and labels, with a test for which node classes
+/// agree on those.
 pub struct PerNodeClass<Agrees, F>(pub Agrees, pub F);
 
 impl<Agrees: Fn(&NodeClass) -> bool, F: Filter> Filter for PerNodeClass<Agrees, F> {

@@ -84,7 +84,8 @@ fn claim_text(claim: &str, fault: &PvcFault) -> String {
 
 /// Splits a node's rejections into runs, one for each reason that the scheduler would name if it asked every plugin.
 ///
-/// A plugin stops at its first finding, except for two that name each. The rest of a run are the findings that it skips.
+/// A plugin stops at its first finding, except for two that name each. The rest of a run are the findings that it
+/// skips.
 pub fn reported(rejections: &[Rejection]) -> impl Iterator<Item = &[Rejection]> {
     rejections.chunk_by(|earlier, later| {
         earlier.plugin == later.plugin
@@ -151,8 +152,8 @@ pub fn parse_histogram(message: &str) -> Option<(usize, Vec<(usize, &str)>)> {
 /// The parts of `2 this, 1 that`, whose reasons may hold commas themselves.
 pub fn parse_entries(list: &str) -> impl Iterator<Item = (Option<usize>, &str)> {
     let list = list.trim().trim_end_matches('.');
-    let starts_entry = |at: &usize| list[*at + 2..].starts_with(|c: char| c.is_ascii_digit());
-    let ends = list.match_indices(", ").map(|(at, _)| at).filter(starts_entry).chain([list.len()]);
+    let starts_entry = |index: &usize| list[*index + 2..].starts_with(|c: char| c.is_ascii_digit());
+    let ends = list.match_indices(", ").map(|(index, _)| index).filter(starts_entry).chain([list.len()]);
     let entries = ends.scan(0, |start, end| Some(&list[std::mem::replace(start, end + 2)..end]));
     entries.filter(|entry| !entry.is_empty()).map(|entry| {
         let counted = entry.split_once(' ').and_then(|(count, reason)| Some((Some(count.parse().ok()?), reason)));

@@ -97,8 +97,11 @@ impl SchedulingCycle<'_> {
         let classes = evaluation.classes().iter();
         let is_worth_trying: Vec<_> =
             classes.map(|class| self.is_worth_trying(class.first, &class.rejections)).collect();
-        let (mut candidates, mut histogram) = (Vec::new(), Histogram::default());
-        let (mut nodes_with_lower_priority, mut hopeless, mut without_victims) = (0, 0, 0);
+        let mut candidates = Vec::new();
+        let mut histogram = Histogram::default();
+        let mut nodes_with_lower_priority = 0;
+        let mut hopeless = 0;
+        let mut without_victims = 0;
         for (index, (summary, class)) in cluster.summaries().iter().zip(evaluation.class_of()).enumerate() {
             let has_lower = summary.lowest_priority < pod.priority();
             nodes_with_lower_priority += usize::from(has_lower);
@@ -125,8 +128,8 @@ impl SchedulingCycle<'_> {
         Preemption::Possible(candidates)
     }
 
-    /// The best of the first `most` of these nodes on which preemption would make room, for a pod that fits none.
-    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, most: usize) -> Option<PreemptionCandidate> {
+    /// The best of the first `max` of these nodes on which preemption would make room, for a pod that fits none.
+    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, max: usize) -> Option<PreemptionCandidate> {
         let Context { cluster, pod, .. } = self.context;
         let preempts = self.profile.post_filters.contains(&Plugin::DefaultPreemption)
             && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
@@ -142,7 +145,7 @@ impl SchedulingCycle<'_> {
         let candidates = hopeful
             .filter_map(|index| self.victims_on(&cluster.nodes()[index]).ok())
             .filter(|found| !found.victims.is_empty());
-        candidates.take(most).min_by_key(|found| (found.cost(), found.node.clone()))
+        candidates.take(max).min_by_key(|found| (found.cost(), found.node.clone()))
     }
 
     fn is_worth_trying(&self, index: usize, rejections: &[Rejection]) -> bool {

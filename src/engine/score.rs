@@ -14,7 +14,8 @@ pub struct NodeScore {
 }
 
 impl SchedulingCycle<'_> {
-    /// Scores are relative to the set of nodes that is scored. The best comes first; the scheduler breaks ties at random.
+    /// Scores are relative to the set of nodes that is scored. The best comes first; the scheduler breaks ties at
+    /// random.
     pub fn rank(&self, feasible: &[usize]) -> Vec<NodeScore> {
         let context = &self.context;
         let nodes: Vec<&NodeInfo> = feasible.iter().map(|index| &*context.cluster.nodes()[*index]).collect();

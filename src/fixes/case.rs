@@ -52,7 +52,7 @@ impl Case<'_> {
 }
 
 /// One blocker on a group of nodes that would otherwise do.
-pub struct Blockage<'a> {
+pub struct FilterFailure<'a> {
     pub case: &'a Case<'a>,
     pub group: &'a NearMiss<'a>,
     pub blocker: &'a Blocker<'a>,
@@ -62,7 +62,7 @@ pub struct Blockage<'a> {
     pub reasons: Vec<&'a Reason>,
 }
 
-impl Blockage<'_> {
+impl FilterFailure<'_> {
     pub fn reason(&self) -> &Reason {
         self.reasons[0]
     }

@@ -14,7 +14,7 @@ mod search;
 pub use advice::{Advice, DeadEnd, Fix};
 pub use blockers::{Blocker, NearMiss, blocker};
 pub use candidate::{Candidate, both_ways};
-pub use case::{Blockage, Case};
+pub use case::{Case, FilterFailure};
 pub use impact::Impact;
 pub use operation::{Deletion, ObjectRef, Operation};
 pub use remedy::{AnyRemedy, Remedy, Setting};

@@ -84,7 +84,8 @@ fn waiting_pods(cluster: &Cluster, workload: &WorkloadId) -> Vec<Arc<Pod>> {
     cluster.pods_of(workload).filter(|pod| pod.node.is_none() && pod.is_waiting()).cloned().collect()
 }
 
-/// Fixes for the workload of `pod`, aimed at what stops that pod. There are none for a pod that the scheduler can place.
+/// Fixes for the workload of `pod`, aimed at what stops that pod. There are none for a pod that the scheduler can
+/// place.
 pub fn search(
     cluster: &Cluster,
     profiles: &Profiles,
@@ -149,9 +150,9 @@ impl Search<'_> {
             let hopeful =
                 failed.into_iter().filter(|trial| !trial.does_harm() && is_within_api(&trial.candidate.remedies));
             let hopeful = hopeful.sorted_by_key(|trial| (trial.waiting.len(), trial.candidate.rank()));
-            let most = MAX_EXTENDED.min(self.effort.trials.div_ceil(4));
+            let max = MAX_EXTENDED.min(self.effort.trials.div_ceil(4));
             candidates =
-                hopeful.take(most).flat_map(|trial| self.extensions(&trial)).sorted_by_key(Candidate::rank).collect();
+                hopeful.take(max).flat_map(|trial| self.extensions(&trial)).sorted_by_key(Candidate::rank).collect();
         }
         Ok(())
     }
@@ -185,8 +186,9 @@ impl Search<'_> {
     }
 
     /// Returns the trials that failed.
-    fn try_each(&mut self, candidates: Vec<Candidate>, most: usize) -> Result<Vec<Trial>, Cancelled> {
-        let (mut failed, floor) = (Vec::new(), self.effort.trials - most);
+    fn try_each(&mut self, candidates: Vec<Candidate>, max: usize) -> Result<Vec<Trial>, Cancelled> {
+        let mut failed = Vec::new();
+        let floor = self.effort.trials - max;
         for candidate in candidates {
             if self.advice.fixes.len() == self.effort.fixes || self.effort.trials <= floor {
                 break;

@@ -35,7 +35,8 @@ impl Version {
         self.minor >= minor
     }
 
-    /// Before the fixes that went into late patches of 1.29 to 1.31. The bounds are the first releases known to have them.
+    /// Before the fixes that went into late patches of 1.29 to 1.31. The bounds are the first releases known to have
+    /// them.
     fn is_early_patch(self) -> bool {
         matches!((self.minor, self.patch), (29, ..14) | (30, ..10) | (31, ..4))
     }

@@ -27,7 +27,8 @@ macro_rules! wire_type {
     };
 }
 
-/// Makes `Kind`, `Object` and `Objects` from the table below. Pods stand apart, since they alone need the decoder's help to take their shape.
+/// Makes `Kind`, `Object` and `Objects` from the table below. Pods stand apart, since they alone need the decoder's
+/// help to take their shape.
 macro_rules! declare_kinds {
     (
         Pod = $pod_versions:tt $pod_name:literal $pod_plural:literal $pod_scope:ident $pod_need:ident;
@@ -236,7 +237,8 @@ declare_kinds! {
 }
 
 impl Kind {
-    /// The kind that an object's `apiVersion` and `kind` name. The group matters: other projects have a Service or a Job.
+    /// The kind that an object's `apiVersion` and `kind` name. The group matters: other projects have a Service or a
+    /// Job.
     pub fn recognize(api_version: Option<&str>, name: &str) -> Option<Self> {
         let is_in_group =
             |kind: Self, group: &str| group == kind.api().group() || (kind == Self::Event && group == "events.k8s.io");

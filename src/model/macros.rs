@@ -1,6 +1,7 @@
 //! Declaring the types that mirror the API.
 
-/// Declares structs that mirror a part of the API: camel-case names, every field optional on the wire, compared by value.
+/// Declares structs that mirror a part of the API: camel-case names, every field optional on the wire, compared by
+/// value.
 macro_rules! api_structs {
     ($($(#[$meta:meta])* $visibility:vis struct $name:ident { $($fields:tt)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize, serde::Serialize)]

@@ -68,8 +68,8 @@ impl Serialize for Uid {
             return serializer.serialize_none();
         }
         let mut text = format!("{:032x}", u128::from_be_bytes(self.0));
-        for at in [20, 16, 12, 8] {
-            text.insert(at, '-');
+        for index in [20, 16, 12, 8] {
+            text.insert(index, '-');
         }
         serializer.serialize_str(&text)
     }

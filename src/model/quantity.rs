@@ -99,10 +99,11 @@ fn parse_billionths(text: &str) -> Option<i128> {
     }
     let (twos, tens) = suffix_powers(suffix)?;
     let mut tens = tens + 9 - i64::try_from(fraction.len()).ok()?;
-    let (mut digits, mut inexact) = (0, false);
-    let most = if twos == 0 { LARGEST } else { MAX_DIGITS };
+    let mut digits = 0;
+    let mut inexact = false;
+    let max = if twos == 0 { LARGEST } else { MAX_DIGITS };
     for digit in whole.bytes().chain(fraction.bytes()) {
-        if digits < most {
+        if digits < max {
             digits = digits * 10 + i128::from(digit - b'0');
         } else {
             inexact |= digit != b'0';

@@ -106,8 +106,8 @@ impl Resources {
             Resource::Scalar(name) => {
                 self.scalars.retain(|(known, _)| known != name);
                 if amount != 0 {
-                    let at = self.scalars.partition_point(|(known, _)| known < name);
-                    self.scalars.insert(at, (name.clone(), amount));
+                    let index = self.scalars.partition_point(|(known, _)| known < name);
+                    self.scalars.insert(index, (name.clone(), amount));
                 }
             }
         }

@@ -77,13 +77,14 @@ impl Table {
         let header = self.columns.iter().map(|(title, _)| Tone::Dim.on(title)).collect_vec();
         let all = || [&header].into_iter().chain(&self.rows);
         let widths = (0..header.len())
-            .map(|at| all().filter_map(|row| row.get(at)).map(|cell| cell.text.width()).max().unwrap_or(0))
+            .map(|index| all().filter_map(|row| row.get(index)).map(|cell| cell.text.width()).max().unwrap_or(0))
             .collect_vec();
         let before_last: usize = widths.iter().rev().skip(1).map(|width| width + 2).sum();
         let mut lines = Vec::new();
         for row in all() {
-            let padded =
-                |(at, cell): (usize, &Span)| cell.tone.on(pad(&cell.text, widths[at], self.columns[at].1) + "  ");
+            let padded = |(index, cell): (usize, &Span)| {
+                cell.tone.on(pad(&cell.text, widths[index], self.columns[index].1) + "  ")
+            };
             let mut line = row.iter().take(widths.len()).enumerate().map(padded).collect_vec();
             let room = width.map(|width| width.saturating_sub(before_last).max(NARROWEST_WRAP));
             if let (Some(last), Some((_, Align::Left))) = (row.get(widths.len().wrapping_sub(1)), self.columns.last()) {
@@ -163,7 +164,9 @@ impl Document {
 
     /// Laid out for a terminal that is `width` wide. Commands are never wrapped, so that they can be copied.
     pub fn lines(&self, width: Option<usize>) -> Vec<Vec<Span>> {
-        let (mut lines, mut indent, mut previous) = (Vec::new(), 0, None);
+        let mut lines = Vec::new();
+        let mut indent = 0;
+        let mut previous = None;
         for block in &self.blocks {
             let gap = match (previous, block) {
                 (Some(_), Block::Heading(_)) => true,

@@ -124,8 +124,8 @@ impl<'a> Explain<'a> {
         let by_cause = pods.map(|diagnosis| (diagnosis.words(self.now).headline, diagnosis)).collect_vec();
         let counts = by_cause.iter().map(|(headline, _)| headline).counts();
         let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
-        let most = if self.targeted { usize::MAX } else { MAX_CAUSES_PER_WORKLOAD };
-        for (headline, diagnosis) in distinct.iter().take(most) {
+        let max = if self.targeted { usize::MAX } else { MAX_CAUSES_PER_WORKLOAD };
+        for (headline, diagnosis) in distinct.iter().take(max) {
             let alike = Some(counts[headline] - 1)
                 .filter(|more| *more > 0)
                 .map(|more| format!(" and {more} like it"))
@@ -139,12 +139,12 @@ impl<'a> Explain<'a> {
             self.nodes(document, diagnosis);
         }
         if let Some(advice) = self.advice.get(&waiting.id) {
-            let most = if self.targeted { usize::MAX } else { MAX_FIXES };
-            document.append(fixes::document(advice, &self.snapshot.cluster, self.snapshot.context.as_ref(), most));
+            let max = if self.targeted { usize::MAX } else { MAX_FIXES };
+            document.append(fixes::document(advice, &self.snapshot.cluster, self.snapshot.context.as_ref(), max));
         }
-        if distinct.len() > most {
+        if distinct.len() > max {
             let target = format!("-n {} {}", waiting.id.key.namespace, waiting.id.local_name());
-            document.paragraph(Tone::Dim.on(format!("{} more: unpend explain {target}", distinct.len() - most)));
+            document.paragraph(Tone::Dim.on(format!("{} more: unpend explain {target}", distinct.len() - max)));
         }
     }
 
@@ -156,10 +156,10 @@ impl<'a> Explain<'a> {
         else {
             return;
         };
-        let most = (!self.all_nodes).then_some(MAX_ROWS);
-        document.table(matrix::ranking(&matrix, most, diagnosis.pod.node.as_ref()));
+        let max = (!self.all_nodes).then_some(MAX_ROWS);
+        document.table(matrix::ranking(&matrix, max, diagnosis.pod.node.as_ref()));
         if self.all_nodes || matrix.ranking.is_empty() {
-            document.table(matrix::rejections(&matrix, most));
+            document.table(matrix::rejections(&matrix, max));
         }
     }
 }

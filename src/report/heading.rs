@@ -7,8 +7,10 @@ use crate::words::count;
 
 /// The line with which every text report starts, and its warnings.
 pub fn preamble(snapshot: &Snapshot, summary: &str) -> Document {
-    let (cluster, mut document) = (&snapshot.cluster, Document::default());
-    let (nodes, pods) = (count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod"));
+    let cluster = &snapshot.cluster;
+    let mut document = Document::default();
+    let nodes = count(cluster.nodes().len(), "node");
+    let pods = count(cluster.objects().pods.len(), "pod");
     document.paragraph(Tone::Strong.on(format!(
         "{} · v{} · {nodes} · {pods} · {summary}",
         snapshot.name,

@@ -119,7 +119,8 @@ struct CandidateJson {
 impl<Fix> PodJson<Fix> {
     /// With a `matrix`, it lists every node.
     pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
-        let (pod, fit_result) = (&diagnosis.pod, diagnosis.fit_result.as_deref());
+        let pod = &diagnosis.pod;
+        let fit_result = diagnosis.fit_result.as_deref();
         let wording = diagnosis.words(now);
         let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
             let all = fit_result.preemption.candidates();

@@ -54,8 +54,10 @@ pub struct Zones {
 impl Zones {
     pub fn of<'a>(zones: impl Iterator<Item = &'a Text>) -> Self {
         let zones = zones.unique().collect_vec();
-        let stems =
-            zones.first().into_iter().flat_map(|first| first.rmatch_indices('-').map(move |(at, _)| &first[..=at]));
+        let stems = zones
+            .first()
+            .into_iter()
+            .flat_map(|first| first.rmatch_indices('-').map(move |(index, _)| &first[..=index]));
         let shared = stems
             .filter(|stem| zones.iter().all(|zone| zone.starts_with(stem) && zone.len() > stem.len() + 1))
             .map(str::len)
@@ -124,10 +126,10 @@ fn shared(reason: &Reason, rows: &[NodeRow]) -> String {
                 }
                 _ => None,
             });
-            let (least, most) = shortfalls.minmax().into_option().unwrap_or_default();
+            let (least, max) = shortfalls.minmax().into_option().unwrap_or_default();
             format!(
                 "{} short of {resource}",
-                [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to ")
+                [least, max].map(|short| amount(resource, short)).iter().dedup().join(" to ")
             )
         }
         Reason::Label { rule, .. } if rule.key != NAME_FIELD => {
@@ -159,8 +161,8 @@ pub fn zones(matrix: &Matrix) -> Zones {
     Zones::of(matrix.rows().filter_map(|row| row.zone.as_ref()).dedup())
 }
 
-/// At most `most` groups, or with `None` every node on its own.
-pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
+/// At most `max` groups, or with `None` every node on its own.
+pub fn rejections(matrix: &Matrix, max: Option<usize>) -> Table {
     let zones = zones(matrix);
     let marks = matrix.columns.iter().map(|column| format!("^{}", column_title(column)));
     let mut table = Table::new(
@@ -171,8 +173,8 @@ pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
             .chain(["WHY".to_owned()]),
     );
     let groups =
-        matrix.rejected.iter().flat_map(|group| group.chunks(if most.is_some() { group.len().max(1) } else { 1 }));
-    for rows in groups.take(most.unwrap_or(usize::MAX)) {
+        matrix.rejected.iter().flat_map(|group| group.chunks(if max.is_some() { group.len().max(1) } else { 1 }));
+    for rows in groups.take(max.unwrap_or(usize::MAX)) {
         let marks = matrix.columns.iter().map(|column| mark(&rows[0], column));
         table.row(
             [group_name(rows).into()]
@@ -182,7 +184,7 @@ pub fn rejections(matrix: &Matrix, most: Option<usize>) -> Table {
                 .chain([why(matrix, rows).into()]),
         );
     }
-    let hidden: usize = matrix.rejected.iter().skip(most.unwrap_or(usize::MAX)).map(Vec::len).sum();
+    let hidden: usize = matrix.rejected.iter().skip(max.unwrap_or(usize::MAX)).map(Vec::len).sum();
     if hidden > 0 {
         table.row([Tone::Dim.on(format!("{hidden} more"))]);
     }
@@ -220,12 +222,12 @@ pub fn rank_remark(matrix: &Matrix, row: &NodeRow, placed_on: Option<&Text>) -> 
     Tone::Good.on(standing.into_iter().chain((placed_on == Some(row.node.name())).then_some("placed here")).join(", "))
 }
 
-pub fn ranking(matrix: &Matrix, most: Option<usize>, placed_on: Option<&Text>) -> Table {
+pub fn ranking(matrix: &Matrix, max: Option<usize>, placed_on: Option<&Text>) -> Table {
     let parts = score_plugins(matrix).into_iter().map(|plugin| format!(">{}", plugin.score_title()));
     let mut table =
         Table::new(["NODE".to_owned(), ">SCORE".to_owned()].into_iter().chain(parts).chain([String::new()]));
     let shown =
-        |(rank, row): &(usize, &NodeRow)| most.is_none_or(|most| *rank < most) || placed_on == Some(row.node.name());
+        |(rank, row): &(usize, &NodeRow)| max.is_none_or(|max| *rank < max) || placed_on == Some(row.node.name());
     for (_, row) in matrix.ranking.iter().enumerate().filter(shown) {
         table.row(
             [row.node.name().as_str().into()]

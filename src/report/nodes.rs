@@ -38,7 +38,8 @@ pub fn verdict(load: &NodeLoad) -> Option<String> {
     load.flags().into_iter().find_map(|flag| {
         let (Flag::FullButIdle(resource) | Flag::UsesMoreThanRequested(resource)) = &flag else { return None };
         let gauge = load.gauge(resource);
-        let (used, requested) = (gauge.used_percent()?, gauge.requested_percent());
+let used = gauge.used_percent()?;
+let requested = gauge.requested_percent();
         let free = words::spoken(resource, words::available(resource, load.info.free(resource)));
         Some(if used < requested {
             format!("Only {used}% of its {resource} is in use, but {requested}% is requested. The scheduler counts requests, so {free} is left.")
@@ -112,7 +113,8 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
     for caveat in caveats(snapshot) {
         document.labelled(Tone::Warn.on("Note"), caveat);
     }
-    let (resources, bound) = (whole.resources(), at_least(&snapshot.cluster));
+    let resources = whole.resources();
+    let bound = at_least(&snapshot.cluster);
     let titles = |first: &str, last: &[&str]| {
         let of_resource = |resource: &Resource| {
             let more =
@@ -235,8 +237,8 @@ pub fn json(snapshot: &Snapshot, capacity: &Capacity) -> impl Serialize + use<> 
         figures: Figures::new(&resources, |resource| load.gauge(resource)),
         flags: load.flags().iter().map(|each| flag(each).text).collect(),
     };
-    let (groups, nodes) =
-        (capacity.groups.iter().map(group_json).collect(), capacity.whole.nodes.iter().map(node).collect());
+    let groups = capacity.groups.iter().map(group_json).collect();
+    let nodes = capacity.whole.nodes.iter().map(node).collect();
     Envelope::new(
         &snapshot.cluster,
         Body { notes: caveats(snapshot), total: group_json(&capacity.whole), groups, nodes },

@@ -17,7 +17,8 @@ fn head(snapshot: &Snapshot) -> String {
 }
 
 pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fix: Option<&FixText>) -> String {
-    let (pod, now) = (&diagnosis.pod, snapshot.now());
+    let pod = &diagnosis.pod;
+    let now = snapshot.now();
     let standing = cause::standing(diagnosis).iter().map(|span| &span.text).join(", ");
     let mut lines = vec![
         head(snapshot),

@@ -104,7 +104,8 @@ pub fn constraints(workload: &WorkloadSpread) -> Document {
 }
 
 pub fn document(snapshot: &Snapshot, spread: &Spread) -> Document {
-    let (groups, by) = (&spread.capacity.groups, spread.capacity.grouping.name());
+    let groups = &spread.capacity.groups;
+    let by = spread.capacity.grouping.name();
     let mut document = preamble(snapshot, &format!("{} by {by}", count(groups.len(), "domain")));
     let in_columns = groups.len() <= MAX_COLUMNS;
 

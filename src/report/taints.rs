@@ -55,7 +55,7 @@ fn when(eviction: &Eviction, now: Time) -> String {
 
 /// What deserves a look, the most urgent first.
 pub fn remarks(matrix: &TaintMatrix, workload: &WorkloadTaints, now: Time) -> Vec<Span> {
-    let taint = |at: usize| &matrix.columns[at].taint;
+    let taint = |index: usize| &matrix.columns[index].taint;
     let evicted = workload.evictions.first().map(|first| {
         Tone::Bad.on(format!(
             "{} evicted {} from {}",
@@ -68,10 +68,10 @@ pub fn remarks(matrix: &TaintMatrix, workload: &WorkloadTaints, now: Time) -> Ve
         .stances
         .iter()
         .positions(|stance| *stance == Stance::Nearly)
-        .map(|at| Tone::Warn.on(format!("nearly tolerates {}", taint(at))));
+        .map(|index| Tone::Warn.on(format!("nearly tolerates {}", taint(index))));
     let tone = if workload.example.is_tied_to_node() { Tone::Dim } else { Tone::Warn };
     let everything = workload.tolerates_everything.then(|| tone.on("tolerates everything"));
-    let pools = words::list(workload.unattracted.iter().map(|at| taint(*at)));
+    let pools = words::list(workload.unattracted.iter().map(|index| taint(*index)));
     let stray = (!pools.is_empty()).then(|| Tone::Accent.on(format!("not drawn to {pools}, which it tolerates")));
     evicted.into_iter().chain(near).chain(everything).chain(stray).collect()
 }
@@ -82,7 +82,8 @@ pub fn joined(remarks: &[Span]) -> Span {
 }
 
 pub fn document(snapshot: &Snapshot, matrix: &TaintMatrix) -> Document {
-    let (mut document, now) = (preamble(snapshot, &count(matrix.columns.len(), "distinct taint")), snapshot.now());
+    let mut document = preamble(snapshot, &count(matrix.columns.len(), "distinct taint"));
+    let now = snapshot.now();
     if matrix.columns.is_empty() {
         return document;
     }

@@ -1,4 +1,4 @@
-//! How far to trust a verdict: the self-check, doubts, and gaps in the data.
+//! How far to trust a verdict: the self-check, caveats, and gaps in the data.
 
 use super::document::{Span, Tone};
 use crate::cluster::{Cluster, Gap};

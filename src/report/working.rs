@@ -302,7 +302,8 @@ fn spread(document: &mut Document, counts: &SpreadCounts, node: &NodeInfo) {
     let Some(own) = node.labels().get(&rule.topology_key) else {
         return document.labelled(outcome(false), "The node has no such label.");
     };
-    let (count, min) = (counts.count(own), counts.min());
+    let count = counts.count(own);
+    let min = counts.min();
     let floor = if counts.lacks_domains() { " (zero, as there are fewer domains than minDomains)" } else { "" };
     let sum = format!(
         "{count} in {own} + {} for this pod - {min} in the emptiest{floor} = skew {}; maxSkew is {}.",

@@ -36,8 +36,8 @@ pub enum Link {
 
 impl Snapshot {
     pub fn recorded(name: &str, recording: files::Recording) -> Self {
-        let files::Recording { cluster, context, at } = recording;
-        Self { cluster: Arc::new(cluster), name: name.into(), context, link: Link::Recorded(at) }
+        let files::Recording { cluster, context, time } = recording;
+        Self { cluster: Arc::new(cluster), name: name.into(), context, link: Link::Recorded(time) }
     }
 
     pub fn demo(assumptions: &Assumptions) -> Result<Self, files::Error> {

@@ -62,7 +62,8 @@ pub fn allowance(cluster: &Cluster, pod: &Pod) -> Option<(usize, Refusal)> {
         if matches!(resource, Resource::Cpu | Resource::Memory) && !is_named {
             return Some((0, Refusal::Unspecified { quota: name, resource: entry.clone() }));
         }
-        let (request, left) = (usage(cluster, pod, entry), hard.minus(used(cluster, quota, entry)).max(Quantity::ZERO));
+        let request = usage(cluster, pod, entry);
+        let left = hard.minus(used(cluster, quota, entry)).max(Quantity::ZERO);
         let count = resource.amount_of(left).checked_div(resource.amount_of(request))?;
         Some((count.try_into().unwrap_or(0), Refusal::Quota { quota: name, resource: entry.clone(), request, left }))
     };
@@ -80,7 +81,8 @@ fn out_of_range(cluster: &Cluster, pod: &Pod) -> Option<Refusal> {
                     .iter()
                     .filter_map(|(resource, bound)| Some((resource, *bound, *amounts.get(resource)?)))
                     .find(|(_, bound, amount)| amount.cmp(bound) == side)?;
-                let (range, container) = (range.metadata.name.clone(), container.name.clone());
+                let range = range.metadata.name.clone();
+                let container = container.name.clone();
                 Some(Refusal::OutOfRange { range, container, resource: resource.clone(), amount, bound })
             };
             let refusal = beyond(&rule.min, &container.resources.requests, std::cmp::Ordering::Less)

@@ -33,7 +33,7 @@ fn standing(cluster: &Cluster, budget: &Pdb) -> (usize, usize) {
         workloads.unique().map(size).sum::<usize>()
     };
     let needed = scaled(&budget.spec.max_unavailable, expected)
-        .map(|most| expected().saturating_sub(most))
+        .map(|max| expected().saturating_sub(max))
         .or_else(|| scaled(&budget.spec.min_available, expected))
         .unwrap_or_else(|| budget.status.desired_healthy.try_into().unwrap_or(0));
     (pods.iter().filter(|pod| is_healthy(pod)).count(), needed)

@@ -337,7 +337,7 @@ impl fmt::Display for Edit {
             Self::Resources(amounts) => amounts.iter().format(" ").fmt(f),
             Self::Tolerate(tolerations) => {
                 let timed =
-                    |own: &Toleration| own.seconds.map_or_else(|| own.to_string(), |most| format!("{own}:{most}s"));
+                    |own: &Toleration| own.seconds.map_or_else(|| own.to_string(), |max| format!("{own}:{max}s"));
                 tolerations.iter().map(timed).format(" ").fmt(f)
             }
             Self::Untolerate(key) | Self::Affinity(NodeRule::Drop(key)) => write!(f, "{key}-"),

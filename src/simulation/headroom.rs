@@ -9,11 +9,11 @@ use super::driver::Simulation;
 use crate::engine::{BatchPlacer, SchedulingCycle};
 use crate::model::{Pod, WorkloadId};
 
-/// How many pods like `replica` fit, up to `most` and without preemption, as a [`Note::Fits`].
-pub fn headroom(simulation: &Simulation, id: &WorkloadId, replica: &Pod, most: usize) -> Result<Note, Cancelled> {
+/// How many pods like `replica` fit, up to `max` and without preemption, as a [`Note::Fits`].
+pub fn headroom(simulation: &Simulation, id: &WorkloadId, replica: &Pod, max: usize) -> Result<Note, Cancelled> {
     let cluster = simulation.cluster();
-    let allowance = admission::allowance(cluster, replica).filter(|(count, _)| *count < most);
-    let wanted = allowance.as_ref().map_or(most, |(count, _)| *count);
+    let allowance = admission::allowance(cluster, replica).filter(|(count, _)| *count < max);
+    let wanted = allowance.as_ref().map_or(max, |(count, _)| *count);
     let mut placer = BatchPlacer::new(SchedulingCycle::new(cluster, simulation.profiles(), replica));
     let mut more = 0;
     // One pod a node in each round, since a spread opens a domain again only once the others have caught up.

@@ -141,9 +141,11 @@ impl Queue {
         }
     }
 
-    /// Moves back to the queue each group of like pods for which the news is good and `fits_now` holds. Returns how many pods.
+    /// Moves back to the queue each group of like pods for which the news is good and `fits_now` holds. Returns how
+    /// many pods.
     pub fn wake(&mut self, exists: impl Fn(&Arc<Pod>) -> bool, fits_now: impl Fn(&Pod, RetryScope) -> bool) -> usize {
-        let (events, arrivals) = (std::mem::take(&mut self.events), std::mem::take(&mut self.arrivals));
+        let events = std::mem::take(&mut self.events);
+        let arrivals = std::mem::take(&mut self.arrivals);
         let before = self.active.len();
         self.unschedulable.retain(|_, unschedulable| {
             let seen = std::mem::take(&mut unschedulable.seen);
@@ -161,8 +163,8 @@ impl Queue {
 
 fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Option<RetryScope> {
     let spec = &pod.spec;
-    let (pod_affinity, pod_anti_affinity) =
-        (&spec.affinity.pod_affinity.required, &spec.affinity.pod_anti_affinity.required);
+    let pod_affinity = &spec.affinity.pod_affinity.required;
+    let pod_anti_affinity = &spec.affinity.pod_anti_affinity.required;
     let spreads = || spec.topology_spread_constraints.iter().filter(|rule| rule.is_hard());
     let is_counted = |other: &Pod| {
         let mut selectors = spreads().filter_map(|rule| rule.label_selector.as_ref());

@@ -129,8 +129,8 @@ impl Scheduler {
         let Choice { nodes: chosen, cursor, is_sampled } = self.choose(world, &mut placer, wanted, hurried);
         let nodes = world.cluster().nodes();
         let placement = chosen.first().map(|index| placer.cycle().placement(&nodes[*index]));
-        let most = if hurried { HURRIED_CANDIDATES } else { (nodes.len() / 10).max(SMALL_CLUSTER) };
-        let candidate = if chosen.is_empty() { placer.cycle().preempt_among(placer.scan(cursor), most) } else { None };
+        let max = if hurried { HURRIED_CANDIDATES } else { (nodes.len() / 10).max(SMALL_CLUSTER) };
+        let candidate = if chosen.is_empty() { placer.cycle().preempt_among(placer.scan(cursor), max) } else { None };
         let names = chosen.iter().map(|index| nodes[*index].name().clone()).collect_vec();
         drop(placer);
 

@@ -90,7 +90,8 @@ impl Summary {
 
     /// All but capacity and skew.
     pub fn of_pods(start: &Simulation, end: &Simulation, journals: &[&Journal]) -> Self {
-        let (before, after) = (start.cluster(), end.cluster());
+        let before = start.cluster();
+        let after = end.cluster();
         let mut summary = Self {
             refused: end.refusals().collect(),
             stalled: end.controllers.stalled_rollouts(after).collect(),
@@ -110,7 +111,8 @@ impl Summary {
             if !seen.insert(&pod.key) {
                 continue;
             }
-            let (old, new) = (before.pod(&pod.key), after.pod(&pod.key));
+            let old = before.pod(&pod.key);
+            let new = after.pod(&pod.key);
             match &decision.action {
                 Action::Blocked(obstacle) if new.is_some() => summary.blocked.push((pod.clone(), obstacle.clone())),
                 Action::Removed { lost: true, .. } => summary.lost.push(pod.clone()),
@@ -185,7 +187,7 @@ fn skews(start: &Simulation, end: &Simulation, workload: &WorkloadId, pod: &Pod)
     let counts = |simulation: &Simulation, pod: &Pod| {
         let context = simulation.profiles().judging(pod).context(simulation.cluster(), pod);
         let all = [true, false].into_iter().flat_map(|hard| spread_counts(&context, hard));
-        all.map(|counts| (counts.domains.values().max().map_or(0, |most| most - counts.min()), counts.constraint))
+        all.map(|counts| (counts.domains.values().max().map_or(0, |max| max - counts.min()), counts.constraint))
             .collect_vec()
     };
     let before = counts(start, start.cluster().pods_of(workload).next().map_or(pod, |old| old));

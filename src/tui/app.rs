@@ -300,19 +300,19 @@ impl App {
     }
 
     fn point(&mut self, mouse: MouseEvent) -> Option<Effect> {
-        let at = Position::new(mouse.column, mouse.row);
+        let position = Position::new(mouse.column, mouse.row);
         match (mouse.kind, &self.overlay) {
             (MouseEventKind::ScrollUp, Some(_)) => self.press(KeyCode::Up.into()),
             (MouseEventKind::ScrollDown, Some(_)) => self.press(KeyCode::Down.into()),
             (MouseEventKind::ScrollUp, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Up)),
             (MouseEventKind::ScrollDown, None) => (0..WHEEL_ROWS).find_map(|_| self.act(Action::Down)),
-            (MouseEventKind::Down(MouseButton::Left), None) => match chrome::pane_at(at, &self.state) {
-                Some(pane) => self.act(PANES[pane].action()),
-                None => {
-                    let was_selected = self.front().0.screen.click(at);
-                    if was_selected { self.act(Action::Open) } else { None }
+            (MouseEventKind::Down(MouseButton::Left), None) => {
+                if let Some(pane) = chrome::pane_at(position, &self.state) {
+                    return self.act(PANES[pane].action());
                 }
-            },
+                let was_selected = self.front().0.screen.click(position);
+                if was_selected { self.act(Action::Open) } else { None }
+            }
             _ => None,
         }
     }
@@ -396,7 +396,7 @@ impl App {
             Reply::OpenNode(name) => self.opened.push(Layer::new(Box::new(panes::NodeScreen::new(name)))),
             // What was found in the simulated cluster builds on it.
             Reply::Simulate(steps) if self.state.what_if.mirrored => {
-                self.simulate(|what_if, real| what_if.add(steps, real))
+                self.simulate(|what_if, real| what_if.add(steps, real));
             }
             Reply::Simulate(steps) => self.simulate(|what_if, real| what_if.start(steps, real)),
             Reply::Copy(what, text) => return Some(self.copy(what, text)),

@@ -97,18 +97,19 @@ fn tab_titles(state: &State) -> impl Iterator<Item = String> {
     PANES.iter().map(|pane| format!(" {} {} ", state.key(pane.action()), pane.title))
 }
 
-pub fn pane_at(at: Position, state: &State) -> Option<usize> {
+pub fn pane_at(position: Position, state: &State) -> Option<usize> {
     let mut ends = tab_titles(state).scan(0, |end, title| {
         *end += title.width();
         Some(*end)
     });
-    ends.position(|end| usize::from(at.x) < end).filter(|_| at.y == 1)
+    ends.position(|end| usize::from(position.x) < end).filter(|_| position.y == 1)
 }
 
 fn tabs(frame: &mut Frame<'_>, area: Rect, state: &State, pane: usize) {
     let theme = &state.theme;
-    let style = |at| if at == pane { theme.selected.patch(theme.strong).underlined() } else { theme.dim };
-    let line: Line<'_> = tab_titles(state).enumerate().map(|(at, title)| Span::styled(title, style(at))).collect();
+    let style = |index| if index == pane { theme.selected.patch(theme.strong).underlined() } else { theme.dim };
+    let line: Line<'_> =
+        tab_titles(state).enumerate().map(|(index, title)| Span::styled(title, style(index))).collect();
     if let Some(namespace) = &state.view.namespace {
         let room = usize::from(area.width).saturating_sub(line.width() + 1);
         frame.render_widget(

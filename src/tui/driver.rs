@@ -75,7 +75,8 @@ impl Driver {
         self.send(Event::Input(Input::FocusGained));
         let mut longest = Duration::ZERO;
         loop {
-            let (epoch, cluster) = (self.app.view().epoch, Shared(self.app.view().snapshot.cluster.clone()));
+            let epoch = self.app.view().epoch;
+            let cluster = Shared(self.app.view().snapshot.cluster.clone());
             let is_new = |query: &Query| !self.answered.contains(&(query.clone(), epoch, cluster.clone()));
             let Some(query) = self.app.queries().into_iter().find(is_new) else { return longest };
             let answer = query.answer(self.app.view(), &query.token(), &mut Memory::default());

@@ -63,7 +63,8 @@ impl History {
                         .map_or(0, |share| u8::try_from(share).unwrap_or(u8::MAX))
                 };
                 trend.add(MEASURED.map(share));
-                (trend.since, trend.last) = (trend.since.or(metrics.timestamp), metrics.timestamp);
+                trend.since = trend.since.or(metrics.timestamp);
+                trend.last = metrics.timestamp;
             }
         }
     }
@@ -76,7 +77,7 @@ mod tests {
     #[test]
     fn a_long_history_stays_small_and_keeps_its_peaks() {
         let mut trend = Trend::default();
-        (0..10_000).for_each(|at| trend.add([if at == 3 { 99 } else { 1 }, 2]));
+        (0..10_000).for_each(|index| trend.add([if index == 3 { 99 } else { 1 }, 2]));
         assert!((MAX_SAMPLES / 2..=MAX_SAMPLES).contains(&trend.samples.len()));
         assert_eq!(trend.samples[..2], [[99, 2], [1, 2]]);
     }

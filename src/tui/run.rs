@@ -165,8 +165,8 @@ impl Loop {
 
     /// Writes a file named after the time into the current folder, off this thread.
     fn save(&self, extension: &str, write: impl FnOnce(&Path) -> Result<()> + Send + 'static) {
-        let (name, messages) =
-            (format!("unpend-{}.{extension}", chrono::Utc::now().format("%Y%m%d-%H%M%S")), self.messages.clone());
+        let name = format!("unpend-{}.{extension}", chrono::Utc::now().format("%Y%m%d-%H%M%S"));
+        let messages = self.messages.clone();
         std::thread::spawn(move || {
             let notice: Span = match write(Path::new(&name)) {
                 Ok(()) => Tone::Good.on(format!("Saved {name}")),

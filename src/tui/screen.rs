@@ -77,7 +77,7 @@ pub trait Screen {
     fn act(&mut self, action: Action, state: &State) -> Reply;
 
     /// Returns whether the click was on what is already selected, which opens it.
-    fn click(&mut self, at: Position) -> bool;
+    fn click(&mut self, position: Position) -> bool;
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search);
 

@@ -97,7 +97,8 @@ impl Search {
         self.rules.iter().all(|rule| rule.accepts(value(&rule.key)))
     }
 
-    /// The items that contain the words in `name` or `more`, in their order. If there are none: those whose name matches fuzzily, the best first.
+    /// The items that contain the words in `name` or `more`, in their order. If there are none: those whose name
+    /// matches fuzzily, the best first.
     pub fn filter<'l, T>(&self, items: impl IntoIterator<Item = T>, describe: impl Fn(&T) -> Searchable<'l>) -> Vec<T> {
         if self.is_empty() {
             return items.into_iter().collect();
@@ -134,7 +135,7 @@ impl Search {
 
     /// The positions of the characters to highlight. Only names are matched fuzzily.
     pub fn matched(&self, text: &str, is_name: bool) -> Vec<usize> {
-        let of_word = |word: &String| match find(text, word).and_then(|at| text.get(..at)) {
+        let of_word = |word: &String| match find(text, word).and_then(|index| text.get(..index)) {
             Some(before) => (before.chars().count()..).take(word.chars().count()).collect(),
             None if is_name => matcher().fuzzy_indices(text, word).map(|(_, positions)| positions).unwrap_or_default(),
             None => Vec::new(),

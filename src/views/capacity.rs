@@ -81,7 +81,8 @@ impl NodeLoad {
     }
 
     pub fn gauge(&self, resource: &Resource) -> Gauge {
-        let (allocatable, totals) = (self.info.allocatable.get(resource), &self.info.totals);
+        let allocatable = self.info.allocatable.get(resource);
+        let totals = &self.info.totals;
         let used =
             self.used.as_ref().filter(|_| MEASURED.contains(resource)).map(|used| (used.get(resource), allocatable));
         Gauge { allocatable, requested: totals.requests.get(resource), limits: totals.limits.get(resource), used }

@@ -58,7 +58,8 @@ pub struct Matrix {
 impl Matrix {
     /// A pod that is already placed is judged as if it were scheduled again.
     pub fn of(cluster: &Arc<Cluster>, profiles: &Profiles, pod: &Arc<Pod>) -> Self {
-        let (mut cluster, mut pod) = (cluster.clone(), pod.clone());
+        let mut cluster = cluster.clone();
+        let mut pod = pod.clone();
         if pod.node.is_some() {
             Arc::make_mut(&mut cluster).delete(Kind::Pod, &pod.key);
             pod = Arc::new(pod.unplaced());

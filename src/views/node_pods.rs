@@ -64,7 +64,8 @@ impl NodePod {
         self.pod_info.pod.is_mirror() || self.pod_info.pod.priority() >= CRITICAL_PRIORITY
     }
 
-    /// Under memory pressure: pods without figures, then those above their request, by priority and by how far. QoS plays no part.
+    /// Under memory pressure: pods without figures, then those above their request, by priority and by how far. QoS
+    /// plays no part.
     fn eviction_order(&self) -> impl Ord + use<> {
         let slack = self.slack(&Resource::Memory);
         (

@@ -33,7 +33,8 @@ pub struct ConstraintState {
 
 impl ConstraintState {
     fn of(cluster: &Cluster, counts: &SpreadCounts) -> Self {
-        let (constraint, min) = (counts.constraint.clone(), counts.min());
+        let constraint = counts.constraint.clone();
+        let min = counts.min();
         let listed =
             counts.domains.iter().filter(|(_, count)| **count > 0 || counts.domains.len() <= MAX_EMPTY_DOMAINS);
         let existing = cluster.nodes().iter().filter_map(|node| node.labels().get(&constraint.topology_key));
@@ -42,7 +43,7 @@ impl ConstraintState {
         Self {
             counts: listed.map(|(domain, count)| (domain.clone(), *count)).sorted().collect(),
             domains: counts.domains.len(),
-            skew: counts.domains.values().max().map_or(0, |most| most - min),
+            skew: counts.domains.values().max().map_or(0, |max| max - min),
             lacks_domains: counts.lacks_domains(),
             excluded: excluded.into_iter().collect(),
             next: counted.into_iter().filter(|domain| counts.allows(counts.count(domain), min)).collect(),
@@ -64,7 +65,8 @@ fn distinct<'a>(values: impl Iterator<Item = &'a Text>) -> impl Iterator<Item = 
 pub enum SpreadFlag {
     OneNode(Text),
     OneZone(Text),
-    /// The scheduler never moves pods back. `rollout`: the constraint counted the old revision while the new one was placed.
+    /// The scheduler never moves pods back. `rollout`: the constraint counted the old revision while the new one was
+    /// placed.
     Skewed {
         key: Text,
         skew: i64,

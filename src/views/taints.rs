@@ -45,7 +45,8 @@ impl Stance {
             let seconds = own.seconds.filter(|_| taint.effect == Effect::NoExecute);
             return (seconds.map_or(Self::Tolerated, |seconds| Self::ToleratedFor(seconds.max(0))), Some(own));
         }
-        // The tolerations that every pod gets for a node going down aren't meant for the NoSchedule twins of those taints.
+        // The tolerations that every pod gets for a node going down aren't meant for the NoSchedule twins of those
+        // taints.
         let is_idle = |own: &Toleration| !others.iter().any(|other| own.tolerates(&other.taint, features));
         match tolerations.iter().find(|own| own.nearly_tolerates(taint) && !taint.marks_node_down() && is_idle(own)) {
             Some(near) => (Self::Nearly, Some(near)),
@@ -147,20 +148,22 @@ impl TaintMatrix {
                 .map(|column| Stance::of(&spec.tolerations, &column.taint, &columns, features).0)
                 .collect_vec();
             let tolerates_everything = spec.tolerations.iter().any(Toleration::tolerates_everything);
-            let is_dedicated = |at: &usize| {
-                stances[*at] == Stance::Tolerated && columns[*at].taint.repels() && !is_transient(&columns[*at].taint)
+            let is_dedicated = |index: &usize| {
+                stances[*index] == Stance::Tolerated
+                    && columns[*index].taint.repels()
+                    && !is_transient(&columns[*index].taint)
             };
             let candidates =
                 (0..columns.len()).filter(is_dedicated).filter(|_| !tolerates_everything && !example.is_tied_to_node());
-            let unattracted = candidates.filter(|at| {
+            let unattracted = candidates.filter(|index| {
                 let hardware = PodResources::incoming(spec, features)
                     .requests
                     .iter()
                     .map(|(resource, _)| resource)
                     .filter(Resource::is_extended)
                     .collect_vec();
-                let key = (*at, spec.node_selector.clone(), spec.affinity.node.clone(), hardware.clone());
-                *attraction.entry(key).or_insert_with(|| strays(cluster, spec, &hardware, &columns[*at]))
+                let key = (*index, spec.node_selector.clone(), spec.affinity.node.clone(), hardware.clone());
+                *attraction.entry(key).or_insert_with(|| strays(cluster, spec, &hardware, &columns[*index]))
             });
             WorkloadTaints {
                 unattracted: unattracted.collect(),

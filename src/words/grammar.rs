@@ -26,10 +26,10 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
-/// `a, b and 7 more`, with `most` items named.
-pub fn some(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+/// `a, b and 7 more`, with `max` items named.
+pub fn some(items: impl IntoIterator<Item = impl Display>, max: usize) -> String {
     let mut items = items.into_iter();
-    let named = items.by_ref().take(most).map(|item| item.to_string()).collect_vec();
+    let named = items.by_ref().take(max).map(|item| item.to_string()).collect_vec();
     let more = Some(items.count()).filter(|more| *more > 0).map(|more| format!("{more} more"));
     list(named.into_iter().chain(more))
 }

@@ -21,7 +21,7 @@ pub fn after(lead: &str, message: &str) -> String {
 pub fn gist(message: &str) -> &str {
     const MIN_CHARS: usize = 16;
 
-    let tails = message.rmatch_indices(": ").map(|(at, separator)| &message[at + separator.len()..]);
+    let tails = message.rmatch_indices(": ").map(|(index, separator)| &message[index + separator.len()..]);
     tails.chain([message]).find(|tail| tail.len() >= MIN_CHARS).unwrap_or(message).trim_end_matches('.')
 }
 

@@ -11,7 +11,7 @@ use crate::diagnosis::stage::{Likeness, Stage};
 use crate::engine::{Context, Reason};
 use crate::fixes::proposers::room;
 use crate::fixes::remedies::EditTemplate;
-use crate::fixes::{Blockage, Blocker, Candidate, Case, Impact, both_ways};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, both_ways};
 use crate::model::{
     HOSTNAME_LABEL, LabelSelector, Pod, PodTerm, TEMPLATE_HASH_LABEL, TemplateAccess, Text, WorkloadId,
 };
@@ -101,11 +101,11 @@ impl ObstacleRule for AntiAffinity {
         wording.then_some((!others.is_empty()).then(|| format!("Besides, {}.", scope::groups(others))))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        if *blockage.blocker != Blocker::AntiAffinity {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        if *failure.blocker != Blocker::AntiAffinity {
             return Vec::new();
         }
-        let Blockage { case, node, ref reasons, .. } = *blockage;
+        let FilterFailure { case, node, ref reasons, .. } = *failure;
         let others =
             reasons.iter().filter_map(|reason| reason.blocking_pod()).unique_by(|other| &other.key).collect_vec();
         let ways = reasons.iter().filter_map(|reason| match reason {

@@ -62,8 +62,8 @@ impl ObstacleRule for Contradiction {
 fn describe(clause: &Clause) -> (String, String) {
     let reason = match clause {
         Clause::Labels(origin, terms) => {
-            let (origin, mut rules) =
-                (reasons::origin(*origin), terms.iter().map(|term| term.requirements().join(",")));
+            let origin = reasons::origin(*origin);
+            let mut rules = terms.iter().map(|term| term.requirements().join(","));
             return (origin.to_owned(), format!("its {origin} {} matches", rules.join(" or ")));
         }
         Clause::Avoiding(reason) => reason,

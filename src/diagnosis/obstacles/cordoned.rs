@@ -8,7 +8,7 @@ use crate::diagnosis::phrases::closed;
 use crate::diagnosis::phrases::node_state::most_telling;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
-use crate::fixes::{Blockage, Blocker, Candidate, Impact, Operation, Remedy, Setting, blocker};
+use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting, blocker};
 use crate::model::{CORDON_TAINT, Text};
 use crate::simulation::{Step, steps};
 use crate::words::{self, Wording, agree};
@@ -32,11 +32,11 @@ impl ObstacleRule for Cordoned {
         closed::words(telling.groups, telling.cuts)
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        if *blockage.blocker != Blocker::Cordon {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        if *failure.blocker != Blocker::Cordon {
             return Vec::new();
         }
-        let Blockage { case, group, .. } = *blockage;
+        let FilterFailure { case, group, .. } = *failure;
         let counts =
             [1, case.waiting.len(), MAX_UNCORDONED].map(|count| count.min(group.nodes.len()).min(MAX_UNCORDONED));
         let names = |count| group.nodes.iter().take(count).map(|index| case.node(*index).name().clone()).collect();

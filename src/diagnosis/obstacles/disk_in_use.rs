@@ -4,7 +4,7 @@ use super::rule::{ObstacleRule, Telling};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Text;
 use crate::words::Wording;
 
@@ -27,10 +27,10 @@ impl ObstacleRule for DiskInUse {
         telling.by_groups(format!("its disk is in use by {}", self.holder))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        match blockage.reason() {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        match failure.reason() {
             Reason::DiskInUse { holder, .. } if holder.is_terminating() => {
-                room::clear_away(blockage.case, blockage.node, &[holder]).into_iter().collect()
+                room::clear_away(failure.case, failure.node, &[holder]).into_iter().collect()
             }
             _ => Vec::new(),
         }

@@ -6,7 +6,7 @@ use super::rule::{ObstacleRule, Telling};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
-use crate::fixes::{Blockage, Candidate, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{Pod, Port};
 use crate::simulation::Edit;
 use crate::words::Wording;
@@ -32,10 +32,10 @@ impl ObstacleRule for HostPortTaken {
         telling.by_groups(format!("host port {} is taken by {holder}", self.port))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::PortTaken { port, holder } = blockage.reason() else { return Vec::new() };
-        let case = blockage.case;
-        let mut all = Vec::from_iter(room::clear_away(case, blockage.node, &[holder]));
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::PortTaken { port, holder } = failure.reason() else { return Vec::new() };
+        let case = failure.case;
+        let mut all = Vec::from_iter(room::clear_away(case, failure.node, &[holder]));
         if !case.pod.spec.host_network {
             all.push(case.edit(Impact::Disruptive, Edit::DropHostPort(port.host_port)));
         }

@@ -5,7 +5,7 @@ use crate::diagnosis::phrases::NO_NODE_AT_FAULT;
 use crate::diagnosis::reasons::brief;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
-use crate::fixes::{Blockage, Candidate, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::simulation::{Edit, NodeRule};
 use crate::words::Wording;
 
@@ -32,8 +32,8 @@ impl ObstacleRule for InvalidAffinity {
         Extent::Pod
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let (Reason::NoTerms(_) | Reason::NamesConflict) = blockage.reason() else { return Vec::new() };
-        vec![blockage.case.edit(Impact::Concession, Edit::Affinity(NodeRule::DropAll))]
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let (Reason::NoTerms(_) | Reason::NamesConflict) = failure.reason() else { return Vec::new() };
+        vec![failure.case.edit(Impact::Concession, Edit::Affinity(NodeRule::DropAll))]
     }
 }

@@ -45,10 +45,10 @@ use rule::ObstacleRule;
 
 use super::rule_table::rules;
 use crate::diagnosis::scene::Scene;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 
 rules! {
-    Obstacle: ObstacleRule, Scene<'_>, fn(&Blockage<'_>) -> Vec<Candidate>;
+    Obstacle: ObstacleRule, Scene<'_>, fn(&FilterFailure<'_>) -> Vec<Candidate>;
     scheduler_error::SchedulerError,
     no_nodes::NoNodes,
     pvc_unbound::PvcUnbound,

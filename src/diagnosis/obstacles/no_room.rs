@@ -14,7 +14,7 @@ use crate::diagnosis::shortfall::{Shortfall, shortfalls};
 use crate::diagnosis::stage::{Stage, distance};
 use crate::engine::{Context, Reason};
 use crate::fixes::proposers::{requests, room};
-use crate::fixes::{Blockage, Blocker, Candidate, Case, Impact};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::model::{ControllerType, Key, Pod, Resource, Resources, Text};
 use crate::simulation::Edit;
 use crate::words::{self, Wording, amount, available, spoken};
@@ -116,18 +116,18 @@ impl ObstacleRule for NoRoom {
         wording
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        if *blockage.blocker != Blocker::Room {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        if *failure.blocker != Blocker::Room {
             return Vec::new();
         }
-        let Blockage { case, group, blocker, node, .. } = *blockage;
+        let FilterFailure { case, group, blocker, node, .. } = *failure;
         let mut all = Vec::new();
         // With other blockers, the remedies for those are aimed at the first node.
         for index in group.nodes.iter().take(if group.blockers.len() == 1 { NODES_TO_CLEAR } else { 1 }) {
             all.extend(room::moves(case, case.node(*index), &requests::lacks(case, *index, blocker)));
         }
         all.extend(outrank(case, node));
-        all.extend(requests::lowering(blockage));
+        all.extend(requests::lowering(failure));
         all
     }
 }
@@ -260,13 +260,13 @@ fn holders(room: &NoRoom, first: &Shortfall) -> Option<String> {
         return Some(format!("The scheduler keeps room there for {rival}, which is nominated to that node."));
     }
     let mut held = room.holders.iter().map(|(key, held)| (key, spoken(resource, amount(resource, *held))));
-    let (largest, most) = held.next()?;
+    let (largest, max) = held.next()?;
     let next = held.map(|(key, held)| format!(" and {key} {held}")).join("");
     let idle = room
         .used_percent
         .filter(|used| *used < IDLE_PERCENT)
         .map(|used| format!("; only {used}% is in use, but the scheduler counts requests"));
-    Some(format!("There, {largest} holds {most}{next}{}.", idle.unwrap_or_default()))
+    Some(format!("There, {largest} holds {max}{next}{}.", idle.unwrap_or_default()))
 }
 
 /// The lowest class that lets the pod preempt on the node.

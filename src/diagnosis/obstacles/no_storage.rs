@@ -4,7 +4,7 @@ use super::rule::{ObstacleRule, Telling};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::storage;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Text;
 use crate::words::Wording;
 
@@ -27,9 +27,9 @@ impl ObstacleRule for NoStorage {
         telling.by_groups(format!("no node has the storage for claim {}", self.claim))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        blockage.past_each(|reason| match reason {
-            Reason::NoStorage { claim, .. } => storage::unbound(blockage.case, claim),
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        failure.past_each(|reason| match reason {
+            Reason::NoStorage { claim, .. } => storage::unbound(failure.case, claim),
             _ => Vec::new(),
         })
     }

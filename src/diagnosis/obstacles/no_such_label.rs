@@ -10,7 +10,7 @@ use crate::diagnosis::scene::Scene;
 use crate::engine::{Origin, Reason};
 use crate::fixes::proposers::labels::meant_key;
 use crate::fixes::remedies::{EditTemplate, label};
-use crate::fixes::{Blockage, Candidate, Case, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Remedy, Setting};
 use crate::model::{ControllerType, Operator, Requirement, Text, visible};
 use crate::simulation::{Edit, LabelChange, NodeRule, Step, nearest, steps};
 use crate::words::{self, Wording, count, nodes};
@@ -73,16 +73,16 @@ impl ObstacleRule for NoSuchLabel {
         }
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::Label { origin, rule, found } = blockage.reason() else { return Vec::new() };
-        let Blockage { case, node, .. } = *blockage;
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::Label { origin, rule, found } = failure.reason() else { return Vec::new() };
+        let FilterFailure { case, node, .. } = *failure;
         let found = found.as_ref();
         // Changing where a DaemonSet runs would give up on its node, not get the pod onto it.
         let may_edit = *origin != Origin::Profile && case.workload.controller_type() != ControllerType::DaemonSet;
         if let Some(meant) = slip(case, rule, found).filter(|_| may_edit) {
             return vec![case.edit(Impact::Correction, ask_for(*origin, &rule.key, vec![meant.clone()]))];
         }
-        let mut all = if may_edit { edits(blockage, *origin, rule, found) } else { Vec::new() };
+        let mut all = if may_edit { edits(failure, *origin, rule, found) } else { Vec::new() };
         all.extend(labelling(node, rule, found));
         all
     }
@@ -131,8 +131,8 @@ fn ask_for(origin: Origin, key: &Text, values: Vec<Text>) -> Edit {
     }
 }
 
-fn edits(blockage: &Blockage<'_>, origin: Origin, rule: &Requirement, found: Option<&Text>) -> Vec<Candidate> {
-    let Blockage { case, node, .. } = *blockage;
+fn edits(failure: &FilterFailure<'_>, origin: Origin, rule: &Requirement, found: Option<&Text>) -> Vec<Candidate> {
+    let FilterFailure { case, node, .. } = *failure;
     let key = &rule.key;
     let drop = if origin == Origin::NodeSelector {
         Edit::Select(vec![LabelChange::remove(key)])

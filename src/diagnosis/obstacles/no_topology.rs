@@ -5,7 +5,7 @@ use crate::diagnosis::label_hints::near_key;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::labels::meant_key;
-use crate::fixes::{Blockage, Candidate, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{Text, WhenUnsatisfiable};
 use crate::simulation::{Edit, SpreadSetting};
 use crate::words::Wording;
@@ -51,11 +51,11 @@ impl ObstacleRule for NoTopology {
         Extent::AllNodes
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::SpreadLabelMissing(key) = blockage.reason() else { return Vec::new() };
-        let change = |impact, setting| blockage.case.edit(impact, Edit::Spread(key.clone(), vec![setting]));
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::SpreadLabelMissing(key) = failure.reason() else { return Vec::new() };
+        let change = |impact, setting| failure.case.edit(impact, Edit::Spread(key.clone(), vec![setting]));
         let mut all = Vec::new();
-        if let Some(meant) = meant_key(blockage.node, key) {
+        if let Some(meant) = meant_key(failure.node, key) {
             all.push(change(Impact::Correction, SpreadSetting::TopologyKey(meant.clone())));
         }
         all.push(change(Impact::Concession, SpreadSetting::When(WhenUnsatisfiable::ScheduleAnyway)));

@@ -5,7 +5,7 @@ use crate::diagnosis::phrases::storage::no_free_volume;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Reason, Unprovidable};
 use crate::fixes::proposers::storage;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Text;
 use crate::words::Wording;
 
@@ -41,9 +41,9 @@ impl ObstacleRule for NoVolume {
         Wording::new(headline, format!("Claim {claim} {story}."))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        blockage.past_each(|reason| match reason {
-            Reason::NoVolume { claim, .. } => storage::unbound(blockage.case, claim),
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        failure.past_each(|reason| match reason {
+            Reason::NoVolume { claim, .. } => storage::unbound(failure.case, claim),
             _ => Vec::new(),
         })
     }

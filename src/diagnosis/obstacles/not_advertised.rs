@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, NodeInfo, NodeSet};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::remedies::offer;
-use crate::fixes::{Blockage, Blocker, Candidate, Case, Impact, NearMiss, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, NearMiss, Operation, Remedy, Setting};
 use crate::model::{ControllerType, Pod, Resource, Text, WorkloadId};
 use crate::simulation::Step;
 use crate::words::{self, Wording, agree, nodes};
@@ -79,11 +79,11 @@ impl ObstacleRule for NotAdvertised {
         Extent::AllNodes
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let (Blocker::Size(_), Reason::Short { resource, request, .. }) = (blockage.blocker, blockage.reason()) else {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let (Blocker::Size(_), Reason::Short { resource, request, .. }) = (failure.blocker, failure.reason()) else {
             return Vec::new();
         };
-        advertise(blockage.case, blockage.group, resource, *request).into_iter().collect()
+        advertise(failure.case, failure.group, resource, *request).into_iter().collect()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::cluster::NodeSet;
 use crate::diagnosis::reasons::selection;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Context, Reason, term_matches};
-use crate::fixes::{Blockage, Candidate, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{HOSTNAME_LABEL, LabelSelector, Operator, Pod, PodTerm, Text, ZONE_LABEL};
 use crate::simulation::{Edit, Relation, TermChange, nearest};
 use crate::words::{Wording, domain, nodes};
@@ -84,9 +84,9 @@ impl ObstacleRule for PodAffinityUnmet {
         }
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::NoNeighbour { term, .. } = blockage.reason() else { return Vec::new() };
-        let case = blockage.case;
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::NoNeighbour { term, .. } = failure.reason() else { return Vec::new() };
+        let case = failure.case;
         let change = |impact, change| case.edit(impact, Edit::Neighbours(Relation::Affinity, change));
         let mut all = Vec::new();
         let placed = || case.cluster.placed_pods(case.pod.namespace(), |_| true);

@@ -6,7 +6,7 @@ use super::rule::{Extent, ObstacleRule, Telling};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::{Pod, Text};
 use crate::words::Wording;
 
@@ -39,10 +39,10 @@ impl ObstacleRule for PvcInUse {
         Extent::Pod
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        match blockage.reason() {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        match failure.reason() {
             Reason::PvcInUse { holder, .. } if holder.is_terminating() => {
-                room::clear_away(blockage.case, blockage.node, &[holder]).into_iter().collect()
+                room::clear_away(failure.case, failure.node, &[holder]).into_iter().collect()
             }
             _ => Vec::new(),
         }

@@ -9,7 +9,7 @@ use crate::diagnosis::scene::Scene;
 use crate::engine::{PvcFault, Reason};
 use crate::fixes::proposers::storage::{is_from_template, usable_classes};
 use crate::fixes::remedies::Retry;
-use crate::fixes::{Blockage, Candidate, Case, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Remedy, Setting};
 use crate::model::{Key, Kind, Quantity, Text};
 use crate::simulation::{Edit, Name, Step, nearest, steps};
 use crate::words::Wording;
@@ -46,9 +46,9 @@ impl ObstacleRule for PvcMissing {
         Extent::Pod
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        blockage.past_each(|reason| match reason {
-            Reason::Pvc { claim, fault: PvcFault::Missing } => ways_to(blockage.case, claim),
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        failure.past_each(|reason| match reason {
+            Reason::Pvc { claim, fault: PvcFault::Missing } => ways_to(failure.case, claim),
             _ => Vec::new(),
         })
     }

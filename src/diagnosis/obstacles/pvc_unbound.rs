@@ -9,7 +9,7 @@ use crate::diagnosis::pvc_events::last_failure;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Context, PvcFault, Reason};
 use crate::fixes::proposers::storage;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::{Pvc, Text};
 use crate::words::{self, Wording, quote};
 
@@ -120,9 +120,9 @@ impl ObstacleRule for PvcUnbound {
         Some(NO_NODE_AT_FAULT)
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        blockage.past_each(|reason| match reason {
-            Reason::Pvc { claim, fault: PvcFault::Unbound } => storage::unbound(blockage.case, claim),
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        failure.past_each(|reason| match reason {
+            Reason::Pvc { claim, fault: PvcFault::Unbound } => storage::unbound(failure.case, claim),
             _ => Vec::new(),
         })
     }

@@ -7,7 +7,7 @@ use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::{PvcFault, Reason};
 use crate::fixes::proposers::storage;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::words::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,11 +35,11 @@ impl ObstacleRule for PvcUnusable {
         Extent::Pod
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        blockage.past_each(|reason| match reason {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        failure.past_each(|reason| match reason {
             Reason::VolumeGone { claim, .. }
             | Reason::Pvc { claim, fault: PvcFault::Lost { .. } | PvcFault::VolumeMissing { .. } } => {
-                storage::start_afresh(blockage.case, claim)
+                storage::start_afresh(failure.case, claim)
             }
             _ => Vec::new(),
         })

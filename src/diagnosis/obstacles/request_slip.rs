@@ -7,7 +7,7 @@ use crate::diagnosis::oversize::Oversize;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::shortfall::Shortfall;
 use crate::fixes::proposers::requests::{MI, request};
-use crate::fixes::{Blockage, Blocker, Candidate, Case, Impact};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::model::{Container, Quantity, Resource, Text};
 use crate::simulation::{Amount, Edit};
 use crate::words::{self, Wording};
@@ -63,9 +63,9 @@ impl ObstacleRule for RequestSlip {
         Extent::AllNodes
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Blocker::Size(resource) = blockage.blocker else { return Vec::new() };
-        correction(blockage.case, resource).into_iter().collect()
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Blocker::Size(resource) = failure.blocker else { return Vec::new() };
+        correction(failure.case, resource).into_iter().collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{Cut, Group};
 use crate::diagnosis::scene::Scene;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Pod;
 use crate::words::{Wording, sentence};
 
@@ -30,7 +30,7 @@ pub trait ObstacleRule {
     ///
     /// Every rule is asked about every near miss, not only the one that was recognised: the best fix is often on a node
     /// that fell away earlier, for another reason.
-    fn propose(_blockage: &Blockage<'_>) -> Vec<Candidate>
+    fn propose(_blockage: &FilterFailure<'_>) -> Vec<Candidate>
     where
         Self: Sized,
     {

@@ -12,7 +12,7 @@ use crate::diagnosis::rejected::{Group, groups};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::{Reason, SpreadCounts};
-use crate::fixes::{Blockage, Candidate, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{InclusionPolicy, TEMPLATE_HASH_LABEL, Text, WhenUnsatisfiable};
 use crate::simulation::{Edit, SpreadSetting};
 use crate::words::{self, Wording, count, domain};
@@ -78,9 +78,9 @@ impl ObstacleRule for SpreadSkew {
         Extent::LastAndClosedNodes
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::Skew { counts, count, min, .. } = blockage.reason() else { return Vec::new() };
-        let case = blockage.case;
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::Skew { counts, count, min, .. } = failure.reason() else { return Vec::new() };
+        let case = failure.case;
         // How far the node's domain is ahead of the emptiest.
         let lead = count - min;
         let rule = &counts.constraint;

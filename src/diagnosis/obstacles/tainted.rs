@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::phrases::closed;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
-use crate::fixes::{Blockage, Blocker, Candidate, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting};
 use crate::model::{Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::{Edit, Step, steps};
 use crate::words::Wording;
@@ -26,9 +26,9 @@ impl ObstacleRule for Tainted {
         closed::words(telling.groups, telling.cuts)
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Blocker::Taint(taint) = *blockage.blocker else { return Vec::new() };
-        let case = blockage.case;
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Blocker::Taint(taint) = *failure.blocker else { return Vec::new() };
+        let case = failure.case;
 
         let operator = if taint.value.is_empty() { TolerationOperator::Exists } else { TolerationOperator::Equal };
         let exact = Toleration {
@@ -47,7 +47,7 @@ impl ObstacleRule for Tainted {
             || spec.node_selector.iter().any(|(_, value)| *value == taint.value && !value.is_empty())
             || spec.all_containers().any(|container| container.resources.requests.has(&taint.key));
         let impact = if is_meant_for_it { Impact::Correction } else { Impact::Concession };
-        let untaint = Untaint { node: blockage.node.name().clone(), taint: taint.clone() };
+        let untaint = Untaint { node: failure.node.name().clone(), taint: taint.clone() };
         vec![tolerate(impact), Candidate::new(Impact::Disruptive, untaint)]
     }
 }

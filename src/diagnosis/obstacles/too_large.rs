@@ -5,7 +5,7 @@ use super::rule::{Extent, ObstacleRule, Telling};
 use crate::diagnosis::oversize::Oversize;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::proposers::requests;
-use crate::fixes::{Blockage, Blocker, Candidate};
+use crate::fixes::{Blocker, Candidate, FilterFailure};
 use crate::model::Resource;
 use crate::words::Wording;
 
@@ -46,10 +46,10 @@ impl ObstacleRule for TooLarge {
         if self.0.of_any_node { Extent::AllNodes } else { Extent::LastNodes }
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        match blockage.blocker {
-            Blocker::Size(resource) if request_slip::correction(blockage.case, resource).is_none() => {
-                requests::lowering(blockage)
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        match failure.blocker {
+            Blocker::Size(resource) if request_slip::correction(failure.case, resource).is_none() => {
+                requests::lowering(failure)
             }
             _ => Vec::new(),
         }

@@ -7,7 +7,7 @@ use crate::diagnosis::phrases::node_state::most_telling;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::{Stage, is_passing};
 use crate::engine::Reason;
-use crate::fixes::{Blockage, Blocker, Candidate, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting};
 use crate::model::{Taint, Text};
 use crate::simulation::{Step, steps};
 use crate::words::Wording;
@@ -29,11 +29,11 @@ impl ObstacleRule for Unavailable {
         closed::words(telling.groups, telling.cuts)
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let (Blocker::Trouble(_), Reason::Taint(taint)) = (blockage.blocker, blockage.reason()) else {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let (Blocker::Trouble(_), Reason::Taint(taint)) = (failure.blocker, failure.reason()) else {
             return Vec::new();
         };
-        vec![Candidate::new(Impact::Provision, Heal { node: blockage.node.name().clone(), taint: taint.clone() })]
+        vec![Candidate::new(Impact::Provision, Heal { node: failure.node.name().clone(), taint: taint.clone() })]
     }
 }
 

@@ -5,7 +5,7 @@ use crate::diagnosis::phrases::scope;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::words::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,9 +24,9 @@ impl ObstacleRule for VolumeLimit {
         telling.by_groups(format!("no {} can attach another volume", scope::usable_node(telling.cuts, None)))
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let Reason::VolumeLimit { .. } = blockage.reason() else { return Vec::new() };
-        let Blockage { case, node, .. } = *blockage;
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let Reason::VolumeLimit { .. } = failure.reason() else { return Vec::new() };
+        let FilterFailure { case, node, .. } = *failure;
         let holders = node.pod_infos().iter().map(|pod_info| &pod_info.pod).filter(|pod| pod.claims().next().is_some());
         holders.filter_map(|holder| room::clear_away(case, node, &[holder])).take(2).collect()
     }

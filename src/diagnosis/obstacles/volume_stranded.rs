@@ -6,7 +6,7 @@ use crate::diagnosis::reasons;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::storage;
-use crate::fixes::{Blockage, Candidate};
+use crate::fixes::{Candidate, FilterFailure};
 use crate::words::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,9 +42,9 @@ impl ObstacleRule for VolumeStranded {
         Extent::AllNodes
     }
 
-    fn propose(blockage: &Blockage<'_>) -> Vec<Candidate> {
-        let case = blockage.case;
-        blockage.past_each(|reason| match reason {
+    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+        let case = failure.case;
+        failure.past_each(|reason| match reason {
             Reason::VolumeElsewhere { claim, volume }
                 if !case.cluster.nodes().iter().any(|node| volume.reaches(node.labels())) =>
             {

@@ -10,7 +10,8 @@ pub fn words(groups: &[Group], cuts: &[Cut]) -> Wording {
     let Some((lead, state)) = most_telling(groups).and_then(|lead| Some((lead, short_state(&lead.reason)?))) else {
         return Wording::plain("no node fits");
     };
-    let (number, is_whole) = (lead.nodes.count, groups.len() == 1);
+    let number = lead.nodes.count;
+    let is_whole = groups.len() == 1;
     let subject = match (number, is_whole, cuts.is_empty()) {
         (1, true, true) => "the only node is".to_owned(),
         (1, true, false) => "its only node is".to_owned(),

@@ -45,7 +45,8 @@ pub fn usable_node(cuts: &[Cut], resource: Option<&Resource>) -> &'static str {
 
 /// For a stage that says where the pod must be.
 pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
-    let (reason, left) = (&cut.groups.first()?.reason, nodes(&cut.left));
+    let reason = &cut.groups.first()?.reason;
+    let left = nodes(&cut.left);
     if let Some(disk) = PinnedDisk::of(reason) {
         let is_obvious = cut.left.count == 1 && disk.node() == Some(&left);
         let rest = if is_obvious { String::new() } else { format!(", which leaves {left}") };
@@ -67,7 +68,7 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
             format!("Claim {claim} can only get a volume on {left}.")
         }
         Reason::NarrowedOut => format!("Its local volume leaves {left}."),
-        _ if cut.stage == Stage::Equipment => {
+        _ if cut.stage == Stage::Capabilities => {
             let needed = match reason {
                 Reason::Short { resource, .. } => resource.to_string(),
                 Reason::Device(_) => "the devices that it claims".to_owned(),
@@ -147,8 +148,10 @@ pub fn groups(all: &[Group]) -> String {
 }
 
 fn clause(group: &Group) -> String {
-    let (names, number) = (nodes(&group.nodes), group.nodes.count);
-    let (is, has) = (agree(number, "is", "are"), agree(number, "has", "have"));
+    let names = nodes(&group.nodes);
+    let number = group.nodes.count;
+    let is = agree(number, "is", "are");
+    let has = agree(number, "has", "have");
     let such_as = agree(number, "", "pods such as ");
     if let Some(state) = state(&group.reason) {
         let is_control_plane = matches!(&group.reason, Reason::Taint(taint) if taint.marks_control_plane());

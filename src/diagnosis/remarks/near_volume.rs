@@ -84,7 +84,8 @@ impl RemarkRule for NearVolume {
 }
 
 fn mismatches(claim: &Pvc, volume: &PersistentVolume) -> impl Iterator<Item = Mismatch> {
-    let (wants, has) = (&claim.spec, &volume.spec);
+    let wants = &claim.spec;
+    let has = &volume.spec;
     let holder = has.claim_ref.as_ref();
     let holder = holder.filter(|holder| holder.key() != claim.metadata.key() || !holder.uid.may_be(claim.metadata.uid));
     let released = volume.status.phase == "Released";

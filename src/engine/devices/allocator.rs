@@ -47,7 +47,8 @@ struct Offer<'a> {
 
 impl Offer<'_> {
     fn id(&self, admin_access: bool) -> AllocatedDevice {
-        let (driver, pool) = (self.slice.driver.clone(), self.slice.pool.name.clone());
+        let driver = self.slice.driver.clone();
+        let pool = self.slice.pool.name.clone();
         AllocatedDevice { driver, pool, device: self.device.name.clone(), admin_access }
     }
 }
@@ -84,7 +85,8 @@ impl<'a> Allocator<'a> {
         let slices = local.chain(self.shared_slices.iter().filter(reaches)).copied().sorted_by_key(pool).collect_vec();
         let passes_over = self.cluster.features().has(Feature::BrokenPoolsArePassedOver);
 
-        let (mut offers, mut broken) = (Vec::new(), None);
+        let mut offers = Vec::new();
+        let mut broken = None;
         for generations in slices.chunk_by(|a, b| pool(a) == pool(b)) {
             let newest = generations.iter().copied().max_set_by_key(|slice| slice.pool.generation);
             let devices = || newest.iter().flat_map(|slice| slice.devices.iter().map(move |device| (*slice, device)));
@@ -147,7 +149,8 @@ impl Request<'_> {
     }
 
     fn is_covered_by(&self, constraint: &DeviceConstraint, alternative: usize) -> bool {
-        let (name, sub) = (self.spec.name.as_str(), self.ask(alternative).name.as_str());
+        let name = self.spec.name.as_str();
+        let sub = self.ask(alternative).name.as_str();
         let names_it = |listed: &Text| listed == name || listed.split_once('/') == Some((name, sub));
         constraint.requests.is_empty() || constraint.requests.iter().any(names_it)
     }
@@ -266,7 +269,8 @@ impl<'s> Search<'s, '_> {
         Ok(false)
     }
 
-    /// Finds the slot's next device, with `done` found so far. Like devices are tried in one order only, from `first` on.
+    /// Finds the slot's next device, with `done` found so far. Like devices are tried in one order only, from `first`
+    /// on.
     fn fill(&mut self, slot: Slot, done: usize, first: usize) -> Result<bool, Reason> {
         self.steps += 1;
         if self.steps > MAX_STEPS || self.taken.len() + slot.request > MAX_DEPTH {
@@ -340,7 +344,8 @@ impl<'s> Search<'s, '_> {
     }
 
     fn is_available(&self, slot: Slot, offer: usize) -> bool {
-        let (ask, features) = (self.requests[slot.request].ask(slot.alternative), self.allocator.cluster.features());
+        let ask = self.requests[slot.request].ask(slot.alternative);
+        let features = self.allocator.cluster.features();
         let mut taints = self.offers[offer].device.taints.iter().filter(|_| features.has(Feature::DeviceTaints));
         let free = if ask.admin_access {
             !self.of_same_claim(slot).any(|(_, taken)| *taken == offer)
@@ -399,8 +404,8 @@ impl<'s> Search<'s, '_> {
         let matching = (0..self.offers.len()).filter(|offer| self.selects(slot, *offer).unwrap_or(false)).collect_vec();
         let free = matching.iter().filter(|offer| self.is_available(slot, **offer)).count();
         let request = &self.requests[slot.request];
-        let (claim, class) =
-            (request.claim.metadata.name.clone(), request.ask(slot.alternative).device_class_name.clone());
+        let claim = request.claim.metadata.name.clone();
+        let class = request.ask(slot.alternative).device_class_name.clone();
         let wanted = request.wanted(slot.alternative).max(1);
         (wanted.saturating_sub(free), DeviceFault::TooFew { claim, class, wanted, matching: matching.len(), free })
     }

@@ -113,8 +113,8 @@ struct Twins<'a> {
 
 fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let Context { cluster, pod, .. } = *context;
-    let (pod_affinity, pod_anti_affinity) =
-        (&pod.spec.affinity.pod_affinity.required, &pod.spec.affinity.pod_anti_affinity.required);
+    let pod_affinity = &pod.spec.affinity.pod_affinity.required;
+    let pod_anti_affinity = &pod.spec.affinity.pod_anti_affinity.required;
     let selectors = pod_affinity
         .iter()
         .chain(pod_anti_affinity)

@@ -28,7 +28,8 @@ pub const PLUGIN: Descriptor = Descriptor {
 
 fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     let spec = &context.pod.spec;
-    let (own, added) = (spec.affinity.node.required.as_ref(), context.args.added_affinity.required.as_ref());
+    let own = spec.affinity.node.required.as_ref();
+    let added = context.args.added_affinity.required.as_ref();
     if spec.node_selector.is_empty() && own.is_none() && added.is_none() {
         return Prepared::Skip;
     }

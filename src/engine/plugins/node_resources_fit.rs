@@ -77,7 +77,8 @@ fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
 
 fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
     let Context { args, resources, .. } = context;
-    let (mut sum, mut weights) = (0, 0);
+    let mut sum = 0;
+    let mut weights = 0;
     for (resource, weight) in &args.scored_resources {
         let (own, placed) = match resource {
             Resource::Cpu | Resource::Memory => (&resources.scored, &node.totals.scored),

@@ -39,7 +39,8 @@ fn selects(constraint: &SpreadConstraint, labels: &Labels) -> bool {
     constraint.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
 }
 
-/// The constraints of one kind that apply to the pod: its own, or if it has none of either kind, the profile's defaults.
+/// The constraints of one kind that apply to the pod: its own, or if it has none of either kind, the profile's
+/// defaults.
 fn constraints(context: &Context<'_>, hard: bool) -> Vec<SpreadConstraint> {
     let Context { pod, args, .. } = *context;
     let of_kind = |all: &[SpreadConstraint]| all.iter().filter(|rule| rule.is_hard() == hard).cloned().collect_vec();
@@ -71,7 +72,8 @@ fn system_defaults() -> Vec<SpreadConstraint> {
 
 /// Matches the pods that share the pod's services and its controller.
 fn default_selector(context: &Context<'_>) -> LabelSelector {
-    let (objects, pod) = (context.cluster.objects(), context.pod);
+    let objects = context.cluster.objects();
+    let pod = context.pod;
     let services = objects.services.in_namespace(pod.namespace()).map(|service| &service.spec.selector);
     let mut pairs =
         services.filter(|pairs| pod.labels.contains_all(pairs)).fold(Labels::default(), |all, pairs| all.or(pairs));

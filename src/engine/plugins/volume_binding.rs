@@ -137,7 +137,8 @@ impl<'a> Claims<'a> {
 
 impl<'a> Delayed<'a> {
     fn new(context: &Context<'a>, claim: &'a Arc<Pvc>, class: &'a StorageClass) -> Self {
-        let (objects, spec) = (context.cluster.objects(), &claim.spec);
+        let objects = context.cluster.objects();
+        let spec = &claim.spec;
         let suits = |volume: &&Arc<PersistentVolume>| {
             volume.class() == claim.class()
                 && volume.size() >= claim.size().unwrap_or_default()
@@ -146,7 +147,8 @@ impl<'a> Delayed<'a> {
                 && (volume.spec.volume_attributes_class_name == spec.volume_attributes_class_name
                     || !context.features.has(Feature::AttributesClassMustMatch))
         };
-        let (mut promised, mut free) = (None, LabelIndex::new());
+        let mut promised = None;
+        let mut free = LabelIndex::new();
         for volume in objects.pvs.iter().filter(suits) {
             if let Some(reference) = &volume.spec.claim_ref {
                 let is_own = reference.key() == claim.metadata.key() && reference.uid.may_be(claim.metadata.uid);

@@ -19,7 +19,8 @@ pub const PLUGIN: Descriptor = Descriptor {
 /// The id of a disk that two inline volumes can't both have on one node.
 fn contested<'d>(own: &'d Disks, other: &Disks) -> Option<&'d Text> {
     let shared = |pick: fn(&Disks) -> &Option<Box<Disk>>, clash: fn(&Disk, &Disk) -> bool| {
-        let (own, other) = (pick(own).as_deref()?, pick(other).as_deref()?);
+        let own = pick(own).as_deref()?;
+        let other = pick(other).as_deref()?;
         (own.id() == other.id() && clash(own, other)).then(|| own.id())
     };
     let written = |a: &Disk, b: &Disk| !(a.read_only && b.read_only);

@@ -23,7 +23,8 @@ fn zones(value: &Text) -> impl Iterator<Item = &str> {
 }
 
 fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
-    let (objects, pod) = (context.cluster.objects(), context.pod);
+    let objects = context.cluster.objects();
+    let pod = context.pod;
     let mut rules = Vec::new();
     for source in pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref()) {
         let claim = &source.claim_name;

@@ -5,19 +5,19 @@ use itertools::Itertools;
 use super::nodes;
 use crate::fixes::blockers::{self, Blocker, NearMiss};
 use crate::fixes::candidate::Candidate;
-use crate::fixes::case::{Blockage, Case};
+use crate::fixes::case::{Case, FilterFailure};
 
 const MAX_GROUPS: usize = 24;
 const MAX_PER_GROUP: usize = 12;
 
-pub fn candidates(case: &Case<'_>, ways_past: fn(&Blockage<'_>) -> Vec<Candidate>) -> Vec<Candidate> {
+pub fn candidates(case: &Case<'_>, ways_past: fn(&FilterFailure<'_>) -> Vec<Candidate>) -> Vec<Candidate> {
     let groups = blockers::groups(case.evaluation);
     let mut all = Vec::new();
     for group in groups.iter().filter(|group| !is_far_fetched(group)).take(MAX_GROUPS) {
         let nearest = group.nodes[0];
         let ways = group.blockers.iter().map(|blocker| {
             let reasons = case.reasons(nearest).filter(|reason| blockers::blocker(reason) == *blocker).collect();
-            ways_past(&Blockage { case, group, blocker, node: case.node(nearest), reasons })
+            ways_past(&FilterFailure { case, group, blocker, node: case.node(nearest), reasons })
         });
         let combined =
             ways.multi_cartesian_product().filter_map(|ways| ways.into_iter().reduce(|all, next| all.and(&next)));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::engine::Reason;
 use crate::fixes::blockers::{self, Blocker, NearMiss};
 use crate::fixes::candidate::{Candidate, both_ways};
-use crate::fixes::case::{Blockage, Case};
+use crate::fixes::case::{Case, FilterFailure};
 use crate::fixes::impact::Impact;
 use crate::model::{Container, PodSpec, Quantity, Resource, peak};
 use crate::simulation::{Amount, Edit};
@@ -38,8 +38,8 @@ pub fn request(container: &Container, resource: &Resource, amount: i64) -> Amoun
 }
 
 /// Those that get by with less of all that the nearest node lacks.
-pub fn lowering(blockage: &Blockage<'_>) -> Vec<Candidate> {
-    let Blockage { case, group, blocker, .. } = *blockage;
+pub fn lowering(failure: &FilterFailure<'_>) -> Vec<Candidate> {
+    let FilterFailure { case, group, blocker, .. } = *failure;
     let lacking = lacks(case, group.nodes[0], blocker);
     lacking.iter().map(|lack| lowered(case, group, lack)).reduce(both_ways).unwrap_or_default()
 }

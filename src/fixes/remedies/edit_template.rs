@@ -33,8 +33,8 @@ impl Remedy for EditTemplate {
         let operation = match self.target.kind.template_access() {
             TemplateAccess::Itself if self.edits.iter().all(works_in_place) => Operation::Patch(object, patch),
             TemplateAccess::Itself => Operation::Recreate(object, patch),
-            TemplateAccess::Patch(path) => Operation::Patch(object, nested(path, patch)),
-            TemplateAccess::Recreate(path) => Operation::Recreate(object, for_new_job(path, patch)),
+            TemplateAccess::Patch(fields) => Operation::Patch(object, nested(fields, patch)),
+            TemplateAccess::Recreate(fields) => Operation::Recreate(object, for_new_job(fields, patch)),
             TemplateAccess::None => return None,
         };
         Some(vec![operation])
@@ -83,8 +83,8 @@ fn template_of(cluster: &Cluster, target: &WorkloadId) -> Option<PodTemplate> {
     Some(PodTemplate { metadata: TemplateMeta { labels: pod.labels.clone() }, spec: pod.spec.clone() })
 }
 
-fn nested(path: &[&str], patch: Value) -> Value {
-    path.iter().rfold(patch, |inner, field| json!({ *field: inner }))
+fn nested(fields: &[&str], patch: Value) -> Value {
+    fields.iter().rfold(patch, |inner, field| json!({ *field: inner }))
 }
 
 /// The new Job gets a uid of its own, and a selector and labels to match.

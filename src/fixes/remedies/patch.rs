@@ -38,7 +38,8 @@ pub fn of(edits: &[Edit], before: &PodTemplate) -> Option<Value> {
 
     let mut after = before.clone();
     edits.iter().try_for_each(|edit| edit.apply(&mut after.metadata.labels, &mut after.spec)).ok()?;
-    let (mut patch, spec) = (json!({}), &after.spec);
+    let mut patch = json!({});
+    let spec = &after.spec;
     for edit in edits {
         match edit {
             Edit::Resources(_) | Edit::DropHostPort(_) => containers(&mut patch, &before.spec, spec),
@@ -110,7 +111,8 @@ fn container(before: &Container, after: &Container) -> Value {
         changed.map(|(name, amount): (&Text, _)| (name.to_string(), json!(amount))).collect()
     };
     let mut patch = json!({ "name": after.name });
-    let (old, new) = (&before.resources, &after.resources);
+    let old = &before.resources;
+    let new = &after.resources;
     for (name, changes) in
         [("requests", changes(&old.requests, &new.requests)), ("limits", changes(&old.limits, &new.limits))]
     {

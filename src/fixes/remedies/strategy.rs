@@ -33,9 +33,9 @@ impl Remedy for ChangeStrategy {
     fn costs(&self, cluster: &Cluster, _: Impact) -> Vec<String> {
         let replicas = cluster.workload(&self.target).map(|workload| workload.wanted(&self.target.kind));
         let cost = match self.settings.first() {
-            Some(RolloutSetting::MaxUnavailable(most)) if most.parse::<usize>().ok() < replicas => {
+            Some(RolloutSetting::MaxUnavailable(max)) if max.parse::<usize>().ok() < replicas => {
                 format!(
-                    "In this and later rollouts, up to {most} of {} may be down.",
+                    "In this and later rollouts, up to {max} of {} may be down.",
                     count(replicas.unwrap_or(0), "replica")
                 )
             }
@@ -55,8 +55,8 @@ fn strategy(settings: &[RolloutSetting]) -> Value {
     for setting in settings {
         match setting {
             RolloutSetting::Recreate => strategy = json!({ "type": "Recreate", "rollingUpdate": null }),
-            RolloutSetting::MaxSurge(most) => strategy["rollingUpdate"]["maxSurge"] = bound(most),
-            RolloutSetting::MaxUnavailable(most) => strategy["rollingUpdate"]["maxUnavailable"] = bound(most),
+            RolloutSetting::MaxSurge(max) => strategy["rollingUpdate"]["maxSurge"] = bound(max),
+            RolloutSetting::MaxUnavailable(max) => strategy["rollingUpdate"]["maxUnavailable"] = bound(max),
         }
     }
     strategy

@@ -52,10 +52,10 @@ impl FixText {
     }
 }
 
-/// The first `most` fixes, and what won't help.
-pub fn document(advice: &Advice, cluster: &Cluster, context: Option<&Text>, most: usize) -> Document {
+/// The first `max` fixes, and what won't help.
+pub fn document(advice: &Advice, cluster: &Cluster, context: Option<&Text>, max: usize) -> Document {
     let mut document = Document::default();
-    for (number, fix) in (1..).zip(advice.fixes.iter().take(most)) {
+    for (number, fix) in (1..).zip(advice.fixes.iter().take(max)) {
         document.append(FixText::new(fix, cluster, context).document(&format!("Fix {number}")));
     }
     for entry in &advice.dead_ends {

@@ -45,11 +45,12 @@ impl RiskText {
                 format!("its next rollout would stall at {done} of {of}: {}", because(why)),
                 Vec::new(),
             ),
-            Threat::Autoscaler { workload, max, most, limit, quota } => {
+            Threat::Autoscaler { workload, max, fitting, limit, quota } => {
                 let limit = trace::limit(*limit, quota.as_ref())
                     .map(|limit| format!(", limited by {limit}"))
                     .unwrap_or_default();
-                let summary = format!("may scale to {max}, but only {most} {}{limit}", agree(*most, "fits", "fit"));
+                let summary =
+                    format!("may scale to {max}, but only {fitting} {}{limit}", agree(*fitting, "fits", "fit"));
                 ("autoscaler", workload.to_string(), summary, Vec::new())
             }
             Threat::Zone { zone, nodes, stranded, lost } => {

@@ -166,7 +166,7 @@ pub fn note(note: &Note) -> String {
 }
 
 /// The nodes that each filter removes, and how many are left after it.
-pub fn funnel(detail: &Detail) -> Table {
+pub fn filter_counts(detail: &Detail) -> Table {
     let mut table = Table::new(["FILTER", ">REMOVES", ">LEFT", "NODES"]);
     let mut left = detail.nodes;
     for (plugin, nodes) in &detail.removed {
@@ -176,13 +176,13 @@ pub fn funnel(detail: &Detail) -> Table {
     table
 }
 
-/// The best `most` nodes, and the chosen one wherever it ranks.
-pub fn scores(detail: &Detail, chosen: Option<&Text>, most: usize) -> Table {
+/// The best `max` nodes, and the chosen one wherever it ranks.
+pub fn scores(detail: &Detail, chosen: Option<&Text>, max: usize) -> Table {
     let plugins = detail.scores.first().into_iter().flat_map(|(.., parts)| parts).map(|(plugin, _)| *plugin);
     let titles = plugins.map(|plugin| format!(">{}", plugin.score_title()));
     let mut table = Table::new(["NODE".to_owned(), ">TOTAL".to_owned()].into_iter().chain(titles));
     for (_, (node, total, parts)) in
-        detail.scores.iter().enumerate().filter(|(at, (node, ..))| *at < most || Some(node) == chosen)
+        detail.scores.iter().enumerate().filter(|(index, (node, ..))| *index < max || Some(node) == chosen)
     {
         let name =
             if Some(node) == chosen { Tone::Good.on(format!("{node} (chosen)")) } else { node.to_string().into() };

@@ -42,13 +42,13 @@ fn node(pod: &Pod) -> &str {
     pod.node.as_deref().unwrap_or_default()
 }
 
-/// Before and after, with up to `most` pods named under each label.
-pub fn outcome(summary: &Summary, most: usize) -> Document {
+/// Before and after, with up to `max` pods named under each label.
+pub fn outcome(summary: &Summary, max: usize) -> Document {
     let mut document = Document::default();
     let mut list = |tone: Tone, label: &str, lines: &mut dyn ExactSizeIterator<Item = String>| {
-        let more = lines.len().saturating_sub(most);
+        let more = lines.len().saturating_sub(max);
         let more = (more > 0).then(|| format!("and {more} more"));
-        for line in lines.take(most).chain(more) {
+        for line in lines.take(max).chain(more) {
             document.labelled(tone.on(format!("{label:11}")), line);
         }
     };
@@ -164,7 +164,8 @@ struct MoveJson {
 impl DecisionJson {
     fn new(step: usize, decision: &Decision) -> Self {
         let victims = if let Action::Preempts { victims, .. } = &decision.action { keys(victims) } else { Vec::new() };
-        let (pod, node) = (decision.pod.key.to_string(), decision.node().cloned());
+        let pod = decision.pod.key.to_string();
+        let node = decision.node().cloned();
         Self { step, action: trace::action(decision).0, pod, node, detail: trace::line(decision), victims }
     }
 }
@@ -255,14 +256,14 @@ impl WhatIf<'_> {
         document.append(outcome(summary, if self.verbose { usize::MAX } else { MAX_NAMED }));
         let mut table = Table::new(["STUCK", ">PODS", "CAUSE"]);
         let stuck = self.waiting.iter().filter(|waiting| waiting.stuck_count() > 0).collect_vec();
-        let most = if self.verbose { usize::MAX } else { MAX_LINES };
-        for waiting in stuck.iter().take(most) {
+        let max = if self.verbose { usize::MAX } else { MAX_LINES };
+        for waiting in stuck.iter().take(max) {
             table.row([waiting.id.to_string(), share(waiting), cause::of_workload(waiting, self.now)]);
         }
         document.table(table);
-        if stuck.len() > most {
+        if stuck.len() > max {
             document.paragraph(
-                Tone::Dim.on(format!("{}; --verbose shows all.", count(stuck.len() - most, "more workload"))),
+                Tone::Dim.on(format!("{}; --verbose shows all.", count(stuck.len() - max, "more workload"))),
             );
         }
         document
@@ -272,7 +273,7 @@ impl WhatIf<'_> {
         for (position, decision) in (first..).zip(decisions) {
             document.paragraph(trace::action(decision).1.on(trace::line(decision)));
             if let Some(detail) = self.scenario.detail(position) {
-                document.table(trace::funnel(&detail));
+                document.table(trace::filter_counts(&detail));
                 document.table(trace::scores(&detail, decision.node(), MAX_NAMED));
             }
         }

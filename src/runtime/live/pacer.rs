@@ -25,8 +25,8 @@ impl<'a> Pacer<'a> {
         Self { store, updates, grace, needs, last_listed: Instant::now() }
     }
 
-    /// Applies updates until they end or `show` breaks off. That is called at the start, and after a change as soon as the
-    /// pace allows.
+    /// Applies updates until they end or `show` breaks off. That is called at the start, and after a change as soon as
+    /// the pace allows.
     pub fn run(&mut self, mut show: impl FnMut(&Store) -> ControlFlow<()>) -> ControlFlow<()> {
         loop {
             show(self.store)?;

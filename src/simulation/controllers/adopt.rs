@@ -43,7 +43,8 @@ pub fn with_template(cluster: &Cluster, workload: &Arc<Workload>) -> Arc<Workloa
 
 /// Each new node wakes every DaemonSet, so this looks at no more of its thousands of pods than it must.
 fn of_daemon_set(cluster: &Cluster, id: &WorkloadId, set: &Arc<Workload>) -> Controller {
-    let (template, pods) = (&set.spec.template, cluster.owned_by(id));
+    let template = &set.spec.template;
+    let pods = cluster.owned_by(id);
     let live = || pods.iter().filter(|pod| is_live(pod));
     let example = live().find(|pod| follows(pod, template)).or_else(|| live().next());
     let model =

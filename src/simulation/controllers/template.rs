@@ -11,7 +11,8 @@ use crate::model::{
 
 /// Whether the pod looks made from the template, allowing for what admission adds.
 pub fn follows(pod: &Pod, template: &PodTemplate) -> bool {
-    let (own, wanted) = (&pod.spec, &template.spec);
+    let own = &pod.spec;
+    let wanted = &template.spec;
     let has = |wanted: &Container| {
         let requests = wanted.resources.requests.or(&wanted.resources.limits);
         own.all_containers().find(|own| own.name == wanted.name).is_some_and(|own| {

@@ -49,7 +49,7 @@ impl Verb for Apply {
         for object in objects.iter().sorted_by_key(|object| turn(object)) {
             match object.as_workload() {
                 Some((kind, workload)) => {
-                    apply_workload(simulation, object, &WorkloadId::new(kind, object.key()), workload)?
+                    apply_workload(simulation, object, &WorkloadId::new(kind, object.key()), workload)?;
                 }
                 None => apply_other(simulation, object),
             }

@@ -71,7 +71,7 @@ impl Verb for EditPods {
                 offers.add(["none"]);
             }
             ["priority", _] => {
-                offers.add(cluster.objects().priority_classes.iter().map(|class| class.metadata.name.as_str()))
+                offers.add(cluster.objects().priority_classes.iter().map(|class| class.metadata.name.as_str()));
             }
             _ => {}
         }

@@ -65,7 +65,11 @@ macro_rules! steps {
         })*
 
         const GRAMMARS: &[Grammar] = &[$(
-            Grammar { forms: $name::FORMS, parse: |arguments| $name::parse(arguments).map($table::$name), complete: $name::complete },
+            Grammar {
+                forms: $name::FORMS,
+                parse: |arguments| $name::parse(arguments).map($table::$name),
+                complete: $name::complete,
+            },
         )*];
 
         impl $table {

@@ -26,7 +26,8 @@ pub fn find_controller<'s>(
         None => cluster.parent_of(named.clone()),
     };
     if id != named {
-        let (word, suggestion) = (name.to_string().into(), Some(id.to_string().into()));
+        let word = name.to_string().into();
+        let suggestion = Some(id.to_string().into());
         return Err(StepError::Unknown { word, expected: "the controller to change", suggestion });
     }
     if !takes(&id.kind) {

@@ -189,7 +189,8 @@ fn a_replay_on_fresh_data_drops_only_the_steps_that_no_longer_apply() {
 
 #[test]
 fn a_cancelled_step_leaves_the_scenario_as_it_was() {
-    let (mut scenario, token) = (start(&with(nodes(2), [deployment("web", 2, &small())])), CancelToken::default());
+    let mut scenario = start(&with(nodes(2), [deployment("web", 2, &small())]));
+    let token = CancelToken::default();
     token.cancel();
     assert!(matches!(scenario.push("drain n1".parse().unwrap(), &token), Err(StepError::Cancelled(_))));
     assert_eq!((scenario.steps().len(), places(scenario.cluster(), "web").as_str()), (0, "n1 n2"));

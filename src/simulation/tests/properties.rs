@@ -57,7 +57,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 fn assert_placements_pass(journal: &Journal) {
     for decision in &journal.decisions {
         if let Action::Placed(node) = &decision.action {
-            let (before, profiles) = (journal.cluster_before(decision).unwrap(), Profiles::default());
+            let before = journal.cluster_before(decision).unwrap();
+            let profiles = Profiles::default();
             let rejections =
                 SchedulingCycle::new(&before, &profiles, &decision.pod).rejections(before.node(node).unwrap());
             assert_eq!(rejections, [], "{} on {node}", decision.pod.key);
@@ -96,7 +97,8 @@ proptest! {
     fn a_fork_never_changes_its_parent_and_undo_restores_exactly(cluster in clusters(1..5_usize, 6), steps in steps()) {
         // Built anew from its objects, so that it shares no index with the original.
         let rebuilt = |cluster: &Cluster| cluster.with_features(cluster.features());
-        let (mut scenario, mut states) = (start(&cluster), vec![rebuilt(&cluster)]);
+let mut scenario = start(&cluster);
+let mut states = vec![rebuilt(&cluster)];
         for step in steps {
             if scenario.push(step, &CancelToken::default()).is_ok() {
                 states.push(rebuilt(scenario.cluster()));

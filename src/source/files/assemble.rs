@@ -19,7 +19,7 @@ use crate::source::assumptions::Assumptions;
 pub struct Recording {
     pub cluster: Cluster,
     /// What ages are measured from: when a snapshot was saved, else the newest time in the data, else now.
-    pub at: Time,
+    pub time: Time,
     pub context: Option<Text>,
 }
 
@@ -102,7 +102,7 @@ impl Assembly<'_> {
             Some(header) => header.restore(&mut cluster.coverage),
             None => cluster.coverage.caveats = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
         }
-        Recording { cluster, at: saved_at.or(newest).unwrap_or_else(Utc::now), context }
+        Recording { cluster, time: saved_at.or(newest).unwrap_or_else(Utc::now), context }
     }
 }
 

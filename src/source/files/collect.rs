@@ -150,7 +150,8 @@ impl Collector<'_> {
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
             None if name.ends_with("List") => self.whole_list(file, span, depth),
             None if let Some(meant) = stated.misspelling_of() => {
-                let (version, kind) = (stated.api_version.clone().unwrap_or_default(), name.clone());
+                let version = stated.api_version.clone().unwrap_or_default();
+                let kind = name.clone();
                 Err(Fault::Misspelled { version, kind, meant }.at(&file.name, span.line))
             }
             None if !stated.is_well_formed() && !file.is_member => {
@@ -282,7 +283,8 @@ impl Held {
     fn replay(self, file: &File, mut take: impl FnMut(Span<'_>) -> Result<(), Error>) -> Result<(), Error> {
         let packed = self.json.into_inner().map_err(io::Error::from).and_then(DeflateEncoder::finish);
         let packed = packed.map_err(|error| file.fault(error))?;
-        let (mut json, mut bytes) = (DeflateDecoder::new(packed.as_slice()), Vec::new());
+        let mut json = DeflateDecoder::new(packed.as_slice());
+        let mut bytes = Vec::new();
         self.lengths_and_lines.into_iter().try_for_each(|(length, line)| {
             bytes.resize(length, 0);
             json.read_exact(&mut bytes).map_err(|error| file.fault(error))?;

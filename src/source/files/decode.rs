@@ -76,7 +76,8 @@ pub fn run(
 }
 
 fn in_order(outcomes: Receiver<Outcome>, mut consume: impl FnMut(Decoded)) -> Result<(), Error> {
-    let (mut early, mut next) = (BTreeMap::new(), 0);
+    let mut early = BTreeMap::new();
+    let mut next = 0;
     for (number, outcome) in outcomes {
         early.insert(number, outcome);
         while let Some(outcome) = early.remove(&next) {

@@ -94,7 +94,8 @@ impl fmt::Display for Error {
         if cause.len() <= MAX_CAUSE_CHARS {
             return write!(f, ": {}", String::from_iter(cause));
         }
-        let (start, end) = (&cause[..MAX_CAUSE_CHARS / 2], &cause[cause.len() - MAX_CAUSE_CHARS / 2..]);
+        let start = &cause[..MAX_CAUSE_CHARS / 2];
+        let end = &cause[cause.len() - MAX_CAUSE_CHARS / 2..];
         write!(f, ": {}…{}", String::from_iter(start), String::from_iter(end))
     }
 }

@@ -49,7 +49,8 @@ impl Source<'_> {
     }
 
     pub fn each_file(&self, visit: &mut Visit<'_>) -> Result<(), Error> {
-        let (file, meter) = (File { name: self.name(), is_member: false }, Meter::default());
+        let file = File { name: self.name(), is_member: false };
+        let meter = Meter::default();
         let mut opener = Opener { meter: &meter, visit };
         match self {
             Self::Bytes { bytes, .. } => opener.stream(&file, &mut meter.stored(*bytes), 0),

@@ -12,7 +12,8 @@ use crate::source::wire::json::{SplitError, Splitter};
 
 /// Reads to the end of the file, or to a comment or `---`, from which on it is YAML.
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
-    let (mut open_arrays, mut text) = (0_usize, Vec::new());
+    let mut open_arrays = 0_usize;
+    let mut text = Vec::new();
     loop {
         let line = lines.line;
         let failed = |error: std::io::Error| Fault::from(error).at(&file.name, line);
@@ -55,7 +56,8 @@ impl From<SplitError> for Stop {
 
 /// Reads top-level objects up to the first thing that isn't one.
 fn objects(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
-    let (mut splitter, mut consumed) = (Splitter::default(), 0);
+    let mut splitter = Splitter::default();
+    let mut consumed = 0;
     loop {
         let line = lines.line;
         let chunk = lines.reader.fill_buf().map_err(|error| Fault::from(error).at(&file.name, line))?;

@@ -56,7 +56,8 @@ impl Meter {
     }
 
     fn check(&self) -> Result<(), Limit> {
-        let (stored, unpacked) = (self.stored.get(), self.unpacked.get());
+        let stored = self.stored.get();
+        let unpacked = self.unpacked.get();
         if stored.max(unpacked) > MAX_BYTES {
             Err(Limit::Bytes)
         } else if unpacked > FREE_EXPANSION as u64 + stored * MAX_EXPANSION {

@@ -58,7 +58,8 @@ pub fn read_manifests(path: &Path, namespace: Option<&Text>) -> Result<Manifests
 
 /// Reads a file that holds one JSON or YAML document.
 pub fn read_value(path: &Path) -> Result<Value, Error> {
-    let (source, mut documents) = (Source::Path(path), Vec::new());
+    let source = Source::Path(path);
+    let mut documents = Vec::new();
     source.each_file(&mut |file, reader| {
         syntax::split(file, reader, &mut |piece| {
             let text::Piece::Document(span) = piece else { return Err(Fault::NotOneDocument.in_file(&file.name)) };

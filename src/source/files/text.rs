@@ -72,7 +72,8 @@ impl Lines<'_> {
 
     /// A log that lacks its last line break has the closing fence on its last line.
     pub fn skip_log(&mut self) -> io::Result<()> {
-        let (mut text, end) = (Vec::new(), memmem::Finder::new(LOG_END));
+        let mut text = Vec::new();
+        let end = memmem::Finder::new(LOG_END);
         while self.read(&mut text)? {
             if end.find(&text).is_some() {
                 return Ok(());

@@ -34,9 +34,11 @@ impl Type {
         Kind::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
     }
 
-    /// The kind that an unrecognized type must have meant. Passing over a misspelled pod would make its node look empty.
+    /// The kind that an unrecognized type must have meant. Passing over a misspelled pod would make its node look
+    /// empty.
     pub fn misspelling_of(&self) -> Option<Api> {
-        let (version, name) = (self.api_version.as_ref()?, self.kind.as_ref()?.trim().to_lowercase());
+        let version = self.api_version.as_ref()?;
+        let name = self.kind.as_ref()?.trim().to_lowercase();
         // The groups of custom resources have a dot, and may name their kinds as they like.
         let is_close = |api: &Api| {
             (!version.contains('.') || *version == api.version())

@@ -17,10 +17,12 @@ use super::text::{BYTE_ORDER_MARK, Emit, LOG_START, Lines, Piece, Span};
 use crate::source::wire::json::MAX_OBJECT_BYTES;
 
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
-    let (progress, lines_before) = (Progress::default(), lines.line - 1);
-    let characters = Characters { lines, progress: &progress, text: String::new(), at: 0 };
+    let progress = Progress::default();
+    let lines_before = lines.line - 1;
+    let characters = Characters { lines, progress: &progress, text: String::new(), offset: 0 };
     let events = &mut Parser::new_from_iter_with_options(characters, options! { emit_comments: false });
-    let (anchors, line) = (Anchors::default(), lines_before + 1);
+    let anchors = Anchors::default();
+    let line = lines_before + 1;
     Rewriter { file, events, progress: &progress, anchors, lines_before, line }.documents(emit)
 }
 
@@ -37,13 +39,14 @@ struct Characters<'a, 'r> {
     lines: &'a mut Lines<'r>,
     progress: &'a Progress,
     text: String,
-    at: usize,
+    offset: usize,
 }
 
 impl Characters<'_, '_> {
     fn next_line(&mut self) -> io::Result<()> {
         let mut bytes = std::mem::take(&mut self.text).into_bytes();
-        let (line, progress) = (self.lines.line, self.progress);
+        let line = self.lines.line;
+        let progress = self.progress;
         if progress.read.get() - progress.parsed.get() > MAX_OBJECT_BYTES {
             return Err(io::Error::other(Limit::ObjectBytes));
         }
@@ -57,7 +60,7 @@ impl Characters<'_, '_> {
             bytes = b"---\n".to_vec();
         }
         // Files that were joined keep their marks.
-        self.at = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        self.offset = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         self.text = String::from_utf8(bytes).unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
         Ok(())
     }
@@ -67,13 +70,13 @@ impl Iterator for Characters<'_, '_> {
     type Item = char;
 
     fn next(&mut self) -> Option<char> {
-        if self.at >= self.text.len()
+        if self.offset >= self.text.len()
             && let Err(error) = self.next_line()
         {
             self.progress.failure.set(Some(error));
         }
-        let next = self.text.get(self.at..)?.chars().next()?;
-        self.at += next.len_utf8();
+        let next = self.text.get(self.offset..)?.chars().next()?;
+        self.offset += next.len_utf8();
         Some(next)
     }
 }
@@ -170,7 +173,8 @@ impl Rewriter<'_> {
         if depth > MAX_NESTING {
             return Err(self.fault(Limit::Nesting));
         }
-        let (start, anchor) = (json.len(), event.anchor_id());
+        let start = json.len();
+        let anchor = event.anchor_id();
         match event {
             Event::Scalar(value, ScalarStyle::Plain, _, tag)
                 if tag.as_ref().is_none_or(|tag| !tag.is_yaml_core_schema_tag("str")) =>
@@ -212,7 +216,10 @@ impl Rewriter<'_> {
     }
 
     fn mapping(&mut self, json: &mut Vec<u8>, depth: usize, mut items: Option<&mut Emit<'_>>) -> Result<(), Error> {
-        let (start, mut has_merge, mut has_kind, mut awaits_kind) = (json.len(), false, false, false);
+        let start = json.len();
+        let mut has_merge = false;
+        let mut has_kind = false;
+        let mut awaits_kind = false;
         json.push(b'{');
         loop {
             let key_start = json.len();

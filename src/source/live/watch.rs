@@ -41,7 +41,8 @@ impl Reader<'_> {
     }
 
     fn take_event(&self, cursor: &mut Cursor, action: &str, raw: Raw<'_>) -> Result<(), Fault> {
-        let (kind, identity) = (cursor.query.kind, raw.identity());
+        let kind = cursor.query.kind;
+        let identity = raw.identity();
         let outcome = match action {
             "ADDED" | "MODIFIED" => Some(self.decode(kind, raw)),
             "DELETED" => Some(Ok(None)),

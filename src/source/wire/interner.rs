@@ -51,7 +51,8 @@ pub struct Interner {
 }
 
 impl Interner {
-    /// Pods of a StatefulSet or DaemonSet differ in a claim or a node name, so the parts are shared as well as the whole.
+    /// Pods of a StatefulSet or DaemonSet differ in a claim or a node name, so the parts are shared as well as the
+    /// whole.
     pub fn spec(&mut self, mut spec: PodSpec) -> Arc<PodSpec> {
         if let Some(known) = self.specs.values.get(&spec) {
             return known.clone();

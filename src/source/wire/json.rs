@@ -50,18 +50,19 @@ struct Scanner {
 impl Scanner {
     /// Consumes bytes up to and including the bracket after which `stop(depth)` holds, and says whether there was one.
     fn run(&mut self, bytes: &[u8], stop: impl Fn(usize) -> bool) -> (usize, bool) {
-        let mut at = 0;
-        while at < bytes.len() {
+        let mut index = 0;
+        while index < bytes.len() {
             if self.escaped {
-                (self.escaped, at) = (false, at + 1);
+                self.escaped = false;
+                index += 1;
             } else if self.in_string {
-                let Some(found) = memchr::memchr2(b'"', b'\\', &bytes[at..]) else { break };
-                at += found + 1;
-                self.escaped = bytes[at - 1] == b'\\';
+                let Some(found) = memchr::memchr2(b'"', b'\\', &bytes[index..]) else { break };
+                index += found + 1;
+                self.escaped = bytes[index - 1] == b'\\';
                 self.in_string = self.escaped;
             } else {
-                at += 1;
-                match bytes[at - 1] {
+                index += 1;
+                match bytes[index - 1] {
                     b'{' | b'[' => self.depth += 1,
                     b'}' | b']' => self.depth -= 1,
                     byte => {
@@ -70,7 +71,7 @@ impl Scanner {
                     }
                 }
                 if stop(self.depth) {
-                    return (at, true);
+                    return (index, true);
                 }
             }
         }
@@ -86,7 +87,8 @@ impl Splitter {
         mut emit: impl FnMut(Piece<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         while let Some(&next) = chunk.first() {
-            let (depth, offset) = (self.scanner.depth, self.consumed);
+            let depth = self.scanner.depth;
+            let offset = self.consumed;
             let between_objects = depth == 0 || (self.in_items && depth == 2);
             let used = match next {
                 b' ' | b'\t' | b'\r' | b'\n' if between_objects => 1,
@@ -197,7 +199,8 @@ mod tests {
     use super::*;
 
     fn split(text: &str, chunk_size: usize) -> Result<Vec<String>, SplitError> {
-        let (mut splitter, mut pieces) = (Splitter::default(), Vec::new());
+        let mut splitter = Splitter::default();
+        let mut pieces = Vec::new();
         for chunk in text.as_bytes().chunks(chunk_size) {
             splitter.feed(chunk, |piece| {
                 let (Piece::Item { bytes, offset, .. } | Piece::Document { bytes, offset }) = piece;

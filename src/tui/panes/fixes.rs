@@ -44,15 +44,15 @@ enum Row {
 impl Row {
     fn steps(self, advice: &Advice) -> &[Step] {
         match self {
-            Self::Fix(at) => &advice.fixes[at].steps,
-            Self::DeadEnd(at) => &advice.dead_ends[at].steps,
+            Self::Fix(index) => &advice.fixes[index].steps,
+            Self::DeadEnd(index) => &advice.dead_ends[index].steps,
         }
     }
 
     fn summary(self, advice: &Advice) -> String {
         match self {
-            Self::Fix(at) => fixes::summary(&advice.fixes[at]),
-            Self::DeadEnd(at) => fixes::dead_end(&advice.dead_ends[at]),
+            Self::Fix(index) => fixes::summary(&advice.fixes[index]),
+            Self::DeadEnd(index) => fixes::dead_end(&advice.dead_ends[index]),
         }
     }
 }
@@ -73,8 +73,8 @@ impl FixesScreen {
     }
 
     fn fix_text(&self, state: &State) -> Option<FixText> {
-        let (advice, Row::Fix(at)) = self.selected()? else { return None };
-        Some(state.fix_text(&advice.fixes[at]))
+        let (advice, Row::Fix(index)) = self.selected()? else { return None };
+        Some(state.fix_text(&advice.fixes[index]))
     }
 
     fn why_none(&self, state: &State) -> &'static str {
@@ -112,8 +112,8 @@ impl Screen for FixesScreen {
         }
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.list.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
@@ -124,13 +124,14 @@ impl Screen for FixesScreen {
             .map_or_else(|| self.pod.to_string(), |pod| state.cluster().workload_of(pod).to_string());
         let title = [Tone::Strong.on(name), "fixes, safest first".into(), Tone::Dim.on("simulated, never run")];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
-        let (advice, empty) = (self.advice.clone().unwrap_or_default(), self.why_none(state));
+        let advice = self.advice.clone().unwrap_or_default();
+        let empty = self.why_none(state);
         let columns = vec![Column::right("", "#"), Column::right("", "FREES"), Column::rest("", "CHANGE")];
         Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |row| {
             let cells: [Span; 3] = match *row {
-                Row::Fix(at) => [
-                    Tone::Good.on((at + 1).to_string()),
-                    advice.fixes[at].frees.to_string().into(),
+                Row::Fix(index) => [
+                    Tone::Good.on((index + 1).to_string()),
+                    advice.fixes[index].frees.to_string().into(),
                     row.summary(&advice).into(),
                 ],
                 Row::DeadEnd(_) => [

@@ -50,8 +50,8 @@ impl HeatMap {
 
     /// Takes the largest cells with which everything fits.
     fn lay_out(&mut self) {
-        let (width, height) =
-            (usize::from(self.area.width).max(WIDEST_CELL), usize::from(self.area.height).max(self.sections.len()));
+        let width = usize::from(self.area.width).max(WIDEST_CELL);
+        let height = usize::from(self.area.height).max(self.sections.len());
         let per_strip = |(cell_width, nodes_per_cell): (usize, usize)| width / cell_width * nodes_per_cell;
         let fits = |scale: &(usize, usize)| {
             self.sections.iter().map(|(_, nodes)| nodes.len().div_ceil(per_strip(*scale))).sum::<usize>() <= height
@@ -78,26 +78,26 @@ impl HeatMap {
 
     /// Where a movement leads from a node.
     pub fn step(&self, from: usize, action: Action) -> Option<usize> {
-        let at = self.strip_of(from)?;
+        let index = self.strip_of(from)?;
         match action {
             Action::Left => Some(from.saturating_sub(self.nodes_per_cell)),
             Action::Right => Some(from + self.nodes_per_cell),
             Action::Top | Action::Bottom => None,
             _ => {
                 let target = &self.strips
-                    [at.saturating_add_signed(movement(action, self.area.height)?).min(self.strips.len() - 1)]
+                    [index.saturating_add_signed(movement(action, self.area.height)?).min(self.strips.len() - 1)]
                 .nodes;
-                Some((target.start + from - self.strips[at].nodes.start).min(target.end - 1))
+                Some((target.start + from - self.strips[index].nodes.start).min(target.end - 1))
             }
         }
     }
 
-    pub fn node_at(&self, at: Position) -> Option<usize> {
+    pub fn node_at(&self, position: Position) -> Option<usize> {
         let strip = self
             .strips
-            .get(self.top + usize::from(at.y.checked_sub(self.area.y)?))
-            .filter(|_| self.area.contains(at))?;
-        Some(strip.nodes.start + usize::from(at.x - self.area.x) / self.cell_width * self.nodes_per_cell)
+            .get(self.top + usize::from(position.y.checked_sub(self.area.y)?))
+            .filter(|_| self.area.contains(position))?;
+        Some(strip.nodes.start + usize::from(position.x - self.area.x) / self.cell_width * self.nodes_per_cell)
             .filter(|node| strip.nodes.contains(node))
     }
 
@@ -141,8 +141,8 @@ impl HeatMap {
             .footnote(Tone::Dim.on(format!("▁ 0% to █ 100%  ✗ takes no pods  ? no usage{scale}")))
             .draw(frame, area);
 
-        let at = self.strip_of(selected).unwrap_or(0);
-        self.top = self.top.clamp((at + 1).saturating_sub(inner.height.max(1).into()), at);
+        let index = self.strip_of(selected).unwrap_or(0);
+        self.top = self.top.clamp((index + 1).saturating_sub(inner.height.max(1).into()), index);
         for (strip, row) in self.strips.iter().skip(self.top).zip(inner.rows()) {
             let label = state.line(Tone::Dim.on(strip.label.clone().unwrap_or_default()));
             frame.render_widget(shorten(label, label_width.saturating_sub(1), true), row);

@@ -34,8 +34,8 @@ impl Content for Help {
         let actions = state.config.keymap.actions().collect_vec();
         let (left, right) = actions.split_at(actions.len().div_ceil(2));
         let mut keys = Table::new(["KEY", "", "KEY", ""]);
-        for (at, first) in left.iter().enumerate() {
-            keys.row([first].into_iter().chain(right.get(at)).flat_map(entry));
+        for (index, first) in left.iter().enumerate() {
+            keys.row([first].into_iter().chain(right.get(index)).flat_map(entry));
         }
         page.table(keys);
 

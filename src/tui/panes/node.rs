@@ -75,7 +75,8 @@ pub(super) fn gauge_lines(state: &State, group: &LoadGroup, width: u16) -> Vec<L
     };
     let header = format!("{:1$}{2}", "", label + bar + 1, figures(["REQUESTED", "USED", "LIMITS", "ALLOCATABLE"]));
     let line = |resource: &Resource| {
-        let (amounts, bound) = (group.gauge(resource), nodes::at_least(state.cluster()));
+        let amounts = group.gauge(resource);
+        let bound = nodes::at_least(state.cluster());
         let requested = format!("{bound}{} {:>3}%", compact(resource, amounts.requested), amounts.requested_percent());
         let used = match amounts.used {
             Some((used, _)) => format!("{} {:>4}", compact(resource, used), nodes::used_percent(amounts)),
@@ -100,12 +101,15 @@ impl NodeScreen {
     fn sparklines(&self, state: &State, width: u16) -> Option<Line<'static>> {
         let trend = state.history.of(&self.name).filter(|_| !matches!(state.view.snapshot.link, Link::Recorded(_)))?;
         let cells = (usize::from(width).saturating_sub(34) / 2).max(1);
-        let spark = |at: usize| {
+        let spark = |index: usize| {
             let peaks = trend
                 .samples
                 .chunks(trend.samples.len().div_ceil(cells).max(1))
-                .map(|samples| samples.iter().map(|sample| sample[at]).max().unwrap_or(0));
-            [Tone::Dim.on(format!("  {} ", MEASURED[at])), Tone::Good.on(peaks.map(|peak| level(peak.into())).join(""))]
+                .map(|samples| samples.iter().map(|sample| sample[index]).max().unwrap_or(0));
+            [
+                Tone::Dim.on(format!("  {} ", MEASURED[index])),
+                Tone::Good.on(peaks.map(|peak| level(peak.into())).join("")),
+            ]
         };
         let label = Tone::Dim.on(format!("Usage over {}", age(trend.since, state.now())));
         Some([label].into_iter().chain(spark(0)).chain(spark(1)).map(|span| state.paint(span)).collect())
@@ -174,8 +178,8 @@ impl Screen for NodeScreen {
         };
         self.hoarders = MEASURED.iter().filter_map(hoarder).collect();
         match self.order.of(&SORTS) {
-            Sort::Request(at) => all.sort_by_key(|node_pod| Reverse(node_pod.request(&MEASURED[at]))),
-            Sort::Slack(at) => all.sort_by_key(|node_pod| Reverse(node_pod.slack(&MEASURED[at]))),
+            Sort::Request(index) => all.sort_by_key(|node_pod| Reverse(node_pod.request(&MEASURED[index]))),
+            Sort::Slack(index) => all.sort_by_key(|node_pod| Reverse(node_pod.slack(&MEASURED[index]))),
             Sort::Eviction => all.sort_by_key(|node_pod| node_pod.eviction_rank.unwrap_or(usize::MAX)),
             Sort::Name => {}
         }
@@ -199,8 +203,8 @@ impl Screen for NodeScreen {
         }
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.list.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {

@@ -69,8 +69,8 @@ impl Measure {
         };
         match self {
             Self::Fullness | Self::Name => Some(load.fullness()),
-            Self::Requested(at) => Some(load.gauge(&MEASURED[at]).requested_percent()),
-            Self::Used(at) => load.gauge(&MEASURED[at]).used_percent(),
+            Self::Requested(index) => Some(load.gauge(&MEASURED[index]).requested_percent()),
+            Self::Used(index) => load.gauge(&MEASURED[index]).used_percent(),
             Self::Idle => MEASURED.iter().filter_map(idle).max(),
         }
     }
@@ -113,14 +113,15 @@ impl NodesPane {
     fn selected(&self) -> Option<(&LoadGroup, Option<&NodeLoad>)> {
         let Row(group, node) = *self.list.selected()?;
         let group = groups(self.capacity.as_ref()?).get(group)?;
-        Some((group, node.and_then(|at| group.nodes.get(at))))
+        Some((group, node.and_then(|index| group.nodes.get(index))))
     }
 
     fn draw_table(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
         let Some(capacity) = &self.capacity else {
             return frame.render_widget(state.line(Tone::Dim.on(WORKING)), area);
         };
-        // What the names, the figures and a short note leave goes to the bars, and on a wide screen to further columns too.
+        // What the names, the figures and a short note leave goes to the bars, and on a wide screen to further columns
+        // too.
         let name = capacity
             .whole
             .nodes
@@ -152,7 +153,7 @@ impl NodesPane {
 
         let cells = |&Row(group, node): &Row| {
             let group = &groups(capacity)[group];
-            let load = node.map(|at| &group.nodes[at]);
+            let load = node.map(|index| &group.nodes[index]);
             let amounts = |resource: &Resource| load.map_or_else(|| group.gauge(resource), |load| load.gauge(resource));
             let share = |resource: &Resource| match amounts(resource) {
                 Gauge { allocatable: 0, requested: 0, .. } => Tone::Dim.on("-"),
@@ -233,11 +234,12 @@ impl Screen for NodesPane {
     fn refresh(&mut self, state: &State, search: &Search) {
         self.capacity = state.answers.to(&CapacityQuestion(self.grouping.clone()));
         let Some(capacity) = &self.capacity else { return self.list.set([]) };
-        let (measure, grouped) = (self.order.of(&SORTS), capacity.grouping != Grouping::None);
+        let measure = self.order.of(&SORTS);
+        let grouped = capacity.grouping != Grouping::None;
         let all = groups(capacity)
             .iter()
             .enumerate()
-            .flat_map(|(at, group)| group.nodes.iter().enumerate().map(move |(node, load)| (at, node, load)));
+            .flat_map(|(index, group)| group.nodes.iter().enumerate().map(move |(node, load)| (index, node, load)));
         let sorted =
             all.sorted_by_cached_key(|(.., load)| Reverse(measure.of(load).filter(|_| measure != Measure::Name)));
         let mut found = search.filter(sorted, |(.., load)| {
@@ -247,20 +249,22 @@ impl Screen for NodesPane {
         });
         found.sort_by_key(|(group, ..)| *group);
 
-        let (mut rows, mut sections) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut sections = Vec::new();
         for members in found.chunk_by(|a, b| a.0 == b.0) {
-            let (at, group) = (members[0].0, &groups(capacity)[members[0].0]);
+            let index = members[0].0;
+            let group = &groups(capacity)[members[0].0];
             if self.heat_map.is_some() {
                 let cells = members.iter().map(|(.., load)| (measure.of(load), load.is_open())).collect();
                 sections.push((grouped.then(|| nodes::group_name(group)), cells));
             } else if grouped {
-                rows.push(((group.name.clone(), true), Row(at, None)));
+                rows.push(((group.name.clone(), true), Row(index, None)));
             }
             if !grouped || !search.is_empty() || self.heat_map.is_some() || self.unfolded.contains(&group.name) {
                 rows.extend(
                     members
                         .iter()
-                        .map(|(_, node, load)| ((Some(load.info.name().clone()), false), Row(at, Some(*node)))),
+                        .map(|(_, node, load)| ((Some(load.info.name().clone()), false), Row(index, Some(*node)))),
                 );
             }
         }
@@ -301,9 +305,9 @@ impl Screen for NodesPane {
         Reply::Done
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        let Some(heat_map) = &self.heat_map else { return self.list.click(at) };
-        heat_map.node_at(at).is_some_and(|node| self.list.go_to(node) == node)
+    fn click(&mut self, position: Position) -> bool {
+        let Some(heat_map) = &self.heat_map else { return self.list.click(position) };
+        heat_map.node_at(position).is_some_and(|node| self.list.go_to(node) == node)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {

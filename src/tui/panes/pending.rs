@@ -106,9 +106,10 @@ impl PendingPane {
         state: &State,
         Row(workload, pod): Row,
     ) -> Vec<Line<'static>> {
-        let (waiting, now) = (&all[workload], state.now());
+        let waiting = &all[workload];
+        let now = state.now();
         let tone = |stuck| if stuck { Tone::Plain } else { Tone::Dim };
-        let cells = if let Some(diagnosis) = pod.map(|at| &waiting.pods[at]) {
+        let cells = if let Some(diagnosis) = pod.map(|index| &waiting.pods[index]) {
             let cause = diagnosis.words(now).headline;
             [format!("  {}", diagnosis.pod.name()), String::new(), age(diagnosis.pod.created, now), cause]
                 .map(|text| tone(diagnosis.stuck).on(text))
@@ -186,30 +187,32 @@ impl Screen for PendingPane {
 
     fn refresh(&mut self, state: &State, search: &Search) {
         self.overview = state.overview();
-        let (all, now) = (self.all(), state.now());
+        let all = self.all();
+        let now = state.now();
         let mut shown = (0..all.len())
-            .filter(|at| all[*at].pods.iter().any(is_listed) || !all[*at].uncreated.is_empty())
+            .filter(|index| all[*index].pods.iter().any(is_listed) || !all[*index].uncreated.is_empty())
             .collect_vec();
         match self.order.of(&SORTS) {
             Sort::Urgency => {}
-            Sort::Age => shown.sort_by_key(|at| all[*at].since().unwrap_or(Time::MAX_UTC)),
-            Sort::Count => shown.sort_by_cached_key(|at| Reverse(all[*at].stuck_count())),
-            Sort::Name => shown.sort_by_key(|at| &all[*at].id),
+            Sort::Age => shown.sort_by_key(|index| all[*index].since().unwrap_or(Time::MAX_UTC)),
+            Sort::Count => shown.sort_by_cached_key(|index| Reverse(all[*index].stuck_count())),
+            Sort::Name => shown.sort_by_key(|index| &all[*index].id),
         }
-        let shown = search.filter(shown, |at| {
-            let (waiting, first) = (&all[*at], all[*at].pods.first());
+        let shown = search.filter(shown, |index| {
+            let waiting = &all[*index];
+            let first = all[*index].pods.first();
             let names = waiting.pods.iter().map(|diagnosis| diagnosis.pod.name().as_str()).collect_vec().join(" ");
             Searchable::new(&waiting.id, first.map(|diagnosis| &diagnosis.pod.labels))
                 .and(format!("{} {names}", cause::of_workload(waiting, now)))
         });
-        let rows = shown.into_iter().flat_map(|at| {
-            let waiting = &all[at];
+        let rows = shown.into_iter().flat_map(|index| {
+            let waiting = &all[index];
             let pods = if self.unfolded.contains(&waiting.id) { &waiting.pods[..] } else { &[] };
             let pods = pods.iter().enumerate().filter(|(_, diagnosis)| is_listed(diagnosis));
             let pods = pods.map(move |(pod, diagnosis)| {
-                ((waiting.id.clone(), Some(diagnosis.pod.key.clone())), Row(at, Some(pod)))
+                ((waiting.id.clone(), Some(diagnosis.pod.key.clone())), Row(index, Some(pod)))
             });
-            [((waiting.id.clone(), None), Row(at, None))].into_iter().chain(pods)
+            [((waiting.id.clone(), None), Row(index, None))].into_iter().chain(pods)
         });
         let rows = rows.collect_vec();
         self.list.set(rows);
@@ -246,9 +249,9 @@ impl Screen for PendingPane {
         Reply::Done
     }
 
-    fn click(&mut self, at: Position) -> bool {
+    fn click(&mut self, position: Position) -> bool {
         self.touched = true;
-        self.list.click(at)
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {

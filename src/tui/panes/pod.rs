@@ -39,7 +39,7 @@ enum Row {
     /// One node of a group; `nested` under its group's row, or found by a search.
     Member {
         group: usize,
-        at: usize,
+        index: usize,
         nested: bool,
     },
 }
@@ -47,9 +47,9 @@ enum Row {
 impl Row {
     fn nodes(self, matrix: &Matrix) -> &[NodeRow] {
         match self {
-            Self::Ranked(at) => &matrix.ranking[at..=at],
+            Self::Ranked(index) => &matrix.ranking[index..=index],
             Self::Group(group) => &matrix.rejected[group],
-            Self::Member { group, at, .. } => &matrix.rejected[group][at..=at],
+            Self::Member { group, index, .. } => &matrix.rejected[group][index..=index],
         }
     }
 }
@@ -246,8 +246,9 @@ impl Screen for PodScreen {
         };
         self.zones = Some(matrix::zones(matrix));
         let ranked = (0..matrix.ranking.len()).map(Row::Ranked);
-        let members =
-            |group: usize, nested| (0..matrix.rejected[group].len()).map(move |at| Row::Member { group, at, nested });
+        let members = |group: usize, nested| {
+            (0..matrix.rejected[group].len()).map(move |index| Row::Member { group, index, nested })
+        };
         let rows = if search.is_empty() {
             let is_open = |group: usize| {
                 matrix.rejected[group].len() > 1 && self.unfolded.contains(matrix.rejected[group][0].node.name())
@@ -298,8 +299,8 @@ impl Screen for PodScreen {
         }
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.list.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {

@@ -50,8 +50,8 @@ struct RisksPane {
 
 impl RisksPane {
     fn selected(&self) -> Option<(&Risk, &RiskText)> {
-        let at = *self.list.selected()?;
-        self.risks.as_ref()?.risks.get(at).zip(self.texts.get(at))
+        let index = *self.list.selected()?;
+        self.risks.as_ref()?.risks.get(index).zip(self.texts.get(index))
     }
 }
 
@@ -75,7 +75,7 @@ impl Screen for RisksPane {
         }
         let found = search
             .filter(all, |(_, text)| Searchable::new(&text.subject, None).and([text.kind, &text.summary].join(" ")));
-        self.list.set(found.into_iter().map(|(at, text)| ((text.kind, text.subject.clone()), at)));
+        self.list.set(found.into_iter().map(|(index, text)| ((text.kind, text.subject.clone()), index)));
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
@@ -90,8 +90,8 @@ impl Screen for RisksPane {
         }
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.list.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
@@ -112,8 +112,8 @@ impl Screen for RisksPane {
             Some(_) => "✓ No restart, rollout, drain or loss of a zone would leave a pod stuck.",
         };
         let columns = vec![Column::left("", "ON"), Column::name("OF").up_to(28), Column::rest("", "WHAT HAPPENS")];
-        Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |at| {
-            let text = &self.texts[*at];
+        Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |index| {
+            let text = &self.texts[*index];
             vec![
                 state.line(Tone::Warn.on(text.kind)),
                 state.line(text.subject.as_str()),

@@ -91,7 +91,8 @@ impl SpreadPane {
     }
 
     fn draw_domains(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, all: &Spread) {
-        let (groups, unit) = (&all.capacity.groups, words::domain(self.by.name()));
+        let groups = &all.capacity.groups;
+        let unit = words::domain(self.by.name());
         let mut frame_box = panel(state, [Tone::Strong.on(format!("Capacity by {unit}"))])
             .corner(self.domains.progress(table_rows(area)));
         if self.on_domains {
@@ -111,8 +112,8 @@ impl SpreadPane {
             frame,
             inner,
             &mut self.domains,
-            |at| {
-                let group = &groups[*at];
+            |index| {
+                let group = &groups[*index];
                 let bars = MEASURED.iter().map(|resource| bar_cell(state, group.gauge(resource), width));
                 let [name, size, free, largest] = [
                     nodes::group_name(group),
@@ -150,15 +151,15 @@ impl SpreadPane {
             .into_iter()
             .chain(domains)
             .chain([Column::right("skew", "SKEW"), Column::rest("notes", "NOTES")]);
-        let cells = |at: &usize| {
-            let workload = &all.workloads[*at];
-            let most = workload.counts.values().copied().max().unwrap_or(0);
+        let cells = |index: &usize| {
+            let workload = &all.workloads[*index];
+            let max = workload.counts.values().copied().max().unwrap_or(0);
             let bar = |name: &Option<Text>| {
                 let pods = workload.counts.get(name).copied().unwrap_or(0);
                 let number = (if pods == 0 { Tone::Dim } else { Tone::Plain }).on(format!("{pods:>2} "));
                 [state.paint(number)]
                     .into_iter()
-                    .chain(count_bar(state, pods, most.max(width.min(4)), width))
+                    .chain(count_bar(state, pods, max.max(width.min(4)), width))
                     .collect::<Line<'_>>()
             };
             let profile = || {
@@ -166,7 +167,7 @@ impl SpreadPane {
                     .counts
                     .values()
                     .k_largest(PROFILE_WIDTH)
-                    .map(|pods| level((pods * 100 / most.max(1)).try_into().unwrap_or(0)))
+                    .map(|pods| level((pods * 100 / max.max(1)).try_into().unwrap_or(0)))
                     .join("");
                 Line::from(vec![
                     state.paint(Tone::Accent.on(format!("{fullest:PROFILE_WIDTH$} "))),
@@ -198,7 +199,7 @@ impl Screen for SpreadPane {
     fn refresh(&mut self, state: &State, search: &Search) {
         self.spread = state.answers.to(&SpreadQuestion(self.by.clone()));
         let Some(all) = &self.spread else { return };
-        self.domains.set(all.capacity.groups.iter().enumerate().map(|(at, group)| (group.name.clone(), at)));
+        self.domains.set(all.capacity.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)));
         let mut workloads = all.workloads.iter().enumerate().collect_vec();
         match self.order.of(&SORTS) {
             Sort::Concern => {}
@@ -209,7 +210,7 @@ impl Screen for SpreadPane {
         let found = search.filter(workloads, |(_, workload)| {
             Searchable::new(&workload.id, Some(&workload.example.labels)).and(spread::flags(workload).text)
         });
-        self.workloads.set(found.into_iter().map(|(at, workload)| (workload.id.clone(), at)));
+        self.workloads.set(found.into_iter().map(|(index, workload)| (workload.id.clone(), index)));
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
@@ -232,10 +233,10 @@ impl Screen for SpreadPane {
         Reply::Done
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.on_domains = self.domains.contains(at) || (self.on_domains && !self.workloads.contains(at));
-        self.domains.click(at);
-        self.workloads.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.on_domains = self.domains.contains(position) || (self.on_domains && !self.workloads.contains(position));
+        self.domains.click(position);
+        self.workloads.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
@@ -291,6 +292,8 @@ impl Screen for SpreadPane {
     }
 
     fn group_by(&mut self, grouping: Grouping) {
-        (self.by, self.spread, self.domains) = (grouping, None, List::default());
+        self.by = grouping;
+        self.spread = None;
+        self.domains = List::default();
     }
 }

@@ -102,10 +102,10 @@ impl TaintsPane {
             frame,
             inner,
             &mut self.columns,
-            |at| {
-                let column = &matrix.columns[*at];
+            |index| {
+                let column = &matrix.columns[*index];
                 let cells = [
-                    Tone::Accent.on((at + 1).to_string()),
+                    Tone::Accent.on((index + 1).to_string()),
                     column.taint.to_string().into(),
                     count(column.nodes.len(), "node").into(),
                     Tone::Dim.on(taints::pools(column)),
@@ -128,9 +128,9 @@ impl TaintsPane {
             .footnote(Tone::Dim.on(legend))
             .corner(self.rows.progress(table_rows(area)))
             .draw(frame, area);
-        let marks = page
-            .clone()
-            .map(|at| Column::centred("taints", format!("{:^3}", at + 1)).marked(at == self.columns.position()));
+        let marks = page.clone().map(|index| {
+            Column::centred("taints", format!("{:^3}", index + 1)).marked(index == self.columns.position())
+        });
         let start =
             [Column::name(if self.by_node { "NODE" } else { "WORKLOAD" }), Column::right("pods", "PODS").if_spare(26)];
         let columns = start
@@ -138,11 +138,11 @@ impl TaintsPane {
             .chain(marks)
             .chain([Column::rest("notes", if self.by_node { "POOL" } else { "NOTES" })])
             .collect();
-        let cells = |at: &usize| {
+        let cells = |index: &usize| {
             let (name, pods, marks, last): (_, _, Vec<_>, _) = if self.by_node {
-                let node = &matrix.nodes[*at];
-                let mark = |at: usize| {
-                    if carries(node, &matrix.columns[at].taint) { Tone::Warn.on("●") } else { Tone::Dim.on("·") }
+                let node = &matrix.nodes[*index];
+                let mark = |index: usize| {
+                    if carries(node, &matrix.columns[index].taint) { Tone::Warn.on("●") } else { Tone::Dim.on("·") }
                 };
                 (
                     node.name().to_string(),
@@ -151,7 +151,7 @@ impl TaintsPane {
                     Tone::Dim.on(pool_of(&node.node).unwrap_or_default().as_str()),
                 )
             } else {
-                let workload = &matrix.workloads[*at];
+                let workload = &matrix.workloads[*index];
                 let marks = workload.stances[page.clone()].iter().copied().map(taints::mark).collect();
                 (
                     workload.id.to_string(),
@@ -197,8 +197,9 @@ impl Screen for TaintsPane {
     fn refresh(&mut self, state: &State, search: &Search) {
         self.matrix = state.answers.to(&TaintsQuestion);
         let Some(matrix) = &self.matrix else { return };
-        self.columns.set(matrix.columns.iter().enumerate().map(|(at, column)| (column.taint.clone(), at)));
-        let (column, sort) = (self.columns.position(), self.order.of(&SORTS));
+        self.columns.set(matrix.columns.iter().enumerate().map(|(index, column)| (column.taint.clone(), index)));
+        let column = self.columns.position();
+        let sort = self.order.of(&SORTS);
         if self.by_node {
             let mut nodes = matrix.nodes.iter().enumerate().collect_vec();
             match sort {
@@ -212,7 +213,7 @@ impl Screen for TaintsPane {
             let found = search.filter(nodes, |(_, node)| {
                 Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
             });
-            self.rows.set(found.into_iter().map(|(at, node)| (RowId::Node(node.name().clone()), at)));
+            self.rows.set(found.into_iter().map(|(index, node)| (RowId::Node(node.name().clone()), index)));
         } else {
             let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
             match sort {
@@ -223,7 +224,7 @@ impl Screen for TaintsPane {
             }
             let found =
                 search.filter(workloads, |(_, workload)| Searchable::new(&workload.id, Some(&workload.example.labels)));
-            self.rows.set(found.into_iter().map(|(at, workload)| (RowId::Workload(workload.id.clone()), at)));
+            self.rows.set(found.into_iter().map(|(index, workload)| (RowId::Workload(workload.id.clone()), index)));
         }
     }
 
@@ -250,9 +251,9 @@ impl Screen for TaintsPane {
         Reply::Done
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.columns.click(at);
-        self.rows.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.columns.click(position);
+        self.rows.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {

@@ -68,19 +68,19 @@ fn query(scenario: Option<&Arc<Scenario>>, moment: Moment) -> Vec<Query> {
 }
 
 /// One decision with its working, or before and after.
-fn describe(state: &State, scenario: &Arc<Scenario>, moment: Moment, most: usize) -> (Vec<Span>, Document) {
+fn describe(state: &State, scenario: &Arc<Scenario>, moment: Moment, max: usize) -> (Vec<Span>, Document) {
     let (Some(position), Some(decision)) = (moment, decision(scenario, moment)) else {
         return (
             vec![Tone::Strong.on("In the end"), whatif::tally(scenario.summary()).into()],
-            whatif::outcome(scenario.summary(), most),
+            whatif::outcome(scenario.summary(), max),
         );
     };
     let mut text = Document::default();
     text.paragraph(trace::action(decision).1.on(trace::line(decision)));
     let answer = state.answers.to(&DecisionQuestion(Shared(scenario.clone()), position));
     if let Some(Some(detail)) = answer.as_deref() {
-        text.table(trace::funnel(detail));
-        text.table(trace::scores(detail, decision.node(), most));
+        text.table(trace::filter_counts(detail));
+        text.table(trace::scores(detail, decision.node(), max));
     }
     (vec![Tone::Strong.on(format!("Decision {} of {}", position + 1, scenario.decision_count()))], text)
 }
@@ -193,8 +193,8 @@ impl Screen for WhatIfPane {
         Reply::Done
     }
 
-    fn click(&mut self, at: Position) -> bool {
-        self.list.click(at)
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
@@ -239,8 +239,8 @@ impl Screen for WhatIfPane {
             cells.map(|cell| state.line(cell)).into()
         });
 
-        let most = NAMED_IN_PANE.max(usize::from(bottom.height) / 4);
-        let (title, text) = describe(state, scenario, self.list.selected().copied().flatten(), most);
+        let max = NAMED_IN_PANE.max(usize::from(bottom.height) / 4);
+        let (title, text) = describe(state, scenario, self.list.selected().copied().flatten(), max);
         let mut lines = document(state, &text, bottom.width.saturating_sub(4));
         if lines.len() + 2 > bottom.height.into() {
             lines.retain(|line| !line.to_string().trim().is_empty());

@@ -16,13 +16,14 @@ fn cells(percent: i64, width: usize) -> usize {
 /// Requested and used, laid over allocatable. The mark for limits is `›` where they exceed it.
 pub fn gauge(state: &State, gauge: Gauge, width: usize) -> Vec<Span<'static>> {
     let theme = &state.theme;
-    let (requested, used) = (cells(gauge.requested_percent(), width), cells(gauge.used_percent().unwrap_or(0), width));
+    let requested = cells(gauge.requested_percent(), width);
+    let used = cells(gauge.used_percent().unwrap_or(0), width);
     let limits = gauge.limits_percent();
-    let cell = |at: usize| match (at < used, at < requested) {
+    let cell = |index: usize| match (index < used, index < requested) {
         (true, true) => Span::styled("█", theme.used),
         (true, false) => Span::styled("▓", theme.warn),
         (false, true) => Span::styled("▒", theme.requested),
-        _ if limits <= 100 && at + 1 == cells(limits, width) => Span::styled("│", theme.dim),
+        _ if limits <= 100 && index + 1 == cells(limits, width) => Span::styled("│", theme.dim),
         _ => Span::styled("·", theme.border),
     };
     (0..width).map(cell).chain([Span::styled(if limits > 100 { "›" } else { " " }, theme.dim)]).collect()
@@ -42,7 +43,7 @@ pub fn progress(state: &State, done: usize, total: Option<usize>, width: usize) 
     const PER_CELL: usize = 1000;
 
     total.map_or_else(
-        || (0..width).flat_map(|at| count_bar(state, usize::from(at == done / PER_CELL % width), 1, 1)).collect(),
+        || (0..width).flat_map(|index| count_bar(state, usize::from(index == done / PER_CELL % width), 1, 1)).collect(),
         |total| count_bar(state, done, total, width).into(),
     )
 }

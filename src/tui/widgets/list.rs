@@ -6,7 +6,7 @@ use crate::config::Action;
 
 pub struct List<Id, Row> {
     rows: Vec<(Id, Row)>,
-    at: usize,
+    cursor: usize,
     top: usize,
     /// Where the rows were last drawn.
     area: Rect,
@@ -16,7 +16,7 @@ pub struct List<Id, Row> {
 
 impl<Id, Row> Default for List<Id, Row> {
     fn default() -> Self {
-        Self { rows: Vec::new(), at: 0, top: 0, area: Rect::default(), widths: Vec::new() }
+        Self { rows: Vec::new(), cursor: 0, top: 0, area: Rect::default(), widths: Vec::new() }
     }
 }
 
@@ -24,14 +24,14 @@ impl<Id: PartialEq, Row> List<Id, Row> {
     /// If the selected row is gone, the one that took its place is selected.
     pub fn set(&mut self, rows: impl IntoIterator<Item = (Id, Row)>) {
         let old = std::mem::replace(&mut self.rows, rows.into_iter().collect());
-        if let Some((id, _)) = old.get(self.at) {
+        if let Some((id, _)) = old.get(self.cursor) {
             self.select(id);
         }
-        self.at = self.at.min(self.rows.len().saturating_sub(1));
+        self.cursor = self.cursor.min(self.rows.len().saturating_sub(1));
     }
 
     pub fn select(&mut self, wanted: &Id) {
-        self.at = self.rows.iter().position(|(id, _)| id == wanted).unwrap_or(self.at);
+        self.cursor = self.rows.iter().position(|(id, _)| id == wanted).unwrap_or(self.cursor);
     }
 }
 
@@ -45,15 +45,15 @@ impl<Id, Row> List<Id, Row> {
     }
 
     pub fn position(&self) -> usize {
-        self.at
+        self.cursor
     }
 
     pub fn selected(&self) -> Option<&Row> {
-        self.rows.get(self.at).map(|(_, row)| row)
+        self.rows.get(self.cursor).map(|(_, row)| row)
     }
 
     pub fn rewind(&mut self) {
-        self.at = 0;
+        self.cursor = 0;
     }
 
     /// Drops the rows, so that the next ones start at the top, as they should in a new order.
@@ -63,12 +63,12 @@ impl<Id, Row> List<Id, Row> {
     }
 
     /// Returns the position that was selected before.
-    pub fn go_to(&mut self, at: usize) -> usize {
-        std::mem::replace(&mut self.at, at.min(self.rows.len().saturating_sub(1)))
+    pub fn go_to(&mut self, index: usize) -> usize {
+        std::mem::replace(&mut self.cursor, index.min(self.rows.len().saturating_sub(1)))
     }
 
     pub fn move_by(&mut self, rows: isize) {
-        self.go_to(self.at.saturating_add_signed(rows));
+        self.go_to(self.cursor.saturating_add_signed(rows));
     }
 
     /// Returns whether the action was a movement.
@@ -76,29 +76,36 @@ impl<Id, Row> List<Id, Row> {
         movement(action, self.area.height).inspect(|rows| self.move_by(*rows)).is_some()
     }
 
-    pub fn contains(&self, at: Position) -> bool {
-        self.area.contains(at)
+    pub fn contains(&self, position: Position) -> bool {
+        self.area.contains(position)
     }
 
     /// Returns whether the click was on the row that was already selected.
-    pub fn click(&mut self, at: Position) -> bool {
-        let row = Some(self.top + usize::from(at.y.saturating_sub(self.area.y)))
-            .filter(|row| self.area.contains(at) && *row < self.rows.len());
-        row.is_some_and(|row| std::mem::replace(&mut self.at, row) == row)
+    pub fn click(&mut self, position: Position) -> bool {
+        let row = Some(self.top + usize::from(position.y.saturating_sub(self.area.y)))
+            .filter(|row| self.area.contains(position) && *row < self.rows.len());
+        row.is_some_and(|row| std::mem::replace(&mut self.cursor, row) == row)
     }
 
     /// `3/120`, unless all rows are in view.
     pub fn progress(&self, height: u16) -> Option<String> {
-        (self.rows.len() > height.into()).then(|| format!("{}/{}", self.at + 1, self.rows.len()))
+        (self.rows.len() > height.into()).then(|| format!("{}/{}", self.cursor + 1, self.rows.len()))
     }
 
     /// Scrolls the selection into `area`, and returns the rows there, each with whether it is selected.
     pub(super) fn visible(&mut self, area: Rect) -> impl Iterator<Item = (&Row, bool)> {
         let height = usize::from(area.height).max(1);
         self.area = area;
-        self.top =
-            self.top.min(self.rows.len().saturating_sub(height)).clamp((self.at + 1).saturating_sub(height), self.at);
-        self.rows.iter().enumerate().skip(self.top).take(area.height.into()).map(|(at, (_, row))| (row, at == self.at))
+        self.top = self
+            .top
+            .min(self.rows.len().saturating_sub(height))
+            .clamp((self.cursor + 1).saturating_sub(height), self.cursor);
+        self.rows
+            .iter()
+            .enumerate()
+            .skip(self.top)
+            .take(area.height.into())
+            .map(|(index, (_, row))| (row, index == self.cursor))
     }
 }
 

@@ -47,7 +47,8 @@ impl Panel<'_> {
     pub fn draw(self, frame: &mut Frame<'_>, area: Rect) -> Rect {
         const SHORTEST_NAME: usize = 20;
 
-        let (state, room) = (self.state, usize::from(area.width).saturating_sub(4));
+        let state = self.state;
+        let room = usize::from(area.width).saturating_sub(4);
         let padded = |line: Line<'static>| -> Line<'static> {
             [Span::raw(" ")].into_iter().chain(line.spans).chain([Span::raw(" ")]).collect()
         };

@@ -143,7 +143,7 @@ impl<'a> Table<'a> {
         let mut spare = (room + self.gap).saturating_sub(used(&shown));
         let mut excess = used(&shown).saturating_sub(room + self.gap);
         for entry in shown.iter_mut().sorted_by_key(|(at, _)| fit(*at) != Fit::Rest) {
-            let (least, most) = match fit(entry.0) {
+            let (least, max) = match fit(entry.0) {
                 Fit::Rest => (0, entry.1 + self.gap),
                 Fit::Name(_) => (
                     capped(entry) - std::mem::take(&mut excess).min(capped(entry).saturating_sub(SHORTEST_NAME)),
@@ -151,8 +151,9 @@ impl<'a> Table<'a> {
                 ),
                 Fit::Whole | Fit::Optional(_) => continue,
             };
-            let more = (most - least).min(spare);
-            (entry.1, spare) = ((least + more).saturating_sub(self.gap), spare - more);
+            let more = (max - least).min(spare);
+            entry.1 = (least + more).saturating_sub(self.gap);
+            spare -= more;
         }
         shown
     }
@@ -165,7 +166,8 @@ impl<'a> Table<'a> {
         list: &mut List<Id, Row>,
         cells: impl Fn(&Row) -> Vec<Line<'static>>,
     ) {
-        let (state, theme) = (self.state, &self.state.theme);
+        let state = self.state;
+        let theme = &self.state.theme;
         if list.is_empty() {
             let text = if self.search.is_empty() { self.empty } else { "Nothing matches the search." };
             return frame.render_widget(state.line(Tone::Dim.on(text)), area);
@@ -196,7 +198,8 @@ impl<'a> Table<'a> {
         for (index, ((mut cells, selected), row)) in header.into_iter().chain(rows).zip(area.rows()).enumerate() {
             let mut x = row.x;
             for &(at, width) in &layout {
-                let (column, mut cell) = (&self.columns[at], cells.get_mut(at).map(std::mem::take).unwrap_or_default());
+                let column = &self.columns[at];
+                let mut cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
                 let is_name = matches!(column.fit, Fit::Name(_));
                 if (is_name || column.fit == Fit::Rest) && !(self.header && index == 0) && !self.search.is_empty() {
                     let matched = self.search.matched(&cell.to_string(), is_name);

@@ -38,7 +38,8 @@ pub fn shorten(line: Line<'static>, room: usize, in_middle: bool) -> Line<'stati
     if line.width() <= room {
         return line;
     }
-    let (all, kept) = (characters(&line), room.saturating_sub(1));
+    let all = characters(&line);
+    let kept = room.saturating_sub(1);
     let tail = if in_middle { fitting(all.iter().rev(), kept * 3 / 5) } else { 0 };
     let tail_width: usize = all[all.len() - tail..].iter().filter_map(|(c, _)| c.width()).sum();
     let head = fitting(all.iter(), kept - tail_width);
@@ -54,8 +55,8 @@ pub fn highlight(line: Line<'static>, positions: &[usize], style: Style) -> Line
         return line;
     }
     let mut all = characters(&line);
-    for at in positions {
-        all.get_mut(*at).into_iter().for_each(|(_, own)| *own = own.patch(style));
+    for index in positions {
+        all.get_mut(*index).into_iter().for_each(|(_, own)| *own = own.patch(style));
     }
     assemble(&all, line.style)
 }

@@ -45,18 +45,18 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
 
     let of_the_rest = || {
         let suspects = screen::suspects(&base, &workloads, token)?;
-        let most = if cluster.nodes().len() <= SMALL_CLUSTER { usize::MAX } else { 200_000 / cluster.nodes().len() };
-        let restarts = suspects.restarts.iter().take(most).map(|(id, pod)| Probe::Restart(id, pod));
-        let rollouts = suspects.rollouts.iter().take(most).map(|id| Probe::Rollout(id));
-        let drains = suspects.nodes.iter().take(most).map(|node| Probe::Drain(node));
+        let limit = if cluster.nodes().len() <= SMALL_CLUSTER { usize::MAX } else { 200_000 / cluster.nodes().len() };
+        let restarts = suspects.restarts.iter().take(limit).map(|(id, pod)| Probe::Restart(id, pod));
+        let rollouts = suspects.rollouts.iter().take(limit).map(|id| Probe::Rollout(id));
+        let drains = suspects.nodes.iter().take(limit).map(|node| Probe::Drain(node));
         let scale_ups = workloads::autoscalers(cluster).map(|(id, max)| Probe::Autoscaler(id, max));
         let probes: Vec<_> = restarts.chain(rollouts).chain(scale_ups).chain(drains).collect();
         token.expect(probes.len());
         let mut risks = run(probes)?;
-        let pinned = suspects.nodes.iter().skip(most).filter_map(|node| nodes::plainly_undrainable(cluster, node));
+        let pinned = suspects.nodes.iter().skip(limit).filter_map(|node| nodes::plainly_undrainable(cluster, node));
         let pinned: Vec<_> = pinned.collect();
         let left_out = [suspects.restarts.len(), suspects.rollouts.len(), suspects.nodes.len()]
-            .map(|all| all.saturating_sub(most));
+            .map(|all| all.saturating_sub(limit));
         let unchecked = left_out.iter().sum::<usize>() - pinned.len();
         risks.extend(pinned);
         Ok(Risks { risks, unchecked })

@@ -34,7 +34,8 @@ pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError>
     let step = Step::from(steps::Lose::Zone(zone.clone()));
     let (end, outcome) = simulate(base, &step)?;
     let nodes = base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
-    let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
+    let stranded = stranded(&end, &outcome);
+    let lost = lost(&outcome);
     let is_harmless = stranded.is_empty() && lost.is_empty();
     Ok((!is_harmless)
         .then(|| Risk { threat: Threat::Zone { zone: zone.clone(), nodes, stranded, lost }, steps: vec![step] }))
@@ -42,7 +43,8 @@ pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError>
 
 pub fn drain(base: &Simulation, node: &Text) -> Result<Option<Risk>, StepError> {
     let (end, outcome) = simulate(base, &Step::from(steps::Drain(node.clone())))?;
-    let (stranded, lost) = (stranded(&end, &outcome), lost(&outcome));
+    let stranded = stranded(&end, &outcome);
+    let lost = lost(&outcome);
     Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
 }
 

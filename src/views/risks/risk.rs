@@ -36,11 +36,11 @@ pub enum Threat {
         of: usize,
         why: Why,
     },
-    /// `most` replicas fit, where the autoscaler may ask for `max`.
+    /// `fitting` replicas fit, where the autoscaler may ask for `max`.
     Autoscaler {
         workload: WorkloadId,
         max: usize,
-        most: usize,
+        fitting: usize,
         limit: Option<Plugin>,
         quota: Option<Text>,
     },

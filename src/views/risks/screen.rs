@@ -50,8 +50,10 @@ pub fn suspects<'a>(
 /// Whether the pod's node has changed since, in a way that would now keep the pod off it.
 fn has_outstayed(cluster: &Cluster, pod: &Pod) -> bool {
     cluster.node_of(pod).is_some_and(|info| {
-        let (node, spec) = (&info.node, &pod.spec);
-        let (taken, room) = (&info.totals.requests, &info.allocatable);
+        let node = &info.node;
+        let spec = &pod.spec;
+        let taken = &info.totals.requests;
+        let room = &info.allocatable;
         node.spec.unschedulable
             || node
                 .spec
@@ -64,7 +66,8 @@ fn has_outstayed(cluster: &Cluster, pod: &Pod) -> bool {
 }
 
 fn of_workload<'a>(base: &'a Simulation, id: &'a WorkloadId, pods: &[&'a Arc<Pod>]) -> Suspects<'a> {
-    let (cluster, mut found) = (base.cluster(), Suspects::default());
+    let cluster = base.cluster();
+    let mut found = Suspects::default();
     let is_small = cluster.nodes().len() <= SMALL_CLUSTER;
     let running =
         pods.iter().copied().filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).collect_vec();

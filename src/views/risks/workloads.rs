@@ -56,7 +56,7 @@ pub fn scale_up(base: &Simulation, id: &WorkloadId, max: usize) -> Result<Option
     let Some(replica) = base.next_replica(id) else { return Ok(None) };
     Ok(match headroom(base, id, &replica, max.saturating_sub(running))? {
         Note::Fits { more, limit, quota, .. } if running + more < max => {
-            let threat = Threat::Autoscaler { workload: id.clone(), max, most: running + more, limit, quota };
+            let threat = Threat::Autoscaler { workload: id.clone(), max, fitting: running + more, limit, quota };
             Some(Risk { threat, steps: vec![steps::Scale { target: id.into(), replicas: max }.into()] })
         }
         _ => None,

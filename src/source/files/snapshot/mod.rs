@@ -19,11 +19,11 @@ use super::error::{Error, Fault};
 use crate::cluster::Cluster;
 use crate::model::{Kind, Object, Text, Time};
 
-/// Saves the cluster as it stood `at` that time. The file appears whole or not at all, readable only by its owner.
+/// Saves the cluster as it stood at that `time`. The file appears whole or not at all, readable only by its owner.
 pub fn write_snapshot(
     path: &Path,
     cluster: &Cluster,
-    at: Time,
+    time: Time,
     context: Option<&Text>,
     redact: bool,
 ) -> Result<(), Error> {
@@ -35,7 +35,7 @@ pub fn write_snapshot(
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().prefix(".unpend").tempfile_in(folder)?;
-        write(&mut file, cluster, &Header::new(cluster, at, context.filter(|_| !redact)), redact)?;
+        write(&mut file, cluster, &Header::new(cluster, time, context.filter(|_| !redact)), redact)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };

@@ -74,8 +74,8 @@ fn number_aliases(numbers: &[String]) -> Vec<(String, String)> {
     order.sort_unstable();
     order.dedup();
     let alias = |number: &String| {
-        let (zeros, rank) =
-            (number.len() - magnitude(number).0, order.partition_point(|other| *other < magnitude(number)));
+        let zeros = number.len() - magnitude(number).0;
+        let rank = order.partition_point(|other| *other < magnitude(number));
         (number.clone(), format!("{}{}", &number[..zeros], 10_usize.pow(MAX_PUBLIC_DIGITS as u32) + rank))
     };
     numbers.iter().map(alias).collect()

@@ -30,7 +30,8 @@ fn a_fault_is_named_with_its_place() {
         &format!("dump, line {}: not valid JSON", json.lines().count() + 1),
     );
 
-    let (line, pod) = (line_of(CLUSTER, "1500m"), line_of(CLUSTER, "name: ledger-7d4b9c-fkdwz") - 3);
+    let line = line_of(CLUSTER, "1500m");
+    let pod = line_of(CLUSTER, "name: ledger-7d4b9c-fkdwz") - 3;
     assert_error(CLUSTER.replace("1500m, ", "1500m]"), &format!("dump, line {line}: not valid YAML"));
     assert_eq!(
         error(CLUSTER.replace("1500m", "1,5").replace("memory: 1Gi", "memory: 1GB")),
@@ -134,9 +135,9 @@ proptest! {
             3 => tar(&tree),
             _ => zip(&tree),
         };
-        for (at, length, text) in edits {
-            let at = at.index(bytes.len());
-            bytes.splice(at..bytes.len().min(at + length), text.bytes());
+        for (place, length, text) in edits {
+            let index = place.index(bytes.len());
+            bytes.splice(index..bytes.len().min(index + length), text.bytes());
         }
         if let Err(error) = try_read(bytes) {
             let line = error.to_string();

@@ -21,11 +21,12 @@ fn recording() -> Recording {
     coverage.set_gap(Kind::Pdb, None);
     coverage.set_skipped(Kind::Job, Some((2, "missing field".into())));
     coverage.note_change(Kind::Pod, "2026-03-02T08:12:00.5Z".parse().unwrap());
-    Recording { at: "2026-03-02T08:20:00Z".parse().unwrap(), context: Some("acme-prod".into()), ..recording }
+    Recording { time: "2026-03-02T08:20:00Z".parse().unwrap(), context: Some("acme-prod".into()), ..recording }
 }
 
 fn saved(recording: &Recording, redact: bool) -> String {
-    let (header, mut packed) = (Header::new(&recording.cluster, recording.at, recording.context.as_ref()), Vec::new());
+    let header = Header::new(&recording.cluster, recording.time, recording.context.as_ref());
+    let mut packed = Vec::new();
     write(&mut packed, &recording.cluster, &header, redact).unwrap();
     let mut text = String::new();
     GzDecoder::new(packed.as_slice()).read_to_string(&mut text).unwrap();
@@ -34,7 +35,7 @@ fn saved(recording: &Recording, redact: bool) -> String {
 
 #[track_caller]
 fn assert_same(one: &Recording, other: &Recording) {
-    assert_eq!((one.at, &one.context, &one.cluster.coverage), (other.at, &other.context, &other.cluster.coverage));
+    assert_eq!((one.time, &one.context, &one.cluster.coverage), (other.time, &other.context, &other.cluster.coverage));
     assert_eq!(one.cluster.features(), other.cluster.features());
     for kind in Kind::ALL {
         itertools::assert_equal(one.cluster.objects().of_kind(*kind), other.cluster.objects().of_kind(*kind));
@@ -74,7 +75,8 @@ fn a_kind_that_was_loading_does_not_load_for_ever() {
 
 #[test]
 fn secrets_are_never_saved_and_names_not_when_redacted() {
-    let (plain, redacted) = (saved(&recording(), false), saved(&recording(), true));
+    let plain = saved(&recording(), false);
+    let redacted = saved(&recording(), true);
     assert!(CLUSTER.contains("s3cr3t") && !plain.contains("s3cr3t"));
     for name in ["acme", "ledger", "payments", "falcon", "tenant", "trainer", "prod", "10-0-2-41", "west", "7d4b9c"] {
         assert!(plain.contains(name) && !redacted.contains(name), "{name}");
@@ -83,8 +85,8 @@ fn secrets_are_never_saved_and_names_not_when_redacted() {
 
 #[test]
 fn a_failed_save_leaves_nothing_behind() {
-    let (folder, Recording { cluster, at, .. }) = (tempfile::tempdir().unwrap(), recording());
-    let save = |path: &Path| write_snapshot(path, &cluster, at, None, false).map_err(|error| error.to_string());
+    let (folder, Recording { cluster, time, .. }) = (tempfile::tempdir().unwrap(), recording());
+    let save = |path: &Path| write_snapshot(path, &cluster, time, None, false).map_err(|error| error.to_string());
     assert!(save(folder.path()).unwrap_err().contains("can't be written: it is not a regular file"));
     assert!(save(&folder.path().join("absent/a.gz")).unwrap_err().contains("can't be written: No such file"));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);

@@ -30,7 +30,8 @@ fn time(text: &str) -> Time {
 
 #[test]
 fn every_spelling_gives_the_same_cluster() {
-    let (pretty, lines) = (format!("{:#}", list()), items().iter().join("\n"));
+    let pretty = format!("{:#}", list());
+    let lines = items().iter().join("\n");
     let kind_last =
         TYPES.map(|(api, kind)| json!({"apiVersion": api, "items": bare_items(kind), "kind": format!("{kind}List")}));
     let kind_first = TYPES
@@ -65,7 +66,7 @@ fn every_spelling_gives_the_same_cluster() {
     assert_eq!((clean.cluster.nodes().len(), clean.cluster.objects().pods.len()), (2, 6));
     for (name, bytes) in spellings {
         let other = super::try_read(bytes).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert!(other.cluster == clean.cluster && other.at == clean.at, "{name}");
+        assert!(other.cluster == clean.cluster && other.time == clean.time, "{name}");
     }
 }
 
@@ -123,7 +124,7 @@ fn only_manifests_go_through_admission() {
 fn times_and_the_version_come_from_the_data() {
     let recording = read(CLUSTER);
     let coverage = &recording.cluster.coverage;
-    assert_eq!(recording.at, time("2026-03-02T08:14:00Z"));
+    assert_eq!(recording.time, time("2026-03-02T08:14:00Z"));
     assert_eq!(coverage.last_change(Kind::Node), Some(time("2026-03-01T09:00:00Z")));
     assert_eq!(coverage.last_change(Kind::Pod), Some(time("2026-03-01T10:00:00Z")));
     assert_eq!(recording.cluster.features().version().to_string(), "1.33.4");

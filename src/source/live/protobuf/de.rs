@@ -34,7 +34,8 @@ fn visit_text<'de, V: Visitor<'de>>(bytes: &'de [u8], visitor: V) -> Result<V::V
 }
 
 fn time(fields: Fields<'_>) -> Result<String, Error> {
-    let (seconds, nanos) = (fields.number_of(1)?, fields.number_of(2)?);
+    let seconds = fields.number_of(1)?;
+    let nanos = fields.number_of(2)?;
     let time = u32::try_from(nanos).ok().and_then(|nanos| DateTime::from_timestamp(seconds, nanos));
     Ok(time.ok_or_else(|| Error::new("a time out of range"))?.to_rfc3339_opts(SecondsFormat::AutoSi, true))
 }
@@ -113,7 +114,8 @@ impl<'de> MapAccess<'de> for Message<'de> {
                 (FieldType::Text | FieldType::Time, Payload::Bytes([])) => {}
                 (FieldType::Inline(schema), _) => {
                     self.outer = Some((self.schema, self.fields));
-                    (self.schema, self.fields) = (schema, Fields(payload.bytes()?));
+                    self.schema = schema;
+                    self.fields = Fields(payload.bytes()?);
                 }
                 _ => {
                     self.current = Some((number, field_type, payload));

@@ -58,11 +58,13 @@ impl ListSplitter {
             if rest.len() < MAGIC.len() {
                 return Ok(());
             }
-            (rest, self.place) = (strip_magic(rest)?, Place::Envelope);
+            rest = strip_magic(rest)?;
+            self.place = Place::Envelope;
         }
         while let Some(Head { number, length, mut after }) = Head::read(rest)? {
             if matches!((self.place, number), (Place::Envelope | Place::List(0), ENVELOPE_CONTENT)) {
-                (rest, self.place) = (after, Place::List(length));
+                rest = after;
+                self.place = Place::List(length);
                 continue;
             }
             let Some(bytes) = after.split_off(..object_size(length)?) else { break };

@@ -33,7 +33,9 @@ fn reply(kind: Kind, format: Format) -> Vec<u8> {
 }
 
 fn read_list(kind: Kind, format: Format, bytes: &[u8], chunk_size: usize) -> Result<Vec<Decoded>, Fault> {
-    let (mut reader, mut decoder, mut items) = (ListReader::new(format), Decoder::default(), Vec::new());
+    let mut reader = ListReader::new(format);
+    let mut decoder = Decoder::default();
+    let mut items = Vec::new();
     for chunk in bytes.chunks(chunk_size) {
         reader.feed(chunk, |raw| items.push(raw.decode(&mut decoder, kind)))?;
     }
@@ -41,7 +43,9 @@ fn read_list(kind: Kind, format: Format, bytes: &[u8], chunk_size: usize) -> Res
 }
 
 fn read_watch(bytes: &[u8], chunk_size: usize) -> Result<Vec<(String, Decoded)>, Fault> {
-    let (mut reader, mut decoder, mut events) = (WatchReader::new(Format::Protobuf), Decoder::default(), Vec::new());
+    let mut reader = WatchReader::new(Format::Protobuf);
+    let mut decoder = Decoder::default();
+    let mut events = Vec::new();
     for chunk in bytes.chunks(chunk_size) {
         reader.feed(chunk, |action, raw| {
             let name = raw.identity().key().unwrap_or_default();
@@ -108,7 +112,9 @@ impl Names {
     fn collect(&mut self, value: &Value, field_type: FieldType) {
         match (value, field_type) {
             (Value::Array(items), FieldType::List(field_type)) => {
-                items.iter().for_each(|item| self.collect(item, *field_type))
+                for item in items {
+                    self.collect(item, *field_type);
+                }
             }
             (_, FieldType::Message(schema)) => {
                 self.in_model.extend(value.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
@@ -154,9 +160,9 @@ fn edits() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
 }
 
 fn mangle(mut bytes: Vec<u8>, edits: Vec<(Index, usize, Vec<u8>)>) -> Vec<u8> {
-    for (at, removed, added) in edits {
-        let at = at.index(bytes.len());
-        bytes.splice(at..bytes.len().min(at + removed), added);
+    for (place, removed, added) in edits {
+        let index = place.index(bytes.len());
+        bytes.splice(index..bytes.len().min(index + removed), added);
     }
     bytes
 }
