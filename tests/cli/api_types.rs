@@ -77,6 +77,7 @@ fn inputs() -> impl Iterator<Item = PathBuf> {
         "../live/fixtures/replies",
         "../recordings/devices-1.34-1/cluster.json.gz",
         "../recordings/storage-1.34-1/cluster.json.gz",
+        "../../assets/demo.yaml",
         "files",
         "owners/cron-job.yaml",
     ];
