@@ -17,6 +17,30 @@ fn wait_for_rights(plane: &ControlPlane, resource: &str, namespace: &str) {
     });
 }
 
+fn install_rollouts(plane: &ControlPlane) {
+    let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
+    plane.api.create(&json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": "rollouts.argoproj.io" },
+        "spec": {
+            "group": "argoproj.io",
+            "scope": "Namespaced",
+            "names": { "plural": "rollouts", "kind": "Rollout" },
+            "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
+        },
+    }));
+    let labels = json!({ "app": "api" });
+    let template =
+        json!({ "metadata": { "labels": labels }, "spec": { "containers": [{ "name": "app", "image": "app" }] } });
+    plane.api.create(&json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Rollout",
+        "metadata": { "name": "api", "namespace": "shop" },
+        "spec": { "replicas": 0, "selector": { "matchLabels": labels }, "template": template },
+    }));
+}
+
 fn strings(list: &Value) -> impl Iterator<Item = &str> + Clone {
     list.as_array().unwrap().iter().map(|item| item.as_str().unwrap())
 }
@@ -26,6 +50,7 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> + Clone {
 fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     let plane = incident();
     serve_metrics(&plane);
+    install_rollouts(&plane);
     let role = manifests(include_str!("../../assets/rbac.yaml")).remove(0);
     plane.api.create(&role);
     plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
@@ -40,6 +65,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
         let outcome = unpend.run(command);
         assert!(matches!(outcome.code, Some(0 | 1)), "{command:?}: {outcome:#?}");
     }
+    let scaled = unpend.run(&["whatif", "scale shop/rollout/api 1"]);
+    assert!(scaled.stdout.contains("shop/api-"), "{scaled:#?}");
     let mut dashboard = unpend.dashboard(&[]);
     dashboard.shows(&[LIVE, "checkout"], &[]);
     for key in ["2", "3", "4", "5", "6", "1", "f"] {
@@ -54,8 +81,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
             itertools::iproduct!(strings(&rule["verbs"]), strings(&rule["apiGroups"]), strings(&rule["resources"]));
         granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
     }
-    // Any user may read these.
-    granted.extend(["get /version", "get /apis"].map(str::to_owned));
+    // Any user may read this.
+    granted.insert("get /version".to_owned());
     let describe = |entry: &Value| {
         let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
             .map(|at| entry.pointer(at)?.as_str());
