@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::fit_result::FitResult;
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
-use crate::model::{Key, Labels, Owner, Pod, PodSpec, Text};
+use crate::model::{Key, Labels, OrderedBy, Owner, Pod, PodSpec, Text};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
 const RENEWED_PAIRS: usize = 40_000;
@@ -87,7 +87,7 @@ impl VerdictCache {
         let round = self.round;
         let behind = distinct.iter_mut().map(|(_, known, _)| known);
         let behind = behind.filter(|known| known.as_ref().is_some_and(|known| known.made < round));
-        let oldest = behind.sorted_by_key(|known| known.as_ref().map(|known| known.made));
+        let oldest = behind.ordered_by(|known| known.as_ref().map(|known| known.made));
         oldest.take(RENEWED_PAIRS.div_ceil(cluster.nodes().len().max(1))).for_each(|known| *known = None);
 
         let differing = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeSet};
-use crate::model::{Operator, Requirement, Text};
+use crate::model::{Operator, OrderedBy, Requirement, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LabelHints {
@@ -60,11 +60,7 @@ impl LabelHints {
         let near_value = wanted.iter().find_map(typo_of).cloned();
         let near_key = by_value.is_empty().then(|| near_key(cluster, &rule.key, wanted)).flatten().cloned();
         let values = by_value.into_iter().map(|(value, nodes)| (value.clone(), nodes));
-        Self {
-            values: values.sorted_by_key(|(_, nodes)| std::cmp::Reverse(nodes.count)).collect(),
-            near_value,
-            near_key,
-        }
+        Self { values: values.ordered_by(|(_, nodes)| std::cmp::Reverse(nodes.count)).collect(), near_value, near_key }
     }
 
     /// The value of the nodes that the pod was probably meant for: the near one, or the only one.

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::stage::{Likeness, Stage, is_passing};
 use crate::cluster::{Cluster, NodeClass, NodeInfo, NodeSet};
 use crate::engine::{Evaluation, Reason, Rejection, RejectionClass};
-use crate::model::{Resource, Taint, Text};
+use crate::model::{OrderBy, Resource, Taint, Text};
 
 /// Nodes that are ruled out for a like reason.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,7 +97,7 @@ pub fn groups<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> Vec<
         groups[index].nodes.add(judged.node.name());
         groups[index].otherwise_fit += usize::from(is_all);
     }
-    groups.sort_by_key(|group| std::cmp::Reverse(group.nodes.count));
+    groups.order_by(|group| std::cmp::Reverse(group.nodes.count));
     groups
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::addons::is_transient;
 use crate::engine::{Evaluation, Origin, PvcFault, Reason, Rejection, RejectionClass};
-use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, NAME_FIELD, Resource, Taint, Text};
+use crate::model::{CORDON_TAINT, HOSTNAME_LABEL, NAME_FIELD, OrderedBy, Resource, Taint, Text};
 
 /// With more than this in the way, a node is not a near miss.
 const MAX_BLOCKERS: usize = 4;
@@ -86,9 +86,9 @@ pub fn groups<'a>(evaluation: &'a Evaluation) -> Vec<NearMiss<'a>> {
     };
     let of_class = evaluation.classes().iter().map(group_of).collect_vec();
     let nodes = evaluation.class_of().iter().enumerate().filter_map(|(index, class)| Some((of_class[*class]?, index)));
-    for ((group, _), index) in nodes.sorted_by_key(|((_, shortage), _)| *shortage) {
+    for ((group, _), index) in nodes.ordered_by(|((_, shortage), _)| *shortage) {
         groups[group].nodes.push(index);
     }
 
-    groups.into_iter().sorted_by_key(|group| group.blockers.len()).collect()
+    groups.into_iter().ordered_by(|group| group.blockers.len()).collect()
 }

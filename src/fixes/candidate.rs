@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::impact::Impact;
 use super::remedies::{EditTemplate, MovePods};
 use super::remedy::{AnyRemedy, Remedy};
+use crate::model::OrderBy;
 use crate::simulation::Step;
 
 #[derive(Clone, Debug)]
@@ -38,7 +39,7 @@ impl Candidate {
                 }
             }
         }
-        self.remedies.sort_by_key(|remedy| !remedy.is_a::<MovePods>());
+        self.remedies.order_by(|remedy| !remedy.is_a::<MovePods>());
         Self { impact: self.impact.max(other.impact), is_tempting: false, ..self }
     }
 

@@ -14,7 +14,7 @@ use super::remedies::{AddNodes, EditTemplate, MovePods, Retry, ScaleDown};
 use super::remedy::{AnyRemedy, Remedy};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
-use crate::model::{ControllerType, Pod, WorkloadId};
+use crate::model::{ControllerType, OrderBy, OrderedBy, Pod, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, Step, StepError, Summary, Ties, can_simulate};
 
 const MAX_FIXES: usize = 5;
@@ -98,7 +98,7 @@ pub fn search(
     }
     let workload = &cluster.workload_of(pod);
     let mut waiting = waiting_pods(cluster, workload);
-    waiting.sort_by_key(|other| other.key != pod.key);
+    waiting.order_by(|other| other.key != pod.key);
     let effort = Effort::new(cluster.nodes().len(), cluster.pods_of(workload).count());
     let others = cluster.waiting_pods().filter(|other| other.node.is_none() && cluster.workload_of(other) != *workload);
 
@@ -112,7 +112,7 @@ pub fn search(
     }
     let mut search = Search { proposer, cluster, base, workload, waiting, effort, advice: Advice::default() };
     search.run()?;
-    search.advice.fixes.sort_by_key(|fix| (fix.impact, Reverse(fix.frees)));
+    search.advice.fixes.order_by(|fix| (fix.impact, Reverse(fix.frees)));
     Ok(search.advice)
 }
 
@@ -125,7 +125,7 @@ impl Search<'_> {
         let is_served = simulation.profiles().serving(pod).is_some();
         let case = Case { cluster, workload: self.workload, pod, waiting, evaluation, is_served };
         let mut distinct: Vec<Candidate> = Vec::new();
-        for candidate in (self.proposer)(&case).into_iter().sorted_by_key(Candidate::rank) {
+        for candidate in (self.proposer)(&case).into_iter().ordered_by(Candidate::rank) {
             if !distinct.iter().any(|known| known.remedies == candidate.remedies) {
                 distinct.push(candidate);
             }
@@ -149,10 +149,10 @@ impl Search<'_> {
             }
             let hopeful =
                 failed.into_iter().filter(|trial| !trial.does_harm() && is_within_api(&trial.candidate.remedies));
-            let hopeful = hopeful.sorted_by_key(|trial| (trial.waiting.len(), trial.candidate.rank()));
+            let hopeful = hopeful.ordered_by(|trial| (trial.waiting.len(), trial.candidate.rank()));
             let max = MAX_EXTENDED.min(self.effort.trials.div_ceil(4));
             candidates =
-                hopeful.take(max).flat_map(|trial| self.extensions(&trial)).sorted_by_key(Candidate::rank).collect();
+                hopeful.take(max).flat_map(|trial| self.extensions(&trial)).ordered_by(Candidate::rank).collect();
         }
         Ok(())
     }
@@ -307,7 +307,7 @@ impl Search<'_> {
         });
         // What stops a pod from before the change says nothing about what to try next.
         let mut waiting = waiting_pods(end.cluster(), self.workload);
-        waiting.sort_by_cached_key(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
+        waiting.order_by(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
         Ok(Trial { candidate, end, outcome, waiting })
     }
 }

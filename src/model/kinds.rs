@@ -144,7 +144,7 @@ macro_rules! declare_kinds {
         }
 
         #[derive(Clone, Debug, Default, PartialEq)]
-        pub struct Objects { pub pods: ObjectTable<Pod>, $(pub $table: ObjectTable<$stored>,)* }
+        pub struct Objects { pub pods: ObjectTable<Pod, Arc<Pod>>, $(pub $table: ObjectTable<$stored>,)* }
 
         impl Objects {
             /// Returns the object that it replaces.

@@ -111,6 +111,7 @@ impl<V: Serialize> Serialize for TextMap<V> {
 }
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for TextMap<V> {
+    #[inline(never)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Entries<V>(PhantomData<V>);
 

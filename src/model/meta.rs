@@ -76,6 +76,7 @@ impl Serialize for Uid {
 }
 
 impl<'de> Deserialize<'de> for Uid {
+    #[inline(never)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Text::deserialize(deserializer).map(|text| Self::new(&text))
     }

@@ -103,6 +103,7 @@ impl Serialize for Text {
 }
 
 impl<'de> Deserialize<'de> for Text {
+    #[inline(never)]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TextVisitor)
     }

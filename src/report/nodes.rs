@@ -12,7 +12,7 @@ use super::json::Envelope;
 use super::matrix::resource_title;
 use super::trust;
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::{Resource, Text, visible};
+use crate::model::{OrderedBy, Resource, Text, visible};
 use crate::runtime::Snapshot;
 use crate::views::capacity::{Capacity, Flag, Gauge, LoadGroup, MEASURED, NodeLoad};
 use crate::words::{self, compact};
@@ -141,7 +141,7 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
     }
     document.table(groups);
     let mut nodes = titles("NODE", &["NOTES"]);
-    for load in whole.nodes.iter().sorted_by_key(|load| std::cmp::Reverse(load.fullness())) {
+    for load in whole.nodes.iter().ordered_by(|load| std::cmp::Reverse(load.fullness())) {
         nodes.row(
             [load.info.name().as_str().into()]
                 .into_iter()

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::document::{Document, Span, Table, Tone};
 use super::heading::preamble;
 use super::json::Envelope;
-use crate::model::{Effect, Taint, Text, Time};
+use crate::model::{Effect, OrderedBy, Taint, Text, Time};
 use crate::runtime::Snapshot;
 use crate::views::taints::{Eviction, Stance, TaintColumn, TaintMatrix, WorkloadTaints};
 use crate::words::{self, count};
@@ -110,7 +110,7 @@ pub fn document(snapshot: &Snapshot, matrix: &TaintMatrix) -> Document {
 
     let mut evictions = Table::new(["POD", "NODE", "EVICTED", "BY"]);
     for eviction in
-        matrix.workloads.iter().flat_map(|workload| &workload.evictions).sorted_by_key(|eviction| eviction.at())
+        matrix.workloads.iter().flat_map(|workload| &workload.evictions).ordered_by(|eviction| eviction.at())
     {
         evictions.row([
             eviction.pod.key.to_string(),

@@ -8,7 +8,7 @@ use crate::cluster::NodeInfo;
 use crate::diagnosis::LabelHints;
 use crate::diagnosis::reasons::{self, detail};
 use crate::engine::{Context, Origin, Profiles, Reason, SpreadCounts, node_checks, spread_counts};
-use crate::model::{Container, NAME_FIELD, Resource, Resources, peak, pod_level, visible};
+use crate::model::{Container, NAME_FIELD, OrderedBy, Resource, Resources, peak, pod_level, visible};
 use crate::views::matrix::{Matrix, NodeRow};
 use crate::words::{self, amount, available};
 
@@ -171,9 +171,8 @@ fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
         .filter(|resource| shortage(row, resource).is_some());
     for resource in lacking.filter(|resource| row.node.totals.requests.get(resource) > 0) {
         let holding = row.node.pod_infos().iter().filter(|pod_info| pod_info.resources.requests.get(&resource) > 0);
-        let holding = holding
-            .sorted_by_key(|pod_info| std::cmp::Reverse(pod_info.resources.requests.get(&resource)))
-            .collect_vec();
+        let holding =
+            holding.ordered_by(|pod_info| std::cmp::Reverse(pod_info.resources.requests.get(&resource))).collect_vec();
         let mut table = Table::new([">REQUEST", ">PRIORITY", "POD"]);
         for pod_info in holding.iter().take(MAX_HOLDERS) {
             let pod = &pod_info.pod;
@@ -314,7 +313,7 @@ fn spread(document: &mut Document, counts: &SpreadCounts, node: &NodeInfo) {
     document.labelled(outcome(counts.allows(count, min)), sum);
     let mut table = Table::new([">PODS", "DOMAIN"]);
     for (domain, count) in
-        counts.sorted().into_iter().sorted_by_key(|(domain, count)| (*domain != own, *count)).take(MAX_DOMAINS)
+        counts.sorted().into_iter().ordered_by(|(domain, count)| (*domain != own, *count)).take(MAX_DOMAINS)
     {
         table.row([count.to_string(), format!("{domain}{}", if domain == own { " (this node)" } else { "" })]);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::cluster::Cluster;
 use crate::engine::{Plugin, Profiles, SchedulingCycle};
-use crate::model::{Key, Pod, Quantity, Taint, Text, WorkloadId};
+use crate::model::{Key, OrderBy, Pod, Quantity, Taint, Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -158,7 +158,7 @@ impl Detail {
             }
         }
         let mut removed = Vec::from_iter(removed);
-        removed.sort_by_key(|(plugin, _)| cycle.profile().filters.iter().position(|known| known == plugin));
+        removed.order_by(|(plugin, _)| cycle.profile().filters.iter().position(|known| known == plugin));
         let scores = cycle.rank(&feasible).into_iter();
         let scores = scores.map(|score| (cluster.nodes()[score.node].name().clone(), score.total, score.by_plugin));
         Self { nodes: cluster.nodes().len(), removed, scores: scores.collect() }

@@ -12,7 +12,7 @@ use super::world::{Ties, World};
 use super::{claims, pods};
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle};
-use crate::model::{Key, Pod};
+use crate::model::{Key, OrderedBy, Pod};
 
 /// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
 const SMALL_CLUSTER: usize = 100;
@@ -78,7 +78,7 @@ impl Scheduler {
         let is_up_to_us = |pod: &&Arc<Pod>| {
             pod.node.is_none() && pod.spec.scheduling_gates.is_empty() && self.profiles.serving(pod).is_some()
         };
-        for pod in pods.filter(is_up_to_us).sorted_by_key(|pod| pod.created).cloned().collect_vec() {
+        for pod in pods.filter(is_up_to_us).ordered_by(|pod| pod.created).cloned().collect_vec() {
             world.queue.push(pod);
         }
         let mut hopeful = Vec::new();

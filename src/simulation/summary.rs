@@ -10,7 +10,7 @@ use super::driver::Simulation;
 use super::journal::Journal;
 use crate::cluster::Cluster;
 use crate::engine::spread_counts;
-use crate::model::{Key, Pod, Resources, Taint, Text, WorkloadId};
+use crate::model::{Key, OrderedBy, Pod, Resources, Taint, Text, WorkloadId};
 
 /// Counting a spread walks every node, so it is done for no more workloads than anyone would read.
 const MAX_SKEWS: usize = 50;
@@ -172,7 +172,7 @@ fn pair_off<K: Ord>(before: &mut Vec<Arc<Pod>>, after: &mut Vec<Arc<Pod>>, key: 
     if before.is_empty() || after.is_empty() {
         return pairs;
     }
-    let sorted = |pods: &mut Vec<Arc<Pod>>| std::mem::take(pods).into_iter().sorted_by_cached_key(|pod| key(pod));
+    let sorted = |pods: &mut Vec<Arc<Pod>>| std::mem::take(pods).into_iter().ordered_by(|pod| key(pod));
     for merged in sorted(before).merge_join_by(sorted(after), |old, new| key(old).cmp(&key(new))) {
         match merged {
             itertools::EitherOrBoth::Both(before, after) => pairs.push(Move { before, after }),

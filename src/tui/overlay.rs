@@ -14,7 +14,7 @@ use super::search::{Search, Searchable};
 use super::state::State;
 use super::widgets::{Column, List, Table, document, panel};
 use crate::config::Action;
-use crate::model::{Text, printable};
+use crate::model::{OrderedBy, Text, printable};
 use crate::report::{Document, Tone};
 use crate::simulation::{Step, complete};
 
@@ -109,7 +109,7 @@ impl Overlay {
                 Choice::Namespace(Some(name.clone())),
             )
         };
-        let items = names.sorted_by_key(|name| (!stuck.contains_key(name), *name)).map(item);
+        let items = names.ordered_by(|name| (!stuck.contains_key(name), *name)).map(item);
         Self::pick("Namespace", [Item::new(&"all namespaces", "", Choice::Namespace(None))].into_iter().chain(items))
     }
 

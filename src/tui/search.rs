@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::clangd::ClangdMatcher;
-use itertools::Itertools;
 
-use crate::model::{Labels, Operator, Requirement, Text};
+use crate::model::{Labels, Operator, OrderedBy, Requirement, Text};
 
 #[derive(Default)]
 pub struct Search {
@@ -119,7 +118,7 @@ impl Search {
             self.words.iter().map(|word| matcher.fuzzy_match(&about.name, word)).sum::<Option<i64>>()
         };
         let scored = others.into_iter().filter_map(|(about, item)| Some((score(&about)?, item)));
-        scored.sorted_by_key(|(score, _)| Reverse(*score)).map(|(_, item)| item).collect()
+        scored.ordered_by(|(score, _)| Reverse(*score)).map(|(_, item)| item).collect()
     }
 
     /// For lists too long to describe row by row: only words and excluded words count, and `contains` looks for one.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::addons::pool_of;
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::{HOSTNAME_LABEL, Node, Resource, Resources, Taint, Text};
+use crate::model::{HOSTNAME_LABEL, Node, OrderedBy, Resource, Resources, Taint, Text};
 
 /// A node is full from this share requested, and idle if it uses less than half of that.
 const FULL_PERCENT: i64 = 80;
@@ -218,7 +218,7 @@ impl LoadGroup {
     /// Those that its nodes have, the ones that most often run out first.
     pub fn resources(&self) -> Vec<Resource> {
         let counted = self.gauges.keys().filter(|resource| !resource.name().starts_with("attachable-volumes-"));
-        counted.cloned().sorted_by_key(|resource| (!MEASURED.contains(resource), !resource.is_extended())).collect()
+        counted.cloned().ordered_by(|resource| (!MEASURED.contains(resource), !resource.is_extended())).collect()
     }
 
     /// The resource of which the largest share is requested.

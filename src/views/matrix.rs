@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::diagnosis::{Likeness, distance};
 use crate::engine::{NodeScore, Profiles, Reason, Rejection, SchedulingCycle, Topic};
-use crate::model::{CORDON_TAINT, Kind, Pod, Resource, Text};
+use crate::model::{CORDON_TAINT, Kind, OrderBy, Pod, Resource, Text};
 
 /// The nearest misses stand alone, since their amounts and neighbours are what a reader acts on.
 const UNFOLDED_NEAREST: usize = 3;
@@ -77,7 +77,7 @@ impl Matrix {
         let ranking = scores.into_iter().map(|score| row(score.node, Some(score))).collect();
         let rejected = evaluation.by_node().positions(|rejections| !rejections.is_empty());
         let mut rows = rejected.map(|index| row(index, None)).collect_vec();
-        rows.sort_by_cached_key(|row| distance(&row.rejections));
+        rows.order_by(|row| distance(&row.rejections));
         let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
         Self { pod, columns, ranking, rejected: fold(rows), cluster }
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::capacity::MEASURED;
 use crate::cluster::{Cluster, NodeInfo, PodInfo};
-use crate::model::{Pod, Quantity, Requirements, Resource, Resources};
+use crate::model::{OrderedBy, Pod, Quantity, Requirements, Resource, Resources};
 
 /// From this priority on, the kubelet never evicts a pod.
 const CRITICAL_PRIORITY: i32 = 2_000_000_000;
@@ -89,7 +89,7 @@ pub fn node_pods(cluster: &Cluster, node: &NodeInfo) -> Vec<NodePod> {
         let evictable = node_pods
             .iter_mut()
             .filter(|node_pod| !node_pod.is_critical())
-            .sorted_by_key(|node_pod| node_pod.eviction_order());
+            .ordered_by(|node_pod| node_pod.eviction_order());
         for (rank, node_pod) in (1..).zip(evictable) {
             node_pod.eviction_rank = Some(rank);
         }

@@ -12,7 +12,7 @@ use crate::diagnosis::uncreated::{self, Uncreated};
 use crate::diagnosis::{self, Diagnosis, VerdictCache};
 use crate::engine::Profiles;
 use crate::fixes::Advice;
-use crate::model::{Key, Pod, Text, Time, WorkloadId};
+use crate::model::{Key, OrderBy, Pod, Text, Time, WorkloadId};
 use crate::simulation::CancelToken;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,14 +87,14 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
         by_workload.entry(entry.workload.clone()).or_default().1.push(entry);
     }
     let describe = |(id, (mut pods, uncreated)): (WorkloadId, (Vec<Diagnosis>, Vec<Uncreated>))| {
-        pods.sort_by_key(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
+        pods.order_by(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
         let existing = cluster.pods_of(&id).filter(|pod| !pod.is_terminating() && !pod.is_finished()).count();
         let size = existing.max(pods.len()) + uncreated.iter().map(|entry| entry.missing).sum::<usize>();
         let down = !cluster.pods_of(&id).any(|pod| pod.ready);
         Waiting { id, pods, uncreated, size, down }
     };
     let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
-    all.sort_by_cached_key(Waiting::urgency);
+    all.order_by(Waiting::urgency);
     all
 }
 

@@ -12,7 +12,7 @@ use super::overview::{Running, running};
 use crate::addons::is_transient;
 use crate::cluster::{Cluster, NodeSet};
 use crate::engine::{Profiles, SpreadCounts, spread_counts, term_matches};
-use crate::model::{Node, Pod, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
+use crate::model::{Node, OrderBy, Pod, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
 
 /// With more domains than this, as with hostnames, only those that hold pods are listed.
 const MAX_EMPTY_DOMAINS: usize = 32;
@@ -204,7 +204,7 @@ impl Spread {
             .into_par_iter()
             .map(|workload| WorkloadSpread::of(cluster, profiles, by, zones, workload))
             .collect();
-        workloads.sort_by_key(|workload| {
+        workloads.order_by(|workload| {
             (workload.flags.is_empty(), workload.constraints.is_empty(), std::cmp::Reverse(workload.placed))
         });
         Self { capacity: Capacity::of(cluster, by), workloads }

@@ -11,7 +11,7 @@ use super::overview::{Running, running};
 use crate::addons::{is_transient, pool_of};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{
-    Effect, Features, Node, Pod, PodResources, PodSpec, Resource, Taint, Text, Time, Toleration, WorkloadId,
+    Effect, Features, Node, OrderedBy, Pod, PodResources, PodSpec, Resource, Taint, Text, Time, Toleration, WorkloadId,
 };
 
 #[derive(Clone, Debug)]
@@ -135,7 +135,7 @@ impl TaintMatrix {
         let columns = by_taint
             .into_iter()
             .map(column)
-            .sorted_by_key(|column| (is_transient(&column.taint), std::cmp::Reverse(column.nodes.len())))
+            .ordered_by(|column| (is_transient(&column.taint), std::cmp::Reverse(column.nodes.len())))
             .collect_vec();
 
         let features = cluster.features();
@@ -167,7 +167,7 @@ impl TaintMatrix {
             });
             WorkloadTaints {
                 unattracted: unattracted.collect(),
-                evictions: evictions.remove(&id).unwrap_or_default().into_iter().sorted_by_key(Eviction::at).collect(),
+                evictions: evictions.remove(&id).unwrap_or_default().into_iter().ordered_by(Eviction::at).collect(),
                 pods: pods.len(),
                 example: example.clone(),
                 id,
@@ -175,14 +175,9 @@ impl TaintMatrix {
                 tolerates_everything,
             }
         };
-        let workloads =
-            running(cluster, namespace).map(describe).sorted_by_cached_key(WorkloadTaints::concern).collect();
-        let nodes = cluster
-            .nodes()
-            .iter()
-            .cloned()
-            .sorted_by_key(|node| std::cmp::Reverse(node.node.spec.taints.len()))
-            .collect();
+        let workloads = running(cluster, namespace).map(describe).ordered_by(WorkloadTaints::concern).collect();
+        let nodes =
+            cluster.nodes().iter().cloned().ordered_by(|node| std::cmp::Reverse(node.node.spec.taints.len())).collect();
         Self { columns, workloads, nodes, features }
     }
 }

@@ -15,7 +15,7 @@ use crate::diagnosis::stage::{Stage, distance};
 use crate::engine::{Context, Reason};
 use crate::fixes::proposers::{requests, room};
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
-use crate::model::{ControllerType, Key, Pod, Resource, Resources, Text};
+use crate::model::{ControllerType, Key, OrderedBy, Pod, Resource, Resources, Text};
 use crate::simulation::Edit;
 use crate::words::{self, Wording, amount, available, spoken};
 
@@ -64,7 +64,7 @@ impl ObstacleRule for NoRoom {
         let closest = last.iter().min_by_key(|judged| distance(judged.rejections))?;
         // The pods that hold a node's GPUs hold much of its cpu and memory too, but the GPUs are the point.
         let rank = |short: &Shortfall| (!lacking_everywhere.contains(&short.resource), !short.resource.is_extended());
-        let nearest = shortfalls(*closest).sorted_by_key(rank).collect_vec();
+        let nearest = shortfalls(*closest).ordered_by(rank).collect_vec();
         let Shortfall { resource, request, allocatable, free, .. } = nearest.first()?;
 
         let frees = last.iter().map(|judged| {
@@ -143,7 +143,7 @@ fn largest_holders(cluster: &Cluster, node: &NodeInfo, resource: &Resource) -> V
         *sum = sum.saturating_add(pod_info.resources.requests.get(resource));
     }
     let holding = held.into_iter().filter(|(_, amount)| *amount > 0);
-    holding.sorted_by_key(|(_, amount)| Reverse(*amount)).take(MAX_HOLDERS).collect()
+    holding.ordered_by(|(_, amount)| Reverse(*amount)).take(MAX_HOLDERS).collect()
 }
 
 fn nominee(cluster: &Cluster, node: &NodeInfo, pod: &Pod) -> Option<Key> {

@@ -9,7 +9,7 @@ use crate::diagnosis::reasons::{self, brief, domain_counts};
 use crate::diagnosis::rejected::{Cut, Group};
 use crate::diagnosis::stage::{Stage, is_passing};
 use crate::engine::{DeviceFault, Reason, SpreadCounts};
-use crate::model::{ControllerType, NAME_FIELD, Operator, Pod, Resource};
+use crate::model::{ControllerType, NAME_FIELD, Operator, OrderedBy, Pod, Resource};
 use crate::words::{self, agree, count, domain, nodes};
 
 const MAX_GROUPS: usize = 3;
@@ -131,7 +131,7 @@ pub fn opening(all: &[Group]) -> String {
 
 /// `a is cordoned; 3 nodes are tainted x`. Nodes that are closed only for now, or would otherwise fit, come first.
 pub fn groups(all: &[Group]) -> String {
-    let ordered = all.iter().sorted_by_key(|group| (!is_passing(&group.reason), group.otherwise_fit == 0));
+    let ordered = all.iter().ordered_by(|group| (!is_passing(&group.reason), group.otherwise_fit == 0));
     let (reserved, others): (Vec<_>, Vec<_>) =
         ordered.partition(|group| matches!(group.reason, Reason::Taint(_)) && !is_passing(&group.reason));
     let unnamed: usize = others.iter().skip(MAX_GROUPS).map(|group| group.nodes.count).sum();

@@ -6,6 +6,7 @@ use super::nodes;
 use crate::fixes::blockers::{self, Blocker, NearMiss};
 use crate::fixes::candidate::Candidate;
 use crate::fixes::case::{Case, FilterFailure};
+use crate::model::OrderedBy;
 
 const MAX_GROUPS: usize = 24;
 const MAX_PER_GROUP: usize = 12;
@@ -21,7 +22,7 @@ pub fn candidates(case: &Case<'_>, ways_past: fn(&FilterFailure<'_>) -> Vec<Cand
         });
         let combined =
             ways.multi_cartesian_product().filter_map(|ways| ways.into_iter().reduce(|all, next| all.and(&next)));
-        all.extend(combined.sorted_by_key(Candidate::rank).take(MAX_PER_GROUP));
+        all.extend(combined.ordered_by(Candidate::rank).take(MAX_PER_GROUP));
     }
     all.extend(nodes::additions(case, &groups));
     all

@@ -10,7 +10,7 @@ use crate::fixes::candidate::Candidate;
 use crate::fixes::case::Case;
 use crate::fixes::impact::Impact;
 use crate::fixes::remedies::{ForceDelete, MovePods};
-use crate::model::{ControllerType, Pod, Resource};
+use crate::model::{ControllerType, OrderedBy, Pod, Resource};
 use crate::simulation::eviction_denial;
 
 const MAX_MOVED: usize = 4;
@@ -66,12 +66,12 @@ pub fn moves(case: &Case<'_>, node: &NodeInfo, lacking: &[Lack<'_>]) -> Vec<Cand
     let leaving = node.pod_infos().iter().filter(|pod_info| pod_info.pod.is_terminating()).collect_vec();
     let forced = (!leaving.is_empty() && is_enough(&leaving)).then(|| clear(&leaving)).flatten();
     let movable =
-        node.pod_infos().iter().filter(|pod_info| is_movable(case, &pod_info.pod)).sorted_by_key(size).collect_vec();
+        node.pod_infos().iter().filter(|pod_info| is_movable(case, &pod_info.pod)).ordered_by(size).collect_vec();
     let singles = movable.iter().filter(|pod_info| is_enough(&[pod_info])).unique_by(|pod_info| &pod_info.pod.owner);
     let mut all = singles
         .take(4)
         .filter_map(|pod_info| clear(&[pod_info]))
-        .sorted_by_key(|candidate| candidate.impact)
+        .ordered_by(|candidate| candidate.impact)
         .take(3)
         .collect_vec();
 

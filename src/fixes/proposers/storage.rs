@@ -8,7 +8,7 @@ use crate::fixes::candidate::Candidate;
 use crate::fixes::case::Case;
 use crate::fixes::impact::Impact;
 use crate::fixes::remedies::{CopyClass, MakeDefault, ReplaceClaim, Retry, ReuseVolume, SetClass};
-use crate::model::{BindingMode, Text};
+use crate::model::{BindingMode, OrderedBy, Text};
 use crate::simulation::{default_class, nearest};
 
 pub fn is_from_template(case: &Case<'_>, claim: &Text) -> bool {
@@ -27,7 +27,7 @@ pub fn usable_classes<'a>(case: &Case<'a>, wanted: Option<&Text>) -> Vec<&'a Tex
     let classes = classes.min_set_by_key(|class| class.volume_binding_mode != BindingMode::WaitForFirstConsumer);
     let meant = wanted.and_then(|wanted| nearest(wanted, classes.iter().map(|class| class.metadata.name.as_str())));
     let likeliest =
-        classes.iter().sorted_by_key(|class| (Some(class.metadata.name.as_str()) != meant, !class.is_default()));
+        classes.iter().ordered_by(|class| (Some(class.metadata.name.as_str()) != meant, !class.is_default()));
     likeliest.take(2).map(|class| &class.metadata.name).collect()
 }
 

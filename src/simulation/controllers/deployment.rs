@@ -8,7 +8,7 @@ use super::controller::{Controller, Revision};
 use super::replica_set::resize;
 use super::template::{as_model, follows, from_template, same_set};
 use crate::cluster::Cluster;
-use crate::model::{Annotations, ControllerType, Key, Object, Pod, Text, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Annotations, ControllerType, Key, Object, OrderBy, Pod, Text, Workload, WorkloadId, WorkloadKind};
 use crate::simulation::admission::readmitted;
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::live_pods;
@@ -61,7 +61,7 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
             ));
         }
     }
-    found.sort_by_key(|(order, _)| *order);
+    found.order_by(|(order, _)| *order);
     // A controller that rolls in steps adds labels and rules of its own to each revision, so none may match.
     let rolls_in_steps = controller.id.kind.rolls_in_steps();
     let keeps_newest = controller.workload.spec.paused || rolls_in_steps;

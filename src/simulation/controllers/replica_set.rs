@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::controller::{Controller, Revision};
 use super::template::{as_model, same_set};
-use crate::model::{Phase, Pod};
+use crate::model::{OrderBy, Phase, Pod};
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::{self, live_pods};
 use crate::simulation::world::{Ties, World};
@@ -31,9 +31,7 @@ pub fn resize(
         if world.ties == Ties::LastByName {
             own.reverse();
         }
-        own.sort_by_key(|pod| {
-            (pod.node.is_some(), pod.phase != Phase::Pending, pod.ready, Reverse(crowding[&pod.node]))
-        });
+        own.order_by(|pod| (pod.node.is_some(), pod.phase != Phase::Pending, pod.ready, Reverse(crowding[&pod.node])));
         own[..own.len() - revision.replicas].iter().for_each(|pod| pods::discard(world, pod, cause.clone()));
     }
     for _ in own.len()..revision.replicas {

@@ -3,12 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::arguments::Arguments;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
-use crate::model::{ControllerType, Manifests, Object, Pvc, Text, Workload, WorkloadId};
+use crate::model::{ControllerType, Manifests, Object, OrderedBy, Pvc, Text, Workload, WorkloadId};
 use crate::simulation::controllers::{from_template, revise, start_run, with_template};
 use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
@@ -46,7 +44,7 @@ impl Verb for Apply {
         for object in passed_over {
             simulation.world.note(Note::PassedOver(object.clone()));
         }
-        for object in objects.iter().sorted_by_key(|object| turn(object)) {
+        for object in objects.iter().ordered_by(|object| turn(object)) {
             match object.as_workload() {
                 Some((kind, workload)) => {
                     apply_workload(simulation, object, &WorkloadId::new(kind, object.key()), workload)?;

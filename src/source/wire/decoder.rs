@@ -36,7 +36,7 @@ impl Decoder {
         deserializer: D,
     ) -> Result<Option<Object>, D::Error> {
         let read_pod = |deserializer| {
-            let mut pod = WirePod::deserialize(deserializer)?;
+            let mut pod = <WirePod as Deserialize>::deserialize(deserializer)?;
             pod.metadata.namespace = self.namespace(&pod.metadata.namespace);
             Ok(pod.into_model(&mut self.interner))
         };

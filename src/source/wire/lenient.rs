@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::fmt;
 
 use serde::de::value::StrDeserializer;
-use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Expected, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
-use serde_json::{Error, Value};
+use serde_json::{Error, Map, Value};
 
 /// It keeps the path to a fault itself. Wrapping it in a general tracker would have every type of the model compiled
 /// several times over.
@@ -42,6 +42,22 @@ fn integer(text: &str) -> Option<i64> {
     prefixed.or_else(|| text.parse().ok()).or_else(whole)
 }
 
+impl<'a> Lenient<'a> {
+    fn into_fields(self, expected: &dyn Expected) -> Result<Fields<'a>, Error> {
+        let found = match self.value {
+            Value::Object(fields) => return Ok(Fields::new(fields, self.trail)),
+            // Charts write an empty value either way.
+            Value::Array(items) if items.is_empty() => return Ok(Fields::new(Map::new(), self.trail)),
+            Value::Array(_) => Unexpected::Seq,
+            Value::String(ref text) => Unexpected::Str(text),
+            Value::Bool(flag) => Unexpected::Bool(flag),
+            Value::Number(ref number) => number.as_i64().map_or(Unexpected::Other("a number"), Unexpected::Signed),
+            Value::Null => Unexpected::Unit,
+        };
+        Err(de::Error::invalid_type(found, expected))
+    }
+}
+
 impl<'de> Deserializer<'de> for Lenient<'_> {
     type Error = Error;
 
@@ -49,12 +65,17 @@ impl<'de> Deserializer<'de> for Lenient<'_> {
         let Self { value, trail } = self;
         match value {
             Value::Array(items) => visitor.visit_seq(Items { items: items.into_iter().enumerate(), trail }),
-            Value::Object(fields) => visitor.visit_map(Fields { fields: fields.into_iter(), current: None, trail }),
+            Value::Object(fields) => visitor.visit_map(Fields::new(fields, trail)),
             Value::String(text) => visitor.visit_str(&text),
             Value::Bool(flag) => visitor.visit_bool(flag),
             Value::Number(number) => number.deserialize_any(visitor),
             Value::Null => visitor.visit_unit(),
         }
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let fields = self.into_fields(&visitor)?;
+        visitor.visit_map(fields)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -91,7 +112,7 @@ impl<'de> Deserializer<'de> for Lenient<'_> {
     }
 
     forward_to_deserialize_any! {
-        i8 i16 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
+        i8 i16 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct struct
         identifier ignored_any
     }
 }
@@ -118,6 +139,12 @@ struct Fields<'a> {
     fields: serde_json::map::IntoIter,
     current: Option<(String, Value)>,
     trail: &'a RefCell<Vec<String>>,
+}
+
+impl<'a> Fields<'a> {
+    fn new(fields: Map<String, Value>, trail: &'a RefCell<Vec<String>>) -> Self {
+        Self { fields: fields.into_iter(), current: None, trail }
+    }
 }
 
 impl<'de> MapAccess<'de> for Fields<'_> {

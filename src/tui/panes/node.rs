@@ -12,7 +12,7 @@ use super::page::{Content, Page};
 use super::pod::PodScreen;
 use super::rows::SortOrder;
 use crate::config::Action;
-use crate::model::{Key, Resource, Text, visible};
+use crate::model::{Key, OrderBy, Resource, Text, visible};
 use crate::report::matrix::resource_title;
 use crate::report::{self, Document, Span, Tone, nodes};
 use crate::runtime::Link;
@@ -178,9 +178,9 @@ impl Screen for NodeScreen {
         };
         self.hoarders = MEASURED.iter().filter_map(hoarder).collect();
         match self.order.of(&SORTS) {
-            Sort::Request(index) => all.sort_by_key(|node_pod| Reverse(node_pod.request(&MEASURED[index]))),
-            Sort::Slack(index) => all.sort_by_key(|node_pod| Reverse(node_pod.slack(&MEASURED[index]))),
-            Sort::Eviction => all.sort_by_key(|node_pod| node_pod.eviction_rank.unwrap_or(usize::MAX)),
+            Sort::Request(index) => all.order_by(|node_pod| Reverse(node_pod.request(&MEASURED[index]))),
+            Sort::Slack(index) => all.order_by(|node_pod| Reverse(node_pod.slack(&MEASURED[index]))),
+            Sort::Eviction => all.order_by(|node_pod| node_pod.eviction_rank.unwrap_or(usize::MAX)),
             Sort::Name => {}
         }
         let found = search

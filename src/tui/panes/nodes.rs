@@ -15,7 +15,7 @@ use super::node::{NodeScreen, gauge_lines};
 use super::pane::{Pane, WORKING};
 use super::rows::{SortOrder, fold_mark, groupings, unfolds};
 use crate::config::{Action, PaneSpec, TableSpec};
-use crate::model::{Resource, Text};
+use crate::model::{OrderBy, OrderedBy, Resource, Text};
 use crate::report::matrix::resource_title;
 use crate::report::{Document, Span, Tone, nodes};
 use crate::runtime::Query;
@@ -240,14 +240,13 @@ impl Screen for NodesPane {
             .iter()
             .enumerate()
             .flat_map(|(index, group)| group.nodes.iter().enumerate().map(move |(node, load)| (index, node, load)));
-        let sorted =
-            all.sorted_by_cached_key(|(.., load)| Reverse(measure.of(load).filter(|_| measure != Measure::Name)));
+        let sorted = all.ordered_by(|(.., load)| Reverse(measure.of(load).filter(|_| measure != Measure::Name)));
         let mut found = search.filter(sorted, |(.., load)| {
             let more = [load.pool.as_ref(), load.info.node.zone()].map(|text| text.map_or("", Text::as_str));
             Searchable::new(load.info.name(), Some(load.info.labels()))
                 .and([more[0], more[1], &nodes::flags(load).text].join(" "))
         });
-        found.sort_by_key(|(group, ..)| *group);
+        found.order_by(|(group, ..)| *group);
 
         let mut rows = Vec::new();
         let mut sections = Vec::new();

@@ -17,7 +17,7 @@ use super::risks::PANE as RISKS;
 use super::rows::{SortOrder, fold_mark};
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::diagnosis::Diagnosis;
-use crate::model::{Key, Time, WorkloadId};
+use crate::model::{Key, OrderBy, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
 use crate::report::{self, Document, Tone, cause, nodes};
 use crate::runtime::Query;
@@ -194,9 +194,9 @@ impl Screen for PendingPane {
             .collect_vec();
         match self.order.of(&SORTS) {
             Sort::Urgency => {}
-            Sort::Age => shown.sort_by_key(|index| all[*index].since().unwrap_or(Time::MAX_UTC)),
-            Sort::Count => shown.sort_by_cached_key(|index| Reverse(all[*index].stuck_count())),
-            Sort::Name => shown.sort_by_key(|index| &all[*index].id),
+            Sort::Age => shown.order_by(|index| all[*index].since().unwrap_or(Time::MAX_UTC)),
+            Sort::Count => shown.order_by(|index| Reverse(all[*index].stuck_count())),
+            Sort::Name => shown.order_by(|index| &all[*index].id),
         }
         let shown = search.filter(shown, |index| {
             let waiting = &all[*index];

@@ -10,6 +10,7 @@ use super::layout::{cut_bottom, table_rows};
 use super::pane::Pane;
 use super::rows::SortOrder;
 use crate::config::{Action, PaneSpec};
+use crate::model::OrderBy;
 use crate::report::plans::risks::{RiskText, caveat};
 use crate::report::{Document, Tone};
 use crate::runtime::Query;
@@ -70,8 +71,8 @@ impl Screen for RisksPane {
         let mut all = self.texts.iter().enumerate().collect_vec();
         match self.order.of(&SORTS) {
             Sort::Urgency => {}
-            Sort::Reach => all.sort_by_key(|(_, text)| std::cmp::Reverse(text.affected.len())),
-            Sort::Name => all.sort_by_key(|(_, text)| &text.subject),
+            Sort::Reach => all.order_by(|(_, text)| std::cmp::Reverse(text.affected.len())),
+            Sort::Name => all.order_by(|(_, text)| &text.subject),
         }
         let found = search
             .filter(all, |(_, text)| Searchable::new(&text.subject, None).and([text.kind, &text.summary].join(" ")));

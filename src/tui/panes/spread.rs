@@ -14,7 +14,7 @@ use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
 use super::rows::{SortOrder, groupings};
 use crate::config::{Action, PaneSpec, TableSpec};
-use crate::model::{Resource, Text, WorkloadId};
+use crate::model::{OrderBy, Resource, Text, WorkloadId};
 use crate::report::matrix::Zones;
 use crate::report::{Tone, nodes, spread};
 use crate::runtime::{Memory, Query, Question, View};
@@ -203,9 +203,9 @@ impl Screen for SpreadPane {
         let mut workloads = all.workloads.iter().enumerate().collect_vec();
         match self.order.of(&SORTS) {
             Sort::Concern => {}
-            Sort::Skew => workloads.sort_by_cached_key(|(_, workload)| Reverse(spread::plain_skew(all, workload))),
-            Sort::Pods => workloads.sort_by_key(|(_, workload)| Reverse(workload.placed)),
-            Sort::Name => workloads.sort_by_key(|(_, workload)| &workload.id),
+            Sort::Skew => workloads.order_by(|(_, workload)| Reverse(spread::plain_skew(all, workload))),
+            Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.placed)),
+            Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
         }
         let found = search.filter(workloads, |(_, workload)| {
             Searchable::new(&workload.id, Some(&workload.example.labels)).and(spread::flags(workload).text)

@@ -16,7 +16,7 @@ use super::rows::SortOrder;
 use crate::addons::pool_of;
 use crate::cluster::NodeInfo;
 use crate::config::{Action, PaneSpec, TableSpec};
-use crate::model::{Taint, Text, WorkloadId};
+use crate::model::{OrderBy, Taint, Text, WorkloadId};
 use crate::report::{Document, Span, Tone, taints};
 use crate::runtime::{Memory, Query, Question, View};
 use crate::simulation::CancelToken;
@@ -204,11 +204,11 @@ impl Screen for TaintsPane {
             let mut nodes = matrix.nodes.iter().enumerate().collect_vec();
             match sort {
                 Sort::Concern => {}
-                Sort::Column => nodes.sort_by_cached_key(|(_, node)| {
+                Sort::Column => nodes.order_by(|(_, node)| {
                     !matrix.columns.get(column).is_some_and(|column| carries(node, &column.taint))
                 }),
-                Sort::Pods => nodes.sort_by_key(|(_, node)| Reverse(node.pod_infos().len())),
-                Sort::Name => nodes.sort_by_key(|(_, node)| node.name()),
+                Sort::Pods => nodes.order_by(|(_, node)| Reverse(node.pod_infos().len())),
+                Sort::Name => nodes.order_by(|(_, node)| node.name()),
             }
             let found = search.filter(nodes, |(_, node)| {
                 Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
@@ -218,9 +218,9 @@ impl Screen for TaintsPane {
             let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
             match sort {
                 Sort::Concern => {}
-                Sort::Column => workloads.sort_by_key(|(_, workload)| workload.stances.get(column)),
-                Sort::Pods => workloads.sort_by_key(|(_, workload)| Reverse(workload.pods)),
-                Sort::Name => workloads.sort_by_key(|(_, workload)| &workload.id),
+                Sort::Column => workloads.order_by(|(_, workload)| workload.stances.get(column)),
+                Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.pods)),
+                Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
             }
             let found =
                 search.filter(workloads, |(_, workload)| Searchable::new(&workload.id, Some(&workload.example.labels)));

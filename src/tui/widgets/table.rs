@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::list::List;
 use super::text::{highlight, shorten};
+use crate::model::OrderedBy;
 use crate::report::Tone;
 use crate::tui::search::Search;
 use crate::tui::state::State;
@@ -118,7 +119,7 @@ impl<'a> Table<'a> {
         };
         let mut shown = (0..self.columns.len())
             .filter(|at| rank(at).is_some())
-            .sorted_by_key(rank)
+            .ordered_by(rank)
             .map(|at| (at, natural[at]))
             .collect_vec();
         let fit = |at: usize| self.columns[at].fit;
@@ -142,7 +143,7 @@ impl<'a> Table<'a> {
         }
         let mut spare = (room + self.gap).saturating_sub(used(&shown));
         let mut excess = used(&shown).saturating_sub(room + self.gap);
-        for entry in shown.iter_mut().sorted_by_key(|(at, _)| fit(*at) != Fit::Rest) {
+        for entry in shown.iter_mut().ordered_by(|(at, _)| fit(*at) != Fit::Rest) {
             let (least, max) = match fit(entry.0) {
                 Fit::Rest => (0, entry.1 + self.gap),
                 Fit::Name(_) => (

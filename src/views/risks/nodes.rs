@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::risk::{Risk, Stranded, Threat};
 use super::trial::simulate;
 use crate::cluster::Cluster;
-use crate::model::{Key, Text};
+use crate::model::{Key, OrderedBy, Text};
 use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial, steps};
 
 /// With a single zone there is nothing to compare, and its loss is the cluster's.
@@ -23,7 +23,7 @@ fn stranded(end: &Simulation, outcome: &Summary) -> Vec<Stranded> {
         let down = !cluster.pods_of(&workload).any(|pod| pod.node.is_some());
         Stranded { workload, pods, down }
     });
-    all.sorted_by_cached_key(|entry| (!entry.down, Reverse(entry.pods), entry.workload.clone())).collect()
+    all.ordered_by(|entry| (!entry.down, Reverse(entry.pods), entry.workload.clone())).collect()
 }
 
 fn lost(outcome: &Summary) -> Vec<Key> {

@@ -1,7 +1,9 @@
 //! A serde deserializer that shows a protobuf message as its JSON would look. Fields outside the schema cost a jump.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, SecondsFormat};
-use serde::de::value::{BorrowedStrDeserializer, CowStrDeserializer};
+use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::error::Error;
@@ -19,18 +21,26 @@ struct Value<'de, 'rest> {
     rest: Option<(u64, &'rest mut Fields<'de>)>,
 }
 
-impl<'de> Value<'de, '_> {
+impl<'de, 'rest> Value<'de, 'rest> {
+    fn into_entries(self) -> Result<Entries<'de, 'rest>, Error> {
+        let Self { field_type, payload, rest } = self;
+        match field_type {
+            FieldType::Message(schema) | FieldType::Inline(schema) => {
+                Ok(Entries::Message(Message { schema, fields: Fields(payload.bytes()?), outer: None, current: None }))
+            }
+            FieldType::Map(field_type) => Ok(Entries::Map(Run::new(*field_type, payload, rest))),
+            _ => Err(Error::new("a value where the model has a map")),
+        }
+    }
+
     fn single(field_type: FieldType, payload: Payload<'de>) -> Self {
         Self { field_type, payload, rest: None }
     }
 }
 
 /// Go cuts long messages at any byte, and its JSON encoder mends them in the same way.
-fn visit_text<'de, V: Visitor<'de>>(bytes: &'de [u8], visitor: V) -> Result<V::Value, Error> {
-    match str::from_utf8(bytes) {
-        Ok(text) => visitor.visit_borrowed_str(text),
-        Err(_) => visitor.visit_str(&String::from_utf8_lossy(bytes)),
-    }
+fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 fn time(fields: Fields<'_>) -> Result<String, Error> {
@@ -44,26 +54,30 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let Self { field_type, payload, rest } = self;
+        let payload = self.payload;
         let fields = || payload.bytes().map(Fields);
-        match field_type {
-            FieldType::Text | FieldType::TextEvenIfEmpty => visit_text(payload.bytes()?, visitor),
+        match self.field_type {
+            FieldType::Text | FieldType::TextEvenIfEmpty => visitor.visit_str(&text(payload.bytes()?)),
             FieldType::Int => visitor.visit_i64(payload.number()?),
             FieldType::Bool => visitor.visit_bool(payload.number()? != 0),
             FieldType::Time => visitor.visit_str(&time(fields()?)?),
-            FieldType::Quantity => visit_text(fields()?.bytes_of(1)?, visitor),
+            FieldType::Quantity => visitor.visit_str(&text(fields()?.bytes_of(1)?)),
             FieldType::IntOrText if fields()?.number_of(1)? == 0 => visitor.visit_i64(fields()?.number_of(2)?),
-            FieldType::IntOrText => visit_text(fields()?.bytes_of(3)?, visitor),
-            FieldType::Message(schema) | FieldType::Inline(schema) => {
-                visitor.visit_map(Message { schema, fields: fields()?, outer: None, current: None })
-            }
-            FieldType::List(field_type) => {
-                visitor.visit_seq(Run { field_type: *field_type, ahead: Some(payload), rest, entry: &[] })
-            }
-            FieldType::Map(field_type) => {
-                visitor.visit_map(Run { field_type: *field_type, ahead: Some(payload), rest, entry: &[] })
-            }
+            FieldType::IntOrText => visitor.visit_str(&text(fields()?.bytes_of(3)?)),
+            FieldType::Message(_) | FieldType::Inline(_) | FieldType::Map(_) => self.deserialize_map(visitor),
+            FieldType::List(_) => self.deserialize_seq(visitor),
         }
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_map(self.into_entries()?)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        let FieldType::List(field_type) = self.field_type else {
+            return Err(Error::new("a value where the model has a list"));
+        };
+        visitor.visit_seq(Run::new(*field_type, self.payload, self.rest))
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -75,7 +89,7 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
     }
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_enum(CowStrDeserializer::new(String::from_utf8_lossy(self.payload.bytes()?)))
+        visitor.visit_enum(StrDeserializer::new(&text(self.payload.bytes()?)))
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -84,7 +98,7 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
 
     serde::forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
-        unit unit_struct seq tuple tuple_struct map struct identifier
+        unit unit_struct tuple tuple_struct struct identifier
     }
 }
 
@@ -96,10 +110,8 @@ struct Message<'de> {
     current: Option<(u64, FieldType, Payload<'de>)>,
 }
 
-impl<'de> MapAccess<'de> for Message<'de> {
-    type Error = Error;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+impl<'de> Message<'de> {
+    fn next_name(&mut self) -> Result<Option<&'static str>, Error> {
         loop {
             let Some((number, payload)) = self.fields.read()? else {
                 let Some(outer) = self.outer.take() else { return Ok(None) };
@@ -119,15 +131,15 @@ impl<'de> MapAccess<'de> for Message<'de> {
                 }
                 _ => {
                     self.current = Some((number, field_type, payload));
-                    return seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some);
+                    return Ok(Some(name));
                 }
             }
         }
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+    fn value(&mut self) -> Result<Value<'de, '_>, Error> {
         let (number, field_type, payload) = self.current.take().ok_or_else(|| Error::new("a value before its key"))?;
-        seed.deserialize(Value { field_type, payload, rest: Some((number, &mut self.fields)) })
+        Ok(Value { field_type, payload, rest: Some((number, &mut self.fields)) })
     }
 }
 
@@ -140,7 +152,11 @@ struct Run<'de, 'rest> {
     entry: &'de [u8],
 }
 
-impl<'de> Run<'de, '_> {
+impl<'de, 'rest> Run<'de, 'rest> {
+    fn new(field_type: FieldType, first: Payload<'de>, rest: Option<(u64, &'rest mut Fields<'de>)>) -> Self {
+        Self { field_type, ahead: Some(first), rest, entry: &[] }
+    }
+
     fn advance(&mut self) -> Result<Option<Payload<'de>>, Error> {
         match (self.ahead.take(), &mut self.rest) {
             (None, Some((number, fields))) => fields.read_if(*number),
@@ -164,16 +180,40 @@ impl<'de> SeqAccess<'de> for Run<'de, '_> {
     }
 }
 
-impl<'de> MapAccess<'de> for Run<'de, '_> {
+/// One type for both, so that each type of the model is compiled once for protobuf.
+enum Entries<'de, 'rest> {
+    Message(Message<'de>),
+    Map(Run<'de, 'rest>),
+}
+
+impl<'de> Entries<'de, '_> {
+    fn next_name(&mut self) -> Result<Option<Cow<'de, str>>, Error> {
+        match self {
+            Self::Message(message) => Ok(message.next_name()?.map(Cow::Borrowed)),
+            Self::Map(run) => {
+                let Some(entry) = run.advance()? else { return Ok(None) };
+                run.entry = entry.bytes()?;
+                Ok(Some(text(Fields(run.entry).bytes_of(1)?)))
+            }
+        }
+    }
+
+    fn value(&mut self) -> Result<Value<'de, '_>, Error> {
+        match self {
+            Self::Message(message) => message.value(),
+            Self::Map(run) => Ok(Value::single(run.field_type, Payload::Bytes(Fields(run.entry).bytes_of(2)?))),
+        }
+    }
+}
+
+impl<'de> MapAccess<'de> for Entries<'de, '_> {
     type Error = Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
-        let Some(entry) = self.advance()? else { return Ok(None) };
-        self.entry = entry.bytes()?;
-        seed.deserialize(Value::single(FieldType::Text, Payload::Bytes(Fields(self.entry).bytes_of(1)?))).map(Some)
+        self.next_name()?.map(|name| seed.deserialize(StrDeserializer::new(&name))).transpose()
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        seed.deserialize(Value::single(self.field_type, Payload::Bytes(Fields(self.entry).bytes_of(2)?)))
+        seed.deserialize(self.value()?)
     }
 }
