@@ -9,6 +9,7 @@ pub enum Payload<'a> {
 }
 
 impl<'a> Payload<'a> {
+    #[inline]
     pub fn bytes(self) -> Result<&'a [u8], Error> {
         if let Self::Bytes(bytes) = self {
             Ok(bytes)
@@ -18,6 +19,7 @@ impl<'a> Payload<'a> {
     }
 
     /// Negative numbers of either width are sent as 64 bits.
+    #[inline]
     pub fn number(self) -> Result<i64, Error> {
         match self {
             Self::Number(number) => Ok(number.cast_signed()),
@@ -38,6 +40,7 @@ pub struct Fields<'a>(pub &'a [u8]);
 impl<'a> Fields<'a> {
     /// The next field's number and payload.
     #[inline]
+    #[inline]
     pub fn read(&mut self) -> Result<Option<(u64, Payload<'a>)>, Error> {
         if self.0.is_empty() {
             return Ok(None);
@@ -55,6 +58,7 @@ impl<'a> Fields<'a> {
     }
 
     /// Reads the next field only if it has this number.
+    #[inline]
     pub fn read_if(&mut self, number: u64) -> Result<Option<Payload<'a>>, Error> {
         let mut ahead = *self;
         let field = ahead.read()?.filter(|(found, _)| *found == number);
