@@ -40,7 +40,6 @@ pub struct Fields<'a>(pub &'a [u8]);
 impl<'a> Fields<'a> {
     /// The next field's number and payload.
     #[inline]
-    #[inline]
     pub fn read(&mut self) -> Result<Option<(u64, Payload<'a>)>, Error> {
         if self.0.is_empty() {
             return Ok(None);
