@@ -39,7 +39,8 @@ pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
     /// The next field's number and payload.
-    #[inline]
+    #[expect(clippy::inline_always, reason = "as a call it takes a twelfth of all instructions, and a hint is ignored")]
+    #[inline(always)]
     pub fn read(&mut self) -> Result<Option<(u64, Payload<'a>)>, Error> {
         if self.0.is_empty() {
             return Ok(None);
