@@ -7,7 +7,6 @@ use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mous
 use ratatui::Frame;
 use ratatui::layout::Position;
 
-use super::chrome;
 use super::history::History;
 use super::overlay::{Choice, Outcome, Overlay};
 use super::panes::{self, PANES};
@@ -15,11 +14,12 @@ use super::screen::{Reply, Screen, Subject};
 use super::search::Search;
 use super::state::State;
 use super::what_if::WhatIfState;
+use super::{chrome, note};
 use crate::config::{Action, Config, Theme};
-use crate::diagnosis::{Diagnosis, SelfCheck};
+use crate::diagnosis::SelfCheck;
 use crate::engine::Profiles;
 use crate::model::{Key, Text};
-use crate::report::{Span, Tone, explain, note};
+use crate::report::{Span, Tone, explain};
 use crate::runtime::questions::{FindQuestion, OverviewQuestion};
 use crate::runtime::{Answer, Answers, Link, Query, Shared, Simulated, SimulationRequest, Snapshot, View};
 use crate::simulation::{Scenario, Step, can_simulate};
@@ -475,13 +475,10 @@ impl App {
     }
 
     fn note(&mut self, action: Action) -> Option<Effect> {
-        let Some(mut text) = self.top().screen.subject().and_then(|subject| note_on(&self.state, &subject)) else {
+        let Some(text) = self.top().screen.subject().and_then(|subject| note::on(&self.state, &subject)) else {
             self.tell("Select a pod or a workload for the note");
             return None;
         };
-        if self.state.what_if.mirrored {
-            text.insert_str(0, "SIMULATED: this is a what-if, not the real cluster.\n");
-        }
         Some(if action == Action::SaveNote { Effect::SaveNote(text) } else { self.copy("Note", text) })
     }
 
@@ -494,24 +491,4 @@ impl App {
         );
         Effect::Copy(text)
     }
-}
-
-fn note_on(state: &State, subject: &Subject) -> Option<String> {
-    let View { snapshot, profiles, .. } = &state.view;
-    let Some(key) = subject.pod() else {
-        let Subject::Workload(id, _) = subject else { return None };
-        let overview = state.overview()?;
-        let waiting = overview.waiting.iter().find(|waiting| waiting.id == *id)?;
-        return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?));
-    };
-    let fix = state.advice(key).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
-    Some(match state.focus(key) {
-        Some(focus) => note::of_pod(snapshot, &focus.diagnosis, focus.matrix.as_ref(), fix.as_ref()),
-        None => note::of_pod(
-            snapshot,
-            &Diagnosis::of(&snapshot.cluster, profiles, snapshot.cluster.pod(key)?, snapshot.now()),
-            None,
-            None,
-        ),
-    })
 }

@@ -4,6 +4,7 @@ mod app;
 mod chrome;
 mod driver;
 mod history;
+mod note;
 mod overlay;
 mod panes;
 mod run;

@@ -1,0 +1,36 @@
+//! The note on what is selected, which the user copies or saves.
+
+use super::screen::Subject;
+use super::state::State;
+use crate::diagnosis::Diagnosis;
+use crate::report::note;
+use crate::runtime::View;
+
+/// One about a simulated cluster says so first.
+pub fn on(state: &State, subject: &Subject) -> Option<String> {
+    let mut text = text(state, subject)?;
+    if state.what_if.mirrored {
+        text.insert_str(0, "SIMULATED: this is a what-if, not the real cluster.\n");
+    }
+    Some(text)
+}
+
+fn text(state: &State, subject: &Subject) -> Option<String> {
+    let View { snapshot, profiles, .. } = &state.view;
+    let Some(key) = subject.pod() else {
+        let Subject::Workload(id, _) = subject else { return None };
+        let overview = state.overview()?;
+        let waiting = overview.waiting.iter().find(|waiting| waiting.id == *id)?;
+        return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?));
+    };
+    let fix = state.advice(key).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
+    Some(match state.focus(key) {
+        Some(focus) => note::of_pod(snapshot, &focus.diagnosis, focus.matrix.as_ref(), fix.as_ref()),
+        None => note::of_pod(
+            snapshot,
+            &Diagnosis::of(&snapshot.cluster, profiles, snapshot.cluster.pod(key)?, snapshot.now()),
+            None,
+            None,
+        ),
+    })
+}
