@@ -37,6 +37,11 @@ impl SpreadCounts {
         if self.lacks_domains() { 0 } else { self.smallest[0].unwrap_or(0) }
     }
 
+    /// How far the fullest domain is ahead of the minimum.
+    pub fn skew(&self) -> i64 {
+        self.domains.values().max().map_or(0, |fullest| fullest - self.min())
+    }
+
     pub fn count(&self, domain: &Text) -> i64 {
         self.domains.get(domain).copied().unwrap_or(0)
     }

@@ -187,8 +187,7 @@ fn skews(start: &Simulation, end: &Simulation, workload: &WorkloadId, pod: &Pod)
     let counts = |simulation: &Simulation, pod: &Pod| {
         let context = simulation.profiles().judging(pod).context(simulation.cluster(), pod);
         let all = [true, false].into_iter().flat_map(|hard| spread_counts(&context, hard));
-        all.map(|counts| (counts.domains.values().max().map_or(0, |max| max - counts.min()), counts.constraint))
-            .collect_vec()
+        all.map(|counts| (counts.skew(), counts.constraint)).collect_vec()
     };
     let before = counts(start, start.cluster().pods_of(workload).next().map_or(pod, |old| old));
     let changes = counts(end, pod).into_iter().filter_map(|(after, rule)| {

@@ -43,7 +43,7 @@ impl ConstraintState {
         Self {
             counts: listed.map(|(domain, count)| (domain.clone(), *count)).sorted().collect(),
             domains: counts.domains.len(),
-            skew: counts.domains.values().max().map_or(0, |max| max - min),
+            skew: counts.skew(),
             lacks_domains: counts.lacks_domains(),
             excluded: excluded.into_iter().collect(),
             next: counted.into_iter().filter(|domain| counts.allows(counts.count(domain), min)).collect(),
