@@ -53,15 +53,15 @@ proptest! {
     fn changes_lead_to_the_same_indexes_and_verdicts_as_a_fresh_build(
         changes in prop::collection::vec((objects(), prop::bool::weighted(0.25)), 1..60),
     ) {
-let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
-let mut decoder = Decoder::default();
+        let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
+        let mut decoder = Decoder::default();
         for ((kind, value), deletes) in changes {
             let object = decoder.decode_value(kind, value).unwrap().unwrap();
             cluster.apply(if deletes { Change::Delete(kind, object.key()) } else { Change::Put(object) });
             prop_assert!(cluster == cluster.with_features(cluster.features()));
         }
-let fresh = cluster.with_features(cluster.features());
-let profiles = Profiles::default();
+        let fresh = cluster.with_features(cluster.features());
+        let profiles = Profiles::default();
         for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
             let [changed, built] = [&cluster, &fresh].map(|cluster| SchedulingCycle::new(cluster, &profiles, &pod));
             let evaluation = changed.evaluate();

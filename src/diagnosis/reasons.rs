@@ -40,9 +40,9 @@ pub fn domain_counts(counts: &SpreadCounts) -> String {
     const MAX_LISTED: usize = 6;
 
     match counts.domains.values().minmax().into_option() {
-        Some((least, max)) if counts.domains.len() > MAX_LISTED => {
+        Some((least, most)) if counts.domains.len() > MAX_LISTED => {
             format!(
-                "{least} to {max} in each of {}",
+                "{least} to {most} in each of {}",
                 words::count(counts.domains.len(), words::domain(&counts.constraint.topology_key))
             )
         }

@@ -199,7 +199,7 @@ impl Sum<'_> {
     /// Through 1.31 a placed pod's sidecars count for scoring only while its init containers run.
     fn scored_without_sidecars(&self, resource: &Resource, assumed: Quantity) -> i64 {
         let of_app = |container| self.request(container, true, resource, &FIGURES).unwrap_or(assumed);
-        let mut max = self.spec.containers.iter().map(of_app).fold(Quantity::ZERO, Quantity::plus);
+        let mut highest = self.spec.containers.iter().map(of_app).fold(Quantity::ZERO, Quantity::plus);
         let mut sidecars = None;
         for container in self.spec.init_containers.iter() {
             let own = container.resources.requests.get(resource.name()).copied();
@@ -207,8 +207,8 @@ impl Sum<'_> {
             if container.is_sidecar() {
                 sidecars = running;
             }
-            max = max.max(running.unwrap_or(assumed));
+            highest = highest.max(running.unwrap_or(assumed));
         }
-        self.with_overhead(resource, max)
+        self.with_overhead(resource, highest)
     }
 }

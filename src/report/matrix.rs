@@ -126,10 +126,10 @@ fn shared(reason: &Reason, rows: &[NodeRow]) -> String {
                 }
                 _ => None,
             });
-            let (least, max) = shortfalls.minmax().into_option().unwrap_or_default();
+            let (least, most) = shortfalls.minmax().into_option().unwrap_or_default();
             format!(
                 "{} short of {resource}",
-                [least, max].map(|short| amount(resource, short)).iter().dedup().join(" to ")
+                [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to ")
             )
         }
         Reason::Label { rule, .. } if rule.key != NAME_FIELD => {

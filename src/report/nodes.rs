@@ -38,8 +38,8 @@ pub fn verdict(load: &NodeLoad) -> Option<String> {
     load.flags().into_iter().find_map(|flag| {
         let (Flag::FullButIdle(resource) | Flag::UsesMoreThanRequested(resource)) = &flag else { return None };
         let gauge = load.gauge(resource);
-let used = gauge.used_percent()?;
-let requested = gauge.requested_percent();
+        let used = gauge.used_percent()?;
+        let requested = gauge.requested_percent();
         let free = words::spoken(resource, words::available(resource, load.info.free(resource)));
         Some(if used < requested {
             format!("Only {used}% of its {resource} is in use, but {requested}% is requested. The scheduler counts requests, so {free} is left.")

@@ -13,7 +13,6 @@ pub struct WhatIfState {
     /// The real cluster that the scenario started from, and when that was.
     pub base: Option<(Arc<Cluster>, Time)>,
     pub running: Option<Shared<SimulationRequest>>,
-
     /// Whether the other panes show the simulated cluster.
     pub mirrored: bool,
 }

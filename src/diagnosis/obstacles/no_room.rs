@@ -260,13 +260,13 @@ fn holders(room: &NoRoom, first: &Shortfall) -> Option<String> {
         return Some(format!("The scheduler keeps room there for {rival}, which is nominated to that node."));
     }
     let mut held = room.holders.iter().map(|(key, held)| (key, spoken(resource, amount(resource, *held))));
-    let (largest, max) = held.next()?;
+    let (largest, share) = held.next()?;
     let next = held.map(|(key, held)| format!(" and {key} {held}")).join("");
     let idle = room
         .used_percent
         .filter(|used| *used < IDLE_PERCENT)
         .map(|used| format!("; only {used}% is in use, but the scheduler counts requests"));
-    Some(format!("There, {largest} holds {max}{next}{}.", idle.unwrap_or_default()))
+    Some(format!("There, {largest} holds {share}{next}{}.", idle.unwrap_or_default()))
 }
 
 /// The lowest class that lets the pod preempt on the node.

@@ -30,7 +30,7 @@ pub trait ObstacleRule {
     ///
     /// Every rule is asked about every near miss, not only the one that was recognised: the best fix is often on a node
     /// that fell away earlier, for another reason.
-    fn propose(_blockage: &FilterFailure<'_>) -> Vec<Candidate>
+    fn propose(_failure: &FilterFailure<'_>) -> Vec<Candidate>
     where
         Self: Sized,
     {

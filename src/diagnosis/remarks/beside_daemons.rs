@@ -17,12 +17,12 @@ impl RemarkRule for BesideDaemons {
         let Obstacle::NoRoom(room) = finding.obstacle else { return None };
         let pod = finding.scene.context.pod;
         let Shortfall { resource, request, .. } = room.nearest.first().filter(|_| !pod.is_tied_to_node())?;
-        let most_left = finding.scene.last.iter().try_fold(0, |max, judged| {
+        let most_left = finding.scene.last.iter().try_fold(0, |most, judged| {
             let tied = judged.node.pod_infos().iter().filter(|pod_info| pod_info.pod.is_tied_to_node());
             let whole = judged.node.allocatable.get(resource);
             let left =
                 tied.fold(whole, |left, pod_info| left.saturating_sub(pod_info.resources.requests.get(resource)));
-            (left < *request && left < whole).then_some(left.max(max))
+            (left < *request && left < whole).then_some(left.max(most))
         })?;
         Some(Self { resource: resource.clone(), left: most_left })
     }

@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::trace;
 use crate::model::{Pod, Resource, Text, Time};
 use crate::report::cause;
-use crate::report::cause::share;
 use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
@@ -258,7 +257,7 @@ impl WhatIf<'_> {
         let stuck = self.waiting.iter().filter(|waiting| waiting.stuck_count() > 0).collect_vec();
         let max = if self.verbose { usize::MAX } else { MAX_LINES };
         for waiting in stuck.iter().take(max) {
-            table.row([waiting.id.to_string(), share(waiting), cause::of_workload(waiting, self.now)]);
+            table.row([waiting.id.to_string(), cause::share(waiting), cause::of_workload(waiting, self.now)]);
         }
         document.table(table);
         if stuck.len() > max {

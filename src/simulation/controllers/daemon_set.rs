@@ -113,13 +113,13 @@ fn roll(world: &mut World, controller: &mut Controller) {
     }
     let pods = world.cluster().owned_by(&controller.id);
     let bound = &controller.workload.spec.strategy.rolling_update.max_unavailable;
-    let max = match bound.strip_suffix('%') {
+    let max_unavailable = match bound.strip_suffix('%') {
         Some(percent) => percent.parse::<usize>().unwrap_or(0).saturating_mul(pods.len()).div_ceil(100),
         None => bound.parse().unwrap_or(1),
     };
     let down = pods.iter().filter(|pod| !pod.ready).collect_vec();
     let up = controller.outdated.iter().filter_map(|key| world.cluster().pod(key)).filter(|pod| pod.ready);
-    let up = up.take(max.max(1).saturating_sub(down.len()));
+    let up = up.take(max_unavailable.max(1).saturating_sub(down.len()));
     let down = down.into_iter().filter(|pod| controller.outdated.contains(&pod.key));
     for pod in down.chain(up).cloned().collect_vec() {
         controller.outdated.remove(&pod.key);

@@ -97,8 +97,8 @@ proptest! {
     fn a_fork_never_changes_its_parent_and_undo_restores_exactly(cluster in clusters(1..5_usize, 6), steps in steps()) {
         // Built anew from its objects, so that it shares no index with the original.
         let rebuilt = |cluster: &Cluster| cluster.with_features(cluster.features());
-let mut scenario = start(&cluster);
-let mut states = vec![rebuilt(&cluster)];
+        let mut scenario = start(&cluster);
+        let mut states = vec![rebuilt(&cluster)];
         for step in steps {
             if scenario.push(step, &CancelToken::default()).is_ok() {
                 states.push(rebuilt(scenario.cluster()));

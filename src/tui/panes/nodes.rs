@@ -252,7 +252,7 @@ impl Screen for NodesPane {
         let mut sections = Vec::new();
         for members in found.chunk_by(|a, b| a.0 == b.0) {
             let index = members[0].0;
-            let group = &groups(capacity)[members[0].0];
+            let group = &groups(capacity)[index];
             if self.heat_map.is_some() {
                 let cells = members.iter().map(|(.., load)| (measure.of(load), load.is_open())).collect();
                 sections.push((grouped.then(|| nodes::group_name(group)), cells));

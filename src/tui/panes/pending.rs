@@ -200,7 +200,7 @@ impl Screen for PendingPane {
         }
         let shown = search.filter(shown, |index| {
             let waiting = &all[*index];
-            let first = all[*index].pods.first();
+            let first = waiting.pods.first();
             let names = waiting.pods.iter().map(|diagnosis| diagnosis.pod.name().as_str()).collect_vec().join(" ");
             Searchable::new(&waiting.id, first.map(|diagnosis| &diagnosis.pod.labels))
                 .and(format!("{} {names}", cause::of_workload(waiting, now)))

@@ -153,13 +153,13 @@ impl SpreadPane {
             .chain([Column::right("skew", "SKEW"), Column::rest("notes", "NOTES")]);
         let cells = |index: &usize| {
             let workload = &all.workloads[*index];
-            let max = workload.counts.values().copied().max().unwrap_or(0);
+            let fullest = workload.counts.values().copied().max().unwrap_or(0);
             let bar = |name: &Option<Text>| {
                 let pods = workload.counts.get(name).copied().unwrap_or(0);
                 let number = (if pods == 0 { Tone::Dim } else { Tone::Plain }).on(format!("{pods:>2} "));
                 [state.paint(number)]
                     .into_iter()
-                    .chain(count_bar(state, pods, max.max(width.min(4)), width))
+                    .chain(count_bar(state, pods, fullest.max(width.min(4)), width))
                     .collect::<Line<'_>>()
             };
             let profile = || {
@@ -167,7 +167,7 @@ impl SpreadPane {
                     .counts
                     .values()
                     .k_largest(PROFILE_WIDTH)
-                    .map(|pods| level((pods * 100 / max.max(1)).try_into().unwrap_or(0)))
+                    .map(|pods| level((pods * 100 / fullest.max(1)).try_into().unwrap_or(0)))
                     .join("");
                 Line::from(vec![
                     state.paint(Tone::Accent.on(format!("{fullest:PROFILE_WIDTH$} "))),

@@ -144,7 +144,7 @@ impl<'a> Table<'a> {
         let mut spare = (room + self.gap).saturating_sub(used(&shown));
         let mut excess = used(&shown).saturating_sub(room + self.gap);
         for entry in shown.iter_mut().ordered_by(|(at, _)| fit(*at) != Fit::Rest) {
-            let (least, max) = match fit(entry.0) {
+            let (least, most) = match fit(entry.0) {
                 Fit::Rest => (0, entry.1 + self.gap),
                 Fit::Name(_) => (
                     capped(entry) - std::mem::take(&mut excess).min(capped(entry).saturating_sub(SHORTEST_NAME)),
@@ -152,7 +152,7 @@ impl<'a> Table<'a> {
                 ),
                 Fit::Whole | Fit::Optional(_) => continue,
             };
-            let more = (max - least).min(spare);
+            let more = (most - least).min(spare);
             entry.1 = (least + more).saturating_sub(self.gap);
             spare -= more;
         }
