@@ -48,3 +48,30 @@ rules:
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
+  # All that follow are optional. They show who owns a waiting pod's workload, so that a fix can be aimed there.
+  - {apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list]}
+  - {apiGroups: [apps.kruise.io], resources: [clonesets, daemonsets, statefulsets], verbs: [list]}
+  - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list]}
+  - {apiGroups: [argoproj.io], resources: [applications, applicationsets], verbs: [list]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
+  - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list]}
+  - {apiGroups: [elasticsearch.k8s.elastic.co], resources: [elasticsearches], verbs: [list]}
+  - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
+  - {apiGroups: [kafka.strimzi.io], resources: [kafkanodepools, kafkas], verbs: [list]}
+  - {apiGroups: [kappctrl.k14s.io], resources: [apps], verbs: [list]}
+  - {apiGroups: [keda.sh], resources: [scaledjobs, scaledobjects], verbs: [list]}
+  - {apiGroups: [kubeflow.org], resources: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs], verbs: [list]}
+  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
+  - {apiGroups: [monitoring.coreos.com], resources: [alertmanagers, prometheusagents, prometheuses, thanosrulers], verbs: [list]}
+  - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list]}
+  - {apiGroups: [operator.victoriametrics.com], resources: [vmagents, vmclusters, vmsingles], verbs: [list]}
+  - {apiGroups: [postgres-operator.crunchydata.com], resources: [postgresclusters], verbs: [list]}
+  - {apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list]}
+  - {apiGroups: [rabbitmq.com], resources: [rabbitmqclusters], verbs: [list]}
+  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [list]}
+  - {apiGroups: [serving.knative.dev], resources: [services], verbs: [list]}
+  - {apiGroups: [source.toolkit.fluxcd.io], resources: [buckets, gitrepositories, ocirepositories], verbs: [list]}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [scheduledsparkapplications, sparkapplications], verbs: [list]}

@@ -177,7 +177,9 @@ fn the_core_has_no_io_clock_or_randomness_and_each_library_keeps_to_its_layers()
 #[test]
 fn add_ons_are_named_only_in_their_own_layer() {
     let names = ["karpenter", "kueue", "volcano", "clusterautoscaler", "cluster-autoscaler", "cluster autoscaler"];
-    let is_theirs = |module: &Module| module[0] == "addons" || module.starts_with(&["model".into(), "custom".into()]);
+    let is_theirs = |module: &Module| {
+        module[0] == "addons" || module.get(1).is_some_and(|part| module[0] == "model" && part.starts_with("custom"))
+    };
     let mut faults = Vec::new();
     for (module, text) in sources().into_iter().filter(|(module, _)| !is_theirs(module)) {
         let text = text.to_lowercase();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::cluster::Cluster;
-use crate::model::{Event, Key, Pod, Text};
+use crate::model::{Event, Key, Node, Pod, Text};
 
 /// A program beside Kubernetes' own that has a say in where and when pods run.
 pub struct Addon {
@@ -12,11 +12,13 @@ pub struct Addon {
     pub keeps_event: fn(&Event) -> bool,
     /// The label by which it names a node's pool.
     pub pool_label: Option<&'static str>,
+    /// What lets one of its pools have so many more nodes like this one.
+    pub grow_pool: Option<fn(&str, &Node, usize) -> Growth>,
     /// Whether it sets this label of a node to a fact about the machine.
     pub sets_label: fn(&str) -> bool,
     /// Whether it sets the taint with this key, for a passing state.
     pub sets_taint: fn(&str) -> bool,
-    /// What some of those taints say about a node, to follow `is` or `are`.
+    /// Those of them that mean that the node is going away, with what they say about it, to follow `is` or `are`.
     pub taint_states: &'static [(&'static str, &'static str)],
     /// The domain of its scheduling gates.
     pub gate_domain: Option<&'static str>,
@@ -24,6 +26,15 @@ pub struct Addon {
     pub scheduler_gists: &'static [(&'static str, &'static str)],
     pub autoscaler: Option<Autoscaler>,
     pub queue: Option<Queueing>,
+}
+
+/// How a pool gets more nodes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Growth {
+    /// Its words. What stands in angle brackets can't be read off a node.
+    pub command: Vec<String>,
+    /// A sentence.
+    pub note: String,
 }
 
 /// The part of an add-on that adds nodes.
@@ -61,6 +72,7 @@ impl Addon {
             name,
             keeps_event: |_| false,
             pool_label: None,
+            grow_pool: None,
             sets_label: |_| false,
             sets_taint: |_| false,
             taint_states: &[],

@@ -1,14 +1,18 @@
 //! Karpenter, also as EKS Auto Mode runs it.
 
-use super::addon::{Addon, Autoscaler};
-use crate::model::Event;
+use super::addon::{Addon, Autoscaler, Growth};
+use crate::model::{Event, Node, Resources};
 
 pub const ADDON: Addon = Addon {
     keeps_event: |event| event.reason == NOMINATED,
     pool_label: Some("karpenter.sh/nodepool"),
+    grow_pool: Some(grow_pool),
     sets_label: |key| key.starts_with("karpenter.") && key.contains('/'),
     sets_taint: |key| key.starts_with("karpenter.sh/"),
-    taint_states: &[("karpenter.sh/disrupted", "being removed by Karpenter")],
+    taint_states: &[
+        ("karpenter.sh/disrupted", "being removed by Karpenter"),
+        ("karpenter.sh/disruption", "being removed by Karpenter"),
+    ],
     autoscaler: Some(Autoscaler {
         id: "karpenter",
         subject: "Karpenter",
@@ -27,6 +31,15 @@ pub const ADDON: Addon = Addon {
 };
 
 const NOMINATED: &str = "Nominated";
+
+/// Nobody else can add a node to its pool, and it does so itself while the pool's limits allow.
+fn grow_pool(pool: &str, like: &Node, count: usize) -> Growth {
+    let cores = (Resources::from(&like.status.allocatable).cpu as f64 / 1000.0).ceil() * count as f64;
+    let patch = r#"{"spec":{"limits":{"<RESOURCE>":"<LIMIT>"}}}"#;
+    let command = ["kubectl", "patch", &format!("nodepools.karpenter.sh/{pool}"), "--type=merge", "-p", patch];
+    let note = format!("Karpenter adds them itself if the NodePool's limits leave room, here for {cores} more cores.");
+    Growth { command: command.map(str::to_owned).into(), note }
+}
 
 /// It reports under the scheduler's own reason, `FailedScheduling`, too.
 fn wrote(event: &Event) -> bool {

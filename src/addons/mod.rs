@@ -1,17 +1,24 @@
 //! The programs beside Kubernetes' own that bear on a pod's wait. Each has one file, and is named nowhere else.
 
 mod addon;
+mod clouds;
 mod cluster_autoscaler;
 mod karpenter;
 mod kueue;
 mod nodes;
+pub mod owners;
 mod scale_up;
+mod sidecars;
 pub mod table;
 mod volcano;
+pub mod vpa;
 mod waits;
 
-pub use nodes::{is_transient, pool_of, sets_label, taint_state};
+pub use addon::Growth;
+pub use clouds::growth;
+pub use nodes::{is_accelerator, is_going_away, is_transient, pool_of, sets_label, taint_state};
 pub use scale_up::{ScaleUp, autoscaler_behind};
+pub use sidecars::{Injector, injector_of};
 pub use waits::{
     QueueName, Statement, about_gated_pod, about_suspended_job, gate_owner, is_useful, queue_of, scheduler_gist,
 };

@@ -15,11 +15,35 @@ pub fn sets_label(key: &str) -> bool {
 
 /// Whether the taint reports a passing state, as opposed to reserving the node.
 pub fn is_transient(taint: &Taint) -> bool {
-    taint.reports_node_state() || ADDONS.iter().any(|addon| (addon.sets_taint)(&taint.key))
+    taint.reports_node_state() || is_going_away(taint) || ADDONS.iter().any(|addon| (addon.sets_taint)(&taint.key))
 }
 
-/// What an add-on's taint says about its node, to follow `is` or `are`.
+/// What a taint says about a node that is going away, to follow `is` or `are`.
 pub fn taint_state(taint: &Taint) -> Option<&'static str> {
+    const TERMINATING: &str = "about to be terminated";
+
+    let of_provider = match taint.key.as_str() {
+        "aws-node-termination-handler/rebalance-recommendation" => Some("likely to be reclaimed"),
+        "eks.amazonaws.com/nodegroup" if taint.value == "unschedulable" => Some("being replaced in an upgrade"),
+        key if key.starts_with("aws-node-termination-handler/") || key.ends_with("impending-node-termination") => {
+            Some(TERMINATING)
+        }
+        key if key.starts_with("remediator.") && key.ends_with("/unschedulable") => Some("being repaired by AKS"),
+        "weave.works/kured-node-reboot" => Some("about to reboot"),
+        "node.cluster.x-k8s.io/outdated-revision" => Some("about to be replaced"),
+        _ => None,
+    };
     let mut states = ADDONS.iter().flat_map(|addon| addon.taint_states);
-    states.find(|(key, _)| taint.key == *key).map(|(_, state)| *state)
+    of_provider.or_else(|| states.find(|(key, _)| taint.key == *key).map(|(_, state)| *state))
+}
+
+/// No pod should be sent to such a node, whatever it would take.
+pub fn is_going_away(taint: &Taint) -> bool {
+    taint_state(taint).is_some()
+}
+
+/// Whether a resource, or a taint that is named after it, is a device that makes its node costly.
+pub fn is_accelerator(name: &str) -> bool {
+    let words = || name.split(|c: char| !c.is_ascii_alphanumeric());
+    words().any(|word| ["gpu", "gpus", "tpu", "mig", "neuron", "neuroncore", "gaudi", "fpga"].contains(&word))
 }

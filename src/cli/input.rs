@@ -11,7 +11,7 @@ use super::output;
 use crate::engine::Profiles;
 use crate::model::{Gate, Text, Version};
 use crate::runtime::live::Needs;
-use crate::runtime::{Link, Snapshot};
+use crate::runtime::{Access, Link, Snapshot};
 use crate::source::{Assumptions, files, live, scheduler_config};
 
 #[derive(clap::Args)]
@@ -111,7 +111,7 @@ impl Input {
                 Snapshot::recorded(&name, files::read(&self.files, &self.assumptions())?)
             }
         };
-        Ok(Some(Snapshot { context: self.context.as_deref().map(Text::new).or(snapshot.context), ..snapshot }))
+        Ok(Some(Snapshot { access: Access::new(&self.live_options(), snapshot.access.context.clone()), ..snapshot }))
     }
 
     pub fn load(&self, needs: Needs) -> Result<Loaded> {

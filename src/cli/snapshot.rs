@@ -29,7 +29,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let Loaded { snapshot, .. } = input.load(Needs::Everything)?;
     let cluster = &snapshot.cluster;
     let progress = Progress::new("saving");
-    files::write_snapshot(&args.file, cluster, snapshot.now(), snapshot.context.as_ref(), args.redact)?;
+    files::write_snapshot(&args.file, cluster, snapshot.now(), snapshot.access.context.as_ref(), args.redact)?;
     drop(progress);
 
     let nodes = words::count(cluster.nodes().len(), "node");

@@ -55,8 +55,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
 
     let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose: args.verbose };
     args.output.emit(|| report.json(), || report.document())?;
-    let summary = scenario.summary();
-    let is_held_up = !summary.blocked.is_empty() || !summary.refused.is_empty() || strands_applied_pods(&scenario);
+    let is_held_up = scenario.summary().is_held_up() || strands_applied_pods(&scenario);
     Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 

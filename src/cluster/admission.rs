@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::snapshot::Cluster;
 use crate::model::{
-    Container, Effect, Feature, LimitRule, NOT_READY_TAINT, Operator, Pod, PodAffinity, PodSpec, PodTerm, ResourceList,
-    Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, peak,
+    Container, Effect, Feature, LimitRule, NOT_READY_TAINT, Operator, Pod, PodAffinity, PodSpec, PodTerm, Requirements,
+    ResourceList, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, peak,
 };
 
 /// How long a pod that says nothing else stays on a node that is down.
@@ -48,12 +48,15 @@ impl Cluster {
         let mut spec = PodSpec::clone(&pod.spec);
         default_pod(&mut spec);
         for rule in self.container_limits(pod.namespace()) {
-            let limits = rule.default.or(&rule.max);
-            let requests = rule.default_request.or(&limits).or(&rule.min);
+            let (limits, requests) = (rule.default_limits(), rule.default_requests());
+            let mut has_filled_in = false;
             spec.edit_containers(|container| {
-                container.resources.limits = container.resources.limits.or(&limits);
-                container.resources.requests = container.resources.requests.or(&requests);
+                let own = &container.resources;
+                let filled = Requirements { limits: own.limits.or(&limits), requests: own.requests.or(&requests) };
+                has_filled_in |= filled != *own;
+                container.resources = filled;
             });
+            spec.marks.by_limit_range |= has_filled_in;
         }
         self.resolve_priority(&mut spec);
         let mut tolerations = spec.tolerations.to_vec();
@@ -88,9 +91,14 @@ impl Cluster {
         Pod { spec: Arc::new(spec), ..pod.clone() }
     }
 
+    /// Admits a pod again after a change.
+    pub fn readmitted(&self, mut pod: Pod) -> Pod {
+        unmerge_label_keys(Arc::make_mut(&mut pod.spec));
+        self.admitted(&pod)
+    }
+
     fn container_limits<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a LimitRule> {
-        let rules = self.objects().limit_ranges.in_namespace(namespace).flat_map(|range| &range.spec.limits);
-        rules.filter(|rule| rule.scope == "Container")
+        self.objects().limit_ranges.in_namespace(namespace).flat_map(|range| range.container_rules())
     }
 
     fn resolve_priority(&self, spec: &mut PodSpec) {
@@ -101,6 +109,9 @@ impl Cluster {
         };
         let built_in =
             BUILT_IN_PRIORITIES.iter().find(|(name, _)| spec.priority_class_name == *name).map(|(_, value)| *value);
+        if let Some(class) = class.filter(|_| spec.priority.is_none()) {
+            spec.priority_class_name = class.metadata.name.clone();
+        }
         spec.priority = spec.priority.or(class.map(|class| class.value)).or(built_in);
         spec.preemption_policy = spec.preemption_policy.or(class.and_then(|class| class.preemption_policy));
     }
@@ -115,6 +126,25 @@ fn merge_label_keys(rules: &mut Arc<PodAffinity>, pod: &Pod) {
         {
             selector.narrow_by_keys(match_label_keys, Operator::In, &pod.labels);
             selector.narrow_by_keys(mismatch_label_keys, Operator::NotIn, &pod.labels);
+        }
+    }
+}
+
+/// Takes out of the selectors what label keys wrote into them. The API server refuses a new pod that has both.
+pub fn unmerge_label_keys(spec: &mut PodSpec) {
+    for rule in &mut spec.topology_spread_constraints {
+        if let Some(selector) = &mut rule.label_selector {
+            selector.match_expressions.retain(|merged| !rule.match_label_keys.contains(&merged.key));
+        }
+    }
+    let affinity = Arc::make_mut(&mut spec.affinity);
+    for rules in [&mut affinity.pod_affinity, &mut affinity.pod_anti_affinity].map(Arc::make_mut) {
+        for term in rules.required.iter_mut().chain(rules.preferred.iter_mut().map(|weighted| &mut weighted.term)) {
+            let term = Arc::make_mut(term);
+            let is_merged = |key: &Text| term.match_label_keys.contains(key) || term.mismatch_label_keys.contains(key);
+            if let Some(selector) = &mut term.label_selector {
+                selector.match_expressions.retain(|rule| !is_merged(&rule.key));
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Kind, Need, Text, Time};
+use crate::model::{Kind, Need, Reference, Text, Time};
 
 /// Why the objects of a kind may be missing.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Gap {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     gaps: BTreeMap<Kind, Gap>,
+    /// For custom resources, by their kind and group.
+    pub custom_gaps: BTreeMap<Text, Gap>,
     /// Objects that could not be decoded, and what was wrong with the last one.
     skipped: BTreeMap<Kind, (usize, Text)>,
     changed: BTreeMap<Kind, Time>,
@@ -31,6 +33,10 @@ pub struct Coverage {
 impl Coverage {
     pub fn gap(&self, kind: Kind) -> Option<&Gap> {
         self.gaps.get(&kind)
+    }
+
+    pub fn custom_gap(&self, reference: &Reference) -> Option<&Gap> {
+        self.custom_gaps.get(&reference.qualified_kind())
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = (Kind, &Gap)> {

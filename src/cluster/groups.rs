@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use crate::model::{Attachment, Event, Pod, Text};
+use crate::model::{Attachment, Event, Key, Pod, Text, WorkloadId, WorkloadKind};
 
 /// Gives the members of a group an order that doesn't depend on when they arrived.
 pub trait Member {
@@ -81,5 +81,12 @@ impl<K: Ord + Clone, T> Clone for Groups<K, T> {
 impl<K: Ord, T> Default for Groups<K, T> {
     fn default() -> Self {
         Self(OrdMap::new())
+    }
+}
+
+impl<T: Member> Groups<WorkloadId, T> {
+    pub fn in_namespace<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a [Arc<T>]> {
+        let first = WorkloadId::new(WorkloadKind::MIN, Key::new(namespace, &Text::default()));
+        self.starting_at(first).take_while(move |(id, _)| id.key.namespace == *namespace).map(|(_, members)| members)
     }
 }

@@ -22,6 +22,12 @@ impl Cluster {
         let controllers = self.objects().workloads().filter(|(id, _)| has_pods(id));
         controllers.filter_map(|(id, workload)| of_workload(self, id, workload)).collect()
     }
+
+    /// Whether the API server refuses this controller pods that it should have.
+    pub fn is_refused_pods(&self, controller: &WorkloadId) -> bool {
+        let missing = self.workload(controller).and_then(|workload| of_workload(self, controller.clone(), workload));
+        missing.is_some_and(|missing| missing.refusal.is_some())
+    }
 }
 
 fn of_workload(cluster: &Cluster, controller: WorkloadId, workload: &Workload) -> Option<MissingPods> {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod coverage;
+mod custom;
 mod delta;
 mod groups;
 mod images;
@@ -10,12 +11,13 @@ mod node_classes;
 mod node_info;
 mod node_list;
 mod node_set;
+mod origin;
 mod ownership;
 mod snapshot;
 #[cfg(test)]
 mod tests;
 
-pub use admission::default_pod;
+pub use admission::{default_pod, unmerge_label_keys};
 pub use coverage::{Coverage, Gap};
 pub use delta::{Change, Delta};
 pub use missing_pods::MissingPods;

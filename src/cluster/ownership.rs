@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::snapshot::Cluster;
-use crate::model::{Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Hpa, Pod, TEMPLATE_HASH_LABEL, Text, Workload, WorkloadId, WorkloadKind};
 
 impl Cluster {
     /// The controller that people know a pod by: the Deployment rather than its ReplicaSet. A bare pod is its own.
@@ -33,8 +33,19 @@ impl Cluster {
         parent.map(|parent| WorkloadId::of_owner(&id.key.namespace, parent)).unwrap_or(id)
     }
 
+    /// A custom resource is one only if all its pods are alike.
     pub fn workload(&self, id: &WorkloadId) -> Option<&Arc<Workload>> {
-        self.objects().workloads_of(&id.kind)?.get(&id.key)
+        match self.objects().workloads_of(&id.kind) {
+            Some(table) => table.get(&id.key),
+            None => match &self.custom_workload(id)?.roles[..] {
+                [only] => Some(&only.workload),
+                _ => None,
+            },
+        }
+    }
+
+    pub fn hpa_of(&self, id: &WorkloadId) -> Option<&Arc<Hpa>> {
+        self.objects().hpas.starting_with(id.key.sibling(&Text::default())).find(|hpa| hpa.target() == *id)
     }
 
     /// Each controller that pods name, with those pods.

@@ -130,6 +130,15 @@ impl Cluster {
         self.node(pod.node.as_ref()?)
     }
 
+    pub fn is_on_silent_node(&self, pod: &Pod) -> bool {
+        self.node_of(pod).is_some_and(|info| info.node.is_silent())
+    }
+
+    /// Whether it was deleted, and no kubelet will ever confirm that it has stopped.
+    pub fn is_stuck_terminating(&self, pod: &Pod) -> bool {
+        pod.is_terminating() && self.is_on_silent_node(pod)
+    }
+
     pub fn pod(&self, key: &Key) -> Option<&Arc<Pod>> {
         self.objects.pods.get(key)
     }
@@ -147,6 +156,11 @@ impl Cluster {
     /// The waiting pods without a node that name this as their controller.
     pub fn unplaced_of(&self, owner: &WorkloadId) -> &[Arc<Pod>] {
         self.unplaced.get(owner)
+    }
+
+    /// For each controller in the namespace that has pods without a node, one of those.
+    pub fn unplaced_examples<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a Arc<Pod>> {
+        self.unplaced.in_namespace(namespace).filter_map(<[_]>::first)
     }
 
     /// The namespaces that have placed pods.
@@ -307,10 +321,7 @@ impl Cluster {
     }
 
     fn by_rules(&mut self, rules: &SharedRules) -> &mut Groups<SharedRules, Pod> {
-        let mut terms = [&rules.pod_affinity, &rules.pod_anti_affinity]
-            .into_iter()
-            .flat_map(|rules| rules.required.iter().chain(rules.preferred.iter().map(|weighted| &weighted.term)));
-        let is_local = terms.all(|term| term.namespaces.is_empty() && term.namespace_selector.is_none());
+        let is_local = rules.pod_affinity.terms().chain(rules.pod_anti_affinity.terms()).all(|term| term.is_local());
         if is_local { &mut self.by_local_rules } else { &mut self.by_wide_rules }
     }
 

@@ -1,6 +1,7 @@
 //! What a search has found.
 
 use super::impact::Impact;
+use super::plan::Plan;
 use super::remedy::AnyRemedy;
 use crate::model::WorkloadId;
 use crate::simulation::{Step, StepError, Summary};
@@ -24,6 +25,7 @@ pub struct Fix {
     pub frees: usize,
     pub impact: Impact,
     pub outcome: Summary,
+    pub plan: Plan,
 }
 
 /// A change that one would think of, and that was simulated and doesn't help.

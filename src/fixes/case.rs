@@ -8,7 +8,7 @@ use super::impact::Impact;
 use super::remedies::EditTemplate;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::{Evaluation, Reason};
-use crate::model::{Pod, Workload, WorkloadId, WorkloadKind};
+use crate::model::{ControllerType, Pod, Workload, WorkloadId};
 use crate::simulation::Edit;
 
 /// A stuck pod and all that is known about it.
@@ -25,7 +25,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn edit(&self, impact: Impact, edit: Edit) -> Candidate {
-        Candidate::new(impact, EditTemplate::new(self.workload, edit))
+        Candidate::new(impact, EditTemplate::new(self.cluster, self.pod, vec![edit]))
     }
 
     pub fn node(&self, index: usize) -> &NodeInfo {
@@ -46,7 +46,7 @@ impl Case<'_> {
 
     /// Whether pods of an earlier revision are still running.
     pub fn is_rolling(&self) -> bool {
-        self.workload.kind == WorkloadKind::Deployment
+        self.workload.controller_type() == ControllerType::Deployment
             && self.cluster.pods_of(self.workload).any(|other| other.node.is_some() && other.owner != self.pod.owner)
     }
 }

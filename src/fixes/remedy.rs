@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::impact::Impact;
-use super::operation::Operation;
+use super::operations::Operations;
+use crate::addons::Growth;
 use crate::cluster::Cluster;
 use crate::model::WorkloadId;
 use crate::simulation::{Step, Summary};
@@ -16,8 +17,15 @@ pub trait Remedy: SameAs + fmt::Debug + Send + Sync {
     /// The same change, for the simulation and for What-if.
     fn steps(&self) -> Vec<Step>;
 
-    /// `None` if the API can't do it, or if no way to do it is known to be safe.
-    fn operations(&self, cluster: &Cluster) -> Option<Vec<Operation>>;
+    /// It has none if it is outside the API.
+    fn operations(&self, _cluster: &Cluster) -> Operations {
+        Ok(Vec::new())
+    }
+
+    /// The command for the nodes that it adds.
+    fn growth(&self, _cluster: &Cluster) -> Option<Growth> {
+        None
+    }
 
     /// A clause in the imperative, in lower case.
     fn clause(&self, setting: &Setting<'_>) -> String;
@@ -35,7 +43,7 @@ pub trait Remedy: SameAs + fmt::Debug + Send + Sync {
         true
     }
 
-    /// The workload whose object it changes.
+    /// The workload whose pods or settings it changes.
     fn changed_workload(&self) -> Option<&WorkloadId> {
         None
     }

@@ -4,25 +4,26 @@ use std::cmp::Reverse;
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::advice::{Advice, DeadEnd, Fix};
+use super::aim::Aim;
 use super::candidate::Candidate;
 use super::case::Case;
 use super::impact::Impact;
-use super::remedies::{AddNodes, EditTemplate, MovePods, Retry, ScaleDown};
-use super::remedy::{AnyRemedy, Remedy};
+use super::operations::ByHand;
+use super::plan::Plan;
+use super::remedies::{EditTemplate, Retry, RolloutBrake, ScaleDown};
+use super::remedy::AnyRemedy;
+use super::trial::{Bench, Trial, waiting_pods};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
-use crate::model::{ControllerType, OrderBy, OrderedBy, Pod, WorkloadId};
-use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, Step, StepError, Summary, Ties, can_simulate};
+use crate::model::{OrderBy, OrderedBy, Pod};
+use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
 
 const MAX_FIXES: usize = 5;
 const MAX_DEAD_ENDS: usize = 2;
 /// How many failed candidates are given a further remedy, and how many times over.
 const MAX_EXTENDED: usize = 3;
 const MAX_ROUNDS: usize = 3;
-const MAX_NEW_NODES: usize = 1000;
 
 /// How thorough a search can afford to be. A trial's cost grows with the nodes and with the pods that it replaces.
 #[derive(Clone, Copy)]
@@ -51,37 +52,9 @@ pub type Proposer = fn(&Case<'_>) -> Vec<Candidate>;
 
 struct Search<'a> {
     proposer: Proposer,
-    cluster: &'a Cluster,
-    base: Simulation,
-    workload: &'a WorkloadId,
-    waiting: Vec<Arc<Pod>>,
+    bench: Bench<'a>,
     effort: Effort,
     advice: Advice,
-}
-
-/// How a candidate ended.
-struct Trial {
-    candidate: Candidate,
-    end: Simulation,
-    outcome: Summary,
-    /// The workload's pods that still have no node.
-    waiting: Vec<Arc<Pod>>,
-}
-
-impl Trial {
-    fn does_harm(&self) -> bool {
-        let Summary { newly_stuck, lost, blocked, refused, .. } = &self.outcome;
-        let is_own = |pod| self.waiting.contains(pod);
-        !(newly_stuck.iter().all(is_own) && lost.is_empty() && blocked.is_empty() && refused.is_empty())
-    }
-
-    fn works(&self) -> bool {
-        self.waiting.is_empty() && self.outcome.stalled.is_empty() && !self.does_harm()
-    }
-}
-
-fn waiting_pods(cluster: &Cluster, workload: &WorkloadId) -> Vec<Arc<Pod>> {
-    cluster.pods_of(workload).filter(|pod| pod.node.is_none() && pod.is_waiting()).cloned().collect()
 }
 
 /// Fixes for the workload of `pod`, aimed at what stops that pod. There are none for a pod that the scheduler can
@@ -110,7 +83,8 @@ pub fn search(
     if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && profiles.serving(pod).is_some() {
         return Ok(Advice::default());
     }
-    let mut search = Search { proposer, cluster, base, workload, waiting, effort, advice: Advice::default() };
+    let mut search =
+        Search { proposer, bench: Bench { cluster, base, workload, waiting }, effort, advice: Advice::default() };
     search.run()?;
     search.advice.fixes.order_by(|fix| (fix.impact, Reverse(fix.frees)));
     Ok(search.advice)
@@ -123,9 +97,12 @@ impl Search<'_> {
         let cluster = simulation.cluster();
         let evaluation = &SchedulingCycle::new(cluster, simulation.profiles(), pod).evaluate();
         let is_served = simulation.profiles().serving(pod).is_some();
-        let case = Case { cluster, workload: self.workload, pod, waiting, evaluation, is_served };
+        let case = Case { cluster, workload: self.bench.workload, pod, waiting, evaluation, is_served };
         let mut distinct: Vec<Candidate> = Vec::new();
-        for candidate in (self.proposer)(&case).into_iter().ordered_by(Candidate::rank) {
+        let aim = Aim::new(&case);
+        for candidate in
+            (self.proposer)(&case).iter().flat_map(|candidate| aim.ways(candidate)).ordered_by(Candidate::rank)
+        {
             if !distinct.iter().any(|known| known.remedies == candidate.remedies) {
                 distinct.push(candidate);
             }
@@ -134,7 +111,7 @@ impl Search<'_> {
     }
 
     fn run(&mut self) -> Result<(), Cancelled> {
-        let mut candidates = self.propose(&self.base, &self.waiting);
+        let mut candidates = self.propose(&self.bench.base, &self.bench.waiting);
         for _ in 0..MAX_ROUNDS {
             // Some trials are kept for pairs, in case no single change is enough.
             let share = if self.advice.fixes.is_empty() {
@@ -177,9 +154,12 @@ impl Search<'_> {
     fn is_needless(&self, candidate: &Candidate) -> bool {
         let is_desperate = candidate.only::<ScaleDown>().is_some() || candidate.rank().1 > 1;
         let outdoes = |fix: &Fix| {
-            let mut remedies = fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !remedy.is_a::<Retry>());
+            let mut remedies = fix
+                .remedies
+                .iter()
+                .filter(|remedy| fix.remedies.len() == 1 || !(remedy.is_a::<Retry>() || remedy.is_a::<RolloutBrake>()));
             let is_milder_version = remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)));
-            let suffices = fix.impact == Impact::Correction || (is_desperate && is_within_api(&fix.remedies));
+            let suffices = (fix.impact == Impact::Correction || is_desperate) && fix.plan.has_commands();
             is_milder_version || (suffices && candidate.impact >= Impact::Concession)
         };
         !candidate.is_tempting && self.advice.fixes.iter().any(outdoes)
@@ -193,10 +173,13 @@ impl Search<'_> {
             if self.advice.fixes.len() == self.effort.fixes || self.effort.trials <= floor {
                 break;
             }
-            if self.is_needless(&candidate) || !candidate.remedies.iter().all(|remedy| remedy.is_real(self.cluster)) {
+            if self.is_needless(&candidate)
+                || !candidate.remedies.iter().all(|remedy| remedy.is_real(self.bench.cluster))
+            {
                 continue;
             }
-            match self.trial_with_enough_nodes(candidate.clone()) {
+            self.effort.trials -= 1;
+            match self.bench.sized_trial(candidate.clone()) {
                 Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
                 Err(error @ StepError::SelectorIsFixed { .. }) => self.note_dead_end(&candidate, Err(error)),
                 Err(_) => {}
@@ -211,27 +194,29 @@ impl Search<'_> {
     }
 
     /// Where the real cluster breaks ties at random, a fix must not depend on luck.
-    fn confirm(&mut self, Trial { candidate, outcome, .. }: Trial) -> Result<(), Cancelled> {
+    fn confirm(&mut self, Trial { candidate, remedies, outcome, .. }: Trial) -> Result<(), Cancelled> {
+        let bench = &self.bench;
         if self.effort.both_ties {
-            match self.trial(candidate.clone(), Ties::LastByName) {
+            match bench.trial(candidate.clone(), Ties::LastByName) {
                 Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
-                Ok(again) if again.works() && again.candidate.remedies == candidate.remedies => {}
+                Ok(again) if again.works() && again.remedies == remedies => {}
                 _ => return Ok(()),
             }
         }
-        let was_stuck = |pod: &Arc<Pod>| self.base.is_stuck(pod) || self.waiting.contains(pod);
+        let was_stuck = |pod: &Arc<Pod>| bench.base.is_stuck(pod) || bench.waiting.contains(pod);
         let frees = outcome.freed.iter().filter(|pair| was_stuck(&pair.before)).count();
-        let impact =
-            if outcome.broken_budgets.is_empty() { candidate.impact } else { candidate.impact.max(Impact::Disruptive) };
-        let steps = candidate.steps();
-        self.advice.fixes.push(Fix {
-            workload: self.workload.clone(),
-            remedies: candidate.remedies,
-            steps,
-            frees,
-            impact,
-            outcome,
-        });
+        let mut plan = Plan::new(bench.cluster, &remedies);
+        // An operator would undo what holds the rollout back.
+        let takes_last_pod = outcome.outages.contains(bench.workload) && bench.rolls_ready_pods_first();
+        if takes_last_pod {
+            plan = plan.left_to_hand(ByHand(
+                "its StatefulSet would replace the last ready pod before the one that waits".to_owned(),
+            ));
+        }
+        let is_disruptive = takes_last_pod || !outcome.broken_budgets.is_empty();
+        let impact = if is_disruptive { candidate.impact.max(Impact::Disruptive) } else { candidate.impact };
+        let steps = remedies.iter().flat_map(|remedy| remedy.steps()).collect();
+        self.advice.fixes.push(Fix { workload: bench.workload.clone(), remedies, steps, frees, impact, outcome, plan });
         Ok(())
     }
 
@@ -240,75 +225,12 @@ impl Search<'_> {
         if candidate.is_tempting && !is_known && self.advice.dead_ends.len() < MAX_DEAD_ENDS {
             let steps = candidate.steps();
             self.advice.dead_ends.push(DeadEnd {
-                workload: self.workload.clone(),
+                workload: self.bench.workload.clone(),
                 remedies: candidate.remedies.clone(),
                 steps,
                 outcome,
             });
         }
-    }
-
-    /// One new node shows how many pods a node takes, and so how many nodes it needs.
-    fn trial_with_enough_nodes(&mut self, mut candidate: Candidate) -> Result<Trial, StepError> {
-        self.effort.trials -= 1;
-        let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
-        for _ in 0..3 {
-            let Some(addition) = candidate.only::<AddNodes>() else { break };
-            let Summary { freed, restarted, moved, .. } = &trial.outcome;
-            if trial.waiting.is_empty() || freed.len() + restarted + moved.len() == 0 || candidate.is_tempting {
-                break;
-            }
-            let placed = self.waiting.len().saturating_sub(trial.waiting.len()).max(1);
-            let more = (addition.count * trial.waiting.len()).div_ceil(placed);
-            let count = (addition.count + more).min(MAX_NEW_NODES);
-            candidate.remedies = vec![Arc::new(AddNodes { count, ..addition.clone() })];
-            trial = self.trial(candidate.clone(), Ties::FirstByName)?;
-        }
-        Ok(trial)
-    }
-
-    fn trial(&self, mut candidate: Candidate, ties: Ties) -> Result<Trial, StepError> {
-        let mut end = self.base.clone();
-        end.break_ties(ties);
-        let mut journals = Vec::new();
-        for remedy in &candidate.remedies {
-            if remedy.is_a::<MovePods>() {
-                for step in remedy.steps() {
-                    journals.push(step.take(&mut end)?);
-                }
-            } else {
-                journals.push(Step::take_together(&remedy.steps(), &mut end)?);
-            }
-        }
-        // Some controllers leave a waiting pod as it is, whatever their template now says.
-        let is_edited = candidate
-            .remedies
-            .iter()
-            .filter_map(|remedy| remedy.as_a::<EditTemplate>())
-            .any(|edit| edit.target == *self.workload);
-        let untouched = self
-            .waiting
-            .iter()
-            .filter(|pod| end.cluster().pod(&pod.key).is_some_and(|now| Arc::ptr_eq(now, pod)))
-            .cloned()
-            .collect_vec();
-        if is_edited && !untouched.is_empty() && self.workload.controller_type() != ControllerType::Deployment {
-            let retry = Retry::new(self.workload, &untouched);
-            journals.push(Step::take_together(&retry.steps(), &mut end)?);
-            candidate.remedies.push(Arc::new(retry));
-        }
-        let mut outcome = Summary::of_pods(&self.base, &end, &journals.iter().collect_vec());
-        // Another workload that was stuck and stays so is no mark against the fix.
-        let matters = |id: &WorkloadId| id == self.workload || waiting_pods(self.base.cluster(), id).is_empty();
-        outcome.stalled.retain(|(id, ..)| matters(id));
-        outcome.refused.retain(|(id, ..)| matters(id) && !self.base.refusals().any(|(known, ..)| known == *id));
-        outcome.newly_stuck.retain(|pod| {
-            matters(&end.cluster().workload_of(pod)) || outcome.freed.iter().all(|pair| pair.after.owner != pod.owner)
-        });
-        // What stops a pod from before the change says nothing about what to try next.
-        let mut waiting = waiting_pods(end.cluster(), self.workload);
-        waiting.order_by(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
-        Ok(Trial { candidate, end, outcome, waiting })
     }
 }
 

@@ -93,6 +93,13 @@ api_enums! {
     }
 }
 
+impl PodAffinity {
+    /// The required ones, then the preferred.
+    pub fn terms(&self) -> impl Iterator<Item = &Arc<PodTerm>> {
+        self.required.iter().chain(self.preferred.iter().map(|weighted| &weighted.term))
+    }
+}
+
 impl NodeSelector {
     pub fn matches(&self, node: &Node) -> bool {
         self.terms.iter().any(|term| term.matches(node))
@@ -159,6 +166,11 @@ impl PodAffinity {
 }
 
 impl PodTerm {
+    /// Whether it is about its own pod's namespace alone.
+    pub fn is_local(&self) -> bool {
+        self.namespaces.is_empty() && self.namespace_selector.is_none()
+    }
+
     pub fn selects(&self, labels: &Labels) -> bool {
         self.label_selector.as_ref().is_some_and(|selector| selector.matches(labels))
     }

@@ -30,6 +30,11 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
 }
 
+/// Whether the API server itself serves the group.
+pub fn is_built_in_group(group: &str) -> bool {
+    !group.contains('.') || (group.ends_with(".k8s.io") && !matches!(group, "metrics.k8s.io" | "autoscaling.k8s.io"))
+}
+
 impl Api {
     /// The preferred one, such as `apps/v1`.
     pub fn version(self) -> &'static str {
@@ -44,10 +49,8 @@ impl Api {
         self.scope == Scope::Namespaced
     }
 
-    /// Whether the API server itself serves it.
     pub fn is_built_in(self) -> bool {
-        let group = self.group();
-        !group.contains('.') || (group.ends_with(".k8s.io") && group != "metrics.k8s.io")
+        is_built_in_group(self.group())
     }
 
     /// As kubectl names it: with its group, unless it is built in.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::api::{Api, Need, Scope, group_of};
-use super::custom::argo::{self};
+use super::custom::argo;
+use super::custom::object::{CustomObject, WireObject};
 use super::devices::{DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
 use super::event::Event;
 use super::meta::{Key, Meta, Reference};
@@ -74,6 +75,9 @@ macro_rules! declare_kinds {
             }
 
             pub fn key(&self) -> Key {
+                if let Self::Custom(object) = self {
+                    return object.key();
+                }
                 match self { Self::Pod(pod) => pod.key.clone(), $(Self::$kind(object) => object.metadata.key(),)* }
             }
 
@@ -177,6 +181,14 @@ macro_rules! declare_kinds {
                 }
             }
 
+            /// `None` for a pod.
+            pub fn metadata(&self, kind: Kind, key: &Key) -> Option<&Meta> {
+                match kind {
+                    Kind::Pod => None,
+                    $(Kind::$kind => self.$table.get(key).map(|object| &object.metadata),)*
+                }
+            }
+
             /// `None` for a kind that isn't read.
             pub fn workloads_of(&self, kind: &WorkloadKind) -> Option<&ObjectTable<Workload>> {
                 match kind {
@@ -234,16 +246,31 @@ declare_kinds! {
     Event = ["v1"] "Event" "events" Namespaced IfUsed, events: Event;
     NodeMetrics = ["metrics.k8s.io/v1beta1"] "NodeMetrics" "nodes" Cluster Never, node_metrics: NodeMetrics;
     PodMetrics = ["metrics.k8s.io/v1beta1"] "PodMetrics" "pods" Namespaced Never, pod_metrics: PodMetrics;
+    // Every other custom resource. These are never listed as one kind, but looked up as they are needed.
+    Custom = [""] "CustomResource" "custom resources" Namespaced Never, custom: CustomObject where wire = WireObject;
 }
 
 impl Kind {
+    /// All but [`Self::Custom`].
+    pub fn typed() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|kind| *kind != Self::Custom)
+    }
+
     /// The kind that an object's `apiVersion` and `kind` name. The group matters: other projects have a Service or a
     /// Job.
     pub fn recognize(api_version: Option<&str>, name: &str) -> Option<Self> {
         let is_in_group =
             |kind: Self, group: &str| group == kind.api().group() || (kind == Self::Event && group == "events.k8s.io");
-        let mut named = Self::ALL.iter().copied().filter(|kind| kind.api().kind == name);
+        let mut named = Self::typed().filter(|kind| kind.api().kind == name);
         named.find(|kind| api_version.is_none_or(|version| is_in_group(*kind, group_of(version))))
+    }
+
+    pub fn named_by(reference: &Reference) -> Option<Self> {
+        Self::typed().find(|kind| kind.is_named_by(reference))
+    }
+
+    pub fn reference(self, key: &Key) -> Reference {
+        Reference::new(self.api().version(), self.api().kind, key)
     }
 
     /// Whether a reference is to an object of this kind. One that leaves out its `apiVersion` goes by the name alone.

@@ -17,6 +17,7 @@ pub const REGION_LABEL: &str = "topology.kubernetes.io/region";
 pub const BETA_ZONE_LABEL: &str = "failure-domain.beta.kubernetes.io/zone";
 pub const BETA_REGION_LABEL: &str = "failure-domain.beta.kubernetes.io/region";
 pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
+pub const REVISION_LABEL: &str = "controller-revision-hash";
 pub const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
 
 /// A small immutable map, sorted by key. Clones share their entries.

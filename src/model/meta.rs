@@ -5,6 +5,8 @@ use std::fmt;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::annotations::Annotations;
+use super::api::group_of;
 use super::labels::Labels;
 use super::macros::api_structs;
 use super::text::Text;
@@ -62,16 +64,22 @@ impl Uid {
     }
 }
 
+impl fmt::Display for Uid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = format!("{:032x}", u128::from_be_bytes(self.0));
+        for index in [20, 16, 12, 8] {
+            text.insert(index, '-');
+        }
+        f.write_str(&text)
+    }
+}
+
 impl Serialize for Uid {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if !self.is_set() {
             return serializer.serialize_none();
         }
-        let mut text = format!("{:032x}", u128::from_be_bytes(self.0));
-        for index in [20, 16, 12, 8] {
-            text.insert(index, '-');
-        }
-        serializer.serialize_str(&text)
+        serializer.collect_str(self)
     }
 }
 
@@ -88,28 +96,18 @@ api_structs! {
         pub namespace: Text,
         pub uid: Uid,
         pub labels: Labels,
-        pub annotations: Option<Box<Annotations>>,
+        pub annotations: Annotations,
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Time>,
         pub deletion_timestamp: Option<Time>,
+        /// These two are kept only for workloads.
+        pub generation: i64,
+        pub managed_fields: Vec<FieldManager>,
     }
 
-    /// The few annotations that bear on scheduling. All others are skipped unread.
-    pub struct Annotations {
-        #[serde(rename = "volume.beta.kubernetes.io/storage-class")]
-        pub storage_class: Option<Text>,
-        #[serde(rename = "pv.kubernetes.io/bind-completed")]
-        pub bind_completed: Option<Text>,
-        #[serde(rename = "volume.kubernetes.io/selected-node")]
-        pub selected_node: Option<Text>,
-        #[serde(rename = "storageclass.kubernetes.io/is-default-class")]
-        pub default_class: Option<Text>,
-        #[serde(rename = "storage.alpha.kubernetes.io/migrated-plugins")]
-        pub migrated_plugins: Option<Text>,
-        #[serde(rename = "deployment.kubernetes.io/revision")]
-        pub revision: Option<Text>,
-        #[serde(rename = "scheduling.k8s.io/group-name")]
-        pub gang: Option<Text>,
+    /// An entry of `managedFields`.
+    pub struct FieldManager {
+        pub manager: Text,
     }
 
     pub struct Owner {
@@ -157,12 +155,42 @@ impl Meta {
         self.deletion_timestamp.is_some()
     }
 
-    pub fn annotation<'a>(&'a self, pick: impl FnOnce(&'a Annotations) -> &'a Option<Text>) -> Option<&'a Text> {
-        pick(self.annotations.as_deref()?).as_ref()
+    /// Its controller, or else the first owner: some operators don't claim to be the controller of what they make.
+    pub fn owner(&self) -> Option<&Owner> {
+        self.controller().or(self.owner_references.first())
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&Text> {
+        self.annotations.get(key)
+    }
+}
+
+impl Owner {
+    pub fn reference(&self, namespace: &Text) -> Reference {
+        Reference::new(&self.api_version, &self.kind, &Key::new(namespace, &self.name))
     }
 }
 
 impl Reference {
+    pub fn new(api_version: &str, kind: &str, key: &Key) -> Self {
+        let Key { namespace, name } = key.clone();
+        Self { api_version: api_version.into(), kind: kind.into(), namespace, name, uid: Uid::default() }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// `Prometheus main`.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind, self.name)
+    }
+
+    /// `Cluster.postgresql.cnpg.io`.
+    pub fn qualified_kind(&self) -> Text {
+        format!("{}.{}", self.kind, self.group()).into()
+    }
+
     pub fn key(&self) -> Key {
         Key::new(&self.namespace, &self.name)
     }

@@ -3,8 +3,10 @@
 //! Field names follow the API, so most types decode from its JSON and encode back to it as they are.
 
 mod affinity;
+mod annotations;
 mod api;
 pub mod custom;
+pub mod custom_kinds;
 mod devices;
 mod event;
 mod features;
@@ -31,7 +33,11 @@ mod workload_id;
 mod workload_kind;
 
 pub use affinity::*;
+pub use annotations::*;
 pub use api::*;
+pub use custom::object::CustomObject;
+pub use custom::roles::Role;
+pub use custom_kinds::workloads::{CUSTOM_WORKLOADS, CustomWorkload, OnChange};
 pub use devices::*;
 pub use event::*;
 pub use features::*;

@@ -32,6 +32,8 @@ api_structs! {
     }
 
     pub struct NodeSpec {
+        #[serde(rename = "providerID")]
+        pub provider_id: Text,
         pub unschedulable: bool,
         pub taints: Vec<Taint>,
     }
@@ -80,6 +82,11 @@ impl Node {
     /// The Ready condition, if it is there and not true.
     pub fn unready(&self) -> Option<&Arc<Condition>> {
         self.status.conditions.iter().find(|condition| condition.kind == "Ready" && !condition.is_true())
+    }
+
+    /// Whether its kubelet has stopped answering, so that nothing confirms the start or the end of a pod.
+    pub fn is_silent(&self) -> bool {
+        self.unready().is_some_and(|ready| ready.status == "Unknown")
     }
 
     /// The kubelet's pressure conditions that hold, such as `MemoryPressure`.

@@ -67,6 +67,14 @@ impl<T, S: Slot<T>> ObjectTable<T, S> {
             .filter_map(|(_, slot)| slot.object())
     }
 
+    /// Those of a namespace whose names start with `prefix`.
+    pub fn starting_with(&self, prefix: Key) -> impl Iterator<Item = &Arc<T>> {
+        let entries = self.0.range(prefix.clone()..);
+        entries
+            .take_while(move |(key, _)| key.namespace == prefix.namespace && key.name.starts_with(prefix.name.as_str()))
+            .filter_map(|(_, slot)| slot.object())
+    }
+
     /// Returns the object that it replaces.
     pub(super) fn insert(&mut self, key: Key, object: Arc<T>) -> Option<Arc<T>> {
         self.0.insert(key, S::new(object))?.object().cloned()

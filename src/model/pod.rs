@@ -107,6 +107,11 @@ impl Pod {
         self.spec.priority.unwrap_or(0)
     }
 
+    /// The number at the end of its name, as a StatefulSet gives it.
+    pub fn ordinal(&self) -> Option<usize> {
+        self.name().rsplit_once('-')?.1.parse().ok()
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }

@@ -36,11 +36,21 @@ api_structs! {
         pub priority_class_name: Text,
         pub preemption_policy: Option<PreemptionPolicy>,
         pub runtime_class_name: Text,
+        pub active_deadline_seconds: Option<i64>,
         pub host_network: bool,
         pub host_users: Option<bool>,
         /// Membership of a gang, under its name in 1.35 and from 1.36.
         pub workload_ref: Option<Present>,
         pub scheduling_group: Option<Present>,
+        #[serde(skip)]
+        pub marks: AdmissionMarks,
+    }
+
+    /// What admission says in a pod's annotations about its own changes. It is kept here, where replicas share it.
+    pub struct AdmissionMarks {
+        pub by_limit_range: bool,
+        /// The name of the VerticalPodAutoscaler that set its requests.
+        pub vpa: Text,
     }
 
     /// A part of which only the presence matters.
@@ -62,6 +72,9 @@ api_structs! {
         #[serde(rename = "hostIP")]
         pub host_ip: Text,
         pub protocol: Protocol,
+        /// How many of its container's ports before it were dropped, so that a patch can still name it by its index.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub dropped_before: Option<i32>,
     }
 
     pub struct RestartRule {
@@ -142,6 +155,10 @@ impl PodSpec {
         self.init_containers.iter().chain(self.containers.iter())
     }
 
+    pub fn container(&self, name: &str) -> Option<&Container> {
+        self.all_containers().find(|container| container.name == name)
+    }
+
     /// Replaces each container, init containers included.
     pub fn edit_containers(&mut self, mut edit: impl FnMut(&mut Container)) {
         for list in [&mut self.init_containers, &mut self.containers] {
@@ -157,7 +174,13 @@ impl PodSpec {
         self.volumes.shrink_to_fit();
         let host_network = self.host_network;
         self.edit_containers(|container| {
-            container.ports.retain(|port| host_network || port.host_port > 0);
+            let mut dropped = 0;
+            container.ports.retain_mut(|port| {
+                let is_kept = host_network || port.host_port > 0;
+                port.dropped_before = port.dropped_before.or(Some(dropped).filter(|count| *count > 0));
+                dropped += i32::from(!is_kept);
+                is_kept
+            });
             container.ports.shrink_to_fit();
             container.volume_mounts.retain(|mount| !mount.bind_mount_options.is_empty());
             container.volume_mounts.shrink_to_fit();

@@ -1,13 +1,17 @@
 //! Objects that set rules for pods: namespaces, services, budgets, quotas and classes.
 
-use super::labels::{LabelSelector, Labels, TextMap};
+use super::labels::{LabelSelector, Labels, Operator, TextMap};
 use super::macros::api_structs;
-use super::meta::{Meta, Time};
+use super::meta::{Condition, Meta, Time};
 use super::pod::Pod;
-use super::pod_spec::{PreemptionPolicy, Present};
+use super::pod_spec::PreemptionPolicy;
+use super::quantity::Quantity;
 use super::resources::ResourceList;
 use super::taints::Toleration;
 use super::text::Text;
+
+/// The reason by which a budget says that its controller can't count its pods.
+pub const PDB_SYNC_FAILED: &str = "SyncFailed";
 
 api_structs! {
     pub struct Namespace {
@@ -43,6 +47,7 @@ api_structs! {
         pub current_healthy: i32,
         pub desired_healthy: i32,
         pub disrupted_pods: TextMap<Time>,
+        pub conditions: Vec<Condition>,
     }
 
     pub struct Quota {
@@ -54,7 +59,17 @@ api_structs! {
     pub struct QuotaSpec {
         pub hard: ResourceList,
         pub scopes: Vec<Text>,
-        pub scope_selector: Option<Present>,
+        pub scope_selector: Option<ScopeSelector>,
+    }
+
+    pub struct ScopeSelector {
+        pub match_expressions: Vec<ScopeRequirement>,
+    }
+
+    pub struct ScopeRequirement {
+        pub scope_name: Text,
+        pub operator: Operator,
+        pub values: Vec<Text>,
     }
 
     pub struct QuotaStatus {
@@ -77,6 +92,7 @@ api_structs! {
         pub max: ResourceList,
         pub default: ResourceList,
         pub default_request: ResourceList,
+        pub max_limit_request_ratio: ResourceList,
     }
 
     pub struct PriorityClass {
@@ -106,5 +122,31 @@ impl Pdb {
     pub fn selects(&self, pod: &Pod) -> bool {
         self.metadata.namespace == *pod.namespace()
             && self.spec.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+    }
+}
+
+impl LimitRange {
+    /// In each rule that has one for the resource.
+    pub fn set_default_request(&mut self, resource: &Text, amount: Quantity) {
+        for rule in self.spec.limits.iter_mut().filter(|rule| rule.scope == "Container") {
+            if rule.default_requests().has(resource) {
+                rule.default_request = rule.default_request.with(resource.clone(), amount);
+            }
+        }
+    }
+
+    pub fn container_rules(&self) -> impl Iterator<Item = &LimitRule> {
+        self.spec.limits.iter().filter(|rule| rule.scope == "Container")
+    }
+}
+
+/// The API server fills these in, but a manifest has yet to go through it.
+impl LimitRule {
+    pub fn default_limits(&self) -> ResourceList {
+        self.default.or(&self.max)
+    }
+
+    pub fn default_requests(&self) -> ResourceList {
+        self.default_request.or(&self.default_limits()).or(&self.min)
     }
 }

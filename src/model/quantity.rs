@@ -58,6 +58,20 @@ impl Quantity {
         Self((self.0 + other.0).clamp(-LARGEST, LARGEST))
     }
 
+    pub fn times(self, factor: Self) -> Self {
+        Self(self.0.saturating_mul(factor.millis().into()) / 1000)
+    }
+
+    /// How many times `part` goes into it. `None` if that is zero.
+    pub fn holds(self, part: Self) -> Option<usize> {
+        Some(self.0.checked_div(part.0)?.try_into().unwrap_or(0))
+    }
+
+    /// From a string or a number.
+    pub fn of_json(value: &serde_json::Value) -> Option<Self> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse).ok()
+    }
+
     pub fn minus(self, other: Self) -> Self {
         self.plus(Self(-other.0))
     }

@@ -1,6 +1,9 @@
 //! Claims, volumes, classes and what CSI drivers publish.
 
 use super::affinity::NodeSelector;
+use super::annotations::{
+    BETA_CLASS_ANNOTATION, BIND_COMPLETED_ANNOTATION, DEFAULT_CLASS_ANNOTATION, SELECTED_NODE_ANNOTATION,
+};
 use super::labels::{LabelSelector, Labels};
 use super::macros::{api_enums, api_structs};
 use super::meta::{Meta, Reference};
@@ -177,16 +180,16 @@ api_structs! {
 
 impl Pvc {
     pub fn class(&self) -> Option<&Text> {
-        self.metadata.annotation(|all| &all.storage_class).or(self.spec.storage_class_name.as_ref())?.non_empty()
+        self.metadata.annotation(BETA_CLASS_ANNOTATION).or(self.spec.storage_class_name.as_ref())?.non_empty()
     }
 
     /// The scheduler goes by the binder's annotation, not by the phase.
     pub fn is_bound(&self) -> bool {
-        !self.spec.volume_name.is_empty() && self.metadata.annotation(|all| &all.bind_completed).is_some()
+        !self.spec.volume_name.is_empty() && self.metadata.annotation(BIND_COMPLETED_ANNOTATION).is_some()
     }
 
     pub fn selected_node(&self) -> Option<&Text> {
-        self.metadata.annotation(|all| &all.selected_node)
+        self.metadata.annotation(SELECTED_NODE_ANNOTATION)
     }
 
     pub fn size(&self) -> Option<Quantity> {
@@ -196,7 +199,7 @@ impl Pvc {
 
 impl PersistentVolume {
     pub fn class(&self) -> Option<&Text> {
-        self.metadata.annotation(|all| &all.storage_class).unwrap_or(&self.spec.storage_class_name).non_empty()
+        self.metadata.annotation(BETA_CLASS_ANNOTATION).unwrap_or(&self.spec.storage_class_name).non_empty()
     }
 
     pub fn size(&self) -> Quantity {
@@ -217,7 +220,7 @@ impl Disk {
 
 impl StorageClass {
     pub fn is_default(&self) -> bool {
-        self.metadata.annotation(|all| &all.default_class).is_some_and(|value| *value == "true")
+        self.metadata.annotation(DEFAULT_CLASS_ANNOTATION).is_some_and(|value| *value == "true")
     }
 
     pub fn provisions(&self) -> bool {

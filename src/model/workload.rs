@@ -1,12 +1,16 @@
 //! The controllers that own pods.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::labels::{LabelSelector, Labels};
+use super::annotations::{Annotations, TEMPLATE_GENERATION_ANNOTATION};
+use super::labels::{LabelSelector, Labels, REVISION_LABEL};
 use super::macros::api_structs;
 use super::meta::{Condition, Meta, Reference};
+use super::pod::Pod;
 use super::pod_spec::{PodSpec, PvcTemplate};
 use super::text::Text;
+use super::workload_id::WorkloadId;
 use super::workload_kind::{ControllerType, WorkloadKind};
 
 api_structs! {
@@ -32,6 +36,29 @@ api_structs! {
         pub strategy: Strategy,
         pub pod_management_policy: Text,
         pub volume_claim_templates: Vec<PvcTemplate>,
+        pub ordinals: Ordinals,
+        pub persistent_volume_claim_retention_policy: RetentionPolicy,
+        pub backoff_limit: Option<i32>,
+        pub backoff_limit_per_index: Option<i32>,
+        pub pod_failure_policy: Option<PodFailurePolicy>,
+        pub pod_replacement_policy: Text,
+    }
+
+    pub struct Ordinals {
+        pub start: i32,
+    }
+
+    pub struct RetentionPolicy {
+        pub when_scaled: Text,
+    }
+
+    pub struct PodFailurePolicy {
+        pub rules: Vec<PodFailureRule>,
+    }
+
+    pub struct PodFailureRule {
+        pub action: Text,
+        pub on_pod_conditions: Vec<Condition>,
     }
 
     pub struct PodTemplate {
@@ -41,6 +68,7 @@ api_structs! {
 
     pub struct TemplateMeta {
         pub labels: Labels,
+        pub annotations: Annotations,
     }
 
     pub struct Strategy {
@@ -59,7 +87,9 @@ api_structs! {
     pub struct WorkloadStatus {
         pub conditions: Vec<Condition>,
         pub desired_number_scheduled: i32,
+        pub updated_number_scheduled: i32,
         pub succeeded: i32,
+        pub failed: i32,
         pub update_revision: Text,
     }
 
@@ -97,11 +127,38 @@ api_structs! {
 
     pub struct HpaSpec {
         pub scale_target_ref: Reference,
+        pub min_replicas: Option<i32>,
         pub max_replicas: i32,
     }
 }
 
+impl PodTemplate {
+    /// The pod as its own template.
+    pub fn of(pod: &Pod) -> Self {
+        Self {
+            metadata: TemplateMeta { labels: pod.labels.clone(), ..TemplateMeta::default() },
+            spec: pod.spec.clone(),
+        }
+    }
+}
+
 impl Workload {
+    /// For a StatefulSet or a DaemonSet: whether its present template made the pod, if their marks tell.
+    pub fn has_made(&self, pod: &Pod) -> Option<bool> {
+        let (latest, label) = match self.status.update_revision.non_empty() {
+            Some(revision) => (revision, REVISION_LABEL),
+            None => (self.metadata.annotation(TEMPLATE_GENERATION_ANNOTATION)?, "pod-template-generation"),
+        };
+        Some(pod.labels.get(label)? == latest)
+    }
+
+    /// The workload whose template it uses, if it has none of its own.
+    pub fn template_lender(&self) -> Option<WorkloadId> {
+        let lender = self.spec.template_ref.as_ref().filter(|_| !self.has_template())?;
+        let kind = WorkloadKind::of_owner(&lender.api_version, &lender.kind);
+        Some(WorkloadId::new(kind, self.metadata.key().sibling(&lender.name)))
+    }
+
     /// The condition of that type, if it is true.
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         self.status.conditions.iter().find(|condition| condition.kind == kind && condition.is_true())
@@ -145,8 +202,31 @@ impl Workload {
         let rolling = &self.spec.strategy.rolling_update;
         match (hundredths(&rolling.max_surge).div_ceil(100), hundredths(&rolling.max_unavailable) / 100) {
             (0, 0) => (0, 1),
-            bounds => bounds,
+            (surge, unavailable) => (surge, unavailable.min(replicas)),
         }
+    }
+}
+
+impl Hpa {
+    pub fn target(&self) -> WorkloadId {
+        let target = &self.spec.scale_target_ref;
+        WorkloadId::new(
+            WorkloadKind::of_owner(&target.api_version, &target.kind),
+            self.metadata.key().sibling(&target.name),
+        )
+    }
+
+    pub fn range(&self) -> RangeInclusive<usize> {
+        let count = |bound: i32| bound.try_into().unwrap_or(0);
+        count(self.spec.min_replicas.unwrap_or(1))..=count(self.spec.max_replicas)
+    }
+}
+
+/// A bound that is written as a count, or as a percentage of `whole` that is rounded up.
+pub fn scaled_up(bound: &str, whole: usize) -> Option<usize> {
+    match bound.strip_suffix('%') {
+        Some(percent) => Some(percent.parse::<usize>().ok()?.saturating_mul(whole).div_ceil(100)),
+        None => bound.parse().ok(),
     }
 }
 

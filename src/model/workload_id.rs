@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::meta::{Key, Owner};
+use super::meta::{Key, Owner, Reference};
 use super::text::Text;
 use super::workload_kind::{ControllerType, WorkloadKind};
 
@@ -64,5 +64,11 @@ impl WorkloadId {
 impl fmt::Display for WorkloadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.key.namespace, self.local_name())
+    }
+}
+
+impl Reference {
+    pub fn as_workload(&self) -> WorkloadId {
+        WorkloadId::new(WorkloadKind::of_owner(&self.api_version, &self.kind), self.key())
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::api::group_of;
+use super::custom_kinds::workloads::{CUSTOM_WORKLOADS, CustomWorkload, OnChange};
 use super::labels::TEMPLATE_HASH_LABEL;
 use super::text::Text;
 
@@ -31,11 +32,11 @@ pub enum ControllerType {
 pub enum TemplateAccess {
     /// The object is the pod.
     Itself,
-    /// A strategic merge patch changes the template at this path.
+    /// A patch changes the template at this path.
     Patch(&'static [&'static str]),
     /// The template at this path is fixed, so the object has to be made anew.
     Recreate(&'static [&'static str]),
-    /// It has no template that a patch is known to change safely.
+    /// It has none, or only the object itself can say where its templates are.
     None,
 }
 
@@ -94,8 +95,7 @@ workload_kinds! {
     Job "batch" "job" Job TemplateAccess::Recreate(TEMPLATE),
     ReplicationController "" "rc" ReplicaSet TemplateAccess::Patch(TEMPLATE),
     CronJob "batch" "cronjob" CronJob TemplateAccess::Patch(&["spec", "jobTemplate", "spec", "template"]),
-    // A custom resource takes no strategic merge patch, and any other would replace its list of containers.
-    Rollout "argoproj.io" "rollout" Deployment TemplateAccess::None,
+    Rollout "argoproj.io" "rollout" Deployment TemplateAccess::Patch(TEMPLATE),
 }
 
 /// What stands in a step for the pods that another pod owns, since `pod/NAME` is that pod itself.
@@ -125,7 +125,18 @@ impl WorkloadKind {
 
     /// Whether `word` can only be a kind, and not a namespace.
     pub fn is_keyword(word: &str) -> bool {
-        word == PODS_OF || word.contains('.') || Self::known_as(word).is_some()
+        let is_custom = |known: &CustomWorkload| {
+            Self::Other(Arc::new(GroupKind { group: known.group.into(), kind: known.kind.into() })).is_called(word)
+        };
+        word == PODS_OF
+            || word.contains('.')
+            || Self::known_as(word).is_some()
+            || CUSTOM_WORKLOADS.iter().any(is_custom)
+    }
+
+    /// Its row in the table of the custom resources that have pod templates.
+    pub fn custom(&self) -> Option<&'static CustomWorkload> {
+        self.row().err().and_then(|other| CustomWorkload::find(&other.group, &other.kind))
     }
 
     pub fn name(&self) -> &str {
@@ -154,12 +165,14 @@ impl WorkloadKind {
     pub fn scales(&self) -> bool {
         use ControllerType::{Deployment, Job, ReplicaSet, StatefulSet};
         self.row().is_ok_and(|row| matches!(row.controller, Deployment | StatefulSet | ReplicaSet | Job))
+            || (self.custom().is_some() && self.controller_type() != ControllerType::DaemonSet)
     }
 
     /// Whether it replaces its pods by itself when its template changes.
     pub fn rolls(&self) -> bool {
         use ControllerType::{DaemonSet, Deployment, StatefulSet};
         matches!(self.controller_type(), Deployment | StatefulSet | DaemonSet)
+            || self.custom().is_some_and(|known| known.on_change == OnChange::Rolls)
     }
 
     /// Whether its rollouts go in steps, which may wait for a person or an analysis.

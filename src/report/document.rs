@@ -129,6 +129,7 @@ pub enum Block {
     Table(Table),
     /// Lines to be copied as they are.
     Commands(Vec<String>),
+    Diff(Vec<String>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -156,6 +157,10 @@ impl Document {
 
     pub fn commands(&mut self, lines: Vec<String>) {
         self.blocks.extend((!lines.is_empty()).then_some(Block::Commands(lines)));
+    }
+
+    pub fn diff(&mut self, lines: Vec<String>) {
+        self.blocks.push(Block::Diff(lines));
     }
 
     pub fn append(&mut self, other: Self) {
@@ -190,6 +195,7 @@ impl Document {
                 Block::Commands(commands) => {
                     commands.iter().map(|command| vec!["     ".into(), Tone::Accent.on(command)]).collect()
                 }
+                Block::Diff(lines) => lines.iter().map(|line| vec!["     ".into(), diff_tone(line).on(line)]).collect(),
             };
             lines.extend(body.into_iter().map(|line| [" ".repeat(indent).into()].into_iter().chain(line).collect()));
             previous = Some(block);
@@ -211,7 +217,7 @@ impl Document {
             Block::Paragraph(text) => format!("{}\n", escape(&text.text)),
             Block::Labelled(label, text) => format!("**{}** {}\n", escape(label.text.trim()), escape(&text.text)),
             // Indented rather than fenced, so that no text can end the block.
-            Block::Commands(commands) => commands
+            Block::Commands(commands) | Block::Diff(commands) => commands
                 .iter()
                 .flat_map(|command| command.lines())
                 .fold(String::new(), |all, line| all + "    " + line + "\n"),
@@ -230,6 +236,14 @@ impl Document {
             }
         };
         self.blocks.iter().map(block).join("\n")
+    }
+}
+
+fn diff_tone(line: &str) -> Tone {
+    match line.chars().next() {
+        Some('-') => Tone::Bad,
+        Some('+') => Tone::Good,
+        _ => Tone::Dim,
     }
 }
 

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::document::{Document, Table, Tone};
 use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
-use super::plans::fixes::{self, FixText};
-use super::{cause, matrix};
+use super::plans::{FixText, fixes};
+use super::{cause, matrix, owner};
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::{Profiles, can_judge};
 use crate::fixes::Advice;
@@ -20,8 +20,6 @@ use crate::views::target::Miss;
 use crate::words::{self, agree, count};
 
 const MAX_ROWS: usize = 6;
-/// For each workload, unless it was asked about by name.
-const MAX_FIXES: usize = 2;
 const MAX_CAUSES_PER_WORKLOAD: usize = 3;
 
 pub struct Explain<'a> {
@@ -61,7 +59,7 @@ impl<'a> Explain<'a> {
         let cluster = &self.snapshot.cluster;
         let of_workload = move |waiting: &'a Waiting| {
             let fixes = self.advice.get(&waiting.id).into_iter().flat_map(|advice| &advice.fixes);
-            let fixes = fixes.map(|fix| FixText::new(fix, cluster, self.snapshot.context.as_ref())).collect_vec();
+            let fixes = fixes.map(|fix| FixText::new(fix, cluster, &self.snapshot.access)).collect_vec();
             waiting.pods.iter().map(move |diagnosis| {
                 let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
                 let fixes = if may_have_fixes(diagnosis) { fixes.clone() } else { Vec::new() };
@@ -77,7 +75,7 @@ impl<'a> Explain<'a> {
                     .workloads
                     .iter()
                     .flat_map(|waiting| &waiting.uncreated)
-                    .map(UncreatedJson::new)
+                    .map(|entry| UncreatedJson::new(cluster, entry))
                     .collect(),
             },
         )
@@ -138,13 +136,20 @@ impl<'a> Explain<'a> {
             document.append(cause::account(diagnosis, self.now, self.targeted));
             self.nodes(document, diagnosis);
         }
-        if let Some(advice) = self.advice.get(&waiting.id) {
-            let max = if self.targeted { usize::MAX } else { MAX_FIXES };
-            document.append(fixes::document(advice, &self.snapshot.cluster, self.snapshot.context.as_ref(), max));
+        document.append(owner::document(&self.snapshot.cluster, &waiting.id));
+        let advice = self.advice.get(&waiting.id);
+        if let Some(advice) = advice {
+            document.append(fixes::document(advice, &self.snapshot.cluster, &self.snapshot.access, self.targeted));
         }
-        if distinct.len() > max {
+        let more = match distinct.len().saturating_sub(max) {
+            0 => {
+                advice.filter(|advice| advice.fixes.len() > 1 && !self.targeted).map(|_| "Each fix in full".to_owned())
+            }
+            causes => Some(format!("{causes} more")),
+        };
+        if let Some(more) = more {
             let target = format!("-n {} {}", waiting.id.key.namespace, waiting.id.local_name());
-            document.paragraph(Tone::Dim.on(format!("{} more: unpend explain {target}", distinct.len() - max)));
+            document.paragraph(Tone::Dim.on(format!("{more}: unpend explain {target}")));
         }
     }
 

@@ -6,11 +6,12 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use super::trust;
+use crate::addons::owners::Chain;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, SelfCheck, Verdict, reasons};
 use crate::engine::{Outcome, Rejection, reported};
-use crate::model::{Features, Text, Time};
+use crate::model::{Features, Reference, Text, Time, WorkloadId};
 use crate::views::matrix::{Matrix, NodeRow};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -54,6 +55,7 @@ pub struct PodJson<Fix> {
     namespace: Text,
     name: Text,
     workload: String,
+    owners: Vec<ObjectJson>,
     node: Option<Text>,
     created: Option<Time>,
     verdict: &'static str,
@@ -70,6 +72,30 @@ pub struct PodJson<Fix> {
     nodes: Option<Vec<NodeJson>>,
     preemption: Option<PreemptionJson>,
     fixes: Vec<Fix>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectJson {
+    api_version: Text,
+    kind: Text,
+    namespace: Option<Text>,
+    name: Text,
+}
+
+impl From<&Reference> for ObjectJson {
+    fn from(Reference { api_version, kind, namespace, name, .. }: &Reference) -> Self {
+        Self {
+            api_version: api_version.clone(),
+            kind: kind.clone(),
+            namespace: namespace.non_empty().cloned(),
+            name: name.clone(),
+        }
+    }
+}
+
+fn owners(cluster: &Cluster, workload: &WorkloadId) -> Vec<ObjectJson> {
+    Chain::of(cluster, workload).objects().map(ObjectJson::from).collect()
 }
 
 #[derive(Serialize)]
@@ -120,6 +146,7 @@ impl<Fix> PodJson<Fix> {
     /// With a `matrix`, it lists every node.
     pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
         let pod = &diagnosis.pod;
+        let workload = cluster.workload_of(pod);
         let fit_result = diagnosis.fit_result.as_deref();
         let wording = diagnosis.words(now);
         let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
@@ -139,7 +166,8 @@ impl<Fix> PodJson<Fix> {
         Self {
             namespace: pod.namespace().clone(),
             name: pod.name().clone(),
-            workload: cluster.workload_of(pod).local_name(),
+            workload: workload.local_name(),
+            owners: if workload.is_pod() { Vec::new() } else { owners(cluster, &workload) },
             node: pod.node.clone(),
             created: pod.created,
             verdict: verdict_name(diagnosis.verdict),
@@ -218,18 +246,20 @@ pub struct UncreatedJson {
     kind: Text,
     name: Text,
     workload: String,
+    owners: Vec<ObjectJson>,
     missing: usize,
     code: &'static str,
     cause: String,
 }
 
 impl UncreatedJson {
-    pub fn new(entry: &Uncreated) -> Self {
+    pub fn new(cluster: &Cluster, entry: &Uncreated) -> Self {
         Self {
             namespace: entry.controller.key.namespace.clone(),
             kind: entry.controller.kind.name().into(),
             name: entry.controller.key.name.clone(),
             workload: entry.workload.local_name(),
+            owners: owners(cluster, &entry.workload),
             missing: entry.missing,
             code: entry.code(),
             cause: entry.words().story,

@@ -8,6 +8,7 @@ pub mod json;
 pub mod matrix;
 pub mod nodes;
 pub mod note;
+pub mod owner;
 pub mod plans;
 pub mod spread;
 pub mod taints;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::plans::fixes::FixText;
+use super::plans::FixText;
 use super::{cause, matrix, trust};
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, RootCause};
@@ -41,9 +41,9 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
                 .map(|rows| format!("- {}: {}", matrix::group_name(rows), matrix::why(matrix, rows))),
         );
     }
-    if let Some(FixText { summary, commands, .. }) = fix {
-        lines.push(format!("Fix (simulated, not applied): {summary}"));
-        lines.extend(commands.iter().map(|command| format!("    {command}")));
+    if let Some(fix) = fix {
+        lines.push(format!("Fix (simulated, not applied): {}", fix.summary));
+        lines.extend(fix.script().iter().map(|command| format!("    {command}")));
     }
     lines.join("\n") + "\n"
 }

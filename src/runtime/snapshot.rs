@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::access::Access;
 use crate::cluster::Cluster;
 use crate::model::{Text, Time};
 use crate::source::{Assumptions, files};
@@ -11,8 +12,7 @@ pub struct Snapshot {
     pub cluster: Arc<Cluster>,
     /// The context, the file or the demo.
     pub name: Text,
-    /// The kubeconfig context that printed commands should name.
-    pub context: Option<Text>,
+    pub access: Access,
     pub link: Link,
 }
 
@@ -37,7 +37,12 @@ pub enum Link {
 impl Snapshot {
     pub fn recorded(name: &str, recording: files::Recording) -> Self {
         let files::Recording { cluster, context, time } = recording;
-        Self { cluster: Arc::new(cluster), name: name.into(), context, link: Link::Recorded(time) }
+        Self {
+            cluster: Arc::new(cluster),
+            name: name.into(),
+            access: Access { context, ..Access::default() },
+            link: Link::Recorded(time),
+        }
     }
 
     pub fn demo(assumptions: &Assumptions) -> Result<Self, files::Error> {

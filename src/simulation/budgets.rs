@@ -1,4 +1,4 @@
-//! Disruption budgets, as the eviction API reads them.
+//! Disruption budgets, as their controller counts them and as the eviction API reads them.
 
 use std::sync::Arc;
 
@@ -6,37 +6,64 @@ use itertools::Itertools;
 
 use super::decision::EvictionDenial;
 use crate::cluster::Cluster;
-use crate::model::{Key, Pdb, Phase, Pod, Text};
+use crate::model::{ControllerType, Key, Labels, Pdb, Phase, Pod, WorkloadId, WorkloadKind, scaled_up};
+
+/// Its status would not follow the simulation.
+struct Standing {
+    healthy: usize,
+    needed: usize,
+}
 
 fn is_healthy(pod: &Pod) -> bool {
     pod.ready && !pod.is_terminating()
 }
 
-/// A count, or a percentage of `whole` rounded up.
-fn scaled(bound: &Text, whole: impl FnOnce() -> usize) -> Option<usize> {
-    match bound.strip_suffix('%') {
-        Some(percent) => Some(percent.parse::<usize>().ok()?.saturating_mul(whole()).div_ceil(100)),
-        None => bound.parse().ok(),
+fn has_scale(kind: &WorkloadKind) -> bool {
+    match kind.custom() {
+        Some(custom) => custom.has_scale,
+        None => {
+            !kind.is_owning_pod() && !matches!(kind.controller_type(), ControllerType::Job | ControllerType::DaemonSet)
+        }
     }
 }
 
-/// How many of the budget's pods are healthy, and how many must be. Its status would not follow the simulation.
-fn standing(cluster: &Cluster, budget: &Pdb) -> (usize, usize) {
-    let selects = |labels: &_| budget.spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
-    let pods = cluster.placed_pods(&budget.metadata.namespace, selects).collect_vec();
-    let expected = || {
-        let workloads =
-            pods.iter().dedup_by(|a, b| a.owner.is_some() && a.owner == b.owner).map(|pod| cluster.workload_of(pod));
-        let size = |id| {
-            cluster.workload(&id).map_or_else(|| cluster.pods_of(&id).count(), |workload| workload.wanted(&id.kind))
-        };
-        workloads.unique().map(size).sum::<usize>()
+/// The controller whose size the budget goes by. Only a Deployment stands in for its ReplicaSets.
+fn sized_by(cluster: &Cluster, pod: &Pod) -> Option<WorkloadId> {
+    let workload = cluster.workload_of(pod);
+    if workload.kind == WorkloadKind::Deployment { Some(workload) } else { pod.controller() }
+}
+
+/// The error is why the budget allows no eviction at all.
+fn standing(cluster: &Cluster, budget: &Pdb) -> Result<Standing, EvictionDenial> {
+    let Pdb { metadata, spec, status } = budget;
+    let selects = |labels: &Labels| spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
+    let placed = cluster.placed_pods(&metadata.namespace, selects).collect_vec();
+    let healthy = placed.iter().filter(|pod| is_healthy(pod)).count();
+    if let Ok(needed) = spec.min_available.parse() {
+        return Ok(Standing { healthy, needed });
+    }
+
+    // Pods that have no node use up the budget like any others that are down.
+    let unplaced = cluster.unplaced_examples(&metadata.namespace).filter(|pod| selects(&pod.labels));
+    let examples = placed.into_iter().dedup_by(|a, b| a.owner == b.owner).chain(unplaced);
+    let owners = examples.filter_map(|pod| sized_by(cluster, pod)).unique().collect_vec();
+    let unsized_owner = owners.iter().find(|id| !has_scale(&id.kind)).cloned();
+    let has_no_bound = spec.min_available.is_empty() && spec.max_unavailable.is_empty();
+    if unsized_owner.is_some() || owners.is_empty() || has_no_bound || !status.conditions.is_empty() {
+        return Err(EvictionDenial::UncountedPdb { budget: metadata.key(), owner: unsized_owner });
+    }
+    let sizes = owners.iter().map(|id| Some(cluster.workload(id)?.wanted(&id.kind))).sum::<Option<usize>>();
+    let expected = match sizes {
+        Some(expected) => expected,
+        None if status.current_healthy > 0 => {
+            return Ok(Standing { healthy, needed: status.desired_healthy.try_into().unwrap_or(0) });
+        }
+        None => owners.iter().map(|id| cluster.pods_of(id).count().max(cluster.owned_by(id).len())).sum(),
     };
-    let needed = scaled(&budget.spec.max_unavailable, expected)
-        .map(|max| expected().saturating_sub(max))
-        .or_else(|| scaled(&budget.spec.min_available, expected))
-        .unwrap_or_else(|| budget.status.desired_healthy.try_into().unwrap_or(0));
-    (pods.iter().filter(|pod| is_healthy(pod)).count(), needed)
+    let needed = scaled_up(&spec.max_unavailable, expected)
+        .map(|max| expected.saturating_sub(max))
+        .or_else(|| scaled_up(&spec.min_available, expected));
+    Ok(Standing { healthy, needed: needed.unwrap_or(0) })
 }
 
 fn covering<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
@@ -50,21 +77,21 @@ pub fn eviction_denial(cluster: &Cluster, pod: &Pod) -> Option<EvictionDenial> {
     }
     match covering(cluster, pod).collect_vec()[..] {
         [] => None,
-        [budget] => {
-            let (healthy, needed) = standing(cluster, budget);
-            let always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow";
-            let allowed = healthy > needed || (!pod.ready && (always || (healthy == needed && needed > 0)));
-            (!allowed).then(|| EvictionDenial::Pdb { budget: budget.metadata.key(), healthy, needed })
-        }
+        [budget] if !pod.ready && budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow" => None,
+        [budget] => match standing(cluster, budget) {
+            Ok(Standing { healthy, needed }) => {
+                let is_allowed = healthy > needed || (!pod.ready && healthy == needed && needed > 0);
+                (!is_allowed).then(|| EvictionDenial::Pdb { budget: budget.metadata.key(), healthy, needed })
+            }
+            Err(denial) => Some(denial),
+        },
         ref several => Some(EvictionDenial::SeveralPdbs(several.iter().map(|budget| budget.metadata.key()).collect())),
     }
 }
 
 pub fn broken_by_losing(cluster: &Cluster, pod: &Pod) -> Vec<Key> {
-    let has_none_to_spare = |budget: &&Arc<Pdb>| {
-        let (healthy, needed) = standing(cluster, budget);
-        healthy <= needed
-    };
+    let has_none_to_spare =
+        |budget: &&Arc<Pdb>| standing(cluster, budget).is_ok_and(|standing| standing.healthy <= standing.needed);
     covering(cluster, pod)
         .filter(|_| is_healthy(pod))
         .filter(has_none_to_spare)

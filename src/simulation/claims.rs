@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::admission;
+use super::decision::Note;
+use super::refusal::Refusal;
 use super::world::World;
 use crate::cluster::Cluster;
 use crate::engine::Placement;
 use crate::model::{
-    AllocatedDevices, Allocation, BindingMode, ClaimStatus, Consumer, CsiSource, Key, Kind, Meta, NAME_FIELD, Node,
-    NodeSelector, NodeTerm, Object, Owner, PersistentVolume, Pod, Pvc, PvcSpec, Reference, Requirement, ResourceClaim,
-    StorageClass, Text, WorkloadId, ZONE_LABEL,
+    AllocatedDevices, Allocation, BIND_COMPLETED_ANNOTATION, BindingMode, ClaimStatus, Consumer, CsiSource, Key, Kind,
+    Meta, NAME_FIELD, Node, NodeSelector, NodeTerm, Object, Owner, PersistentVolume, Pod, Pvc, PvcSpec, Reference,
+    Requirement, ResourceClaim, StorageClass, Text, WorkloadId, ZONE_LABEL,
 };
 
 pub fn default_class(cluster: &Cluster) -> Option<&Arc<StorageClass>> {
@@ -45,17 +48,29 @@ fn reach(cluster: &Cluster, class: &Text, node: &Node) -> Option<NodeSelector> {
     (!rules.is_empty()).then(|| only(NodeTerm { match_expressions: rules, ..NodeTerm::default() }))
 }
 
-pub fn ensure(world: &mut World, key: &Key, spec: &PvcSpec, owner: Option<&Pod>) {
-    if world.cluster().objects().pvcs.get(key).is_none() {
-        submit(world, Pvc { metadata: meta(key, owner), spec: spec.clone(), ..Pvc::default() });
+pub fn ensure(world: &mut World, key: &Key, spec: &PvcSpec, owner: Option<&Pod>) -> Result<(), Refusal> {
+    if world.cluster().objects().pvcs.get(key).is_some() {
+        return Ok(());
+    }
+    create(world, Pvc { metadata: meta(key, owner), spec: spec.clone(), ..Pvc::default() })
+}
+
+pub fn create(world: &mut World, mut claim: Pvc) -> Result<(), Refusal> {
+    give_default_class(world.cluster(), &mut claim);
+    admission::admit_claim(world, &claim)?;
+    submit(world, claim);
+    Ok(())
+}
+
+fn give_default_class(cluster: &Cluster, claim: &mut Pvc) {
+    if claim.spec.storage_class_name.is_none() {
+        claim.spec.storage_class_name = default_class(cluster).map(|class| class.metadata.name.clone());
     }
 }
 
 /// Stores an unbound claim, with the default class if it names none, and binds it unless it waits for a pod.
 pub fn submit(world: &mut World, mut claim: Pvc) {
-    if claim.spec.storage_class_name.is_none() {
-        claim.spec.storage_class_name = default_class(world.cluster()).map(|class| class.metadata.name.clone());
-    }
+    give_default_class(world.cluster(), &mut claim);
     claim.status.phase = "Pending".into();
     world.put(Object::Pvc(Arc::new(claim.clone())));
 
@@ -104,7 +119,7 @@ fn bind(world: &mut World, claim: &Pvc, existing: Option<&PersistentVolume>, nod
     volume.status.phase = "Bound".into();
     let mut claim = claim.clone();
     claim.spec.volume_name = volume.metadata.name.clone();
-    claim.metadata.annotations.get_or_insert_default().bind_completed = Some("yes".into());
+    claim.metadata.annotations.set(BIND_COMPLETED_ANNOTATION, "yes");
     claim.status.phase = "Bound".into();
     world.put(Object::Pv(Arc::new(volume)));
     world.put(Object::Pvc(Arc::new(claim)));
@@ -127,6 +142,7 @@ fn provision(world: &mut World, claim: &Pvc, node: Option<&Node>) -> PersistentV
 }
 
 pub fn delete(world: &mut World, claim: &Pvc) {
+    admission::refund_claim(world, claim);
     world.delete(Kind::Pvc, claim.metadata.key());
     let Some(volume) = world.cluster().objects().pvs.named(&claim.spec.volume_name) else { return };
     if volume.spec.persistent_volume_reclaim_policy == "Delete" {
@@ -142,8 +158,11 @@ pub fn delete(world: &mut World, claim: &Pvc) {
 pub fn make_own(world: &mut World, pod: &mut Pod) {
     let spec = pod.spec.clone();
     for volume in &spec.volumes {
-        if let Some((source, key)) = volume.ephemeral.as_ref().zip(pod.claim_of(volume)) {
-            ensure(world, &key, &source.volume_claim_template.spec, Some(pod));
+        // The pod exists by now, so it waits for a claim that is refused.
+        if let Some((source, key)) = volume.ephemeral.as_ref().zip(pod.claim_of(volume))
+            && let Err(refusal) = ensure(world, &key, &source.volume_claim_template.spec, Some(pod))
+        {
+            world.note(Note::ObjectRefused(Kind::Pvc, key, refusal));
         }
     }
     for entry in &spec.resource_claims {

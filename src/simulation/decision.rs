@@ -1,11 +1,13 @@
 //! What happens in a simulation, one thing at a time.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::refusal::Refusal;
 use crate::cluster::Cluster;
 use crate::engine::{Plugin, Profiles, SchedulingCycle};
-use crate::model::{Key, OrderBy, Pod, Quantity, Taint, Text, WorkloadId};
+use crate::model::{Key, Kind, OrderBy, Pod, Taint, Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -56,34 +58,32 @@ pub enum EvictionDenial {
         healthy: usize,
         needed: usize,
     },
+    /// The budget's controller can't tell how many pods there should be, as `owner` has no size that it can read.
+    UncountedPdb {
+        budget: Key,
+        owner: Option<WorkloadId>,
+    },
     /// The eviction API gives up on a pod that more than one budget covers.
     SeveralPdbs(Vec<Key>),
+    /// The eviction is accepted, but no kubelet is there to end the pod.
+    NodeDown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    Quota {
-        quota: Text,
-        resource: Text,
-        request: Quantity,
-        left: Quantity,
-    },
-    /// A quota counts this resource, so every container must name it.
-    Unspecified {
-        quota: Text,
-        resource: Text,
-    },
-    OutOfRange {
-        range: Text,
-        container: Text,
-        resource: Text,
-        amount: Quantity,
-        bound: Quantity,
-    },
-    NoSuchClass {
-        kind: &'static str,
-        name: Text,
-    },
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobFailure {
+    BackoffLimit(i32),
+    /// Its pod failure policy says so.
+    Policy,
+    /// One index is given up, and the Job fails once the others have ended.
+    Index,
+}
+
+/// Pods that a controller doesn't create while it waits for another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Held {
+    pub workload: WorkloadId,
+    pub missing: usize,
+    pub behind: Arc<Pod>,
 }
 
 /// What a step has to say besides its decisions.
@@ -98,9 +98,10 @@ pub enum Note {
     },
     /// The controller's own object is missing, so its size and template were taken from its pods.
     Inferred(WorkloadId),
-    /// Its controller doesn't replace pods when the template changes, or is paused.
+    /// Its controller doesn't replace pods when the template changes.
     NoRollout(WorkloadId),
-    /// A Job's template is fixed, so the Job was made anew.
+    Paused(WorkloadId),
+    /// It can't change its pods' template while they run, so it starts over.
     Recreated(WorkloadId),
     /// One run of the CronJob was started.
     OneRun(WorkloadId),
@@ -110,7 +111,17 @@ pub enum Note {
     Promoted(WorkloadId),
     /// An object in a manifest that has a pod template, and is of a kind that isn't in the table of workloads.
     PassedOver(Text),
-    StatefulPodsForced,
+    ObjectRefused(Kind, Key, Refusal),
+    /// Admission sets this field of the workload's pods, whatever its template says.
+    Overridden(WorkloadId, Text),
+    /// A HorizontalPodAutoscaler will take the replicas back into its range.
+    Autoscaled {
+        workload: WorkloadId,
+        hpa: Text,
+        range: RangeInclusive<usize>,
+    },
+    /// The node controller takes so wide an outage for its own loss of contact, and evicts nothing.
+    EvictionsSuspended,
     /// These tolerate the outage for ever, so they stay on their dead node.
     Stranded(usize),
     ScopedQuotaIgnored(Key),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::cancel::{CancelToken, Cancelled};
 use super::controllers::ControllerManager;
-use super::decision::{Refusal, RemovalCause};
+use super::decision::RemovalCause;
 use super::journal::Journal;
+use super::refusal::Refusal;
 use super::scheduler::Scheduler;
 use super::world::{Ties, World};
 use crate::cluster::{Cluster, Gap};

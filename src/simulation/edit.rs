@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::error::StepError;
 use crate::model::{
     Container, InclusionPolicy, LabelSelector, Labels, NodeSelector, NodeTerm, Operator, PodAffinity, PodSpec, PodTerm,
-    Quantity, Requirement, Resource, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, Toleration, WeightedPodTerm,
-    WhenUnsatisfiable,
+    Quantity, REVISION_LABEL, Requirement, Resource, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, Toleration,
+    WeightedPodTerm, WhenUnsatisfiable,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,6 +127,20 @@ impl Edit {
         }
     }
 
+    /// Each of its amounts or labels as an edit of its own.
+    pub fn parts(&self) -> Vec<Self> {
+        match self {
+            Self::Resources(amounts) => amounts.iter().map(|amount| Self::Resources(vec![amount.clone()])).collect(),
+            Self::Select(changes) => changes.iter().map(|change| Self::Select(vec![change.clone()])).collect(),
+            other => vec![other.clone()],
+        }
+    }
+
+    /// Whether the API server lets it be made to a pod that exists.
+    pub fn works_in_place(&self) -> bool {
+        matches!(self, Self::Tolerate(_) | Self::Label(_) | Self::Ungate)
+    }
+
     /// Leaves both as they were if it fails.
     pub fn apply(&self, labels: &mut Labels, shared: &mut Arc<PodSpec>) -> Result<(), StepError> {
         let mut spec = PodSpec::clone(shared);
@@ -193,7 +207,7 @@ fn expect<'a>(word: &Text, expected: &'static str, known: impl Iterator<Item = &
 /// Matches the pod's fellow replicas, of any revision.
 fn own_kind(labels: &Labels) -> LabelSelector {
     let is_shared = |key: &Text| {
-        ![TEMPLATE_HASH_LABEL, "controller-revision-hash"].contains(&key.as_str())
+        ![TEMPLATE_HASH_LABEL, REVISION_LABEL].contains(&key.as_str())
             && !key.ends_with("/pod-name")
             && !key.ends_with("-index")
     };
@@ -206,6 +220,12 @@ fn own_kind(labels: &Labels) -> LabelSelector {
 }
 
 impl Amount {
+    /// What the spec has in this place.
+    pub fn in_spec(&self, spec: &PodSpec) -> Option<Quantity> {
+        let lists = &self.container.as_ref().map_or(spec.containers.first(), |name| spec.container(name))?.resources;
+        if self.is_limit { &lists.limits } else { &lists.requests }.get(&self.resource).copied()
+    }
+
     fn apply(&self, spec: &mut PodSpec) -> Result<(), StepError> {
         let first = spec.containers.first().map(|container| container.name.clone());
         let name = self.container.clone().or(first).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use super::cancel::Cancelled;
 use super::nearest::nearest;
+use super::refusal::Refusal;
 use crate::model::{Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +17,8 @@ pub enum StepError {
     Ambiguous { word: Text, matches: Vec<String> },
     #[error("the selector of {workload} can't be changed, and it needs the label {label}")]
     SelectorIsFixed { workload: WorkloadId, label: Text },
+    #[error("the API server would refuse that: {0}")]
+    Refused(Refusal),
     /// The step is well formed, but doesn't apply to what it names.
     #[error("{0}")]
     Inapplicable(String),

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::admission;
 use super::cancel::Cancelled;
-use super::decision::{Note, Refusal};
+use super::decision::Note;
 use super::driver::Simulation;
+use super::refusal::Refusal;
 use crate::engine::{BatchPlacer, SchedulingCycle};
 use crate::model::{Pod, WorkloadId};
 

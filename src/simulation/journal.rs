@@ -2,7 +2,7 @@
 
 use super::decision::{Decision, Note};
 use crate::cluster::{Change, Cluster};
-use crate::model::Key;
+use crate::model::{Key, WorkloadId};
 
 /// Each checkpoint holds on to what changed since the last, and saves a rebuild this many changes.
 const CHECKPOINT_EVERY: usize = 16_384;
@@ -12,6 +12,8 @@ pub struct Journal {
     pub decisions: Vec<Decision>,
     pub notes: Vec<Note>,
     pub broken_budgets: Vec<Key>,
+    /// The workloads whose last ready pod a rollout took down.
+    pub outages: Vec<WorkloadId>,
     changes: Vec<Change>,
     checkpoints: Vec<Cluster>,
 }

@@ -13,12 +13,13 @@ use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
 pub const CLAIM_KINDS: [&str; 3] = ["pvc", "claim", "persistentvolumeclaim"];
 pub const NODE_KINDS: [&str; 3] = ["node", "nodes", "no"];
 
-/// `[NAMESPACE/][KIND/]NAME`, as typed. It is looked up only when its step is taken, since earlier steps may make it.
+/// `[NAMESPACE/][KIND/]NAME[:ROLE]`, as typed. It is looked up only when its step is taken, since earlier steps may make it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
     namespace: Option<Text>,
     kind: Option<Text>,
     name: Text,
+    role: Option<Text>,
 }
 
 impl Name {
@@ -27,7 +28,7 @@ impl Name {
     }
 
     pub fn claim(key: &Key) -> Self {
-        Self { namespace: Some(key.namespace.clone()), kind: Some("pvc".into()), name: key.name.clone() }
+        Self { namespace: Some(key.namespace.clone()), kind: Some("pvc".into()), name: key.name.clone(), role: None }
     }
 
     pub(super) fn parse(word: &str) -> Result<Self, StepError> {
@@ -43,7 +44,16 @@ impl Name {
             [namespace, name] => (Some(namespace), None, name),
             _ => (None, None, word),
         };
-        Ok(Self { namespace: namespace.map(Text::new), kind: kind.map(Text::new), name: name.into() })
+        let (name, role) = name.split_once(':').map_or((name, None), |(name, role)| (name, Some(role.into())));
+        Ok(Self { namespace: namespace.map(Text::new), kind: kind.map(Text::new), name: name.into(), role })
+    }
+
+    pub fn in_role(self, role: Option<&Text>) -> Self {
+        Self { role: role.cloned(), ..self }
+    }
+
+    pub fn role(&self) -> Option<&Text> {
+        self.role.as_ref()
     }
 
     /// In this namespace, unless it names another.
@@ -89,7 +99,7 @@ impl Name {
             && let (None, Some(word)) = (&self.namespace, &self.kind)
         {
             // A namespace may be called like a kind.
-            let in_namespace = Self { namespace: Some(word.clone()), kind: None, name: self.name.clone() };
+            let in_namespace = Self { namespace: Some(word.clone()), kind: None, ..self.clone() };
             return in_namespace.find(cluster).map_err(|_| self.unknown(cluster));
         }
         self.only(found, || self.unknown(cluster))
@@ -143,7 +153,8 @@ impl Name {
 pub fn workloads(cluster: &Cluster) -> Vec<WorkloadId> {
     let listed = cluster.objects().workloads().map(|(id, _)| cluster.parent_of(id));
     let named = cluster.owners().filter_map(|(_, pods)| Some(cluster.workload_of(pods.first()?)));
-    listed.chain(named).sorted().dedup().collect()
+    let custom = cluster.objects().custom.iter().filter(|object| !object.roles.is_empty()).map(|object| object.id());
+    listed.chain(named).chain(custom).sorted().dedup().collect()
 }
 
 pub fn find_node<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a Arc<NodeInfo>, StepError> {
@@ -158,12 +169,13 @@ pub fn zones(cluster: &Cluster) -> impl Iterator<Item = &str> {
 impl From<&WorkloadId> for Name {
     fn from(id: &WorkloadId) -> Self {
         let kind = Some(Text::new(&id.kind.step_name()));
-        Self { namespace: Some(id.key.namespace.clone()), kind, name: id.key.name.clone() }
+        Self { namespace: Some(id.key.namespace.clone()), kind, name: id.key.name.clone(), role: None }
     }
 }
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.namespace.iter().chain(&self.kind).chain([&self.name]).format("/").fmt(f)
+        self.namespace.iter().chain(&self.kind).chain([&self.name]).format("/").fmt(f)?;
+        self.role.iter().try_for_each(|role| write!(f, ":{role}"))
     }
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::decision::{Action, Refusal, RemovalCause};
+use super::decision::{Action, RemovalCause};
+use super::refusal::Refusal;
 use super::world::World;
 use super::{admission, budgets, claims};
 use crate::cluster::Cluster;
-use crate::model::{Kind, Object, Phase, Pod, Text, WorkloadId};
+use crate::model::{Kind, Object, Phase, Pod, Text, Time, WorkloadId};
 
 /// Sends a pod through admission and into the queue. Its spec already has its defaults.
 pub fn create(world: &mut World, mut pod: Pod) -> Result<(), Refusal> {
-    if let Err(refusal) = admission::admit(world, &pod) {
+    if let Err(refusal) = admission::admit_pod(world, &pod) {
         world.decide(&Arc::new(pod), Action::Refused(refusal.clone()));
         return Err(refusal);
     }
@@ -33,19 +34,41 @@ fn enqueue(world: &mut World, pod: Arc<Pod>) {
 
 pub fn bind(world: &mut World, pod: &Pod, node: &Text) {
     let running = Pod { node: Some(node.clone()), phase: Phase::Running, ready: true, ..pod.unplaced() };
+    let is_silent = world.cluster().is_on_silent_node(&running);
+    let running = if is_silent { Pod { phase: Phase::Pending, ready: false, ..running } } else { running };
     world.put(Object::Pod(Arc::new(running)));
 }
 
-/// Removes a pod without telling its controller.
+/// Removes a pod without telling its controller. On a node that is down it stays, terminating, unless it is forced.
 pub fn discard(world: &mut World, pod: &Arc<Pod>, cause: RemovalCause) {
     if matches!(cause, RemovalCause::Deleted | RemovalCause::Rollout | RemovalCause::PreemptedBy(_)) {
         world.journal.broken_budgets.extend(budgets::broken_by_losing(world.cluster(), pod));
     }
     let lost = pod.owner.is_none() && !pod.is_terminating() && cause != RemovalCause::Rescheduled;
+    let is_forced = matches!(cause, RemovalCause::NodeRemoved | RemovalCause::PreemptedBy(_))
+        || (cause == RemovalCause::Deleted && pod.is_terminating());
+    let lingers = !is_forced && world.cluster().is_on_silent_node(pod);
+    if lingers && pod.is_terminating() {
+        return;
+    }
+    if cause == RemovalCause::Rollout && pod.ready {
+        note_outage(world, pod);
+    }
     world.decide(pod, Action::Removed { cause, lost });
+    admission::refund_pod(world, pod);
+    if lingers {
+        let terminating = Pod { deleted: Some(Time::default()), ready: false, ..Pod::clone(pod) };
+        return world.put(Object::Pod(Arc::new(terminating)));
+    }
     claims::release(world, pod);
-    admission::refund_quota(world, pod);
     world.delete(Kind::Pod, pod.key.clone());
+}
+
+fn note_outage(world: &mut World, pod: &Pod) {
+    let id = world.cluster().workload_of(pod);
+    if !world.cluster().pods_of(&id).any(|other| other.ready && !other.is_terminating() && other.key != pod.key) {
+        world.journal.outages.push(id);
+    }
 }
 
 /// Takes a pod off its node and queues `again` under the same name, without troubling its controller.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::decision::{Action, EvictionDenial, Note, Refusal};
+use super::decision::{Action, EvictionDenial, Held, JobFailure, Note};
 use super::driver::Simulation;
 use super::journal::Journal;
+use super::refusal::Refusal;
 use crate::cluster::Cluster;
 use crate::engine::spread_counts;
-use crate::model::{Key, OrderedBy, Pod, Resources, Taint, Text, WorkloadId};
+use crate::model::{ControllerType, Key, OrderedBy, Pod, Resources, Taint, Text, WorkloadId};
 
 /// Counting a spread walks every node, so it is done for no more workloads than anyone would read.
 const MAX_SKEWS: usize = 50;
@@ -33,6 +34,10 @@ pub struct Summary {
     pub blocked: Vec<(Arc<Pod>, EvictionDenial)>,
     /// How many pods each workload lacks because the API server refuses them.
     pub refused: Vec<(WorkloadId, usize, Refusal)>,
+    pub held: Vec<Held>,
+    pub failed_jobs: Vec<(WorkloadId, JobFailure)>,
+    /// The workloads that had no ready pod at some point of a rollout.
+    pub outages: Vec<WorkloadId>,
     /// Rollouts that came to a halt, with how many replicas are up to date and running, and of how many.
     pub stalled: Vec<(WorkloadId, usize, usize)>,
     /// The refused and stalled workloads that were so before the scenario too.
@@ -94,6 +99,9 @@ impl Summary {
         let after = end.cluster();
         let mut summary = Self {
             refused: end.refusals().collect(),
+            held: end.controllers.held(after).collect(),
+            failed_jobs: end.controllers.failed_jobs().collect(),
+            outages: journals.iter().flat_map(|journal| &journal.outages).unique().cloned().collect(),
             stalled: end.controllers.stalled_rollouts(after).collect(),
             broken_budgets: journals.iter().flat_map(|journal| &journal.broken_budgets).unique().cloned().collect(),
             ..Self::default()
@@ -121,10 +129,11 @@ impl Summary {
                 }
                 _ => {}
             }
-            if !old.zip(new).is_some_and(|(old, new)| Arc::ptr_eq(old, new)) {
+            let is_blocked = matches!(decision.action, Action::Blocked(_)) && !pod.is_terminating();
+            if !is_blocked && !old.zip(new).is_some_and(|(old, new)| Arc::ptr_eq(old, new)) {
                 let turnover = turnovers.entry(after.workload_of(pod)).or_default();
                 turnover.gone.extend(old.cloned());
-                turnover.new.extend(new.cloned());
+                turnover.new.extend(new.filter(|pod| !pod.is_terminating()).cloned());
             }
         }
         summary.blocked.reverse();
@@ -134,6 +143,16 @@ impl Summary {
         }
         summary.still_stuck = after.unplaced_count().saturating_sub(summary.newly_stuck.len());
         summary
+    }
+
+    /// Whether something that should happen doesn't, apart from pods that fit nowhere.
+    pub fn is_held_up(&self) -> bool {
+        // Other kinds stall only on a pod that isn't ready, which it may yet become.
+        let never_ends = |(id, ..): &(WorkloadId, usize, usize)| id.controller_type() == ControllerType::Deployment;
+        let is_refusal = |note: &Note| matches!(note, Note::ObjectRefused(..));
+        !(self.blocked.is_empty() && self.refused.is_empty() && self.held.is_empty() && self.failed_jobs.is_empty())
+            || self.stalled.iter().any(never_ends)
+            || self.notes.iter().any(is_refusal)
     }
 
     fn troubled_in(&self, before: &Cluster) -> Vec<WorkloadId> {

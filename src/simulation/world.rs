@@ -9,7 +9,7 @@ use super::journal::Journal;
 use super::queue::{Queue, RetryScope};
 use crate::cluster::{Change, Cluster, Delta};
 use crate::engine::wakes_a_filter;
-use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Text, WorkloadId};
+use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Text, WorkloadId, WorkloadKind};
 
 /// Which of several equal choices is taken, where the real cluster takes any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +98,7 @@ impl World {
         self.queue.note_arrival(pod);
         // These controllers wait for a pod to be ready before they go on.
         let id = self.cluster.workload_of(pod);
-        if id.kind.rolls() {
+        if id.kind.rolls() || id.kind == WorkloadKind::ReplicationController {
             self.unsynced.insert(id);
         }
     }

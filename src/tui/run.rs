@@ -124,8 +124,14 @@ impl Loop {
                             .map_err(Into::into)
                     }),
                     Some(Effect::SaveSnapshot(snapshot)) => self.save("json.gz", move |path| {
-                        files::write_snapshot(path, &snapshot.cluster, snapshot.now(), snapshot.context.as_ref(), false)
-                            .map_err(Into::into)
+                        files::write_snapshot(
+                            path,
+                            &snapshot.cluster,
+                            snapshot.now(),
+                            snapshot.access.context.as_ref(),
+                            false,
+                        )
+                        .map_err(Into::into)
                     }),
                     Some(Effect::Connect(context)) => {
                         terminal.lend();

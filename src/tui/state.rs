@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 use crate::config::{Action, Config, Theme};
 use crate::fixes::{Advice, Fix};
 use crate::model::{Key, Time};
-use crate::report::plans::fixes::FixText;
+use crate::report::plans::FixText;
 use crate::report::{self, Tone};
 use crate::runtime::questions::{FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion};
 use crate::runtime::{Answers, View};
@@ -56,7 +56,7 @@ impl State {
     }
 
     pub fn fix_text(&self, fix: &Fix) -> FixText {
-        FixText::new(fix, self.cluster(), self.view.snapshot.context.as_ref())
+        FixText::new(fix, self.cluster(), &self.view.snapshot.access)
     }
 
     pub fn key(&self, action: Action) -> &str {

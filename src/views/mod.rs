@@ -8,3 +8,4 @@ pub mod risks;
 pub mod spread;
 pub mod taints;
 pub mod target;
+pub mod wanted;

@@ -12,7 +12,7 @@ use super::overview::{Running, running};
 use crate::addons::is_transient;
 use crate::cluster::{Cluster, NodeSet};
 use crate::engine::{Profiles, SpreadCounts, spread_counts, term_matches};
-use crate::model::{Node, OrderBy, Pod, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
+use crate::model::{Node, OrderBy, Pod, REVISION_ANNOTATION, SpreadConstraint, TEMPLATE_HASH_LABEL, Text, WorkloadId};
 
 /// With more domains than this, as with hostnames, only those that hold pods are listed.
 const MAX_EMPTY_DOMAINS: usize = 32;
@@ -131,7 +131,7 @@ impl WorkloadSpread {
                 .owner
                 .as_ref()
                 .and_then(|owner| cluster.objects().replica_sets.get(&example.key.sibling(&owner.name)));
-            set.and_then(|set| set.metadata.annotation(|all| &all.revision)).is_some_and(|revision| *revision != "1")
+            set.and_then(|set| set.metadata.annotation(REVISION_ANNOTATION)).is_some_and(|revision| *revision != "1")
         };
         let skewed = constraints.iter().filter(|state| state.is_exceeded()).map(|state| {
             let rule = &state.constraint;

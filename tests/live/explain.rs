@@ -52,7 +52,7 @@ spec:
   template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}
 ",
     ));
-    plane.start_controllers("deployment,replicaset");
+    plane.start_controllers("deployment,replicaset", &[]);
     wait_for("the controller to give up", || {
         let sets = plane.api.get("/apis/apps/v1/replicasets?resourceVersion=0").to_string();
         if sets.contains("ReplicaFailure") { Ok(()) } else { Err(sets) }

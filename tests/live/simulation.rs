@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::harness::{ControlPlane, manifests, wait_for};
+use crate::harness::{ControlPlane, kubelet, manifests, wait_for};
 
 const PODS: &str = "/api/v1/namespaces/shop/pods";
 /// Longer than the scheduler backs off and than a controller takes to react.
@@ -30,29 +30,16 @@ fn tally<'a>(pods: impl Iterator<Item = &'a Value>) -> BTreeMap<String, usize> {
     counts
 }
 
-fn path(pod: &Value) -> String {
-    format!("{PODS}/{}", pod["metadata"]["name"].as_str().unwrap())
-}
-
 /// Plays the kubelets, and `kubectl drain` on one node, until no pod has changed for a while. Returns the pods.
 fn settle(plane: &ControlPlane, draining: Option<&str>) -> Vec<Value> {
     let (mut seen, mut since) = (Value::Null, Instant::now());
     wait_for("the cluster to settle", || {
         let list = plane.api.get(PODS)["items"].take();
-        for pod in list.as_array().unwrap().iter().filter(|pod| pod["spec"]["nodeName"].is_string()) {
-            // A pod may be gone by now, and an eviction may be denied: the next round sees to both.
-            let _ = if pod["metadata"]["deletionTimestamp"].is_string() {
-                plane.api.request("DELETE", &path(pod), &json!({ "gracePeriodSeconds": 0 }))
-            } else if pod["status"]["phase"] == "Pending" {
-                let status =
-                    json!({ "status": { "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }] } });
-                plane.api.request("PATCH", &format!("{}/status", path(pod)), &status)
-            } else if is_evicted_from(draining, pod) {
-                let eviction = json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": pod["metadata"]["name"] } });
-                plane.api.request("POST", &format!("{}/eviction", path(pod)), &eviction)
-            } else {
-                continue;
-            };
+        for pod in list.as_array().unwrap() {
+            kubelet::tend(&plane.api, pod);
+            if is_evicted_from(draining, pod) {
+                kubelet::evict(&plane.api, pod);
+            }
         }
         if list != seen {
             (seen, since) = (list, Instant::now());
@@ -105,7 +92,7 @@ fn a_scale_up_a_rollout_and_a_drain_end_as_simulated() {
     let mut plane = ControlPlane::start();
     plane.api.load(&manifests(include_str!("fixtures/simulation.yaml")));
     plane.start_scheduler(json!({ "podMaxBackoffSeconds": 1 }), &[]);
-    plane.start_controllers("deployment,replicaset,statefulset,daemonset,disruption");
+    plane.start_controllers("deployment,replicaset,statefulset,daemonset,disruption", &[]);
     wait_for("every pod to run", || {
         let pods = settle(&plane, None);
         let running = pods.iter().filter(|pod| pod["status"]["phase"] == "Running").count();

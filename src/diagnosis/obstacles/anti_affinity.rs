@@ -1,5 +1,7 @@
 //! Anti-affinity, the pod's own or that of the pods in its way.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::rule::{ObstacleRule, Telling};
@@ -12,9 +14,7 @@ use crate::engine::{Context, Reason};
 use crate::fixes::proposers::room;
 use crate::fixes::remedies::EditTemplate;
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, both_ways};
-use crate::model::{
-    HOSTNAME_LABEL, LabelSelector, Pod, PodTerm, TEMPLATE_HASH_LABEL, TemplateAccess, Text, WorkloadId,
-};
+use crate::model::{HOSTNAME_LABEL, LabelSelector, OnChange, Pod, PodTerm, TEMPLATE_HASH_LABEL, Text, WorkloadId};
 use crate::simulation::{Edit, LabelChange, Relation, TermChange};
 use crate::words::{self, Wording, agree, capitalised, count, domain};
 
@@ -143,7 +143,7 @@ fn stop_avoiding(case: &Case<'_>, term: &PodTerm, other: &Pod) -> Vec<Candidate>
     all
 }
 
-fn stop_repelling(case: &Case<'_>, term: &PodTerm, other: &Pod) -> Vec<Candidate> {
+fn stop_repelling(case: &Case<'_>, term: &PodTerm, other: &Arc<Pod>) -> Vec<Candidate> {
     let keys = term.label_selector.iter().flat_map(LabelSelector::requirements).map(|rule| rule.key);
     let relabel = keys.filter_map(|key| {
         let value = format!("{}-{}", case.pod.labels.get(&key)?, case.workload.key.name);
@@ -158,12 +158,11 @@ fn stop_repelling(case: &Case<'_>, term: &PodTerm, other: &Pod) -> Vec<Candidate
     let change = |change| {
         Candidate::new(
             Impact::Concession,
-            EditTemplate::new(&culprit, Edit::Neighbours(Relation::AntiAffinity, change)),
+            EditTemplate::new(case.cluster, other, vec![Edit::Neighbours(Relation::AntiAffinity, change)]),
         )
     };
     let narrower =
         distinction(other, case.pod, case).filter(|_| term.selects(&other.labels)).unwrap_or(TermChange::Soften);
-    let has_template =
-        case.cluster.workload(&culprit).is_some() && matches!(culprit.kind.template_access(), TemplateAccess::Patch(_));
+    let has_template = case.cluster.workload(&culprit).is_some() && case.cluster.on_change(&culprit) == OnChange::Rolls;
     relabel.take(1).chain(has_template.then(|| change(narrower))).collect()
 }

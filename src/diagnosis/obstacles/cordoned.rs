@@ -8,7 +8,7 @@ use crate::diagnosis::phrases::closed;
 use crate::diagnosis::phrases::node_state::most_telling;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
-use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting, blocker};
+use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
 use crate::model::{CORDON_TAINT, Text};
 use crate::simulation::{Step, steps};
 use crate::words::{self, Wording, agree};
@@ -52,13 +52,10 @@ impl Remedy for Uncordon {
         self.0.iter().map(|node| steps::Cordon { node: node.clone(), cordoned: false }.into()).collect()
     }
 
-    fn operations(&self, cluster: &Cluster) -> Option<Vec<Operation>> {
+    fn operations(&self, cluster: &Cluster) -> Operations {
         // Uncordoning leaves the cordon's taint to the node controller. Taking it off first works with or without one.
-        let has_taint = |name: &&Text| {
-            cluster.node(name).is_some_and(|info| info.node.spec.taints.iter().any(|taint| taint.key == CORDON_TAINT))
-        };
-        let untaint = |node: &Text| Operation::Untaint { node: node.clone(), key: CORDON_TAINT.into() };
-        Some(self.0.iter().filter(has_taint).map(untaint).chain([Operation::Uncordon(self.0.clone())]).collect())
+        let untaints = self.0.iter().filter_map(|node| Operation::untaint(cluster, node, CORDON_TAINT));
+        Ok(untaints.chain([Operation::Cordon { nodes: self.0.clone(), cordoned: false }]).collect())
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

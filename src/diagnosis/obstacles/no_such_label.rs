@@ -10,7 +10,7 @@ use crate::diagnosis::scene::Scene;
 use crate::engine::{Origin, Reason};
 use crate::fixes::proposers::labels::meant_key;
 use crate::fixes::remedies::{EditTemplate, label};
-use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting};
 use crate::model::{ControllerType, Operator, Requirement, Text, visible};
 use crate::simulation::{Edit, LabelChange, NodeRule, Step, nearest, steps};
 use crate::words::{self, Wording, count, nodes};
@@ -153,7 +153,7 @@ fn edits(failure: &FilterFailure<'_>, origin: Origin, rule: &Requirement, found:
             let meant = meant_key(node, key).and_then(|meant| Some((meant, node.labels().get(meant)?)));
             if let Some((meant, value)) = meant.filter(|(_, value)| rule.values.contains(value)) {
                 let edits = vec![drop.clone(), ask_for(origin, meant, vec![value.clone()])];
-                all.push(Candidate::new(Impact::Correction, EditTemplate { target: case.workload.clone(), edits }));
+                all.push(Candidate::new(Impact::Correction, EditTemplate::new(case.cluster, case.pod, edits)));
             }
         }
         _ => {}
@@ -177,13 +177,23 @@ struct LabelNode {
     change: LabelChange,
 }
 
+impl LabelNode {
+    fn old<'a>(&self, cluster: &'a Cluster) -> Option<&'a Text> {
+        cluster.node(&self.node)?.labels().get(&self.change.key)
+    }
+}
+
 impl Remedy for LabelNode {
     fn steps(&self) -> Vec<Step> {
         vec![steps::Label::Node(self.node.clone(), self.change.clone()).into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        Some(vec![Operation::LabelNode(self.node.clone(), self.change.clone())])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        Ok(vec![Operation::LabelNode {
+            node: self.node.clone(),
+            change: self.change.clone(),
+            old: self.old(cluster).cloned(),
+        }])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
@@ -192,7 +202,7 @@ impl Remedy for LabelNode {
 
     fn costs(&self, cluster: &Cluster, _: Impact) -> Vec<String> {
         let key = &self.change.key;
-        vec![match cluster.node(&self.node).and_then(|info| info.labels().get(key)) {
+        vec![match self.old(cluster) {
             Some(old) => format!("Pods that select {key}={old} lose this node."),
             None => {
                 "The node attracts every pod that selects this label, and a replacement node won't have it.".to_owned()

@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, NodeInfo, NodeSet};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::remedies::offer;
-use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, NearMiss, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, NearMiss, Remedy, Setting};
 use crate::model::{ControllerType, Pod, Resource, Text, WorkloadId};
 use crate::simulation::Step;
 use crate::words::{self, Wording, agree, nodes};
@@ -135,10 +135,6 @@ struct Advertise {
 impl Remedy for Advertise {
     fn steps(&self) -> Vec<Step> {
         vec![offer(&self.node, &self.resource, self.amount)]
-    }
-
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        None
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -9,7 +9,7 @@ use crate::diagnosis::scene::Scene;
 use crate::engine::{PvcFault, Reason};
 use crate::fixes::proposers::storage::{is_from_template, usable_classes};
 use crate::fixes::remedies::Retry;
-use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting};
 use crate::model::{Key, Kind, Quantity, Text};
 use crate::simulation::{Edit, Name, Step, nearest, steps};
 use crate::words::Wording;
@@ -90,7 +90,7 @@ impl Remedy for CreateClaim {
         ]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
+    fn operations(&self, _: &Cluster) -> Operations {
         let spec = json!({
             "accessModes": ["ReadWriteOnce"],
             "storageClassName": self.class,
@@ -98,8 +98,8 @@ impl Remedy for CreateClaim {
         });
         let api = Kind::Pvc.api();
         let metadata = json!({ "name": self.claim.name });
-        let object = json!({ "apiVersion": api.version(), "kind": api.kind, "metadata": metadata, "spec": spec });
-        Some(vec![Operation::Create { namespace: self.claim.namespace.clone(), object }])
+        let body = json!({ "apiVersion": api.version(), "kind": api.kind, "metadata": metadata, "spec": spec });
+        Ok(vec![Operation::Create { object: Kind::Pvc.reference(&self.claim), body }])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -1,11 +1,12 @@
 //! The nodes that the pod could use are reserved for other pods.
 
 use super::rule::{ObstacleRule, Telling};
-use crate::cluster::Cluster;
+use crate::addons::{is_accelerator, pool_of};
+use crate::cluster::{Cluster, NodeInfo};
 use crate::diagnosis::phrases::closed;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
-use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
 use crate::model::{Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::{Edit, Step, steps};
 use crate::words::Wording;
@@ -45,11 +46,41 @@ impl ObstacleRule for Tainted {
         let spec = &case.pod.spec;
         let is_meant_for_it = spec.tolerations.iter().any(|own| own.nearly_tolerates(taint))
             || spec.node_selector.iter().any(|(_, value)| *value == taint.value && !value.is_empty())
-            || spec.all_containers().any(|container| container.resources.requests.has(&taint.key));
+            || spec
+                .all_containers()
+                .flat_map(|container| container.resources.requests.keys())
+                .any(|resource| *resource == taint.key || (is_accelerator(resource) && is_accelerator(&taint.key)));
+        let is_reserved = is_reserved(failure.node, taint);
+        if !is_meant_for_it && (is_reserved || has_nodes_of_its_own(case)) {
+            return Vec::new();
+        }
         let impact = if is_meant_for_it { Impact::Correction } else { Impact::Concession };
-        let untaint = Untaint { node: failure.node.name().clone(), taint: taint.clone() };
-        vec![tolerate(impact), Candidate::new(Impact::Disruptive, untaint)]
+        let untaint = (!is_reserved && !is_on_whole_pool(case.cluster, failure.node, taint))
+            .then(|| Untaint { node: failure.node.name().clone(), taint: taint.clone() });
+        [tolerate(impact)]
+            .into_iter()
+            .chain(untaint.map(|untaint| Candidate::new(Impact::Disruptive, untaint)))
+            .collect()
     }
+}
+
+/// Nobody wants other pods on a node that has costly devices, or that keeps the cluster itself going.
+fn is_reserved(node: &NodeInfo, taint: &Taint) -> bool {
+    let has_device = node.allocatable.iter().any(|(resource, amount)| amount > 0 && is_accelerator(resource.name()));
+    has_device || is_accelerator(&taint.key) || is_accelerator(&taint.value) || taint.key == "CriticalAddonsOnly"
+}
+
+/// Whether there are nodes for it that are merely full, so that the tainted ones are meant for others.
+fn has_nodes_of_its_own(case: &Case<'_>) -> bool {
+    let mut classes = case.evaluation.classes().iter();
+    classes.any(|class| class.rejections.iter().all(|rejection| blocker(&rejection.reason) == Blocker::Room))
+}
+
+/// Then the pool sets it, and the next node has it again.
+fn is_on_whole_pool(cluster: &Cluster, node: &NodeInfo, taint: &Taint) -> bool {
+    let Some(pool) = pool_of(&node.node) else { return false };
+    let mut members = cluster.objects().nodes.iter().filter(|other| pool_of(other).as_ref() == Some(&pool));
+    members.all(|member| member.spec.taints.iter().any(|own| own.key == taint.key))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,8 +94,8 @@ impl Remedy for Untaint {
         vec![steps::SetTaint::Remove { node: self.node.clone(), key: self.taint.key.clone() }.into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        Some(vec![Operation::Untaint { node: self.node.clone(), key: self.taint.key.clone() }])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        Ok(Operation::untaint(cluster, &self.node, &self.taint.key).into_iter().collect())
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -1,13 +1,14 @@
 //! The nodes that the pod could use are in a passing state, such as not ready or being removed.
 
 use super::rule::{ObstacleRule, Telling};
+use crate::addons::is_going_away;
 use crate::cluster::Cluster;
 use crate::diagnosis::phrases::closed;
 use crate::diagnosis::phrases::node_state::most_telling;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::{Stage, is_passing};
 use crate::engine::Reason;
-use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Remedy, Setting};
+use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Remedy, Setting};
 use crate::model::{Taint, Text};
 use crate::simulation::{Step, steps};
 use crate::words::Wording;
@@ -33,6 +34,9 @@ impl ObstacleRule for Unavailable {
         let (Blocker::Trouble(_), Reason::Taint(taint)) = (failure.blocker, failure.reason()) else {
             return Vec::new();
         };
+        if failure.node.node.spec.taints.iter().any(is_going_away) {
+            return Vec::new();
+        }
         vec![Candidate::new(Impact::Provision, Heal { node: failure.node.name().clone(), taint: taint.clone() })]
     }
 }
@@ -47,10 +51,6 @@ struct Heal {
 impl Remedy for Heal {
     fn steps(&self) -> Vec<Step> {
         vec![steps::SetTaint::Remove { node: self.node.clone(), key: self.taint.key.clone() }.into()]
-    }
-
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        None
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

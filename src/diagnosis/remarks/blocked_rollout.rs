@@ -10,7 +10,7 @@ use crate::diagnosis::stage::Stage;
 use crate::engine::{Context, Reason};
 use crate::fixes::remedies::ChangeStrategy;
 use crate::fixes::{Candidate, Case, Impact};
-use crate::model::{Pod, Resources, Text, Time, WorkloadId, WorkloadKind};
+use crate::model::{Pod, REVISION_ANNOTATION, Resources, Text, Time, WorkloadId, WorkloadKind};
 use crate::simulation::RolloutSetting;
 use crate::words::count;
 
@@ -39,7 +39,7 @@ impl RemarkRule for BlockedRollout {
         let first_old = old.first()?;
         let revision = |pod: &Pod| {
             let set = cluster.objects().replica_sets.get(&pod.key.sibling(&pod.owner.as_ref()?.name))?;
-            set.metadata.annotation(|all| &all.revision)?.parse::<u64>().ok()
+            set.metadata.annotation(REVISION_ANNOTATION)?.parse::<u64>().ok()
         };
         if revision(pod).zip(revision(first_old)).is_some_and(|(own, other)| own < other) {
             return None;
@@ -99,7 +99,7 @@ impl RemarkRule for BlockedRollout {
     }
 
     fn propose(case: &Case<'_>) -> Vec<Candidate> {
-        if !case.is_rolling() {
+        if !case.is_rolling() || case.workload.kind != WorkloadKind::Deployment {
             return Vec::new();
         }
         let target = case.workload;

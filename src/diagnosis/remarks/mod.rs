@@ -9,6 +9,7 @@ mod next_taint;
 mod not_ready;
 mod other_terms;
 mod rule;
+mod set_by_admission;
 mod terminating;
 
 pub use rule::{Finding, Headline, Place, RemarkRule};
@@ -22,6 +23,7 @@ rules! {
     other_terms::OtherTerms,
     near_volume::NearVolume,
     makeup::Makeup,
+    set_by_admission::SetByAdmission,
     beside_daemons::BesideDaemons,
     terminating::Terminating,
     blocked_rollout::BlockedRollout,

@@ -8,7 +8,7 @@ use super::rule::{Facts, Unplaced, WaitRule};
 use crate::addons::{self, Statement, gate_owner};
 use crate::fixes::remedies::EditTemplate;
 use crate::fixes::{AnyRemedy, Candidate, Case, Impact};
-use crate::model::{Pod, Text, WorkloadId, WorkloadKind};
+use crate::model::{Pod, Text, WorkloadKind};
 use crate::simulation::Edit;
 use crate::words::{self, Wording, agree};
 
@@ -59,8 +59,7 @@ impl WaitRule for Gated {
             return Some(vec![case.edit(Impact::Disruptive, Edit::Ungate)]);
         }
         // A gate that a webhook adds is not in the template, so it has to come off each pod.
-        let ungate =
-            |pod: &Arc<Pod>| -> AnyRemedy { Arc::new(EditTemplate::new(&WorkloadId::pod(&pod.key), Edit::Ungate)) };
+        let ungate = |pod: &Arc<Pod>| -> AnyRemedy { Arc::new(EditTemplate::of_pod(pod, Edit::Ungate)) };
         let remedies = case.waiting.iter().map(ungate).collect();
         Some(vec![Candidate { remedies, impact: Impact::Disruptive, is_tempting: false }])
     }

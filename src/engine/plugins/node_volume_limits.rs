@@ -12,7 +12,7 @@ use crate::engine::descriptor::{Descriptor, PreFilter};
 use crate::engine::filter::{Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, Pod, Text, Volume};
+use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, MIGRATED_PLUGINS_ANNOTATION, Pod, Text, Volume};
 
 pub const PLUGIN: Descriptor = Descriptor {
     filter: Some(volume_filter(prepare, PreFilter::Optional, &["max volume count", "CSI driver"])),
@@ -103,7 +103,7 @@ fn under_csi<'a>(context: &Context<'_>, csi_node: Option<&CsiNode>, volume: Atta
     let Some(kind) = IN_TREE.iter().find(|kind| kind.plugin == volume.provider) else { return Some(volume) };
     let listed = csi_node?
         .metadata
-        .annotation(|all| &all.migrated_plugins)
+        .annotation(MIGRATED_PLUGINS_ANNOTATION)
         .is_some_and(|list| list.split(',').contains(&kind.plugin));
     let migrated = kind.plugin != PORTWORX.plugin
         || context.features.has(Feature::PortworxAlwaysMigrates)

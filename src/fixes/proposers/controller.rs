@@ -4,7 +4,7 @@ use crate::fixes::candidate::Candidate;
 use crate::fixes::case::Case;
 use crate::fixes::impact::Impact;
 use crate::fixes::remedies::{Retry, ScaleDown};
-use crate::model::WorkloadKind;
+use crate::model::{ControllerType, WorkloadKind};
 use crate::simulation::follows;
 
 pub fn candidates(case: &Case<'_>) -> Vec<Candidate> {
@@ -17,8 +17,17 @@ pub fn candidates(case: &Case<'_>) -> Vec<Candidate> {
         all.push(Candidate::new(Impact::Correction, Retry::new(target, case.waiting)));
     }
     let running = case.cluster.pods_of(target).filter(|pod| pod.node.is_some() && !pod.is_terminating()).count();
-    if running > 0 && !case.is_rolling() && matches!(target.kind, WorkloadKind::Deployment | WorkloadKind::ReplicaSet) {
-        all.push(Candidate::new(Impact::Disruptive, ScaleDown { target: target.clone(), replicas: running }));
+    // Other kinds don't give up just the pods that wait, or need all of theirs to do anything.
+    let is_interchangeable = match target.controller_type() {
+        ControllerType::Deployment | ControllerType::ReplicaSet => true,
+        ControllerType::Unknown => target.kind.rolls() && case.controller().is_some(),
+        _ => false,
+    };
+    if running > 0 && !case.is_rolling() && is_interchangeable {
+        all.push(Candidate::new(
+            Impact::Disruptive,
+            ScaleDown { target: target.clone(), pod: case.pod.clone(), replicas: running },
+        ));
     }
     all
 }

@@ -71,12 +71,36 @@ fn addition(case: &Case<'_>, index: usize) -> Option<Candidate> {
         |(resource, needed): &(Resource, i64)| resource.is_extended() || *needed / 4 <= model.allocatable.get(resource);
     let impact = if larger.is_empty() && !worker { Impact::Provision } else { Impact::Concession };
     let is_plausible = larger.iter().all(is_plausible);
-    is_plausible.then(|| Candidate::new(impact, AddNodes { count: 1, like: model.node.clone(), zone, larger, worker }))
+    is_plausible.then(|| {
+        Candidate::new(
+            impact,
+            AddNodes { count: 1, like: model.node.clone(), zone, needs_zone: needs_zone(case), larger, worker },
+        )
+    })
+}
+
+/// Whether any node is ruled out by where it is.
+fn needs_zone(case: &Case<'_>) -> bool {
+    let mut rejections = case.evaluation.classes().iter().flat_map(|class| class.rejections.iter());
+    rejections.any(|rejection| match &rejection.reason {
+        Reason::VolumeElsewhere { .. } | Reason::VolumeInOtherZone { .. } => true,
+        Reason::Skew { counts, .. } => counts.constraint.topology_key != HOSTNAME_LABEL,
+        Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => term.topology_key != HOSTNAME_LABEL,
+        Reason::Label { rule, .. } => rule.key.ends_with("zone"),
+        _ => false,
+    })
 }
 
 pub fn additions(case: &Case<'_>, groups: &[NearMiss<'_>]) -> Vec<Candidate> {
     let plain = |model: &Arc<_>| {
-        let remedy = AddNodes { count: 1, like: Arc::clone(model), zone: None, larger: Vec::new(), worker: false };
+        let remedy = AddNodes {
+            count: 1,
+            like: Arc::clone(model),
+            zone: None,
+            needs_zone: true,
+            larger: Vec::new(),
+            worker: false,
+        };
         Candidate::new(Impact::Provision, remedy).tempting()
     };
     if case.workload.controller_type() == ControllerType::DaemonSet {

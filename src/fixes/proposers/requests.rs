@@ -1,5 +1,7 @@
 //! Candidates that ask for less.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use crate::engine::Reason;
@@ -7,7 +9,8 @@ use crate::fixes::blockers::{self, Blocker, NearMiss};
 use crate::fixes::candidate::{Candidate, both_ways};
 use crate::fixes::case::{Case, FilterFailure};
 use crate::fixes::impact::Impact;
-use crate::model::{Container, PodSpec, Quantity, Resource, peak};
+use crate::fixes::remedies::used;
+use crate::model::{Container, Pod, PodSpec, Quantity, Resource, peak};
 use crate::simulation::{Amount, Edit};
 
 pub const MI: i64 = 1 << 20;
@@ -47,12 +50,15 @@ pub fn lowering(failure: &FilterFailure<'_>) -> Vec<Candidate> {
 /// The largest requests at which the waiting pods fit the group's nodes: packed, and one to a node.
 fn lowered(case: &Case<'_>, group: &NearMiss<'_>, lack: &Lack<'_>) -> Vec<Candidate> {
     let Lack { resource, request: asked, .. } = *lack;
+    // A program that asks for eight devices doesn't run on fewer.
+    if matches!(resource, Resource::Scalar(_) | Resource::Pods) {
+        return Vec::new();
+    }
     let pods = case.waiting.len();
     let free = group.nodes.iter().map(|index| case.node(*index).free(resource)).k_largest(pods).collect_vec();
     let shares = free.iter().flat_map(|free| (1..).take(pods.min(100)).map(move |parts| free / parts));
     let packed = shares.k_largest(pods).last();
-    let rounded = |amount: i64| if resource.is_bytes() { amount / MI * MI } else { amount };
-    let totals = packed.into_iter().chain(free.get(pods - 1).copied()).map(rounded).dedup();
+    let totals = packed.into_iter().chain(free.get(pods - 1).copied()).dedup();
     let spec = &case.pod.spec;
     let is_for_init = |amount: &Amount| {
         spec.init_containers.iter().any(|init| !init.is_sidecar() && amount.container.as_ref() == Some(&init.name))
@@ -60,17 +66,68 @@ fn lowered(case: &Case<'_>, group: &NearMiss<'_>, lack: &Lack<'_>) -> Vec<Candid
     let candidate = |total: i64| {
         let amounts = trimmed(spec, resource, asked - total)?;
         let impact = match resource {
-            Resource::Scalar(_) => Impact::LastResort,
+            _ if !amounts.iter().all(|amount| covers_usage(case, amount)) => return None,
             // An init container that gets less cpu merely takes longer.
             Resource::Cpu if amounts.iter().all(is_for_init) => Impact::Brief,
             _ if total >= asked / 2 => Impact::Tighter,
             _ => Impact::Disruptive,
         };
-        Some(case.edit(impact, Edit::Resources(amounts)))
+        Some(case.edit(impact, within_ratio(case, amounts)))
     };
-    let totals =
-        totals.filter(|total| *total > 0 && *total < asked && *total >= asked / 20 && *resource != Resource::Pods);
-    totals.filter_map(candidate).chain(shrink_the_app(case, resource).filter(|_| group.blockers.len() == 1)).collect()
+    let totals = totals.filter(|total| *total > 0 && *total < asked && *total >= asked / 20);
+    let tempting = shrink_the_app(case, resource).filter(|_| group.blockers.len() == 1);
+    as_running(case, resource).into_iter().chain(totals.filter_map(candidate)).chain(tempting).collect()
+}
+
+/// What the workload's running pods get by with, where a later change has raised it.
+fn as_running(case: &Case<'_>, resource: &Resource) -> Option<Candidate> {
+    let is_alike = |other: &&Arc<Pod>| {
+        let role = |pod: &Pod| case.cluster.custom_workload(case.workload)?.role_of(&pod.labels).map(|role| &role.name);
+        other.ready && !other.is_terminating() && role(other) == role(case.pod)
+    };
+    let running = case.cluster.pods_of(case.workload).filter(is_alike).max_by_key(|other| other.created)?;
+    let lower = case.pod.spec.all_containers().filter_map(|container| {
+        let earlier = *running.spec.container(&container.name)?.resources.requests.get(resource.name())?;
+        (earlier < asked(container, resource)).then(|| request(container, resource, resource.amount_of(earlier)))
+    });
+    let amounts = lower.collect_vec();
+    (!amounts.is_empty()).then(|| case.edit(Impact::Routine, within_ratio(case, amounts)))
+}
+
+/// With a tenth to spare.
+fn covers_usage(case: &Case<'_>, amount: &Amount) -> bool {
+    used(case.cluster, case.workload, amount).is_none_or(|used| amount.quantity.as_f64() >= used.as_f64() * 1.1)
+}
+
+/// The requests, with each limit that a LimitRange would find too far above its request.
+fn within_ratio(case: &Case<'_>, requests: Vec<Amount>) -> Edit {
+    let limit = |request: &Amount| {
+        let rules = case
+            .cluster
+            .objects()
+            .limit_ranges
+            .in_namespace(case.pod.namespace())
+            .flat_map(|range| range.container_rules());
+        let ratio = rules.filter_map(|rule| rule.max_limit_request_ratio.get(&request.resource)).min()?;
+        let resource = Resource::parse(&request.resource)?;
+        let most = round(&resource, resource.amount_of(request.quantity.times(*ratio)));
+        let limit =
+            Amount { is_limit: true, quantity: resource.quantity_of(most).max(request.quantity), ..request.clone() };
+        (limit.in_spec(&case.pod.spec)? > request.quantity.times(*ratio)).then_some(limit)
+    };
+    let limits = requests.iter().filter_map(limit).collect_vec();
+    Edit::Resources([requests, limits].concat())
+}
+
+/// Down to an amount that a person would write.
+fn round(resource: &Resource, amount: i64) -> i64 {
+    const CPU_STEPS: [i64; 6] = [1000, 500, 100, 50, 10, 1];
+    const BYTE_STEPS: [i64; 7] = [4096 * MI, 1024 * MI, 512 * MI, 256 * MI, 64 * MI, 16 * MI, MI];
+    /// A step is at most this share of the amount.
+    const PARTS: i64 = 4;
+
+    let steps: &[i64] = if resource.is_bytes() { &BYTE_STEPS } else { &CPU_STEPS };
+    steps.iter().find(|step| amount / PARTS >= **step).map_or(amount, |step| amount / step * step)
 }
 
 fn asked(container: &Container, resource: &Resource) -> Quantity {
@@ -99,14 +156,13 @@ fn trimmed(spec: &PodSpec, resource: &Resource, cut: i64) -> Option<Vec<Amount>>
         let largest = top.init.or_else(|| steady().max_by_key(|container| now(container)))?;
         let left = resource.amount_of(now(largest)) - excess;
         if left >= excess || top.init.is_some() || steady().count() == 1 {
-            amounts.push(request(largest, resource, Some(left).filter(|left| *left > 0)?));
+            amounts.push(request(largest, resource, Some(round(resource, left)).filter(|left| *left > 0)?));
         } else {
             // Too deep a cut for one container is shared among all.
-            let unit = if resource.is_bytes() { MI } else { 1 };
             let share = |container| {
-                (i128::from(resource.amount_of(now(container))) * i128::from(goal) / i128::from(goal + excess)) as i64
-                    / unit
-                    * unit
+                let exact =
+                    i128::from(resource.amount_of(now(container))) * i128::from(goal) / i128::from(goal + excess);
+                round(resource, exact as i64)
             };
             let shares = steady()
                 .filter(|container| share(container) > 0)

@@ -7,13 +7,18 @@ use itertools::Itertools;
 use crate::fixes::candidate::Candidate;
 use crate::fixes::case::Case;
 use crate::fixes::impact::Impact;
-use crate::fixes::remedies::{CopyClass, MakeDefault, ReplaceClaim, Retry, ReuseVolume, SetClass};
-use crate::model::{BindingMode, OrderedBy, Text};
+use crate::fixes::remedies::{CopyClass, MakeDefault, ReplaceClaim, Retry, ReuseVolume, SetClass, SetTemplateClass};
+use crate::model::{BindingMode, OrderedBy, Pvc, Text};
 use crate::simulation::{default_class, nearest};
 
 pub fn is_from_template(case: &Case<'_>, claim: &Text) -> bool {
-    let mut templates = case.controller().into_iter().flat_map(|set| &set.spec.volume_claim_templates);
-    templates.any(|template| *claim == format!("{}-{}", template.metadata.name, case.pod.name()).as_str())
+    template_of(case, claim).is_some()
+}
+
+/// The name of the StatefulSet's claim template from which the pod's claim was made.
+fn template_of<'a>(case: &'a Case<'_>, claim: &Text) -> Option<&'a Text> {
+    let mut names = case.controller()?.spec.volume_claim_templates.iter().map(|template| &template.metadata.name);
+    names.find(|name| *claim == format!("{name}-{}", case.pod.name()).as_str())
 }
 
 /// The classes that would make a volume, the likeliest first. Only of those that wait for the pod is the zone certain.
@@ -56,12 +61,30 @@ pub fn unbound(case: &Case<'_>, name: &Text) -> Vec<Candidate> {
     for (rank, class) in usable_classes(case, claim.class()).into_iter().enumerate() {
         let impact =
             if rank == 0 && (is_classless || unknown.is_some()) { Impact::Routine } else { Impact::Concession };
-        all.push(Candidate::new(impact, SetClass { claims: claims.clone(), class: class.clone() }));
+        let template = template_of(case, name).filter(|_| !is_classless);
+        all.extend(
+            template
+                .is_none()
+                .then(|| Candidate::new(impact, SetClass { claims: claims.clone(), class: class.clone() })),
+        );
         if rank == 0 && is_classless && default_class(case.cluster).is_none() {
             all.push(Candidate::new(Impact::Brief, MakeDefault { class: class.clone() }));
         }
         let copy = unknown.filter(|_| rank == 0).map(|to| CopyClass { from: class.clone(), to: to.clone() });
         all.extend(copy.map(|copy| Candidate::new(Impact::Brief, copy)));
+        all.extend(template.map(|template| {
+            let is_its =
+                |claim: &&Arc<Pvc>| claim.metadata.name.starts_with(&format!("{template}-{}-", case.workload.key.name));
+            let claims = claims.iter().filter(is_its).cloned().collect();
+            let remedy = SetTemplateClass {
+                target: case.workload.clone(),
+                template: template.clone(),
+                class: class.clone(),
+                claims,
+            };
+            Candidate::new(impact.max(Impact::Brief), remedy)
+                .and(&Candidate::new(impact, Retry::new(case.workload, case.waiting)))
+        }));
     }
     all
 }

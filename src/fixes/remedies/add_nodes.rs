@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::addons::pool_of;
+use crate::addons::{Growth, growth, pool_of};
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::Operation;
 use crate::fixes::remedy::{Remedy, Setting};
 use crate::model::{Node, Resource, Text};
 use crate::simulation::Step;
@@ -17,6 +16,8 @@ pub struct AddNodes {
     pub count: usize,
     pub like: Arc<Node>,
     pub zone: Option<Text>,
+    /// Whether the pods need them in that zone, or else in their model's.
+    pub needs_zone: bool,
     /// What they must offer beyond their model.
     pub larger: Vec<(Resource, i64)>,
     /// Whether they lack their model's control plane taint.
@@ -41,12 +42,14 @@ impl Remedy for AddNodes {
         all
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        None
+    fn growth(&self, cluster: &Cluster) -> Option<Growth> {
+        let is_same_zone = self.zone.is_none() || self.zone.as_ref() == self.like.zone();
+        (self.larger.is_empty() && !self.worker && is_same_zone)
+            .then(|| growth(cluster, &self.like, self.count, self.needs_zone))?
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        let Self { count: number, like, zone, larger, worker } = self;
+        let Self { count: number, like, zone, larger, worker, .. } = self;
         let sort = match pool_of(like) {
             _ if *worker => String::new(),
             Some(pool) => format!(" to pool {pool}"),
@@ -78,10 +81,6 @@ pub struct RestoreNode {
 impl Remedy for RestoreNode {
     fn steps(&self) -> Vec<Step> {
         vec![steps::Add { nodes: NewNodes::Named(self.name.clone()), like: self.like.clone(), zone: None }.into()]
-    }
-
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        None
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -1,102 +1,107 @@
 //! Changing a workload's template, or a pod itself.
 
-use itertools::Itertools;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::{edit_words, patch};
+use itertools::Itertools;
+
+use super::edit_words;
+use crate::addons::owners::{Chain, Operator};
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::{ObjectRef, Operation};
+use crate::fixes::operations::{Operations, edit_pods};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::model::{PodTemplate, TemplateAccess, TemplateMeta, WorkloadId};
-use crate::simulation::{Edit, Step, steps};
+use crate::model::{OnChange, Pod, Reference, WorkloadId, WorkloadKind};
+use crate::simulation::{Edit, Name, Step, steps};
 use crate::words;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct EditTemplate {
     pub target: WorkloadId,
     pub edits: Vec<Edit>,
+    /// One of the pods that are to be different.
+    pod: Arc<Pod>,
+    /// The highest owner, if that is not the target.
+    top: Option<Reference>,
+    /// What a step has to name to reach all the pods that are made from the same template.
+    maker: Name,
+}
+
+impl EditTemplate {
+    /// For the workload of `pod`.
+    pub fn new(cluster: &Cluster, pod: &Arc<Pod>, edits: Vec<Edit>) -> Self {
+        let target = cluster.workload_of(pod);
+        let above = cluster.owners_above(&target).map(|owner| owner.reference(pod.namespace())).collect_vec();
+        let owners = [target.clone()].into_iter().chain(above.iter().map(Reference::as_workload));
+        let makers = owners.filter_map(|id| {
+            let object = cluster.custom_workload(&id)?;
+            let role = object.role_of(&pod.labels)?;
+            Some(Name::from(&id).in_role(role.name.non_empty().filter(|_| object.roles.len() > 1)))
+        });
+        let maker = makers.last().unwrap_or_else(|| Name::from(&target));
+        Self { edits, pod: pod.clone(), top: above.last().cloned(), maker, target }
+    }
+
+    /// For this pod alone, whatever owns it.
+    pub fn of_pod(pod: &Arc<Pod>, edit: Edit) -> Self {
+        let target = WorkloadId::pod(&pod.key);
+        Self { edits: vec![edit], pod: pod.clone(), top: None, maker: Name::from(&target), target }
+    }
+
+    pub fn with_edits(&self, edits: Vec<Edit>) -> Self {
+        Self { edits, ..self.clone() }
+    }
+
+    /// What the change does to the pods that run, if that is more than a rollout.
+    fn restart(&self, cluster: &Cluster) -> Option<String> {
+        let chain = Chain::of(cluster, &self.target);
+        let maker =
+            chain.owners.iter().rfind(|owner| owner.as_workload().kind.custom().is_some()).unwrap_or(&chain.owners[0]);
+        let id = maker.as_workload();
+        match cluster.on_change(&id) {
+            _ if let Some(warning) = Operator::of(chain.top()).and_then(|operator| operator.warning) => {
+                Some(warning.to_owned())
+            }
+            _ if id.is_pod() => None,
+            OnChange::MustBeRecreated => {
+                Some(format!("A {0}'s template is fixed, so the {0} is made anew and starts over.", maker.kind))
+            }
+            OnChange::StartsOver => Some(format!("{} ends all of its pods, and starts over.", maker.title())),
+            OnChange::Rolls | OnChange::KeepsPods => None,
+        }
+    }
 }
 
 impl Remedy for EditTemplate {
     fn steps(&self) -> Vec<Step> {
         self.edits
             .iter()
-            .map(|edit| steps::EditPods { target: (&self.target).into(), edit: edit.clone() }.into())
+            .map(|edit| steps::EditPods { target: self.maker.clone(), edit: edit.clone() }.into())
             .collect()
     }
 
-    fn operations(&self, cluster: &Cluster) -> Option<Vec<Operation>> {
-        let patch = patch::of(&self.edits, &template_of(cluster, &self.target)?)?;
-        let object = ObjectRef::Workload(self.target.clone());
-        let works_in_place = |edit: &Edit| matches!(edit, Edit::Tolerate(_) | Edit::Label(_) | Edit::Ungate);
-        let operation = match self.target.kind.template_access() {
-            TemplateAccess::Itself if self.edits.iter().all(works_in_place) => Operation::Patch(object, patch),
-            TemplateAccess::Itself => Operation::Recreate(object, patch),
-            TemplateAccess::Patch(fields) => Operation::Patch(object, nested(fields, patch)),
-            TemplateAccess::Recreate(fields) => Operation::Recreate(object, for_new_job(fields, patch)),
-            TemplateAccess::None => return None,
-        };
-        Some(vec![operation])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        edit_pods(cluster, &self.target, &self.pod, &self.edits)
     }
 
     fn clause(&self, setting: &Setting<'_>) -> String {
         let name = setting.name(&self.target);
-        let changes = words::list(self.edits.iter().map(edit_words::change));
-        // The pod's own spec is not the one to change.
-        if self.target.kind.is_owning_pod() {
-            format!("in the pods that {name} makes, {changes}")
-        } else {
-            format!("in {name}, {changes}")
-        }
+        let place = match &self.top {
+            Some(top) if top.as_workload().kind == WorkloadKind::CronJob => format!("{name} and its CronJob"),
+            Some(top) => top.title(),
+            // The pod's own spec is not the one to change.
+            None if self.target.kind.is_owning_pod() => format!("the pods that {name} makes"),
+            None => name,
+        };
+        let role = self.maker.role().map(|role| format!(", for {role}")).unwrap_or_default();
+        format!("in {place}{role}, {}", words::list(self.edits.iter().map(edit_words::change)))
     }
 
     fn costs(&self, cluster: &Cluster, impact: Impact) -> Vec<String> {
-        let target = &self.target;
-        let mut costs =
-            self.edits.iter().filter_map(|edit| edit_words::cost(edit, impact, target, cluster)).collect_vec();
-        match target.kind.template_access() {
-TemplateAccess::Recreate(_) => costs.push("A Job's template is fixed, so the Job is made anew and starts over.".to_owned()),
-TemplateAccess::None => costs.push(format!("unpend knows no safe way to patch the pods of {}, so it gives no command: make the change where they are defined.", target.local_name())),
-TemplateAccess::Itself | TemplateAccess::Patch(_) => {}
-}
-        costs
+        let of_edits = self.edits.iter().filter_map(|edit| edit_words::cost(edit, impact, &self.target, cluster));
+        of_edits.chain(self.restart(cluster)).collect()
     }
 
     fn changed_workload(&self) -> Option<&WorkloadId> {
         Some(&self.target)
     }
-}
-
-impl EditTemplate {
-    pub fn new(target: &WorkloadId, edit: Edit) -> Self {
-        Self { target: target.clone(), edits: vec![edit] }
-    }
-}
-
-/// Many dumps lack the controller, so one of its pods may have to stand in.
-fn template_of(cluster: &Cluster, target: &WorkloadId) -> Option<PodTemplate> {
-    if let Some(workload) = cluster.workload(target).filter(|workload| workload.has_template()) {
-        return Some(workload.spec.template.clone());
-    }
-    let pod = cluster.pods_of(target).min_by_key(|pod| pod.node.is_some())?;
-    Some(PodTemplate { metadata: TemplateMeta { labels: pod.labels.clone() }, spec: pod.spec.clone() })
-}
-
-fn nested(fields: &[&str], patch: Value) -> Value {
-    fields.iter().rfold(patch, |inner, field| json!({ *field: inner }))
-}
-
-/// The new Job gets a uid of its own, and a selector and labels to match.
-fn for_new_job(path: &[&str], mut template: Value) -> Value {
-    const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-    for label in UID_LABELS {
-        template["metadata"]["labels"][label] = Value::Null;
-    }
-    let mut job = nested(path, template);
-    for label in UID_LABELS {
-        job["metadata"]["labels"][label] = Value::Null;
-    }
-    job["spec"]["selector"] = Value::Null;
-    job
 }

@@ -2,7 +2,7 @@
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::model::{Resource, WhenUnsatisfiable, WorkloadId, visible};
+use crate::model::{Quantity, Resource, WhenUnsatisfiable, WorkloadId, visible};
 use crate::simulation::{Amount, Edit, LabelChange, NodeRule, Relation, SpreadSetting, TermChange};
 use crate::words;
 
@@ -54,7 +54,9 @@ pub fn change(edit: &Edit) -> String {
 
 pub fn cost(edit: &Edit, impact: Impact, target: &WorkloadId, cluster: &Cluster) -> Option<String> {
     Some(match edit {
-        Edit::Resources(amounts) if impact > Impact::Correction => return of_lower_request(amounts, target, cluster),
+        Edit::Resources(amounts) if impact > Impact::Correction => {
+            return of_lower_request(amounts, impact, target, cluster);
+        }
         Edit::Tolerate(added) if added.iter().any(|own| own.key.starts_with("node-role.kubernetes.io/")) => {
             "The pods may then compete with the control plane for its nodes.".to_owned()
         }
@@ -92,19 +94,24 @@ pub fn cost(edit: &Edit, impact: Impact, target: &WorkloadId, cluster: &Cluster)
     })
 }
 
-fn of_lower_request(amounts: &[Amount], target: &WorkloadId, cluster: &Cluster) -> Option<String> {
+fn of_lower_request(amounts: &[Amount], impact: Impact, target: &WorkloadId, cluster: &Cluster) -> Option<String> {
     let amount = amounts.first()?;
     let resource = Resource::parse(&amount.resource)?;
-    let reports = cluster.pods_of(target).filter_map(|pod| cluster.objects().pod_metrics.get(&pod.key));
-    let usages = reports
-        .flat_map(|metrics| &metrics.containers)
-        .filter(|container| amount.container.as_ref() == Some(&container.name));
-    let used = usages.filter_map(|container| container.usage.get(&amount.resource)).max();
     let risk = match resource {
+        _ if impact == Impact::Routine => "It goes back to what the running pods request",
         Resource::Cpu => "On a busy node it gets less cpu than it asked for",
-        Resource::Scalar(_) => "The app must be able to run with fewer",
+        _ if amounts.iter().any(|amount| amount.is_limit) => "If it uses more than its limit, it is killed",
         _ => "If it uses more than that, it is among the first to be evicted",
     };
-    let used = used.map(|used| format!("; a running replica uses {}", words::quantity(&resource, *used)));
+    let used = used(cluster, target, amount)
+        .map(|used| format!("; a running replica uses {}", words::quantity(&resource, used)));
     Some(format!("{risk}{}.", used.unwrap_or_default()))
+}
+
+/// The most that the amount's container uses of its resource, in any of the workload's pods.
+pub fn used(cluster: &Cluster, target: &WorkloadId, amount: &Amount) -> Option<Quantity> {
+    let reports = cluster.pods_of(target).filter_map(|pod| cluster.objects().pod_metrics.get(&pod.key));
+    let usages =
+        reports.flat_map(|metrics| &metrics.containers).filter(|own| amount.container.as_ref() == Some(&own.name));
+    usages.filter_map(|container| container.usage.get(&amount.resource)).max().copied()
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::{Deletion, Operation};
+use crate::fixes::operations::{Deletion, Operation, Operations, Relocation};
 use crate::fixes::remedy::{Remedy, Setting};
 use crate::model::{Key, Node, Pod, Resource, WorkloadId, WorkloadKind};
 use crate::simulation::{Name, Step, steps};
@@ -31,16 +31,18 @@ impl Remedy for MovePods {
         all
     }
 
-    fn operations(&self, cluster: &Cluster) -> Option<Vec<Operation>> {
-        let mut all = vec![Operation::DeletePods(keys(&self.pods), Deletion::Plain)];
-        // Waiting makes sure that the replacements have landed before the node opens again.
-        let owners = self.pods.iter().map(|pod| cluster.workload_of(pod)).unique();
-        all.extend(owners.filter(|id| can_be_awaited(cluster, id)).map(Operation::AwaitRollout));
-        if !self.node.spec.unschedulable {
-            all.insert(0, Operation::Cordon(self.node.name().clone()));
-            all.push(Operation::Uncordon(vec![self.node.name().clone()]));
-        }
-        Some(all)
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        // Waiting makes sure that each replacement has landed before the next pod goes, or the node opens again.
+        let with_owner = |pod: &Arc<Pod>| {
+            let owner = Some(cluster.workload_of(pod)).filter(|id| can_be_awaited(cluster, id));
+            (pod.key.clone(), owner.map(|id| cluster.reference_to(&id)))
+        };
+        let pods = self.pods.iter().map(with_owner).collect();
+        Ok(vec![Operation::Relocate(Relocation {
+            node: self.node.name().clone(),
+            was_cordoned: self.node.spec.unschedulable,
+            pods,
+        })])
     }
 
     fn clause(&self, setting: &Setting<'_>) -> String {
@@ -89,8 +91,8 @@ impl Remedy for ForceDelete {
         self.0.iter().map(|pod| steps::Delete(Name::pod(&pod.key)).into()).collect()
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        Some(vec![Operation::DeletePods(keys(&self.0), Deletion::Forced)])
+    fn operations(&self, _: &Cluster) -> Operations {
+        Ok(vec![Operation::DeletePods(keys(&self.0), Deletion::Forced)])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::{Deletion, Operation};
+use crate::fixes::operations::{Deletion, Operation, Operations};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::model::{Key, Pod, WorkloadId};
+use crate::model::{ControllerType, Key, Pod, WorkloadId};
 use crate::simulation::{Step, steps};
 use crate::words::{self, agree};
 
@@ -21,8 +21,11 @@ impl Remedy for Retry {
         vec![steps::Retry((&self.target).into()).into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        Some(vec![Operation::DeletePods(self.pods.clone(), Deletion::IfPresent)])
+    fn operations(&self, _: &Cluster) -> Operations {
+        let keeps_names =
+            matches!(self.target.controller_type(), ControllerType::StatefulSet | ControllerType::Unknown);
+        let deletion = if keeps_names { Deletion::IfUnplaced } else { Deletion::IfPresent };
+        Ok(vec![Operation::DeletePods(self.pods.clone(), deletion)])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::{ObjectRef, Operation};
+use crate::fixes::operations::{ByHand, Cascade, Change, Operation, Operations, Patch, Recreation, expect_unowned};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::model::{Key, Kind, Pvc, Text};
-use crate::simulation::{Name, Step, steps};
+use crate::model::{DEFAULT_CLASS_ANNOTATION, Key, Kind, Pvc, Reference, Text, WorkloadId};
+use crate::simulation::{Name, Step, has_room_for_claim, steps};
 use crate::words::{self, agree};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,8 +27,8 @@ impl Remedy for SetClass {
         self.claims.iter().map(step).map(Step::from).collect()
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        Some(self.claims.iter().map(|claim| set_class(claim, &self.class)).collect())
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        self.claims.iter().map(|claim| set_class(cluster, claim, &self.class)).collect()
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
@@ -46,19 +46,91 @@ impl Remedy for SetClass {
     }
 
     fn is_real(&self, cluster: &Cluster) -> bool {
-        self.claims.iter().all(|claim| cluster.objects().pvcs.get(&claim.metadata.key()) == Some(claim))
+        are_real(cluster, &self.claims)
     }
 }
 
 /// A class can be filled in, but not changed.
-fn set_class(claim: &Pvc, class: &Text) -> Operation {
-    let object = ObjectRef::Object(Kind::Pvc, claim.metadata.key());
-    let mut patch = json!({ "spec": { "storageClassName": class } });
+fn set_class(cluster: &Cluster, claim: &Pvc, class: &Text) -> Result<Operation, ByHand> {
+    let classes = [json!(claim.spec.storage_class_name), json!(class)];
+    let change = Change::of_field(reference_to(claim), &["spec", "storageClassName"], classes);
     if claim.spec.storage_class_name.is_none() && claim.class().is_none() {
-        return Operation::Patch(object, patch);
+        return Ok(Operation::OneWay(Patch::of(&change)));
     }
-    patch["metadata"]["annotations"] = Value::Null;
-    Operation::Recreate(object, patch)
+    recreation(cluster, claim, change).map(Operation::Recreate)
+}
+
+fn recreation(cluster: &Cluster, claim: &Pvc, change: Change) -> Result<Recreation, ByHand> {
+    expect_unowned(cluster, &change.object)?;
+    if !has_room_for_claim(cluster, claim) {
+        return Err(ByHand("a quota has no room to try the new claim while the old one exists".to_owned()));
+    }
+    Ok(Recreation::of_claim(change))
+}
+
+/// For the claims that a StatefulSet makes, since it would make a deleted one again at once, as it was.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetTemplateClass {
+    pub target: WorkloadId,
+    pub template: Text,
+    pub class: Text,
+    /// Those that were made from the template, and have no volume.
+    pub claims: Vec<Arc<Pvc>>,
+}
+
+impl Remedy for SetTemplateClass {
+    fn steps(&self) -> Vec<Step> {
+        let Self { target, template, class, claims } = self.clone();
+        let deletions = claims.into_iter().map(|claim| steps::Delete(Name::claim(&claim.metadata.key())).into());
+        [steps::TemplateClass { target: (&target).into(), template, class }.into()]
+            .into_iter()
+            .chain(deletions)
+            .collect()
+    }
+
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let object = cluster.reference_to(&self.target);
+        expect_unowned(cluster, &object)?;
+        let set = cluster.workload(&self.target).ok_or_else(|| ByHand::unseen(cluster, &object))?;
+        let templates = |changed: Option<&Text>| {
+            let all = set.spec.volume_claim_templates.iter().map(|own| {
+                let class =
+                    changed.filter(|_| own.metadata.name == self.template).or(own.spec.storage_class_name.as_ref());
+                json!({ "metadata": { "name": own.metadata.name }, "spec": { "storageClassName": class } })
+            });
+            all.collect::<Value>()
+        };
+        let change =
+            Change::of_field(object, &["spec", "volumeClaimTemplates"], [None, Some(&self.class)].map(templates));
+        let discards = self.claims.iter().map(|claim| Operation::Discard(reference_to(claim)));
+        Ok([Operation::Recreate(Recreation::new(change, Cascade::Orphan))].into_iter().chain(discards).collect())
+    }
+
+    fn clause(&self, setting: &Setting<'_>) -> String {
+        format!(
+            "in {}, give the claim template {} the storage class {}",
+            setting.name(&self.target),
+            self.template,
+            self.class
+        )
+    }
+
+    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
+        let set = "A claim template is fixed, so the StatefulSet is made anew while its pods run on.";
+        vec![set.to_owned(), "The claims that are deleted have no volume yet, so no data is lost.".to_owned()]
+    }
+
+    fn is_real(&self, cluster: &Cluster) -> bool {
+        are_real(cluster, &self.claims)
+    }
+}
+
+fn reference_to(claim: &Pvc) -> Reference {
+    Reference { uid: claim.metadata.uid, ..Kind::Pvc.reference(&claim.metadata.key()) }
+}
+
+fn are_real(cluster: &Cluster, claims: &[Arc<Pvc>]) -> bool {
+    claims.iter().all(|claim| cluster.objects().pvcs.get(&claim.metadata.key()) == Some(claim))
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,9 +143,11 @@ impl Remedy for MakeDefault {
         vec![steps::DefaultClass(self.class.clone()).into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        let object = ObjectRef::Object(Kind::StorageClass, Key::global(&self.class));
-        Some(vec![Operation::Annotate { object, key: "storageclass.kubernetes.io/is-default-class", value: "true" }])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let object = Kind::StorageClass.reference(&Key::global(&self.class));
+        let old = cluster.metadata_at(&object).and_then(|metadata| metadata.annotation(DEFAULT_CLASS_ANNOTATION));
+        let path = ["metadata", "annotations", DEFAULT_CLASS_ANNOTATION];
+        Ok(vec![Operation::Change(Change::of_field(object.clone(), &path, [json!(old), json!("true")]))])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
@@ -96,11 +170,11 @@ impl Remedy for CopyClass {
         vec![steps::CopyClass { from: self.from.clone(), to: self.to.clone() }.into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        let metadata =
-            json!({ "name": self.to, "uid": null, "resourceVersion": null, "annotations": null, "labels": null });
-        let object = ObjectRef::Object(Kind::StorageClass, Key::global(&self.from));
-        Some(vec![Operation::Copy(object, json!({ "metadata": metadata }))])
+    fn operations(&self, _: &Cluster) -> Operations {
+        let metadata = json!({ "name": self.to, "uid": null, "resourceVersion": null, "annotations": null, "labels": null, "ownerReferences": null });
+        let patch =
+            Patch::merge(Kind::StorageClass.reference(&Key::global(&self.from)), json!({ "metadata": metadata }));
+        Ok(vec![Operation::Copy { patch, name: self.to.clone() }])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
@@ -120,9 +194,9 @@ impl Remedy for ReuseVolume {
         vec![steps::Reuse(self.0.clone()).into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        let object = ObjectRef::Object(Kind::Pv, Key::global(&self.0));
-        Some(vec![Operation::Patch(object, json!({ "spec": { "claimRef": null } }))])
+    fn operations(&self, _: &Cluster) -> Operations {
+        let object = Kind::Pv.reference(&Key::global(&self.0));
+        Ok(vec![Operation::OneWay(Patch::merge(object, json!({ "spec": { "claimRef": null } })))])
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
@@ -153,13 +227,23 @@ impl Remedy for ReplaceClaim {
         all
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        let object = ObjectRef::Object(Kind::Pvc, self.claim.metadata.key());
-        if self.by_controller {
-            return Some(vec![Operation::Delete(object)]);
-        }
-        let patch = json!({ "metadata": { "annotations": null }, "spec": { "volumeName": null } });
-        Some(vec![Operation::Recreate(object, patch)])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let (object, name) = (reference_to(&self.claim), &self.claim.spec.volume_name);
+        // Or the disk would be deleted with its claim.
+        let retain =
+            cluster.objects().pvs.named(name).filter(|own| own.spec.persistent_volume_reclaim_policy != "Retain").map(
+                |_| {
+                    let body = json!({ "spec": { "persistentVolumeReclaimPolicy": "Retain" } });
+                    Operation::OneWay(Patch::merge(Kind::Pv.reference(&Key::global(name)), body))
+                },
+            );
+        let replace = if self.by_controller {
+            Operation::Discard(object)
+        } else {
+            let change = Change::of_field(object, &["spec", "volumeName"], [json!(name), Value::Null]);
+            Operation::Recreate(Recreation { can_be_restored: false, ..recreation(cluster, &self.claim, change)? })
+        };
+        Ok(retain.into_iter().chain([replace]).collect())
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {

@@ -1,12 +1,12 @@
-//! Changing how a Deployment rolls out.
+//! Changing how a workload rolls out.
 
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operation::{ObjectRef, Operation};
+use crate::fixes::operations::{Awaited, ByHand, Change, Operation, Operations, Patch, expect_unowned};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::model::{Text, WorkloadId};
+use crate::model::{Strategy, Text, WorkloadId};
 use crate::simulation::{RolloutSetting, Step, steps};
 use crate::words::{self, count};
 
@@ -21,9 +21,12 @@ impl Remedy for ChangeStrategy {
         vec![steps::SetStrategy { target: (&self.target).into(), settings: self.settings.clone() }.into()]
     }
 
-    fn operations(&self, _: &Cluster) -> Option<Vec<Operation>> {
-        let patch = json!({ "spec": { "strategy": strategy(&self.settings) } });
-        Some(vec![Operation::Patch(ObjectRef::Workload(self.target.clone()), patch)])
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let object = cluster.reference_to(&self.target);
+        expect_unowned(cluster, &object)?;
+        let before = &cluster.workload(&self.target).ok_or_else(|| ByHand::unseen(cluster, &object))?.spec.strategy;
+        let after = steps::SetStrategy::applied_to(&self.settings, before);
+        Ok(vec![Operation::Change(Change::of_field(object, &["spec", "strategy"], [before, &after].map(document)))])
     }
 
     fn clause(&self, setting: &Setting<'_>) -> String {
@@ -49,15 +52,55 @@ impl Remedy for ChangeStrategy {
     }
 }
 
-fn strategy(settings: &[RolloutSetting]) -> Value {
-    let bound = |text: &Text| text.parse::<u32>().map_or_else(|_| json!(text), |count| json!(count));
-    let mut strategy = json!({ "type": "RollingUpdate" });
-    for setting in settings {
-        match setting {
-            RolloutSetting::Recreate => strategy = json!({ "type": "Recreate", "rollingUpdate": null }),
-            RolloutSetting::MaxSurge(max) => strategy["rollingUpdate"]["maxSurge"] = bound(max),
-            RolloutSetting::MaxUnavailable(max) => strategy["rollingUpdate"]["maxUnavailable"] = bound(max),
+fn document(strategy: &Strategy) -> Value {
+    if strategy.kind == "Recreate" {
+        return json!({ "type": "Recreate" });
+    }
+    let bound = |text: &Text| text.parse::<u32>().map_or_else(|_| json!(text.non_empty()), Value::from);
+    let bounds = &strategy.rolling_update;
+    let bounds = json!({ "maxSurge": bound(&bounds.max_surge), "maxUnavailable": bound(&bounds.max_unavailable) });
+    json!({ "type": "RollingUpdate", "rollingUpdate": bounds })
+}
+
+/// Keeps a StatefulSet from replacing any pod by itself, or lets it again once so many are ready.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RolloutBrake {
+    On(WorkloadId),
+    Off(WorkloadId, usize),
+}
+
+impl Remedy for RolloutBrake {
+    fn steps(&self) -> Vec<Step> {
+        let (target, setting) = match self {
+            Self::On(target) => (target, RolloutSetting::OnDelete),
+            Self::Off(target, _) => (target, RolloutSetting::RollingUpdate),
+        };
+        vec![steps::SetStrategy { target: target.into(), settings: vec![setting] }.into()]
+    }
+
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let (Self::On(target) | Self::Off(target, _)) = self;
+        let object = cluster.reference_to(target);
+        let set = |strategy| {
+            Operation::Steer(Patch::merge(object.clone(), json!({ "spec": { "updateStrategy": strategy } })))
+        };
+        Ok(match self {
+            Self::On(_) => vec![set(json!({ "type": "OnDelete", "rollingUpdate": null }))],
+            Self::Off(_, ready) => vec![
+                Operation::Await(object.clone(), Awaited::ReadyReplicas(*ready)),
+                set(json!({ "type": "RollingUpdate", "rollingUpdate": { "partition": 0 } })),
+            ],
+        })
+    }
+
+    fn clause(&self, _: &Setting<'_>) -> String {
+        match self {
+            Self::On(_) => "hold the rollout, which would take a ready pod first".to_owned(),
+            Self::Off(..) => "let the rollout go on".to_owned(),
         }
     }
-    strategy
+
+    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
+        Vec::new()
+    }
 }

@@ -1,3 +1,6 @@
-//! Custom resources, one file for each project.
+//! Custom resources: those that have a type of their own, one file for each project, and the form of all others.
 
 pub mod argo;
+pub mod object;
+pub mod outline;
+pub mod roles;

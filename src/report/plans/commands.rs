@@ -1,120 +1,225 @@
-//! Operations as kubectl commands. They run in order, without a prompt.
+//! Operations as commands for a POSIX shell. They run in order, without a prompt.
 
 use itertools::Itertools;
-use serde_json::Value;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
-use crate::fixes::{Deletion, ObjectRef, Operation};
-use crate::model::{Key, Kind, Text};
+use super::kubectl::{Kubectl, quoted};
+use crate::fixes::operations::{Awaited, Cascade, Deletion, Operation, Patch, PatchType, Recreation, Relocation};
+use crate::model::{Key, Reference, Text};
+use crate::runtime::Access;
 
-pub struct Kubectl<'a> {
-    pub context: Option<&'a Text>,
-}
+const TIMEOUT: &str = "--timeout=10m";
 
-/// Names come from files as well as from the API server, so none is trusted.
-fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "=:,@/._-".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        word.to_owned()
-    } else if word.contains('\'') {
-        // Text never holds the NUL that would fail this.
-        shlex::try_quote(word).unwrap_or_default().into_owned()
-    } else {
-        format!("'{word}'")
+/// Steps of which each may run only if the one before it has worked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Command(Vec<String>);
+
+impl Command {
+    /// So that its shell options and traps end with it.
+    fn in_subshell(mut steps: Vec<String>) -> Self {
+        steps.first_mut().into_iter().for_each(|first| first.insert(0, '('));
+        steps.last_mut().into_iter().for_each(|last| last.push(')'));
+        Self(steps)
     }
 }
 
-impl Kubectl<'_> {
-    pub fn commands(&self, operation: &Operation) -> Vec<String> {
-        let command = match operation {
-            Operation::Patch(object, patch) => {
-                self.run(&object.key().namespace, &["patch", &name(object), "-p", &patch.to_string()])
-            }
-            Operation::Recreate(object, patch) => self.piped(object, patch, &["replace", "--force", "-f", "-"]),
-            Operation::Copy(object, patch) => self.piped(object, patch, &["create", "-f", "-"]),
-            Operation::Create { namespace, object } => {
-                format!("echo {} | {}", quoted(&object.to_string()), self.run(namespace, &["create", "-f", "-"]))
-            }
-            Operation::Delete(object) => self.run(&object.key().namespace, &["delete", &name(object)]),
-            Operation::DeletePods(pods, deletion) => return self.delete_pods(pods, *deletion),
-            Operation::Annotate { object, key, value } => self.run(
-                &object.key().namespace,
-                &["annotate", &resource(object), &object.key().name, &format!("{key}={value}"), "--overwrite"],
-            ),
-            Operation::Scale(id, replicas) => {
-                self.run(&id.key.namespace, &["scale", &id.local_name(), &format!("--replicas={replicas}")])
-            }
-            Operation::AwaitRollout(id) => {
-                self.run(&id.key.namespace, &["rollout", "status", &id.local_name(), "--timeout=10m"])
-            }
-            Operation::Cordon(node) => self.run("", &["cordon", node]),
-            Operation::Uncordon(nodes) => {
-                self.run("", &["uncordon"].into_iter().chain(nodes.iter().map(Text::as_str)).collect_vec())
-            }
-            Operation::Untaint { node, key } => self.run("", &["taint", "node", node, &format!("{key}-")]),
-            Operation::LabelNode(node, change) => {
-                self.run("", &["label", "node", node, &change.to_string(), "--overwrite"])
-            }
-        };
-        vec![command]
-    }
-
-    fn run(&self, namespace: &str, words: &[&str]) -> String {
-        let context = self.context.into_iter().flat_map(|context| ["--context", context]);
-        let namespace = ["-n", namespace].into_iter().filter(|_| !namespace.is_empty());
-        ["kubectl"].into_iter().chain(context).chain(namespace).chain(words.iter().copied()).map(quoted).join(" ")
-    }
-
-    /// If any part of the pipe fails, the last gets no input and deletes nothing.
-    fn piped(&self, object: &ObjectRef, patch: &Value, finish: &[&str]) -> String {
-        let namespace = &object.key().namespace;
-        let get = self.run(namespace, &["get", &name(object), "-o", "json"]);
-        let edit = self.run("", &["patch", "--local", "-f", "-", "-o", "json", "-p", &patch.to_string()]);
-        [get, edit, self.run(namespace, finish)].join(" | ")
-    }
-
-    fn delete_pods(&self, pods: &[Key], deletion: Deletion) -> Vec<String> {
-        let flags: &[&str] = match deletion {
-            Deletion::Plain => &[],
-            Deletion::IfPresent => &["--ignore-not-found"],
-            Deletion::Forced => &["--force", "--grace-period=0", "--ignore-not-found"],
-        };
-        let sorted = pods.iter().sorted().collect_vec();
-        let command = |keys: &[&Key]| {
-            let names = keys.iter().map(|key| key.name.as_str());
-            let words = ["delete", "pod"].into_iter().chain(names).chain(flags.iter().copied());
-            self.run(&keys[0].namespace, &words.collect_vec())
-        };
-        sorted.chunk_by(|a, b| a.namespace == b.namespace).map(command).collect()
+impl Serialize for Command {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0.join(" && "))
     }
 }
 
-/// The object's kind, as kubectl takes it.
-fn resource(object: &ObjectRef) -> String {
-    match object {
-        ObjectRef::Workload(id) => id.kind.short_name().into(),
-        ObjectRef::Object(Kind::Pvc, _) => "pvc".to_owned(),
-        ObjectRef::Object(Kind::Pv, _) => "pv".to_owned(),
-        ObjectRef::Object(kind, _) if kind.api().is_built_in() => kind.api().kind.to_lowercase(),
-        ObjectRef::Object(kind, _) => kind.api().resource_name(),
+/// Lines that can be pasted together, and stop at the first failure.
+pub fn script(commands: &[Command]) -> Vec<String> {
+    let steps = commands.iter().flat_map(|command| &command.0).collect_vec();
+    (1..)
+        .zip(&steps)
+        .map(|(number, step)| if number < steps.len() { format!("{step} &&") } else { (*step).clone() })
+        .collect()
+}
+
+pub fn commands(operations: &[Operation], access: &Access) -> Vec<Command> {
+    operations.iter().flat_map(|operation| of_operation(&Kubectl(access), operation)).collect()
+}
+
+/// That of a cloud's own tool, or of an add-on.
+pub fn foreign(words: &[String], access: &Access) -> String {
+    match &words.iter().map(String::as_str).collect_vec()[..] {
+        ["kubectl", verb, arguments @ ..] => Kubectl(access).run("", verb, &[], arguments),
+        words => words.iter().copied().map(quoted).join(" "),
     }
 }
 
-fn name(object: &ObjectRef) -> String {
-    format!("{}/{}", resource(object), object.key().name)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(crate::testing::seeded(256))]
-
-        #[test]
-        fn a_shell_reads_any_name_back_as_one_word(name in r"[ -~]{0,12}") {
-            prop_assert_eq!(shlex::split(&quoted(&name)), Some(vec![name]));
+fn of_operation(kubectl: &Kubectl<'_>, operation: &Operation) -> Vec<Command> {
+    let line = match operation {
+        Operation::Change(change) => patch(kubectl, &Patch::of(change)),
+        Operation::OneWay(own) | Operation::Steer(own) => patch(kubectl, own),
+        Operation::Recreate(recreation) => return vec![recreate(kubectl, recreation)],
+        Operation::Restore(recreation) => replace(kubectl, recreation, &file_of(&recreation.change.object, "")),
+        Operation::Copy { patch, .. } => {
+            let create = kubectl.run(&patch.object.namespace, "create -f -", &[], &[]);
+            [get(kubectl, &patch.object), patch_file(kubectl, "-", patch), create].join(" | ")
         }
+        Operation::Create { object, body } => {
+            piped(&body.to_string(), &kubectl.run(&object.namespace, "create -f -", &[], &[]))
+        }
+        Operation::Discard(object) => {
+            let save = format!("{} > {}", get(kubectl, object), file_of(object, ""));
+            return vec![Command::in_subshell(vec![
+                NO_OVERWRITING.to_owned(),
+                save,
+                kubectl.on(object, "delete", &[]),
+            ])];
+        }
+        Operation::Delete(object) => kubectl.on(object, "delete", &["--wait=false"]),
+        Operation::DeletePods(pods, deletion) => {
+            return delete_pods(kubectl, pods, *deletion).into_iter().map(|line| Command(vec![line])).collect();
+        }
+        Operation::Relocate(relocation) => return vec![relocate(kubectl, relocation)],
+        Operation::Scale(object, replicas) => kubectl.on(object, "scale", &[&format!("--replicas={replicas}")]),
+        Operation::Await(object, awaited) => {
+            let condition = match awaited {
+                Awaited::Generation(generation) => {
+                    format!("--for=jsonpath={{.status.observedGeneration}}={generation}")
+                }
+                Awaited::ReadyReplicas(count) => format!("--for=jsonpath={{.status.readyReplicas}}={count}"),
+            };
+            kubectl.on(object, "wait", &[&condition, TIMEOUT])
+        }
+        Operation::Cordon { nodes, cordoned } => cordon(kubectl, nodes, *cordoned),
+        Operation::Taint { node, taints, tainted } => {
+            let words = taints
+                .iter()
+                .map(|taint| if *tainted { taint.to_string() } else { format!("{}-", taint.key) })
+                .dedup()
+                .collect_vec();
+            let operands = [node.as_str()].into_iter().chain(words.iter().map(String::as_str)).collect_vec();
+            kubectl.run("", "taint node", &operands, if *tainted { &["--overwrite"] } else { &[] })
+        }
+        Operation::LabelNode { node, change, .. } => {
+            kubectl.run("", "label node", &[node, &change.to_string()], &["--overwrite"])
+        }
+    };
+    vec![Command(vec![line])]
+}
+
+/// A second run after a failure would otherwise empty the only copy.
+const NO_OVERWRITING: &str = "set -C";
+
+fn piped(input: &str, command: &str) -> String {
+    format!("printf %s {} | {command}", quoted(input))
+}
+
+fn get(kubectl: &Kubectl<'_>, object: &Reference) -> String {
+    kubectl.on(object, "get", &["-o", "json"])
+}
+
+fn patch_options(patch: &Patch) -> Vec<String> {
+    let patch_type = match patch.patch_type {
+        PatchType::Strategic => None,
+        PatchType::Merge => Some("--type=merge".to_owned()),
+        PatchType::Json => Some("--type=json".to_owned()),
+    };
+    let manager = patch.field_manager.map(|name| format!("--field-manager={name}"));
+    patch_type.into_iter().chain(manager).chain(["-p".to_owned(), patch.body.to_string()]).collect()
+}
+
+fn patch(kubectl: &Kubectl<'_>, patch: &Patch) -> String {
+    kubectl.on(&patch.object, "patch", &patch_options(patch).iter().map(String::as_str).collect_vec())
+}
+
+/// It fails on empty input, so a pipe into it fails if the command before it does.
+fn patch_file(kubectl: &Kubectl<'_>, file: &str, patch: &Patch) -> String {
+    let options = patch_options(patch);
+    kubectl.run(
+        "",
+        "patch --local",
+        &[],
+        &["-f", file, "-o", "json"].into_iter().chain(options.iter().map(String::as_str)).collect_vec(),
+    )
+}
+
+/// With a part of the uid, so that an object that is made anew a second time gets another.
+fn file_of(object: &Reference, suffix: &str) -> String {
+    let uid = object.uid.is_set().then(|| object.uid.to_string().chars().take(8).collect::<String>());
+    let stem = [object.kind.to_lowercase(), object.name.to_string()].into_iter().chain(uid).join("-");
+    let plain = stem.replace(|c: char| !(c.is_ascii_alphanumeric() || c == '-' || c == '.'), "_");
+    format!("saved-{plain}{suffix}.json")
+}
+
+fn replace(kubectl: &Kubectl<'_>, recreation: &Recreation, file: &str) -> String {
+    let cascade = match recreation.cascade {
+        Cascade::Background => None,
+        Cascade::Foreground => Some("--cascade=foreground"),
+        Cascade::Orphan => Some("--cascade=orphan"),
+    };
+    kubectl.run(
+        &recreation.change.object.namespace,
+        "replace --force",
+        &[],
+        &cascade.into_iter().chain(["-f", file]).collect_vec(),
+    )
+}
+
+fn recreate(kubectl: &Kubectl<'_>, recreation: &Recreation) -> Command {
+    let object = &recreation.change.object;
+    let [saved, new] = ["", "-new"].map(|suffix| file_of(object, suffix));
+    let merge = |file: &str, body| patch_file(kubectl, file, &Patch::merge(object.clone(), body));
+    // The name is still taken, so the dry run goes under another.
+    let renamed = merge(&new, json!({ "metadata": { "name": null, "generateName": "trial-" } }));
+    Command::in_subshell(vec![
+        NO_OVERWRITING.to_owned(),
+        format!("{} | {} > {saved}", get(kubectl, object), merge("-", recreation.cleanup.clone())),
+        format!("{} > {new}", patch_file(kubectl, &saved, &Patch::of(&recreation.change))),
+        format!("{renamed} | {}", kubectl.run(&object.namespace, "create --dry-run=server -f -", &[], &[])),
+        replace(kubectl, recreation, &new),
+    ])
+}
+
+fn cordon(kubectl: &Kubectl<'_>, nodes: &[Text], cordoned: bool) -> String {
+    kubectl.run("", if cordoned { "cordon" } else { "uncordon" }, &nodes.iter().map(Text::as_str).collect_vec(), &[])
+}
+
+/// An empty `node` is for a pod that has none.
+fn selector(pod: &Key, node: &str) -> String {
+    format!("--field-selector=metadata.name={},spec.nodeName={node}", pod.name)
+}
+
+fn relocate(kubectl: &Kubectl<'_>, Relocation { node, was_cordoned, pods }: &Relocation) -> Command {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+
+    let mut steps = Vec::new();
+    for (pod, owner) in pods {
+        let [namespace, name] = [&pod.namespace, &pod.name].map(|part| utf8_percent_encode(part, RESERVED));
+        let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/eviction");
+        let eviction = json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": pod.name } });
+        steps.push(piped(&eviction.to_string(), &kubectl.run("", "create", &[], &["--raw", &path, "-f", "-"])));
+        steps.push(kubectl.run(&pod.namespace, "wait pod --for=delete", &[], &[&selector(pod, node), TIMEOUT]));
+        steps.extend(owner.iter().map(|owner| kubectl.on(owner, "rollout status", &[TIMEOUT])));
     }
+    if *was_cordoned {
+        return Command(steps);
+    }
+    let [close, open] = [true, false].map(|cordoned| cordon(kubectl, std::slice::from_ref(node), cordoned));
+    Command::in_subshell([format!("trap {} EXIT", quoted(&open)), close].into_iter().chain(steps).collect())
+}
+
+fn delete_pods(kubectl: &Kubectl<'_>, pods: &[Key], deletion: Deletion) -> Vec<String> {
+    let sorted = pods.iter().sorted().collect_vec();
+    let options: &[&str] = match deletion {
+        Deletion::IfUnplaced => {
+            return sorted
+                .iter()
+                .map(|pod| kubectl.run(&pod.namespace, "delete pod", &[], &[&selector(pod, "")]))
+                .collect();
+        }
+        Deletion::IfPresent => &["--ignore-not-found"],
+        Deletion::Forced => &["--force", "--grace-period=0", "--ignore-not-found"],
+    };
+    let command = |keys: &[&Key]| {
+        kubectl.run(&keys[0].namespace, "delete pod", &keys.iter().map(|key| key.name.as_str()).collect_vec(), options)
+    };
+    sorted.chunk_by(|a, b| a.namespace == b.namespace).map(command).collect()
 }

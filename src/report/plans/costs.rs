@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::cluster::Cluster;
 use crate::fixes::Fix;
 use crate::fixes::remedies::MovePods;
-use crate::model::{Key, WorkloadId};
+use crate::model::Key;
 use crate::words::{agree, count};
 
 /// Each is a sentence.
@@ -21,14 +21,6 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     if restarts > 0 {
         all.push(format!("{} {}.", count(restarts, "running pod"), agree(restarts, "is replaced", "are replaced")));
     }
-    let edited = fix.remedies.iter().filter_map(|remedy| remedy.changed_workload());
-    all.extend(edited.filter_map(|target| managed(target, cluster)));
+    all.extend(outcome.outages.iter().map(|id| format!("{} has no ready pod for a while.", id.local_name())));
     all.into_iter().unique().collect()
-}
-
-fn managed(target: &WorkloadId, cluster: &Cluster) -> Option<String> {
-    let metadata = &cluster.workload(target)?.metadata;
-    let by_owner = metadata.controller().map(|owner| format!("{} {}", owner.kind, owner.name));
-    let manager = by_owner.or_else(|| metadata.labels.get("app.kubernetes.io/managed-by").map(ToString::to_string))?;
-    Some(format!("{manager} manages {} and may undo this: change it there too.", target.local_name()))
 }

@@ -2,7 +2,13 @@
 
 mod commands;
 mod costs;
+mod diff;
+mod fix_text;
 pub mod fixes;
+mod kubectl;
+mod operations;
 pub mod risks;
 pub mod trace;
 pub mod whatif;
+
+pub use fix_text::FixText;

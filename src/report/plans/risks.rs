@@ -30,7 +30,9 @@ impl RiskText {
     pub fn new(risk: &Risk, now: Time) -> Self {
         let because = |why: &Why| match why {
             Why::Stuck(diagnosis) => diagnosis.words(now).headline,
-            Why::Refused(refusal) => trace::refusal(refusal),
+            Why::Refused(refusal) => refusal.to_string(),
+            Why::Held(pod) => format!("its controller waits {}", trace::until(pod)),
+            Why::JobFails(failure) => format!("the Job fails, as {}", trace::job_failure(*failure)),
         };
         let (kind, subject, summary, affected) = match &risk.threat {
             Threat::Restart { workload, pod, why } => (

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use crate::engine::{Plugin, Topic};
-use crate::model::{Quantity, Resource, Text};
+use crate::model::{Pod, Text};
 use crate::report::document::{Span, Table, Tone};
-use crate::simulation::{Action, Decision, Detail, EvictionDenial, Note, Refusal, RemovalCause};
+use crate::simulation::{Action, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};
 use crate::words::{self, agree, count};
 
 /// The decision in one word, which is also its `action` in JSON.
@@ -38,7 +38,7 @@ pub fn circumstance(decision: &Decision) -> String {
             [from, why_removed(cause), lost].into_iter().flatten().join(" ")
         }
         Action::Blocked(denial) => obstacle(denial),
-        Action::Refused(why) => refusal(why),
+        Action::Refused(why) => why.to_string(),
     }
 }
 
@@ -69,35 +69,36 @@ pub fn obstacle(obstacle: &EvictionDenial) -> String {
         EvictionDenial::Pdb { budget, healthy, needed } => {
             format!("disruption budget {budget} needs {} and has {healthy}", count(*needed, "ready pod"))
         }
+        EvictionDenial::UncountedPdb { budget, owner: Some(owner) } => {
+            format!("disruption budget {budget} allows nothing, as it can't read a size off {}", owner.local_name())
+        }
+        EvictionDenial::UncountedPdb { budget, owner: None } => {
+            format!("disruption budget {budget} allows nothing, as it can't tell how many pods there should be")
+        }
+        EvictionDenial::NodeDown => "its node is down, so it stays Terminating".to_owned(),
         EvictionDenial::SeveralPdbs(budgets) => {
             format!("{} all cover it, so no eviction is accepted", words::list(budgets))
         }
     }
 }
 
-/// An amount under one of a quota's or a limit range's names.
-fn amount(entry: &Text, quantity: Quantity) -> String {
-    let name = entry.trim_start_matches("requests.").trim_start_matches("limits.");
-    Resource::parse(&name.into()).map_or_else(|| quantity.to_string(), |resource| words::quantity(&resource, quantity))
+pub fn held(Held { workload, missing, behind }: &Held) -> String {
+    format!("{} of {workload}, {}", count(*missing, "pod"), until(behind))
 }
 
-pub fn refusal(refusal: &Refusal) -> String {
-    match refusal {
-        Refusal::Quota { quota, resource, request, left } => {
-            format!(
-                "it needs {} of {resource}, and quota {quota} has {} left",
-                amount(resource, *request),
-                amount(resource, *left)
-            )
-        }
-        Refusal::Unspecified { quota, resource } => format!("quota {quota} wants every container to set {resource}"),
-        Refusal::OutOfRange { range, container, resource, amount: asked, bound } => format!(
-            "container {container} has {} of {resource}, and limit range {range} allows {} {}",
-            amount(resource, *asked),
-            if asked > bound { "at most" } else { "no less than" },
-            amount(resource, *bound)
-        ),
-        Refusal::NoSuchClass { kind, name } => format!("there is no {kind} {name}"),
+/// What a controller waits for.
+pub fn until(pod: &Pod) -> String {
+    match &pod.node {
+        Some(node) if pod.is_terminating() => format!("until {} is gone from {node}", pod.name()),
+        _ => format!("until {} is ready", pod.name()),
+    }
+}
+
+pub fn job_failure(failure: JobFailure) -> String {
+    match failure {
+        JobFailure::BackoffLimit(limit) => format!("a lost pod counts as a failure, and its backoffLimit is {limit}"),
+        JobFailure::Policy => "its podFailurePolicy fails it on a disruption".to_owned(),
+        JobFailure::Index => "the index of the lost pod is not tried again".to_owned(),
     }
 }
 
@@ -134,17 +135,23 @@ pub fn note(note: &Note) -> String {
         Note::NoRollout(id) => {
             format!("{id} may not replace its pods by itself; `retry {id}` deletes those that are waiting.")
         }
-        Note::Recreated(id) => format!("A Job's template can't be changed, so {id} starts over."),
+        Note::Recreated(id) => format!("{id} can't change its template while it runs, so it starts over."),
+        Note::Paused(id) => format!("{id} is paused, so its new template rolls out only once it is resumed."),
+        Note::ObjectRefused(kind, key, why) => format!("{} {key} is refused: {why}.", kind.api().kind),
+        Note::Overridden(id, edit) => {
+            format!("Admission overrides {edit} in the pods of {id}; the step `admission` changes that.")
+        }
+        Note::Autoscaled { workload, hpa, range } => {
+            format!("HPA {hpa} will scale {workload} back to between {} and {}.", range.start(), range.end())
+        }
         Note::OneRun(id) => format!("One run of {id} is simulated, as if it were due now."),
         Note::Suspended(id) => format!("{id} is suspended, so it starts no run."),
         Note::Promoted(id) => format!("{id} is simulated to its end, as if each of its steps were promoted at once."),
         Note::PassedOver(object) => {
             format!("{object} has a pod template, but unpend can't simulate its kind, so its pods are left out.")
         }
-        Note::StatefulPodsForced => {
-            "A StatefulSet's pod on a dead node is replaced only once the node is deleted or the pod \
-                                     is force-deleted. The simulation assumes that someone does."
-                .to_owned()
+        Note::EvictionsSuspended => {
+            "With so many nodes down the node controller evicts nothing, so their pods are not replaced.".to_owned()
         }
         Note::Stranded(pods) => format!(
             "{} on the dead nodes {} the outage for ever, so nothing replaces {}.",

@@ -30,7 +30,9 @@ pub fn tally(summary: &Summary) -> String {
         (summary.still_stuck, "still stuck"),
         (summary.blocked.len(), "blocked"),
         (summary.refused.iter().map(|(_, missing, _)| missing).sum(), "refused"),
+        (summary.held.iter().map(|held| held.missing).sum(), "not created"),
         (summary.lost.len(), "lost"),
+        (summary.failed_jobs.len(), "failed"),
     ];
     let parts =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(", ");
@@ -61,10 +63,15 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
     );
     list(Tone::Bad, "Lost", &mut summary.lost.iter().map(|pod| format!("{}, which has no controller", pod.key)));
     let as_before = |id| if summary.as_before.contains(id) { ", as before" } else { "" };
-    let mut refused = summary.refused.iter().map(|(id, missing, why)| {
-        format!("{} of {id}{}: {}", count(*missing, "pod"), as_before(id), trace::refusal(why))
-    });
+    let mut refused = summary
+        .refused
+        .iter()
+        .map(|(id, missing, why)| format!("{} of {id}{}: {}", count(*missing, "pod"), as_before(id), why));
     list(Tone::Bad, "Refused", &mut refused);
+    list(Tone::Bad, "Not created", &mut summary.held.iter().map(trace::held));
+    let mut failed = summary.failed_jobs.iter().map(|(id, why)| format!("{id}: {}", trace::job_failure(*why)));
+    list(Tone::Bad, "Failed", &mut failed);
+    list(Tone::Warn, "Down", &mut summary.outages.iter().map(|id| format!("{id} has no ready pod on the way")));
     list(
         Tone::Bad,
         "Stalled",
@@ -145,6 +152,9 @@ struct SummaryJson {
     blocked: Vec<String>,
     lost: Vec<String>,
     refused: Vec<serde_json::Value>,
+    not_created: Vec<serde_json::Value>,
+    failed_jobs: Vec<serde_json::Value>,
+    outages: Vec<String>,
     stalled: Vec<serde_json::Value>,
     broken_budgets: Vec<String>,
     capacity: serde_json::Value,
@@ -189,7 +199,17 @@ impl SummaryJson {
             });
             json!({ "nodes": side.nodes, "allocatable": allocatable, "requested": requested })
         });
-        let refused = summary.refused.iter();
+        let refused = summary.refused.iter().map(
+            |(id, missing, why)| json!({ "workload": id.to_string(), "missing": missing, "cause": why.to_string() }),
+        );
+        let held = summary.held.iter().map(|held| {
+            json!({ "workload": held.workload.to_string(), "missing": held.missing, "behind": held.behind.key.to_string() })
+        });
+        let failed = summary.failed_jobs.iter();
+        let failed = failed.map(|(id, why)| json!({ "workload": id.to_string(), "cause": trace::job_failure(*why) }));
+        let stalled = summary.stalled.iter();
+        let stalled =
+            stalled.map(|(id, done, of)| json!({ "workload": id.to_string(), "updated": done, "replicas": of }));
         let skews = summary.skews.iter().map(|skew| {
             json!({ "workload": skew.workload.to_string(), "topologyKey": skew.topology_key, "before": skew.before, "after": skew.after })
         });
@@ -202,8 +222,11 @@ impl SummaryJson {
             still_stuck: summary.still_stuck,
             blocked: keys(summary.blocked.iter().map(|(pod, _)| pod)),
             lost: keys(&summary.lost),
-            refused: refused.map(|(id, missing, why)| json!({ "workload": id.to_string(), "missing": missing, "cause": trace::refusal(why) })).collect(),
-            stalled: summary.stalled.iter().map(|(id, done, of)| json!({ "workload": id.to_string(), "updated": done, "replicas": of })).collect(),
+            refused: refused.collect(),
+            not_created: held.collect(),
+            failed_jobs: failed.collect(),
+            outages: summary.outages.iter().map(ToString::to_string).collect(),
+            stalled: stalled.collect(),
             broken_budgets: summary.broken_budgets.iter().map(ToString::to_string).collect(),
             capacity: json!({ "before": before, "after": after }),
             skews: skews.collect(),

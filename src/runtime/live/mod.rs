@@ -16,13 +16,17 @@ use std::time::Duration;
 use pacer::Pacer;
 use store::Store;
 
+use super::access::Access;
 use super::snapshot::{Link, Snapshot};
-use crate::model::Key;
+use crate::model::{Key, Kind};
 use crate::source::Assumptions;
 use crate::source::live::{Error, Following, Options, Session, Update};
+use crate::views::wanted::{self, Workloads};
 
 /// Once the first lists have been silent for this long, those that no answer needs are left out.
 const GRACE: Duration = Duration::from_secs(3);
+/// One for each layer of owners.
+const MAX_LOOKUP_ROUNDS: usize = 10;
 /// Decoding goes on beside storing, and waits if it gets this far ahead.
 const BACKLOG: usize = 64;
 
@@ -32,8 +36,8 @@ fn channel() -> (impl Fn(Update) + Send, Receiver<Update>) {
     (move |update| drop(sender.send(update)), updates)
 }
 
-fn store_for(session: &Session, assumptions: &Assumptions) -> Store {
-    Store::new(session.name(), session.context(), session.version(), assumptions.clone())
+fn store_for(session: &Session, options: &Options, assumptions: &Assumptions) -> Store {
+    Store::new(session.name(), Access::new(options, session.context()), session.version(), assumptions.clone())
 }
 
 /// Lists everything once, but for kinds that don't answer and aren't needed.
@@ -44,11 +48,11 @@ pub fn load(
     mut progress: impl FnMut(&Link),
 ) -> Result<Snapshot, Error> {
     let session = Session::open(options)?;
-    let mut store = store_for(&session, assumptions);
+    let mut store = store_for(&session, options, assumptions);
     let (sink, updates) = channel();
     let listing = thread::Builder::new()
         .name("cluster".to_owned())
-        .spawn(move || session.list_all(needs == Needs::Everything, sink))?;
+        .spawn(move || session.list_all(needs == Needs::Everything, sink).map(|()| session))?;
     let show = |store: &Store| {
         progress(&store.progress());
         if store.has_enough() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -56,9 +60,30 @@ pub fn load(
     // A time that the user names is how long they are willing to wait.
     let mut pacer = Pacer::new(&mut store, &updates, options.request_timeout.unwrap_or(GRACE), needs);
     if pacer.run(show).is_continue() {
-        listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let mut session = listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        complete(&mut session, &mut store, needs);
     }
     Ok(store.finish())
+}
+
+/// Fetches the owners that the lists name, then their owners and so on, and the usage that fixes go by.
+fn complete(session: &mut Session, store: &mut Store, needs: Needs) {
+    let (sink, updates) = mpsc::channel();
+    let send = |update| drop(sink.send(update));
+    let pods = wanted::usage(store.cluster());
+    if needs == Needs::Verdicts && !pods.is_empty() && store.cluster().coverage.gap(Kind::NodeMetrics).is_none() {
+        session.fetch_usage(&pods, send);
+    }
+    let workloads = if needs == Needs::Verdicts { Workloads::None } else { Workloads::All };
+    for _ in 0..MAX_LOOKUP_ROUNDS {
+        let has_asked = session.look_up(&wanted::custom_resources(store.cluster(), workloads), send);
+        for update in updates.try_iter() {
+            store.apply(update);
+        }
+        if !has_asked {
+            break;
+        }
+    }
 }
 
 /// Follows a cluster in the background until it is dropped.
@@ -75,16 +100,18 @@ impl Feed {
         publish: impl Fn(Snapshot) + Send + 'static,
     ) -> Result<Self, Error> {
         let session = Session::open(options)?;
-        let mut store = store_for(&session, assumptions);
+        let mut store = store_for(&session, options, assumptions);
         let (sink, updates) = channel();
         let feed = Self { following: session.follow(sink)?, dropped: Arc::default() };
-        let dropped = feed.dropped.clone();
+        let (dropped, snapshots) = (feed.dropped.clone(), feed.following.snapshots());
         thread::Builder::new().name("store".to_owned()).spawn(move || {
             let _ = Pacer::new(&mut store, &updates, GRACE, Needs::Verdicts).run(|store| {
                 if dropped.load(Ordering::Relaxed) {
                     return ControlFlow::Break(());
                 }
-                publish(store.snapshot());
+                let snapshot = store.snapshot();
+                snapshots.send_replace(Some(snapshot.cluster.clone()));
+                publish(snapshot);
                 ControlFlow::Continue(())
             });
         })?;

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::needs::Needs;
 use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{Key, Kind, Need, Object, Text, Time, Version};
+use crate::runtime::access::Access;
 use crate::runtime::snapshot::{Link, Snapshot};
 use crate::source::Assumptions;
 use crate::source::live::{Subject, Trouble, Update};
@@ -15,7 +16,7 @@ use crate::source::live::{Subject, Trouble, Update};
 pub struct Store {
     cluster: Cluster,
     name: Text,
-    context: Option<Text>,
+    access: Access,
     assumptions: Assumptions,
     server_version: Option<Version>,
     /// For each list under way, the known objects that it has yet to bring.
@@ -29,15 +30,15 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(name: Text, context: Option<Text>, server_version: Option<Version>, assumptions: Assumptions) -> Self {
+    pub fn new(name: Text, access: Access, server_version: Option<Version>, assumptions: Assumptions) -> Self {
         let mut cluster = Cluster::new(assumptions.features(server_version));
-        for kind in Kind::ALL {
-            cluster.coverage.set_gap(*kind, Some(Gap::Loading));
+        for kind in Kind::typed() {
+            cluster.coverage.set_gap(kind, Some(Gap::Loading));
         }
         Self {
             cluster,
             name,
-            context,
+            access,
             assumptions,
             server_version,
             unconfirmed: BTreeMap::new(),
@@ -64,6 +65,9 @@ impl Store {
                 self.cluster.coverage.set_skipped(kind, skipped);
                 self.cluster.coverage != before
             }
+            Update::CustomGaps(gaps) => {
+                std::mem::replace(&mut self.cluster.coverage.custom_gaps, gaps) != self.cluster.coverage.custom_gaps
+            }
             Update::Health(subject, trouble) => self.set_health(subject, trouble),
             Update::Version(version) => self.server_version.replace(version) != Some(version) && self.adopt_version(),
             Update::ExpectedPods(count) => self.expected_pods.replace(count) != Some(count),
@@ -80,6 +84,10 @@ impl Store {
     /// For when no more updates will come: what has failed stays failed.
     pub fn finish(self) -> Snapshot {
         self.snapshot_with(Link::Live, |_| true)
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
     }
 
     pub fn progress(&self) -> Link {
@@ -99,7 +107,7 @@ impl Store {
                 cluster.coverage.set_gap(kind, Some(Gap::Failed(trouble.why.clone())));
             }
         }
-        Snapshot { cluster: Arc::new(cluster), name: self.name.clone(), context: self.context.clone(), link }
+        Snapshot { cluster: Arc::new(cluster), name: self.name.clone(), access: self.access.clone(), link }
     }
 
     /// The kinds whose first list has neither come nor failed.
@@ -232,7 +240,7 @@ mod tests {
     }
 
     fn loaded(pods: &[Object]) -> Store {
-        let mut store = Store::new("test".into(), None, None, Assumptions::default());
+        let mut store = Store::new("test".into(), Access::default(), None, Assumptions::default());
         let node = json!({ "metadata": { "name": "a" }, "status": { "nodeInfo": { "kubeletVersion": "v1.31.2" } } });
         for kind in Kind::ALL {
             assert!(matches!(store.link(), Link::Loading { .. }) || *kind >= Kind::NodeMetrics);

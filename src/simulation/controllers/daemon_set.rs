@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::controller::Controller;
@@ -9,7 +10,7 @@ use super::replica_set::named_after_owner;
 use super::template::as_model;
 use crate::model::{
     CORDON_TAINT, ControllerType, Effect, Features, NAME_FIELD, NOT_READY_TAINT, Node, NodeSelector, NodeTerm, Pod,
-    PodTemplate, Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT,
+    PodTemplate, Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, scaled_up,
 };
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::{self, is_live, pods_on};
@@ -26,7 +27,7 @@ const TOLERATED: [(&str, Effect); 6] = [
 ];
 
 /// The node that a DaemonSet's pod is on or meant for.
-fn target(pod: &Pod) -> Option<&Text> {
+pub fn target(pod: &Pod) -> Option<&Text> {
     let fields = || {
         pod.spec.affinity.node.required.iter().flat_map(|selector| &selector.terms).flat_map(|term| &term.match_fields)
     };
@@ -53,7 +54,13 @@ fn tolerations(model: &Pod) -> Arc<[Toleration]> {
         .tolerations
         .iter()
         .filter(|own| !added.iter().any(|added| (&added.key, added.effect) == (&own.key, own.effect)));
-    own.chain(&added).cloned().collect()
+    let on_host_network = model.spec.host_network.then(|| Toleration {
+        key: "node.kubernetes.io/network-unavailable".into(),
+        operator: TolerationOperator::Exists,
+        effect: Effect::NoSchedule,
+        ..Toleration::default()
+    });
+    own.chain(&added).chain(&on_host_network).unique().cloned().collect()
 }
 
 /// Whether a pod should be started on the node, and whether one that is there may stay.
@@ -77,7 +84,43 @@ fn pinned(model: &Pod, tolerations: &Arc<[Toleration]>, node: &Text) -> Pod {
 }
 
 pub fn sync(world: &mut World, controller: &mut Controller) {
-    roll(world, controller);
+    tend_nodes(world, controller);
+    if controller.outdated.is_empty() || !controller.rolls() {
+        return;
+    }
+    let bounds = controller.workload.spec.strategy.rolling_update.clone();
+    // Those that are still to be checked were refused their pod.
+    let without_pod = controller.nodes_to_check.len();
+    let pods = world.cluster().owned_by(&controller.id);
+    match scaled_up(&bounds.max_surge, 1) {
+        None | Some(0) => {
+            let max = scaled_up(&bounds.max_unavailable, pods.len() + without_pod).unwrap_or(1).max(1);
+            replace(world, controller, max.saturating_sub(without_pod));
+        }
+        Some(_) => {
+            let nodes = pods.iter().filter_map(|pod| target(pod)).unique().count() + without_pod;
+            surge(world, controller, scaled_up(&bounds.max_surge, nodes).unwrap_or(1));
+        }
+    }
+}
+
+fn welcome_on(world: &World, controller: &Controller, node: &Text) -> (bool, bool) {
+    let (cluster, model) = (world.cluster(), &controller.current.model);
+    cluster
+        .node(node)
+        .map_or((false, false), |info| welcome(model, &tolerations(model), &info.node, cluster.features()))
+}
+
+fn start_pod(world: &mut World, controller: &mut Controller, node: &Text) -> bool {
+    let model = controller.readmitted(world.cluster(), controller.current.model.clone());
+    let pod = named_after_owner(world, pinned(&model, &tolerations(&model), node));
+    let outcome = pods::create(world, pod);
+    let has_started = outcome.is_ok();
+    controller.refusal = outcome.err().or(controller.refusal.take());
+    has_started
+}
+
+fn tend_nodes(world: &mut World, controller: &mut Controller) {
     let mut nodes = std::mem::take(&mut controller.nodes_to_check);
     nodes.extend(controller.vacancies.drain(..).filter_map(|pod| target(&pod).cloned()));
     if nodes.is_empty() {
@@ -87,45 +130,58 @@ pub fn sync(world: &mut World, controller: &mut Controller) {
     let placed = placed.filter(|pod| {
         pod.is_managed_by(ControllerType::DaemonSet) && world.cluster().workload_of(pod) == controller.id
     });
-    let own = placed.chain(world.cluster().unplaced_of(&controller.id)).filter(|pod| is_live(pod));
+    let own = placed.chain(world.cluster().unplaced_of(&controller.id));
+    let own = own.filter(|pod| is_live(pod) || world.cluster().is_stuck_terminating(pod));
     let own = own.filter_map(|pod| Some((nodes.get(target(pod)?)?, pod.clone()))).into_group_map();
-    let tolerations = tolerations(&controller.current.model);
     for name in &nodes {
-        let model = &controller.current.model;
-        let node = world.cluster().node(name);
-        let (start, stay) =
-            node.map_or((false, false), |node| welcome(model, &tolerations, &node.node, world.cluster().features()));
+        let (start, stay) = welcome_on(world, controller, name);
         match own.get(name) {
             Some(pods) if !stay => pods.iter().for_each(|pod| pods::discard(world, pod, RemovalCause::ScaledDown)),
-            None if start => {
-                let pod = named_after_owner(world, pinned(model, &tolerations, name));
-                controller.refusal = pods::create(world, pod).err().or(controller.refusal.take());
+            None if start && !start_pod(world, controller, name) => {
+                drop(controller.nodes_to_check.insert(name.clone()))
             }
             _ => {}
         }
     }
 }
 
-/// Outdated pods that aren't ready go at once, and the others as far as `maxUnavailable` allows.
-fn roll(world: &mut World, controller: &mut Controller) {
-    if controller.outdated.is_empty() || !controller.rolls() {
-        return;
-    }
-    let pods = world.cluster().owned_by(&controller.id);
-    let bound = &controller.workload.spec.strategy.rolling_update.max_unavailable;
-    let max_unavailable = match bound.strip_suffix('%') {
-        Some(percent) => percent.parse::<usize>().unwrap_or(0).saturating_mul(pods.len()).div_ceil(100),
-        None => bound.parse().unwrap_or(1),
-    };
-    let down = pods.iter().filter(|pod| !pod.ready).collect_vec();
+fn retire(world: &mut World, controller: &mut Controller, pod: &Arc<Pod>) {
+    controller.outdated.remove(&pod.key);
+    pods::discard(world, pod, RemovalCause::Rollout);
+    controller.vacancies.push(pod.clone());
+    // A pod that isn't replaced, as its node no longer suits, makes way for the next without an arrival.
+    world.unsynced.insert(controller.id.clone());
+}
+
+/// Outdated pods that aren't ready go at once, and the others while fewer than `max_unavailable` are down.
+fn replace(world: &mut World, controller: &mut Controller, max_unavailable: usize) {
+    let down = world.cluster().owned_by(&controller.id).iter().filter(|pod| !pod.ready).collect_vec();
     let up = controller.outdated.iter().filter_map(|key| world.cluster().pod(key)).filter(|pod| pod.ready);
-    let up = up.take(max_unavailable.max(1).saturating_sub(down.len()));
+    let up = up.take(max_unavailable.saturating_sub(down.len()));
     let down = down.into_iter().filter(|pod| controller.outdated.contains(&pod.key));
     for pod in down.chain(up).cloned().collect_vec() {
-        controller.outdated.remove(&pod.key);
-        pods::discard(world, &pod, RemovalCause::Rollout);
-        controller.vacancies.push(pod);
-        // A pod that isn't replaced, as its node no longer suits, makes way for the next without an arrival.
-        world.unsynced.insert(controller.id.clone());
+        retire(world, controller, &pod);
+    }
+}
+
+/// A new pod starts beside the old one, which goes once the new one is ready or if it isn't ready itself.
+fn surge(world: &mut World, controller: &mut Controller, max_surge: usize) {
+    let pods = controller.live_pods(world.cluster());
+    let (old, new): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| controller.outdated.contains(&pod.key));
+    let successors: HashMap<_, _> = new.iter().filter_map(|pod| Some((target(pod)?, pod.ready))).collect();
+    let is_surging = |pod: &&&Arc<Pod>| pod.ready && target(pod).and_then(|node| successors.get(node)) == Some(&false);
+    let mut spare = max_surge.saturating_sub(old.iter().filter(is_surging).count());
+    for pod in old {
+        let Some(node) = target(pod) else { continue };
+        match successors.get(node) {
+            _ if !pod.ready => retire(world, controller, pod),
+            Some(true) => retire(world, controller, pod),
+            None if spare > 0 && welcome_on(world, controller, node).0 => {
+                spare -= 1;
+                start_pod(world, controller, node);
+            }
+            None if spare > 0 => retire(world, controller, pod),
+            Some(false) | None => {}
+        }
     }
 }

@@ -6,16 +6,21 @@ use itertools::Itertools;
 
 use super::controller::{Controller, Revision};
 use super::replica_set::resize;
-use super::template::{as_model, follows, from_template, same_set};
+use super::scaling::share_out;
+use super::template::{as_model, follows, from_template, from_template_like, same_set};
 use crate::cluster::Cluster;
-use crate::model::{Annotations, ControllerType, Key, Object, OrderBy, Pod, Text, Workload, WorkloadId, WorkloadKind};
-use crate::simulation::admission::readmitted;
+use crate::model::{
+    ControllerType, Key, Kind, Object, OrderBy, Pod, PodTemplate, REVISION_ANNOTATION, Text, Workload, WorkloadId,
+    WorkloadKind,
+};
+use crate::simulation::admission::admit_object;
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::live_pods;
-use crate::simulation::world::World;
+use crate::simulation::refusal::Refusal;
+use crate::simulation::world::{Ties, World};
 
 fn revision_number(set: &Workload) -> u64 {
-    set.metadata.annotation(|all| &all.revision).and_then(|number| number.parse().ok()).unwrap_or(0)
+    set.metadata.annotation(REVISION_ANNOTATION).and_then(|number| number.parse().ok()).unwrap_or(0)
 }
 
 fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
@@ -31,16 +36,27 @@ fn set_key(revision: &Revision) -> Option<Key> {
     revision.model.owner.as_ref().map(|owner| revision.model.key.sibling(&owner.name))
 }
 
-/// Leaves `current` owned by the Deployment itself if no ReplicaSet has the template yet.
+fn has_template_of(set: &Workload, template: &PodTemplate, id: &WorkloadId) -> bool {
+    let own = &set.spec.template;
+    own.spec == template.spec
+        && own.metadata.annotations == template.metadata.annotations
+        && own.metadata.labels.without(id.kind.hash_label()) == template.metadata.labels
+}
+
+/// Its replicas, and those plus its surge.
+fn sizes(deployment: &Workload) -> (usize, usize) {
+    let wanted = deployment.wanted(&WorkloadKind::Deployment);
+    (wanted, if wanted == 0 { 0 } else { wanted.saturating_add(deployment.rollout_bounds().0) })
+}
+
+/// Leaves `current` owned by the Deployment itself if it has no ReplicaSet at all.
 pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Arc<Pod>]) {
     let template = &controller.workload.spec.template;
     let mut found = Vec::new();
     for set in sets_of(cluster, &controller.id) {
         let id = WorkloadId::new(WorkloadKind::ReplicaSet, set.metadata.key());
         let own = &set.spec.template;
-        let is_current = !controller.is_listed
-            || (own.spec == template.spec
-                && own.metadata.labels.without(controller.id.kind.hash_label()) == template.metadata.labels);
+        let is_current = !controller.is_listed || has_template_of(set, template, &controller.id);
         let replicas = set.wanted(&WorkloadKind::ReplicaSet);
         if is_current || replicas > 0 {
             let model =
@@ -64,23 +80,26 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
     found.order_by(|(order, _)| *order);
     // A controller that rolls in steps adds labels and rules of its own to each revision, so none may match.
     let rolls_in_steps = controller.id.kind.rolls_in_steps();
-    let keeps_newest = controller.workload.spec.paused || rolls_in_steps;
-    controller.current = match found.pop_if(|((is_current, ..), _)| *is_current || keeps_newest) {
-        Some((_, revision)) => revision,
-        None => Revision { model: from_template(cluster, &controller.id, template), replicas: 0 },
+    let next = || from_template_like(cluster, &controller.id, template, pods.first());
+    (controller.current, controller.next) = match found.pop() {
+        Some(((is_current, ..), revision)) => (revision, (!is_current && !rolls_in_steps).then(next)),
+        None => (Revision { model: next(), replicas: 0 }, Some(next())),
     };
     controller.earlier =
         found.into_iter().map(|(_, revision)| revision).filter(|revision| revision.replicas > 0).collect();
     controller.is_held = rolls_in_steps && !controller.earlier.is_empty();
+    controller.sized_for = sizes(&controller.workload);
 }
 
-/// Makes a ReplicaSet for the Deployment's template, with no replicas yet.
-pub fn add_revision(world: &mut World, controller: &mut Controller, model: Pod) {
-    if controller.workload.spec.paused {
-        return;
-    }
+/// The ReplicaSet for the Deployment's template: one that has it already, or a new one with no replicas yet.
+fn set_for_template(world: &mut World, controller: &Controller) -> Result<Arc<Workload>, Refusal> {
     let id = &controller.id;
-    let label = Text::constant(id.kind.hash_label());
+    let known = sets_of(world.cluster(), id).find(|set| has_template_of(set, &controller.workload.spec.template, id));
+    // The two may differ in fields that aren't read, so a second opinion does without this piece of luck.
+    if let Some(known) = known.filter(|_| world.ties == Ties::FirstByName) {
+        return Ok(known.clone());
+    }
+    admit_object(world, Kind::ReplicaSet, &id.key.namespace)?;
     let (hash, key) = loop {
         let hash = Text::from(format!("rev{}", world.next_serial()));
         let key = id.key.sibling(&format!("{}-{hash}", id.key.name).into());
@@ -93,42 +112,84 @@ pub fn add_revision(world: &mut World, controller: &mut Controller, model: Pod) 
     set.metadata.name = key.name;
     set.metadata.owner_references.push(id.as_owner());
     let number = sets_of(world.cluster(), id).map(|set| revision_number(set)).max().unwrap_or(0).saturating_add(1);
-    set.metadata.annotations =
-        Some(Box::new(Annotations { revision: Some(number.to_string().into()), ..Annotations::default() }));
+    set.metadata.annotations.set(REVISION_ANNOTATION, number.to_string());
     set.spec.replicas = Some(0);
     for labels in [&mut set.spec.template.metadata.labels, &mut set.spec.selector.get_or_insert_default().match_labels]
     {
-        *labels = labels.with(label.clone(), hash.clone());
+        *labels = labels.with(Text::constant(id.kind.hash_label()), hash.clone());
     }
+    let set = Arc::new(set);
+    world.put(Object::ReplicaSet(set.clone()));
+    Ok(set)
+}
+
+fn start_rollout(world: &mut World, controller: &mut Controller) -> Result<(), Refusal> {
+    let Some(model) = controller.next.clone().filter(|_| !controller.workload.spec.paused) else { return Ok(()) };
+    let set = set_for_template(world, controller)?;
     let owner = Some(Arc::new(WorkloadId::new(WorkloadKind::ReplicaSet, set.metadata.key()).as_owner()));
-    let model = readmitted(world.cluster(), Pod { labels: model.labels.with(label, hash), owner, ..model });
-    world.put(Object::ReplicaSet(Arc::new(set)));
-    let previous = std::mem::replace(&mut controller.current, Revision { model, replicas: 0 });
-    controller.earlier.push(previous);
+    let labels = set.spec.template.metadata.labels.or(&model.labels);
+    let model = world.cluster().readmitted(Pod { labels, owner, ..model });
+    let mut revisions = std::mem::take(&mut controller.earlier);
+    revisions.push(controller.current.clone());
+    let replicas = revisions.extract_if(.., |known| same_set(&known.model, &model)).map(|known| known.replicas).sum();
+    revisions.retain(|revision| revision.replicas > 0);
+    controller.earlier = revisions;
+    controller.current = Revision { model, replicas };
+    controller.next = None;
+    Ok(())
+}
+
+/// What it does in place of a rollout's next move when its replicas have changed, and whenever it is paused.
+fn scale(controller: &mut Controller) {
+    let Controller { workload, current, earlier, sized_for, .. } = controller;
+    let (_, allowed_before) = std::mem::replace(sized_for, sizes(workload));
+    let (wanted, allowed) = *sized_for;
+    let mut active = earlier.iter_mut().chain([current]).filter(|revision| revision.replicas > 0).collect_vec();
+    if let [only] = &mut active[..] {
+        only.replicas = wanted;
+    } else if workload.spec.strategy.kind != "Recreate" {
+        let mut sizes = active.iter().map(|revision| revision.replicas).collect_vec();
+        share_out(&mut sizes, allowed, allowed_before);
+        active.into_iter().zip(sizes).for_each(|(revision, size)| revision.replicas = size);
+    }
 }
 
 pub fn sync(world: &mut World, controller: &mut Controller) {
-    if controller.current.model.is_managed_by(ControllerType::Deployment) {
-        add_revision(world, controller, controller.current.model.clone());
+    if controller.workload.spec.paused || controller.sized_for.0 != controller.replicas() {
+        scale(controller);
     }
-    loop {
-        let pods = live_pods(world.cluster(), &controller.id);
-        let mut moved = false;
-        let revisions = controller.earlier.iter().chain([&controller.current]).cloned().collect_vec();
-        for (index, revision) in revisions.iter().enumerate() {
-            let cause = if index < controller.earlier.len() { RemovalCause::Rollout } else { RemovalCause::ScaledDown };
-            let changes = world.journal.change_count();
-            resize(world, controller, revision, &pods, &cause);
-            moved |= world.journal.change_count() > changes;
-            record_size(world, revision);
-        }
-        controller.earlier.retain(|revision| revision.replicas > 0);
-        let pods = if moved { live_pods(world.cluster(), &controller.id) } else { pods };
-        if !shift_replicas(controller, &pods) {
-            return;
-        }
+    let refusal = start_rollout(world, controller).err();
+    let has_set = !controller.current.model.is_managed_by(ControllerType::Deployment);
+    while has_set && advance(world, controller) {
         controller.refusal = None;
     }
+    controller.refusal = refusal.or(controller.refusal.take());
+}
+
+/// Lets each ReplicaSet catch up with its size, and returns whether the rollout has then made another move.
+fn advance(world: &mut World, controller: &mut Controller) -> bool {
+    let pods = live_pods(world.cluster(), &controller.id);
+    let changes = world.journal.change_count();
+    let revisions = controller.earlier.iter().chain([&controller.current]).cloned().collect_vec();
+    let mut refusal = None;
+    for (index, revision) in revisions.iter().enumerate() {
+        let cause = if index < controller.earlier.len() { RemovalCause::Rollout } else { RemovalCause::ScaledDown };
+        resize(world, controller, revision, &pods, &cause);
+        // One set's refusal doesn't stop the others.
+        refusal = controller.refusal.take().or(refusal);
+    }
+    controller.refusal = refusal;
+    let pods = if world.journal.change_count() > changes { live_pods(world.cluster(), &controller.id) } else { pods };
+    for revision in &revisions {
+        record_size(world, revision);
+    }
+    controller.earlier.retain(|revision| revision.replicas > 0);
+    if controller.workload.spec.strategy.kind == "Recreate" && controller.current.replicas == 0 {
+        let cluster = world.cluster();
+        let is_in_the_way = |pod: &&Arc<Pod>| cluster.is_stuck_terminating(pod) && !controller.is_current(pod);
+        controller.waits_for = cluster.pods_of(&controller.id).find(is_in_the_way).cloned();
+    }
+    shift_replicas(controller, &pods)
 }
 
 fn record_size(world: &mut World, revision: &Revision) {
@@ -143,17 +204,18 @@ fn record_size(world: &mut World, revision: &Revision) {
 /// One move of the rollout. Returns whether it changed any ReplicaSet's size.
 fn shift_replicas(controller: &mut Controller, pods: &[Arc<Pod>]) -> bool {
     let wanted = controller.replicas();
-    let Controller { workload, current, earlier, is_held, .. } = controller;
+    let Controller { workload, current, earlier, is_held, next, waits_for, sized_for, .. } = controller;
     let (surge, unavailable) = workload.rollout_bounds();
     let total = current.replicas + earlier.iter().map(|revision| revision.replicas).sum::<usize>();
     let room = wanted.saturating_add(surge).saturating_sub(total);
     let size = match workload.spec.strategy.kind.as_str() {
-        _ if earlier.is_empty() => wanted,
-        _ if workload.spec.paused || *is_held => return false,
+        _ if earlier.is_empty() && waits_for.is_none() => wanted,
+        _ if workload.spec.paused || *is_held || next.is_some() => return false,
         "Recreate" => current.replicas.min(wanted),
         _ => current.replicas.saturating_add(room).min(wanted),
     };
     if std::mem::replace(&mut current.replicas, size) != size {
+        *sized_for = sizes(workload);
         return true;
     }
 

@@ -6,51 +6,58 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::adopt::adopt;
-use super::controller::{Controller, REVISION_LABEL};
+use super::controller::Controller;
 use super::template::as_model;
-use super::{daemon_set, deployment, replica_set, stateful_set};
+use super::{daemon_set, deployment, job, replica_set, stateful_set};
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, Pod, Text, WorkloadId, WorkloadKind};
-use crate::simulation::admission::readmitted;
 use crate::simulation::cancel::Cancelled;
-use crate::simulation::decision::{Note, Refusal, RemovalCause};
-use crate::simulation::pods::{self, live_pods};
+use crate::simulation::decision::{Held, JobFailure, RemovalCause};
+use crate::simulation::pods;
+use crate::simulation::refusal::Refusal;
 use crate::simulation::world::World;
 
 #[derive(Clone, Debug, Default)]
 pub struct ControllerManager {
-    /// A controller comes to life when one of its pods is first touched.
-    active: BTreeMap<WorkloadId, Controller>,
+    /// A workload's controllers come to life when one of its pods is first touched.
+    active: BTreeMap<WorkloadId, Vec<Controller>>,
 }
 
 impl ControllerManager {
-    /// `None` for a workload with neither a template nor a live pod.
-    pub fn get(&mut self, cluster: &Cluster, id: &WorkloadId) -> Option<&mut Controller> {
-        if !self.active.contains_key(id) {
-            self.active.insert(id.clone(), adopt(cluster, id)?);
+    /// None for a workload with neither a template nor a live pod.
+    pub fn get(&mut self, cluster: &Cluster, id: &WorkloadId) -> &mut [Controller] {
+        let controllers = self.active.entry(id.clone()).or_default();
+        if controllers.is_empty() {
+            *controllers = adopt(cluster, id);
         }
-        self.active.get_mut(id)
+        controllers
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Controller> {
+        self.active.values().flatten()
     }
 
     /// Syncs each controller that has work to do, until none has.
     pub fn run(&mut self, world: &mut World) -> Result<(), Cancelled> {
         while let Some(id) = world.unsynced.pop_first() {
             world.token.check()?;
-            let Some(controller) = self.get(world.cluster(), &id) else { continue };
-            controller.refusal = None;
             world.refused.remove(&id);
-            match id.controller_type() {
-                ControllerType::Deployment => deployment::sync(world, controller),
-                ControllerType::StatefulSet => stateful_set::sync(world, controller),
-                ControllerType::DaemonSet => daemon_set::sync(world, controller),
-                ControllerType::ReplicaSet
-                | ControllerType::Job
-                | ControllerType::CronJob
-                | ControllerType::Unknown
-                | ControllerType::None => replica_set::sync(world, controller),
-            }
-            if controller.refusal.is_some() {
-                world.refused.insert(id);
+            for controller in self.get(world.cluster(), &id) {
+                controller.refusal = None;
+                controller.waits_for = None;
+                match id.controller_type() {
+                    ControllerType::Deployment => deployment::sync(world, controller),
+                    ControllerType::StatefulSet => stateful_set::sync(world, controller),
+                    ControllerType::DaemonSet => daemon_set::sync(world, controller),
+                    ControllerType::Job => job::sync(world, controller),
+                    ControllerType::ReplicaSet
+                    | ControllerType::CronJob
+                    | ControllerType::Unknown
+                    | ControllerType::None => replica_set::sync(world, controller),
+                }
+                if controller.refusal.is_some() {
+                    world.refused.insert(id.clone());
+                }
             }
         }
         Ok(())
@@ -59,13 +66,27 @@ impl ControllerManager {
     /// Removes a pod behind its controller's back, so that the controller replaces it.
     pub fn disrupt(&mut self, world: &mut World, pod: &Arc<Pod>, cause: RemovalCause) {
         let id = world.cluster().workload_of(pod);
-        if !id.is_pod() && !pod.is_terminating() {
-            if let Some(controller) = self.get(world.cluster(), &id) {
-                controller.vacancies.push(pod.clone());
-            }
-            world.unsynced.insert(id);
+        let was_stuck = world.cluster().is_stuck_terminating(pod);
+        let controllers = if id.is_pod() { &mut [] } else { self.get(world.cluster(), &id) };
+        let controller = controllers.iter_mut().find(|controller| controller.is_in_charge_of(world.cluster(), pod));
+        pods::discard(world, pod, cause.clone());
+        let Some(controller) = controller else { return };
+        if controller.has_new_admission && id.controller_type() == ControllerType::DaemonSet {
+            controller.nodes_to_check.extend(daemon_set::target(pod).cloned());
+        } else if !controller.has_new_admission && (was_stuck || !pod.is_terminating()) {
+            controller.vacancies.push(pod.clone());
         }
-        pods::discard(world, pod, cause);
+        if id.controller_type() == ControllerType::Job
+            && controller.failure.is_none_or(|failure| failure == JobFailure::Index)
+        {
+            let has_ended = world.cluster().pod(&pod.key).is_none() && (was_stuck || !pod.is_terminating());
+            let counts_now =
+                if job::waits_for_the_end(&controller.workload.spec) { has_ended } else { !pod.is_terminating() };
+            if counts_now {
+                job::count_failure(world, controller, &cause);
+            }
+        }
+        world.unsynced.insert(id);
     }
 
     /// Has the DaemonSets look at nodes that are new or changed. Unlisted ones are known by their pods on `like`.
@@ -81,87 +102,65 @@ impl ControllerManager {
             .filter(|pod_info| pod_info.pod.is_managed_by(ControllerType::DaemonSet))
             .map(|pod_info| world.cluster().workload_of(&pod_info.pod));
         for id in listed.chain(seen).unique().collect_vec() {
-            if let Some(controller) = self.get(world.cluster(), &id) {
+            for controller in self.get(world.cluster(), &id) {
                 controller.nodes_to_check.extend(nodes.iter().cloned());
             }
             world.unsynced.insert(id);
         }
     }
 
-    /// The next replica, without anything that would be its own.
+    /// The next replica, without anything that would be its own. Of several roles, it is of the largest.
     pub fn next_replica(&self, cluster: &Cluster, id: &WorkloadId) -> Option<Pod> {
         if id.is_pod() {
             return cluster.pod(&id.key).map(|pod| as_model(pod));
         }
-        let controller = self.active.get(id).cloned().or_else(|| adopt(cluster, id))?;
-        Some(stateful_set::without_own_claims(controller.current.model, &controller.workload))
+        let controllers =
+            self.active.get(id).filter(|all| !all.is_empty()).cloned().unwrap_or_else(|| adopt(cluster, id));
+        let controller = controllers.into_iter().max_by_key(|controller| controller.workload.spec.replicas)?;
+        let model = controller.readmitted(cluster, controller.model().clone());
+        Some(stateful_set::without_own_claims(model, &controller.workload))
     }
 
     pub fn refusals(&self, cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, usize, Refusal)> {
-        self.active.values().filter_map(|controller| {
+        self.all().filter_map(|controller| {
             let refusal = controller.refusal.clone()?;
-            let missing = controller.replicas().saturating_sub(live_pods(cluster, &controller.id).len());
+            let missing = match controller.id.controller_type() {
+                ControllerType::DaemonSet => controller.nodes_to_check.len(),
+                _ => controller.replicas().saturating_sub(controller.live_pods(cluster).len()),
+            };
             Some((controller.id.clone(), missing.max(1), refusal))
         })
     }
 
+    pub fn held(&self, cluster: &Cluster) -> impl Iterator<Item = Held> {
+        self.all().filter_map(|controller| {
+            let behind = controller.waits_for.clone()?;
+            let missing = controller.replicas().saturating_sub(controller.live_pods(cluster).len());
+            (missing > 0).then(|| Held { workload: controller.id.clone(), missing, behind })
+        })
+    }
+
+    pub fn failed_jobs(&self) -> impl Iterator<Item = (WorkloadId, JobFailure)> {
+        self.all().filter_map(|controller| Some((controller.id.clone(), controller.failure?)))
+    }
+
     /// With how many replicas are up to date and placed, and how many there should be.
     pub fn stalled_rollouts(&self, cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, usize, usize)> {
-        let rolling = self
-            .active
-            .values()
-            .filter(|controller| controller.rolls() && controller.workload.spec.strategy.rolling_update.partition == 0);
-        rolling.filter(|controller| !controller.outdated.is_empty() || !controller.earlier.is_empty()).filter_map(
-            |controller| {
-                let pods = live_pods(cluster, &controller.id);
-                let done = pods.iter().filter(|pod| pod.node.is_some() && controller.is_current(pod)).count();
-                let of = if controller.id.controller_type() == ControllerType::DaemonSet {
-                    pods.len()
-                } else {
-                    controller.replicas()
-                };
-                pods.iter().any(|pod| !controller.is_current(pod)).then(|| (controller.id.clone(), done, of))
-            },
-        )
+        let is_under_way = |controller: &&Controller| {
+            let spec = &controller.workload.spec;
+            let has_old_pods =
+                !controller.outdated.is_empty() || !controller.earlier.is_empty() || controller.next.is_some();
+            // A partition is meant to stop a rollout for good, and a pause is not.
+            has_old_pods && (controller.rolls() || spec.paused) && spec.strategy.rolling_update.partition == 0
+        };
+        self.all().filter(is_under_way).filter_map(|controller| {
+            let pods = controller.live_pods(cluster);
+            let done = pods.iter().filter(|pod| pod.node.is_some() && controller.is_current(pod)).count();
+            let of = match controller.id.controller_type() {
+                ControllerType::DaemonSet => pods.iter().filter_map(|pod| daemon_set::target(pod)).unique().count(),
+                _ => controller.replicas(),
+            };
+            pods.iter().any(|pod| !controller.is_current(pod)).then(|| (controller.id.clone(), done, of))
+        })
     }
-}
-
-/// Has the controller make its pods after a new model from now on.
-pub fn revise(world: &mut World, controller: &mut Controller, model: Pod) {
-    let pods = live_pods(world.cluster(), &controller.id);
-    match controller.id.controller_type() {
-        ControllerType::Deployment => deployment::add_revision(world, controller, model),
-        ControllerType::CronJob => {
-            for pod in &pods {
-                pods::discard(world, pod, RemovalCause::Deleted);
-            }
-            controller.current.model = readmitted(world.cluster(), model);
-            start_run(world, controller);
-        }
-        ControllerType::Job => {
-            world.note(Note::Recreated(controller.id.clone()));
-            for pod in &pods {
-                pods::discard(world, pod, RemovalCause::Deleted);
-            }
-            controller.current.model = readmitted(world.cluster(), model);
-        }
-        _ => {
-            let labels = model.labels.with(REVISION_LABEL.into(), format!("rev{}", world.next_serial()).into());
-            controller.current.model = readmitted(world.cluster(), Pod { labels, ..model });
-            controller.outdated.extend(pods.iter().chain(&controller.vacancies).map(|pod| pod.key.clone()));
-        }
-    }
-    let starts_over = matches!(controller.id.controller_type(), ControllerType::Job | ControllerType::CronJob);
-    let waits_for_ready =
-        controller.id.controller_type() == ControllerType::StatefulSet && pods.iter().any(|pod| pod.node.is_none());
-    if waits_for_ready || (!controller.rolls() && !starts_over && !pods.is_empty()) {
-        world.note(Note::NoRollout(controller.id.clone()));
-    }
-}
-
-/// Has a CronJob's pods made as for its next run, whenever that is due.
-pub fn start_run(world: &mut World, controller: &mut Controller) {
-    let id = controller.id.clone();
-    controller.current.replicas = controller.workload.wanted(&id.kind);
-    world.note(if controller.workload.spec.suspend { Note::Suspended(id) } else { Note::OneRun(id) });
 }

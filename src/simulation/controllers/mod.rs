@@ -4,12 +4,16 @@ mod adopt;
 mod controller;
 mod daemon_set;
 mod deployment;
+mod job;
 mod manager;
 mod replica_set;
+mod revise;
+mod scaling;
 mod stateful_set;
 mod template;
 
 pub use adopt::with_template;
 pub use controller::Controller;
-pub use manager::{ControllerManager, revise, start_run};
+pub use manager::ControllerManager;
+pub use revise::{revise, start_run};
 pub use template::{follows, from_template};

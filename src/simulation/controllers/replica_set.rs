@@ -7,14 +7,39 @@ use itertools::Itertools;
 
 use super::controller::{Controller, Revision};
 use super::template::{as_model, same_set};
-use crate::model::{OrderBy, Phase, Pod};
+use crate::model::{OrderBy, OrderedBy, Phase, Pod, PodSpec, scaled_up};
 use crate::simulation::decision::RemovalCause;
-use crate::simulation::pods::{self, live_pods};
+use crate::simulation::pods;
 use crate::simulation::world::{Ties, World};
 
 pub fn sync(world: &mut World, controller: &mut Controller) {
-    let pods = live_pods(world.cluster(), &controller.id);
-    resize(world, controller, &controller.current.clone(), &pods, &RemovalCause::ScaledDown);
+    let surge = if controller.rolls() { roll(world, controller) } else { 0 };
+    let Revision { model, replicas } = controller.current.clone();
+    let pods = controller.live_pods(world.cluster());
+    resize(world, controller, &Revision { model, replicas: replicas + surge }, &pods, &RemovalCause::ScaledDown);
+}
+
+/// For the custom kinds that roll without ReplicaSets. Returns how many pods it may have beyond its replicas for now.
+fn roll(world: &mut World, controller: &mut Controller) -> usize {
+    let pods = controller.live_pods(world.cluster());
+    let replicas = controller.current.replicas;
+    let bounds = controller.workload.spec.strategy.rolling_update.clone();
+    let surge = scaled_up(&bounds.max_surge, replicas).unwrap_or(0);
+    let unavailable = scaled_up(&bounds.max_unavailable, replicas).unwrap_or(1).max(usize::from(surge == 0));
+    let mut spare = (pods.iter().filter(|pod| pod.ready).count() + unavailable).saturating_sub(replicas);
+    let outdated = pods.iter().filter(|pod| controller.outdated.contains(&pod.key)).ordered_by(|pod| pod.ready);
+    let outdated = outdated.collect_vec();
+    let mut left = outdated.len().saturating_sub(bounds.partition.try_into().unwrap_or(0));
+    for pod in outdated.into_iter().take(left) {
+        if pod.ready {
+            let Some(fewer) = spare.checked_sub(1) else { break };
+            spare = fewer;
+        }
+        controller.outdated.remove(&pod.key);
+        pods::discard(world, pod, RemovalCause::Rollout);
+        left -= 1;
+    }
+    surge.min(left)
 }
 
 /// Creates or deletes pods of one revision until it has as many as it should. `all` are the workload's live pods.
@@ -34,6 +59,8 @@ pub fn resize(
         own.order_by(|pod| (pod.node.is_some(), pod.phase != Phase::Pending, pod.ready, Reverse(crowding[&pod.node])));
         own[..own.len() - revision.replicas].iter().for_each(|pod| pods::discard(world, pod, cause.clone()));
     }
+    // A spec before and after admission, which then goes for all the replicas that share it.
+    let mut admitted: Option<(Arc<PodSpec>, Arc<PodSpec>)> = None;
     for _ in own.len()..revision.replicas {
         if controller.refusal.is_some() || world.token.check().is_err() {
             return;
@@ -41,7 +68,12 @@ pub fn resize(
         let vacancy = controller.vacancies.iter().rposition(|pod| same_set(pod, &revision.model));
         let vacancy =
             vacancy.map(|index| controller.vacancies.remove(index)).filter(|pod| !controller.outdated.remove(&pod.key));
-        let pod = named_after_owner(world, vacancy.map_or_else(|| revision.model.clone(), |pod| as_model(&pod)));
+        let mut pod = vacancy.map_or_else(|| revision.model.clone(), |pod| as_model(&pod));
+        let known = admitted.take().filter(|(before, _)| Arc::ptr_eq(before, &pod.spec));
+        let specs =
+            known.unwrap_or_else(|| (pod.spec.clone(), controller.readmitted(world.cluster(), pod.clone()).spec));
+        pod.spec = admitted.insert(specs).1.clone();
+        let pod = named_after_owner(world, pod);
         controller.refusal = pods::create(world, pod).err();
     }
 }

@@ -3,19 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::controller::Controller;
 use super::template::as_model;
-use crate::model::{ControllerType, Pod, PvcSource, Text, Volume, Workload};
-use crate::simulation::decision::RemovalCause;
+use crate::model::{ControllerType, Key, Pod, PvcSource, PvcTemplate, Text, Volume, Workload};
+use crate::simulation::decision::{Action, RemovalCause};
+use crate::simulation::refusal::Refusal;
 use crate::simulation::world::World;
 use crate::simulation::{claims, pods};
 
 const NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 const INDEX_LABEL: &str = "apps.kubernetes.io/pod-index";
-
-fn ordinal(pod: &Pod) -> Option<usize> {
-    pod.name().rsplit_once('-')?.1.parse().ok()
-}
 
 /// Without the volumes that the set's claim templates give each pod.
 pub fn without_own_claims(mut pod: Pod, set: &Workload) -> Pod {
@@ -42,24 +41,23 @@ pub fn sync(world: &mut World, controller: &mut Controller) {
 /// Returns whether there may be more to do at once.
 fn advance(world: &mut World, controller: &mut Controller) -> bool {
     let own = world.cluster().owned_by(&controller.id).iter().filter(|pod| !pod.is_finished());
-    let pods: BTreeMap<usize, Arc<Pod>> = own.filter_map(|pod| Some((ordinal(pod)?, pod.clone()))).collect();
+    let pods: BTreeMap<usize, Arc<Pod>> = own.filter_map(|pod| Some((pod.ordinal()?, pod.clone()))).collect();
     let in_order = controller.workload.spec.pod_management_policy != "Parallel";
-    let vacated = |index: usize| controller.vacancies.iter().any(|pod| ordinal(pod) == Some(index));
-    let first = pods.keys().copied().chain(controller.vacancies.iter().filter_map(|pod| ordinal(pod))).min();
-    // A set may start counting above zero, which shows in a gap that nobody made.
-    let start = first.filter(|first| {
-        *first > 0 && !vacated(0) && pods.len() + controller.vacancies.len() >= controller.current.replicas
-    });
-    let range = start.unwrap_or(0)..start.unwrap_or(0) + controller.current.replicas;
+    let start = controller.workload.spec.ordinals.start.try_into().unwrap_or(0);
+    let range = start..start + controller.current.replicas;
 
     let mut created = false;
     for index in range.clone() {
         match pods.get(&index) {
-            Some(pod) if in_order && (!pod.ready || pod.is_terminating()) => return false,
+            Some(pod) if pod.is_terminating() || (in_order && !pod.ready) => {
+                controller.waits_for = Some(pod.clone());
+                if in_order {
+                    return false;
+                }
+            }
             Some(_) => {}
             None => {
-                let pod = make_pod(world, controller, index);
-                controller.refusal = pods::create(world, pod).err();
+                controller.refusal = make_pod(world, controller, index).and_then(|pod| pods::create(world, pod)).err();
                 if in_order || controller.refusal.is_some() || world.token.check().is_err() {
                     return false;
                 }
@@ -67,14 +65,50 @@ fn advance(world: &mut World, controller: &mut Controller) -> bool {
             }
         }
     }
-    for (_, pod) in pods.range(range.end..).rev() {
+    let condemned = pods.iter().rev().filter(|(index, _)| !range.contains(index)).map(|(_, pod)| pod).collect_vec();
+    if !scale_down(world, controller, &condemned, in_order) || created {
+        return created;
+    }
+    controller.rolls() && roll(world, controller, pods.range(range).rev().map(|(_, pod)| pod))
+}
+
+/// `condemned` has the highest first. Returns whether it may go on to other work.
+fn scale_down(world: &mut World, controller: &Controller, condemned: &[&Arc<Pod>], in_order: bool) -> bool {
+    let lowest_unready = condemned.iter().rev().find(|pod| !pod.ready).map(|pod| &pod.key);
+    let spec = &controller.workload.spec;
+    for pod in condemned {
+        // In order, one that isn't ready goes only if no lower one is unready too.
+        if in_order && (pod.is_terminating() || (!pod.ready && Some(&pod.key) != lowest_unready)) {
+            return false;
+        }
+        if pod.is_terminating() {
+            continue;
+        }
         pods::discard(world, pod, RemovalCause::ScaledDown);
+        if world.cluster().pod(&pod.key).is_some() {
+            if in_order {
+                return false;
+            }
+        } else if spec.persistent_volume_claim_retention_policy.when_scaled == "Delete" {
+            for template in &spec.volume_claim_templates {
+                if let Some(claim) = world.cluster().objects().pvcs.get(&claim_key(template, pod)).cloned() {
+                    claims::delete(world, &claim);
+                }
+            }
+        }
     }
-    if created || !controller.rolls() {
-        return false;
-    }
-    let partition = controller.workload.spec.strategy.rolling_update.partition.try_into().unwrap_or(0);
-    for (_, pod) in pods.range(range).rev().take_while(|(index, _)| **index >= partition) {
+    true
+}
+
+fn is_below_partition(set: &Workload, ordinal: usize) -> bool {
+    let first_updated = set.spec.ordinals.start.saturating_add(set.spec.strategy.rolling_update.partition);
+    usize::try_from(first_updated).is_ok_and(|first_updated| ordinal < first_updated)
+}
+
+/// Takes down the highest outdated pod once those above it are ready, whatever the state of those below.
+fn roll<'p>(world: &mut World, controller: &mut Controller, highest_first: impl Iterator<Item = &'p Arc<Pod>>) -> bool {
+    let set = controller.workload.clone();
+    for pod in highest_first.take_while(|pod| !is_below_partition(&set, pod.ordinal().unwrap_or(0))) {
         if controller.outdated.contains(&pod.key) && !pod.is_terminating() {
             pods::discard(world, pod, RemovalCause::Rollout);
             controller.vacancies.push(pod.clone());
@@ -87,16 +121,28 @@ fn advance(world: &mut World, controller: &mut Controller) -> bool {
     false
 }
 
-fn make_pod(world: &mut World, controller: &mut Controller, index: usize) -> Pod {
+fn claim_key(template: &PvcTemplate, pod: &Pod) -> Key {
+    pod.key.sibling(&format!("{}-{}", template.metadata.name, pod.name()).into())
+}
+
+/// Its claims are made first, and stay even if the pod is then refused.
+fn make_pod(world: &mut World, controller: &mut Controller, index: usize) -> Result<Pod, Refusal> {
     let set = controller.workload.clone();
     let key = controller.id.key.sibling(&format!("{}-{index}", controller.id.key.name).into());
     let vacancy =
         controller.vacancies.iter().position(|pod| pod.key == key).map(|index| controller.vacancies.swap_remove(index));
-    let held_back =
-        usize::try_from(set.spec.strategy.rolling_update.partition).is_ok_and(|partition| index < partition);
-    let is_renewed = !(held_back && vacancy.is_some()) && controller.outdated.remove(&key);
-    let mut pod =
-        vacancy.filter(|_| !is_renewed).map_or_else(|| controller.current.model.clone(), |pod| as_model(&pod));
+    let is_held_back = is_below_partition(&set, index) && set.spec.strategy.kind != "OnDelete";
+    let mut pod = match controller.earlier.first().filter(|_| is_held_back && !controller.outdated.is_empty()) {
+        Some(earlier) => {
+            controller.outdated.insert(key.clone());
+            earlier.model.clone()
+        }
+        None => {
+            let own = vacancy.filter(|_| !controller.outdated.contains(&key)).map(|pod| as_model(&pod));
+            controller.outdated.remove(&key);
+            controller.readmitted(world.cluster(), own.unwrap_or_else(|| controller.current.model.clone()))
+        }
+    };
 
     if pod.key != key {
         let suffix = format!("-{}", pod.name());
@@ -115,8 +161,10 @@ fn make_pod(world: &mut World, controller: &mut Controller, index: usize) -> Pod
         pod.key = key;
     }
     for template in &set.spec.volume_claim_templates {
-        let claim = pod.key.sibling(&format!("{}-{}", template.metadata.name, pod.name()).into());
-        claims::ensure(world, &claim, &template.spec, None);
+        if let Err(refusal) = claims::ensure(world, &claim_key(template, &pod), &template.spec, None) {
+            world.decide(&Arc::new(pod), Action::Refused(refusal.clone()));
+            return Err(refusal);
+        }
     }
-    pod
+    Ok(pod)
 }

@@ -8,18 +8,20 @@ use crate::cluster::Cluster;
 use crate::model::{
     Container, ControllerType, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, Text, Uid, WorkloadId,
 };
+use crate::simulation::mutations::{Mutator, between, mutated_like};
 
 /// Whether the pod looks made from the template, allowing for what admission adds.
 pub fn follows(pod: &Pod, template: &PodTemplate) -> bool {
     let own = &pod.spec;
     let wanted = &template.spec;
+    let has_vpa = !own.marks.vpa.is_empty();
     let has = |wanted: &Container| {
         let requests = wanted.resources.requests.or(&wanted.resources.limits);
         own.all_containers().find(|own| own.name == wanted.name).is_some_and(|own| {
             let asks_the_same = |(name, amount): (&Text, &Quantity)| {
                 own.resources.requests.get(name) == Some(&amount.rounded_to_millis())
             };
-            requests.iter().all(asks_the_same) && (own.ports.len() == wanted.ports.len())
+            (requests.iter().all(asks_the_same) || has_vpa) && (own.ports.len() == wanted.ports.len())
         })
     };
     let terms = |spec: &PodSpec| {
@@ -49,6 +51,13 @@ pub fn from_template(cluster: &Cluster, id: &WorkloadId, template: &PodTemplate)
         spec: template.spec.clone(),
         ..Pod::default()
     })
+}
+
+/// The same, with the sidecars that a pod of an earlier template was given.
+pub fn from_template_like(cluster: &Cluster, id: &WorkloadId, template: &PodTemplate, old: Option<&Arc<Pod>>) -> Pod {
+    let mut injected = old.map(|old| between(cluster, old, template)).unwrap_or_default();
+    injected.retain(|mutation| matches!(mutation.by, Mutator::Injector(_)));
+    mutated_like(cluster, from_template(cluster, id, template), &injected)
 }
 
 /// A pod without what was its own.

@@ -5,12 +5,20 @@ use std::sync::Arc;
 
 use super::arguments::Arguments;
 use super::offers::Offers;
+use super::scale::resize_role;
+use super::target::{own_controllers, parts_in_role};
 use super::verb::{Form, Verb};
-use crate::model::{ControllerType, Manifests, Object, OrderedBy, Pvc, Text, Workload, WorkloadId};
-use crate::simulation::controllers::{from_template, revise, start_run, with_template};
+use crate::model::{
+    ControllerType, CustomObject, Manifests, Object, OrderedBy, PodTemplate, Pvc, RESTARTED_ANNOTATION, Text, Workload,
+    WorkloadId, WorkloadSpec,
+};
+use crate::simulation::admission::admit_object;
+use crate::simulation::controllers::{Controller, from_template, revise, start_run, with_template};
 use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
+use crate::simulation::mutations::{between, mutated_like};
+use crate::simulation::world::World;
 use crate::simulation::{claims, pods};
 
 /// Parsed, it holds only its path: whoever may do I/O reads the manifests into it.
@@ -45,11 +53,21 @@ impl Verb for Apply {
             simulation.world.note(Note::PassedOver(object.clone()));
         }
         for object in objects.iter().ordered_by(|object| turn(object)) {
-            match object.as_workload() {
-                Some((kind, workload)) => {
+            let is_new = simulation.cluster().objects().get(object.kind(), &object.key()).is_none();
+            // Pods and claims have an admission of their own.
+            if is_new
+                && !matches!(object, Object::Pod(_) | Object::Pvc(_))
+                && let Err(refusal) = admit_object(&mut simulation.world, object.kind(), &object.key().namespace)
+            {
+                simulation.world.note(Note::ObjectRefused(object.kind(), object.key(), refusal));
+                continue;
+            }
+            match (object, object.as_workload()) {
+                (Object::Custom(custom), _) => apply_custom(simulation, custom)?,
+                (_, Some((kind, workload))) => {
                     apply_workload(simulation, object, &WorkloadId::new(kind, object.key()), workload)?;
                 }
-                None => apply_other(simulation, object),
+                _ => apply_other(simulation, object),
             }
         }
         Ok(())
@@ -67,7 +85,7 @@ fn turn(object: &Object) -> u8 {
     match (object, object.as_workload()) {
         (Object::Pod(_), _) => 4,
         (_, Some((_, workload))) if workload.spec.template_ref.is_some() => 3,
-        (_, Some(_)) => 2,
+        (Object::Custom(_), _) | (_, Some(_)) => 2,
         (Object::Pvc(_), _) => 1,
         _ => 0,
     }
@@ -86,7 +104,11 @@ fn apply_other(simulation: &mut Simulation, object: &Object) {
             }
         }
         Object::Pvc(_) | Object::Pv(_) if exists => {}
-        Object::Pvc(claim) => claims::submit(world, Pvc::clone(claim)),
+        Object::Pvc(claim) => {
+            if let Err(refusal) = claims::create(world, Pvc::clone(claim)) {
+                world.note(Note::ObjectRefused(object.kind(), object.key(), refusal));
+            }
+        }
         Object::Pv(volume) => {
             let mut volume = volume.clone();
             Arc::make_mut(&mut volume).status.phase = "Available".into();
@@ -119,26 +141,73 @@ fn apply_workload(
             lender.kind, lender.name
         )));
     }
-    if controllers.get(world.cluster(), id).is_none() {
+    if controllers.get(world.cluster(), id).is_empty() {
         world.put(object.clone());
     }
-    let Some(controller) = controllers.get(world.cluster(), id) else { return Ok(()) };
-
-    let old = controller.workload.clone();
+    let [controller] = controllers.get(world.cluster(), id) else { return Ok(()) };
     controller.is_listed = true;
     controller.update(world, |workload| {
-        workload.spec = applied.spec.clone();
         // A manifest leaves the count out when an autoscaler owns it.
-        workload.spec.replicas = applied.spec.replicas.or(old.spec.replicas);
+        let replicas = applied.spec.replicas.or(workload.spec.replicas);
+        workload.spec = WorkloadSpec { replicas, template: workload.spec.template.clone(), ..applied.spec.clone() };
     });
-    if old.spec.template != applied.spec.template {
-        revise(world, controller, from_template(world.cluster(), id, &applied.spec.template));
-    }
+    apply_template(world, controller, &applied.spec.template);
     match id.controller_type() {
         ControllerType::Deployment => {}
         ControllerType::DaemonSet => controller.check_all_nodes(world.cluster()),
         ControllerType::CronJob => start_run(world, controller),
         _ => controller.current.replicas = controller.workload.wanted(&id.kind),
+    }
+    Ok(())
+}
+
+fn apply_template(world: &mut World, controller: &mut Controller, applied: &PodTemplate) {
+    let old = &controller.workload.spec.template;
+    let mut template = applied.clone();
+    // kubectl leaves alone what the last manifest didn't have either.
+    if let Some(time) = old.metadata.annotations.get(RESTARTED_ANNOTATION) {
+        template.metadata.annotations.set(RESTARTED_ANNOTATION, time.clone());
+    }
+    if template == *old {
+        return;
+    }
+    let cluster = world.cluster();
+    let mut model = from_template(cluster, &controller.id, &template);
+    // A role is known by a label that its controller adds.
+    model.labels = if controller.role.is_some() { model.labels.or(&controller.model().labels) } else { model.labels };
+    let model = mutated_like(cluster, model, &between(cluster, controller.model(), old));
+    revise(world, controller, template, model);
+}
+
+fn apply_custom(simulation: &mut Simulation, applied: &Arc<CustomObject>) -> Result<(), StepError> {
+    let id = applied.id();
+    if applied.roles.is_empty() {
+        simulation.world.note(Note::PassedOver(format!("{} {}", applied.kind, id.key.name).into()));
+        return Ok(());
+    }
+    if simulation.controllers.get(simulation.world.cluster(), &id).is_empty() {
+        simulation.world.put(Object::Custom(applied.clone()));
+    }
+    for role in &applied.roles {
+        let parts = parts_in_role(simulation.cluster(), &id, Some(&role.name));
+        let (controllers, world) = own_controllers(simulation, &id, Some(&role.name))?;
+        let template = &role.workload.spec.template;
+        let has_changed = controllers.iter().any(|controller| controller.workload.spec.template != *template);
+        for controller in controllers {
+            apply_template(world, controller, template);
+            if id.controller_type() == ControllerType::DaemonSet {
+                controller.check_all_nodes(world.cluster());
+            }
+        }
+        for part in parts.iter().filter(|_| has_changed) {
+            let (controllers, world) = own_controllers(simulation, part, None)?;
+            for controller in controllers {
+                let mut own = controller.workload.spec.template.clone();
+                own.spec = template.spec.clone();
+                apply_template(world, controller, &own);
+            }
+        }
+        resize_role(simulation, &id, &role.name, role.workload.wanted(&id.kind))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::arguments::Arguments;
 use super::offers::Offers;
 use super::target::find_class;
 use super::verb::{Form, Verb};
-use crate::model::{Pvc, Text};
+use crate::model::{Annotations, Pvc, Text};
 use crate::simulation::claims;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
@@ -45,7 +45,7 @@ impl Verb for ClaimClass {
             )));
         }
         claim.spec.storage_class_name = Some(class.clone());
-        claim.metadata.annotations = None;
+        claim.metadata.annotations = Annotations::default();
         claims::submit(world, claim);
         Ok(())
     }

@@ -50,8 +50,7 @@ impl Verb for CreateClaim {
             find_class(world.cluster(), class)?;
             spec.storage_class_name = Some(class.clone());
         }
-        claims::ensure(world, &key, &spec, None);
-        Ok(())
+        claims::ensure(world, &key, &spec, None).map_err(StepError::Refused)
     }
 }
 

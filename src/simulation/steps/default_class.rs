@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::offers::Offers;
 use super::target::find_class;
 use super::verb::{Form, Verb};
-use crate::model::{Object, StorageClass, Text};
+use crate::model::{DEFAULT_CLASS_ANNOTATION, Object, StorageClass, Text};
 use crate::simulation::claims;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
@@ -31,7 +31,7 @@ impl Verb for DefaultClass {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let world = &mut simulation.world;
         let mut class = StorageClass::clone(find_class(world.cluster(), &self.0)?);
-        class.metadata.annotations.get_or_insert_default().default_class = Some("true".into());
+        class.metadata.annotations.set(DEFAULT_CLASS_ANNOTATION, "true");
         world.put(Object::StorageClass(Arc::new(class)));
         claims::resubmit(world, |claim| claim.spec.storage_class_name.is_none());
         Ok(())

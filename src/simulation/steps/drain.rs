@@ -8,6 +8,7 @@ use super::evict::evict_all;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
 use crate::model::Text;
+use crate::simulation::decision::{Action, EvictionDenial};
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::pods::pods_on;
@@ -31,7 +32,14 @@ impl Verb for Drain {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         Cordon { node: self.0.clone(), cordoned: true }.start(simulation)?;
         let pods = pods_on(simulation.cluster(), &self.0).filter(|pod| !pod.is_tied_to_node()).cloned().collect();
-        Ok(evict_all(simulation, pods)?)
+        evict_all(simulation, pods)?;
+        // kubectl waits until each pod is gone, which on a node that is down none ever is.
+        let cluster = simulation.cluster();
+        let left = pods_on(cluster, &self.0).filter(|pod| !pod.is_tied_to_node() && cluster.is_stuck_terminating(pod));
+        for pod in left.cloned().collect::<Vec<_>>() {
+            simulation.world.decide(&pod, Action::Blocked(EvictionDenial::NodeDown));
+        }
+        Ok(())
     }
 }
 

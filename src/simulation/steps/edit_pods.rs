@@ -7,17 +7,19 @@ use itertools::Itertools;
 use super::arguments::Arguments;
 use super::edit_grammar::{SPREAD_FIELDS, parse_edit};
 use super::offers::Offers;
-use super::target::find_controller;
+use super::target::{change_controllers, find_workload};
 use super::verb::{Form, Verb};
 use crate::cluster::Cluster;
-use crate::model::{ControllerType, HOSTNAME_LABEL, LabelSelector, Labels, Text, ZONE_LABEL};
-use crate::simulation::admission::readmitted;
+use crate::model::{HOSTNAME_LABEL, LabelSelector, Labels, Pod, PodTemplate, RESTARTED_ANNOTATION, Text, ZONE_LABEL};
 use crate::simulation::controllers::{Controller, revise};
+use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
 use crate::simulation::edit::Edit;
 use crate::simulation::error::StepError;
+use crate::simulation::mutations::remade;
 use crate::simulation::names::Name;
-use crate::simulation::pods;
+use crate::simulation::world::World;
+use crate::simulation::{admission, pods};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct EditPods {
@@ -86,26 +88,60 @@ impl Verb for EditPods {
         if let Some(pod) = simulation.cluster().pod(&id.key).filter(|_| id.is_pod()).cloned() {
             let mut edited = pod.unplaced();
             edit.apply(&mut edited.labels, &mut edited.spec)?;
-            let edited = readmitted(simulation.cluster(), edited);
+            let edited = simulation.cluster().readmitted(edited);
+            if !edit.works_in_place() {
+                admission::check_pod(simulation.cluster(), &edited).map_err(StepError::Refused)?;
+            }
             pods::requeue(&mut simulation.world, &pod, edited);
             return Ok(());
         }
-
-        let (controller, world) = find_controller(simulation, target, |_| true)?;
-        let mut template = controller.workload.spec.template.clone();
-        let mut model = controller.current.model.clone();
-        edit.apply(&mut template.metadata.labels, &mut template.spec)?;
-        edit.apply(&mut model.labels, &mut model.spec)?;
-        if matches!(edit, Edit::Label(_)) {
-            check_selector(controller, &template.metadata.labels)?;
-        }
-        controller.update(world, |workload| workload.spec.template = template);
-        revise(world, controller, model);
-        if controller.id.controller_type() == ControllerType::DaemonSet {
-            controller.check_all_nodes(world.cluster());
-        }
-        Ok(())
+        let id = find_workload(simulation.cluster(), target, |_| true)?;
+        change_controllers(simulation, &id, target.role(), |world, controller| edit_template(world, controller, edit))
     }
+}
+
+fn edit_template(world: &mut World, controller: &mut Controller, edit: &Edit) -> Result<(), StepError> {
+    let before = controller.workload.spec.template.clone();
+    let mut template = before.clone();
+    if let Some(own) = without_sidecars(edit, &before, controller.model()) {
+        own.apply(&mut template.metadata.labels, &mut template.spec)?;
+    }
+    if matches!(edit, Edit::Label(_)) {
+        check_selector(controller, &template.metadata.labels)?;
+    }
+    let model = remade(world.cluster(), controller.model(), &before, Some(edit))?;
+    let mut as_asked = model.clone();
+    if edit.apply(&mut as_asked.labels, &mut as_asked.spec).is_ok() && overridden(edit, &model, &as_asked) {
+        world.note(Note::Overridden(controller.id.clone(), edit.to_string().into()));
+    }
+    if template.spec == before.spec && model.spec != controller.model().spec {
+        // The sidecar's size is set by an annotation, which is a change to the template like any other.
+        template.metadata.annotations.set(RESTARTED_ANNOTATION, world.next_serial().to_string());
+    }
+    if template != before {
+        revise(world, controller, template, model);
+    }
+    Ok(())
+}
+
+/// Whether admission has undone the edit.
+fn overridden(edit: &Edit, admitted: &Pod, as_asked: &Pod) -> bool {
+    match edit {
+        Edit::Resources(amounts) => {
+            amounts.iter().any(|amount| amount.in_spec(&admitted.spec) != Some(amount.quantity))
+        }
+        Edit::Select(_) => admitted.spec.node_selector != as_asked.spec.node_selector,
+        _ => false,
+    }
+}
+
+/// The part of the edit that is about the template itself, and not about containers that are injected.
+fn without_sidecars(edit: &Edit, template: &PodTemplate, model: &Pod) -> Option<Edit> {
+    let Edit::Resources(amounts) = edit else { return Some(edit.clone()) };
+    let is_injected = |name: &Text| template.spec.container(name).is_none() && model.spec.container(name).is_some();
+    let own =
+        amounts.iter().filter(|amount| !amount.container.as_ref().is_some_and(is_injected)).cloned().collect_vec();
+    (!own.is_empty()).then_some(Edit::Resources(own))
 }
 
 impl fmt::Display for EditPods {

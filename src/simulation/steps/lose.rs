@@ -4,6 +4,7 @@ use std::fmt;
 use std::slice::from_ref;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::arguments::Arguments;
@@ -12,12 +13,13 @@ use super::offers::Offers;
 use super::taint::evict_for_taint;
 use super::target::change_node;
 use super::verb::{Form, Verb};
-use crate::model::{Condition, ControllerType, Effect, Taint, Text, UNREACHABLE_TAINT};
+use crate::cluster::Cluster;
+use crate::model::{Condition, Effect, Node, Object, Pod, Taint, Text, UNREACHABLE_TAINT};
 use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::names::zones;
-use crate::simulation::pods::pods_on;
+use crate::simulation::pods::{is_live, pods_on};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lose {
@@ -87,27 +89,45 @@ fn lose(simulation: &mut Simulation, names: &[Text]) -> Result<(), StepError> {
         reason: "NodeStatusUnknown".into(),
         ..Condition::default()
     });
+    let are_evicted = is_within_eviction_limits(simulation.cluster(), names);
     for name in names {
         simulation.world.token.check()?;
         change_node(&mut simulation.world, name, |node| {
             node.spec.taints.retain(|taint| !taint.marks_node_down());
-            node.spec.taints.extend([Effect::NoSchedule, Effect::NoExecute].map(unreachable));
+            node.spec.taints.push(unreachable(Effect::NoSchedule));
+            node.spec.taints.extend(are_evicted.then(|| unreachable(Effect::NoExecute)));
             node.status.conditions = vec![silent.clone()];
             Ok(())
         })?;
     }
-    if names
-        .iter()
-        .flat_map(|name| pods_on(simulation.cluster(), name))
-        .any(|pod| pod.is_managed_by(ControllerType::StatefulSet))
-    {
-        simulation.world.note(Note::StatefulPodsForced);
+    if are_evicted {
+        evict_for_taint(simulation, names, &unreachable(Effect::NoExecute))?;
+    } else {
+        simulation.world.note(Note::EvictionsSuspended);
     }
-    evict_for_taint(simulation, names, &unreachable(Effect::NoExecute))?;
-    let stranded =
-        names.iter().flat_map(|name| pods_on(simulation.cluster(), name)).filter(|pod| !pod.is_tied_to_node()).count();
-    if stranded > 0 {
+    let left = names.iter().flat_map(|name| pods_on(simulation.cluster(), name)).filter(|pod| is_live(pod));
+    let left = left.cloned().collect_vec();
+    let stranded = left.iter().filter(|pod| !pod.is_tied_to_node()).count();
+    if are_evicted && stranded > 0 {
         simulation.world.note(Note::Stranded(stranded));
     }
+    for pod in left {
+        simulation.world.put(Object::Pod(Arc::new(Pod { ready: false, ..Pod::clone(&pod) })));
+    }
     Ok(())
+}
+
+/// The node controller evicts nothing once every node is down, nor in a small zone of which most but not all are.
+fn is_within_eviction_limits(cluster: &Cluster, lost: &[Text]) -> bool {
+    const LARGE_ZONE: usize = 50;
+    const UNHEALTHY_PERCENT: usize = 55;
+
+    let lost: HashSet<_> = lost.iter().collect();
+    let is_down = |node: &Node| node.unready().is_some() || lost.contains(node.name());
+    let nodes = || cluster.nodes().iter().map(|info| &*info.node);
+    let zone = nodes().find(|node| lost.contains(node.name())).and_then(Node::zone);
+    let in_zone = || nodes().filter(|node| node.zone() == zone);
+    let (all, down) = (in_zone().count(), in_zone().filter(|node| is_down(node)).count());
+    let is_mostly_down = down > 2 && down < all && down * 100 >= all * UNHEALTHY_PERCENT;
+    !nodes().all(is_down) && !(is_mostly_down && all <= LARGE_ZONE)
 }

@@ -1,6 +1,7 @@
 //! The table of what-if steps, and one file for each.
 
 mod add;
+mod admission;
 mod allocatable;
 mod apply;
 mod arguments;
@@ -29,6 +30,7 @@ mod scoring;
 mod strategy;
 mod taint;
 mod target;
+mod template_class;
 mod verb;
 
 pub use add::NewNodes;
@@ -99,6 +101,7 @@ steps! {
     retry::Retry,
     edit_pods::EditPods,
     label::Label,
+    admission::Admission,
     scale::Scale,
     restart::Restart,
     strategy::SetStrategy,
@@ -113,6 +116,7 @@ steps! {
     add::Add,
     create_claim::CreateClaim,
     claim_class::ClaimClass,
+    template_class::TemplateClass,
     default_class::DefaultClass,
     copy_class::CopyClass,
     reuse::Reuse,

@@ -4,9 +4,9 @@ use std::fmt;
 
 use super::arguments::Arguments;
 use super::offers::Offers;
-use super::target::find_controller;
+use super::target::{change_controllers, find_workload};
 use super::verb::{Form, Verb};
-use crate::model::WorkloadKind;
+use crate::model::{RESTARTED_ANNOTATION, WorkloadKind};
 use crate::simulation::controllers::revise;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
@@ -29,10 +29,18 @@ impl Verb for Restart {
     }
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
-        let (controller, world) = find_controller(simulation, &self.0, WorkloadKind::rolls)?;
-        controller.update(world, |_| {});
-        revise(world, controller, controller.current.model.clone());
-        Ok(())
+        let id = find_workload(simulation.cluster(), &self.0, WorkloadKind::rolls)?;
+        change_controllers(simulation, &id, self.0.role(), |world, controller| {
+            if controller.workload.spec.paused {
+                return Err(StepError::Inapplicable(format!(
+                    "{id} is paused, and kubectl restarts no paused workload"
+                )));
+            }
+            let mut template = controller.workload.spec.template.clone();
+            template.metadata.annotations.set(RESTARTED_ANNOTATION, world.next_serial().to_string());
+            revise(world, controller, template, controller.model().clone());
+            Ok(())
+        })
     }
 }
 

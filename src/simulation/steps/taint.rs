@@ -107,7 +107,10 @@ fn stay(pod: &Pod, taint: &Taint, features: Features) -> Option<i64> {
 
 /// Those that leave at the same time go together, and are replaced before the next leave.
 pub fn evict_for_taint(simulation: &mut Simulation, nodes: &[Text], taint: &Taint) -> Result<(), Cancelled> {
-    let pods = nodes.iter().flat_map(|node| pods_on(simulation.cluster(), node)).filter(|pod| !pod.is_mirror());
+    let pods = nodes
+        .iter()
+        .flat_map(|node| pods_on(simulation.cluster(), node))
+        .filter(|pod| !pod.is_mirror() && !pod.is_terminating());
     // Whatever a dump says, the controller has its pods put up with a node that is down.
     let pods = pods.filter(|pod| !(pod.is_managed_by(ControllerType::DaemonSet) && taint.marks_node_down()));
     let leaving = pods.filter_map(|pod| Some((stay(pod, taint, simulation.cluster().features())?, pod.clone())));

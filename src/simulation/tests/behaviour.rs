@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::*;
 use crate::engine::Plugin;
-use crate::simulation::decision::{Action, Decision, Note, Refusal, RemovalCause};
+use crate::simulation::decision::{Action, Decision, Note, RemovalCause};
 use crate::simulation::error::StepError;
+use crate::simulation::refusal::Refusal;
 
 fn small() -> Value {
     asking("100m", json!({}))

@@ -98,7 +98,7 @@ pub fn run(cluster: &Arc<Cluster>, steps: &[&str]) -> Scenario {
 
 /// The nodes of an app's pods, sorted, with `-` for a pod that has none.
 pub fn places(cluster: &Cluster, app: &str) -> String {
-    let is_own = |pod: &&Arc<Pod>| pod.labels.get("app").is_some_and(|own| *own == app);
+    let is_own = |pod: &&Arc<Pod>| pod.labels.get("app").is_some_and(|own| *own == app) && !pod.is_terminating();
     let mut places: Vec<_> =
         cluster.objects().pods.iter().filter(is_own).map(|pod| pod.node.as_deref().unwrap_or("-")).collect();
     places.sort_unstable();

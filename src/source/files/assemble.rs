@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::Utc;
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::collect::{self, Facts, Purpose};
@@ -10,9 +11,11 @@ use super::completeness::ReadyPods;
 use super::decode::Decoded;
 use super::error::Error;
 use super::input::Source;
+use crate::addons::owners::Chain;
 use crate::cluster::{Change, Cluster, Gap};
-use crate::model::{Kind, Object, Text, Time, Version};
+use crate::model::{CustomObject, Kind, Object, Text, Time, Version};
 use crate::source::assumptions::Assumptions;
+use crate::views::wanted::{self, Workloads};
 
 /// A cluster as it stood at one time.
 #[derive(Clone, Debug)]
@@ -89,8 +92,9 @@ impl Assembly<'_> {
         for pod in manifests.map(|pod| cluster.admitted(pod)).collect_vec() {
             cluster.put_pod(pod);
         }
-        for kind in Kind::ALL.iter().filter(|kind| !facts.kinds.contains(kind)) {
-            cluster.coverage.set_gap(*kind, Some(Gap::NotInFiles));
+        drop_bystanders(&mut cluster);
+        for kind in Kind::typed().filter(|kind| !facts.kinds.contains(kind)) {
+            cluster.coverage.set_gap(kind, Some(Gap::NotInFiles));
         }
         // A snapshot knows better when things changed, up to its own time.
         let saved_at = facts.snapshot.as_ref().map(|header| header.saved_at);
@@ -106,6 +110,28 @@ impl Assembly<'_> {
     }
 }
 
+/// Of the custom resources in a dump, only workloads and those that have a say in one bear on anything.
+fn drop_bystanders(cluster: &mut Cluster) {
+    let custom = &cluster.objects().custom;
+    if custom.is_empty() {
+        return;
+    }
+    let workloads = cluster.workloads().into_keys().chain(cluster.objects().workloads().map(|(id, _)| id));
+    let of_workloads = workloads.flat_map(|id| Chain::to_be_read(cluster, cluster.reference_to(&id)));
+    let wanted = wanted::custom_resources(cluster, Workloads::All);
+    let (whole, named): (HashSet<_>, HashSet<_>) =
+        of_workloads.chain(wanted).partition(|wanted| wanted.name.is_empty());
+    let named: HashSet<_> = named.iter().map(|wanted| (wanted.qualified_kind(), &wanted.name)).collect();
+    let matters = |object: &CustomObject| {
+        let own = object.reference();
+        named.contains(&(own.qualified_kind(), &own.name))
+            || whole.iter().any(|kind| object.is_a(kind.group(), &kind.kind))
+    };
+    for key in custom.iter().filter(|object| !matters(object)).map(|object| object.key()).collect_vec() {
+        cluster.delete(Kind::Custom, &key);
+    }
+}
+
 /// When the object last changed in a way that could change a verdict, as far as it shows.
 fn changed_at(object: &Object) -> Option<Time> {
     match object {
@@ -113,6 +139,7 @@ fn changed_at(object: &Object) -> Option<Time> {
         Object::Node(node) => {
             node.spec.taints.iter().filter_map(|taint| taint.time_added).chain(node.metadata.creation_timestamp).max()
         }
+        Object::Custom(_) => None,
         other => other.metadata()?.creation_timestamp,
     }
 }

@@ -21,7 +21,7 @@ use super::snapshot::{FORMAT, Header};
 use super::syntax;
 use super::text::{Piece, Span};
 use super::types::Type;
-use crate::model::{Kind, Text, Version};
+use crate::model::{CustomWorkload, Kind, Text, Version};
 
 /// What the files say beside their objects.
 #[derive(Default)]
@@ -57,6 +57,13 @@ pub enum Purpose<'a> {
     Dump,
     /// To be applied, with this namespace for the objects that name none.
     Manifests(Option<&'a Text>),
+}
+
+impl Purpose<'_> {
+    /// In a dump any custom resource may turn out to own something.
+    fn takes_custom(self, group: &str, kind: &str) -> bool {
+        matches!(self, Self::Dump) || CustomWorkload::find(group, kind).is_some()
+    }
 }
 
 /// Gives `consume` the objects of all the sources, in order.
@@ -156,6 +163,9 @@ impl Collector<'_> {
             }
             None if !stated.is_well_formed() && !file.is_member => {
                 Err(Fault::NotAKind(name.clone()).at(&file.name, span.line))
+            }
+            None if stated.as_custom().is_some_and(|(group, kind)| self.purpose.takes_custom(group, kind)) => {
+                self.enqueue(file, span, Kind::Custom)
             }
             None if matches!(self.purpose, Purpose::Manifests(_)) => {
                 let value: Value = span.parse(&file.name)?;

@@ -153,10 +153,15 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
     if let (Some(prefix), true) = (name("generateName"), key.name.is_empty()) {
         value["metadata"]["name"] = format!("{prefix}{}", entry.line).into();
     }
-    decoder.decode_value(entry.kind, value).map_err(|cause| {
-        let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
-        Fault::Malformed { object, cause }.at(&entry.file, entry.line)
-    })
+    match decoder.decode_value(entry.kind, value) {
+        Ok(object) => Ok(object),
+        // Files of settings look like custom resources too, and need not even have a name.
+        Err(_) if entry.kind == Kind::Custom => Ok(None),
+        Err(cause) => {
+            let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
+            Err(Fault::Malformed { object, cause }.at(&entry.file, entry.line))
+        }
+    }
 }
 
 /// The model has no use for this count, but it shows whether a dump is complete.

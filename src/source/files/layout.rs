@@ -30,7 +30,7 @@ pub fn kind_by_name(path: &str) -> Option<Kind> {
     let own_name = || path.rsplit('/').next().unwrap_or(path);
     let name = path.rsplit_once("cluster-resources/").map_or_else(own_name, |(_, inside)| inside);
     let name = name.split(['/', '.']).next()?.replace('-', "");
-    let by_plural = Kind::ALL.iter().copied().find(|kind| kind.api().plural == name);
+    let by_plural = Kind::typed().find(|kind| kind.api().plural == name);
     by_plural.or_else(|| BUNDLE_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind))
 }
 

@@ -8,7 +8,7 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use super::error::Error;
 use super::input::File;
 use super::text::Span;
-use crate::model::{Api, Kind, Text};
+use crate::model::{Api, Kind, Text, group_of, is_built_in_group};
 
 #[derive(Clone, Default)]
 pub struct Type {
@@ -34,6 +34,12 @@ impl Type {
         Kind::recognize(self.api_version.as_deref(), self.kind.as_ref()?)
     }
 
+    /// The API group and the kind, if it is a custom resource.
+    pub fn as_custom(&self) -> Option<(&str, &str)> {
+        let group = group_of(self.api_version.as_ref()?);
+        (!is_built_in_group(group)).then_some((group, self.kind.as_ref()?))
+    }
+
     /// The kind that an unrecognized type must have meant. Passing over a misspelled pod would make its node look
     /// empty.
     pub fn misspelling_of(&self) -> Option<Api> {
@@ -45,7 +51,7 @@ impl Type {
                 && name.len().abs_diff(api.kind.len()) <= 1
                 && strsim::osa_distance(&name, &api.kind.to_lowercase()) <= 1
         };
-        Kind::ALL.iter().map(|kind| kind.api()).find(is_close)
+        Kind::typed().map(Kind::api).find(is_close)
     }
 
     pub fn is_well_formed(&self) -> bool {

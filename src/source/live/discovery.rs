@@ -1,11 +1,13 @@
-//! Asking the server what a 404 means: a kind that isn't installed, another version, or a fault on the way.
+//! Asking the server how it serves a kind, and so what a 404 means: not installed, another version, or a fault.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
 use super::connection::Connection;
 use super::error::Fault;
-use super::query::{self, Query};
-use crate::model::{Api, Named, Text};
+use super::query::{self, Query, Resource};
+use crate::model::{Api, OrderedBy, Reference, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -29,7 +31,53 @@ struct GroupVersion {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ResourceList {
-    resources: Vec<Named>,
+    resources: Vec<Served>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Served {
+    name: Text,
+    kind: Text,
+    namespaced: bool,
+}
+
+/// What discovery has said so far.
+#[derive(Default)]
+pub struct Catalogue {
+    groups: Option<Result<Groups, Fault>>,
+    versions: BTreeMap<Text, ResourceList>,
+}
+
+impl Catalogue {
+    /// In the reference's own version if that is served, and else in the one that the server prefers.
+    pub async fn find(&mut self, connection: &Connection, reference: &Reference) -> Result<Resource, Fault> {
+        let groups = match self.groups.take() {
+            Some(known) => known,
+            None => connection.document("/apis").await,
+        };
+        let groups = &self.groups.insert(groups).as_ref().map_err(Fault::clone)?.groups;
+        let versions = groups.iter().filter(|group| group.name == reference.group()).flat_map(|group| &group.versions);
+        for version in versions.map(|own| &own.group_version).ordered_by(|own| **own != reference.api_version) {
+            if !self.versions.contains_key(version) {
+                self.versions.insert(version.clone(), connection.document(&query::path_of_version(version)).await?);
+            }
+            let mut served = self.versions.get(version).into_iter().flat_map(|list| &list.resources);
+            if let Some(own) = served.find(|own| own.kind == reference.kind && !own.name.contains('/')) {
+                return Ok(Resource {
+                    api_version: version.clone(),
+                    plural: own.name.clone(),
+                    is_namespaced: own.namespaced,
+                });
+            }
+        }
+        Err(Fault::NotInstalled)
+    }
+
+    /// So that the next question is put to the server again.
+    pub fn forget_failure(&mut self) {
+        self.groups.take_if(|groups| groups.is_err());
+    }
 }
 
 /// The version to ask for in place of the one that gave `not_found`, or else what the 404 means.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http::StatusCode;
+use itertools::Itertools;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
@@ -32,24 +33,28 @@ impl Reader<'_> {
         }
     }
 
-    pub async fn poll_pod_metrics(&self, heartbeat: &Heartbeat, mut wanted: watch::Receiver<Vec<Key>>) {
+    /// For the pods that are on screen, and those that fixes go by.
+    pub async fn poll_pod_metrics(&self, heartbeat: &Heartbeat, wanted: [watch::Receiver<Vec<Key>>; 2]) {
+        let [mut shown, mut for_fixes] = wanted;
         let mut backoff = Backoff::new(INTERVAL, LONGEST_INTERVAL);
         loop {
             heartbeat.is_back().await;
-            let pods = wanted.borrow_and_update().clone();
+            let lists = [&mut shown, &mut for_fixes].map(|wanted| wanted.borrow_and_update().clone());
+            let pods: Vec<_> = lists.into_iter().flatten().unique().collect();
             let round = async {
                 let outcome = self.fetch_pod_metrics(&pods).await;
                 sleep(self.pause_after(Kind::PodMetrics, outcome, &mut backoff)).await;
             };
             tokio::select! {
                 () = round => {}
-                Ok(()) = wanted.changed() => sleep(SETTLING_TIME).await,
+                Ok(()) = shown.changed() => sleep(SETTLING_TIME).await,
+                Ok(()) = for_fixes.changed() => sleep(SETTLING_TIME).await,
             }
         }
     }
 
     /// The API can select one pod by its name, but not several, nor those of a node.
-    async fn fetch_pod_metrics(&self, pods: &[Key]) -> Result<(), Fault> {
+    pub async fn fetch_pod_metrics(&self, pods: &[Key]) -> Result<(), Fault> {
         let fetch = async |pod| {
             let (_, reply) = ask(self.connection, Query::usage_of_pod(pod), Reach::WholeCluster, None).await?;
             self.read_page(Kind::PodMetrics, reply, &mut Skipped::default()).await

@@ -10,6 +10,7 @@ mod heartbeat;
 mod kubeconfig;
 mod list;
 mod login;
+mod lookups;
 mod metrics;
 mod options;
 mod protobuf;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::protobuf;
-use crate::model::{Key, Kind, Text};
+use crate::model::{Key, Kind, Reference, Text};
 
 /// Most of a busy cluster's events, and none that unpend reads. A field selector can exclude values but not list them.
 const NOISY_REASONS: [&str; 16] = [
@@ -26,11 +26,20 @@ const NOISY_REASONS: [&str; 16] = [
     "PolicyViolation",
 ];
 
+/// A kind as the server serves it.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub api_version: Text,
+    pub plural: Text,
+    pub is_namespaced: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Query {
     pub kind: Kind,
     /// Such as `apps/v1`.
-    pub version: &'static str,
+    pub version: Text,
+    plural: Text,
     pub namespace: Option<Text>,
     fields: String,
     parameters: Vec<(&'static str, String)>,
@@ -45,7 +54,19 @@ impl Query {
             Kind::Event => NOISY_REASONS.iter().map(|reason| format!("reason!={reason}")).join(","),
             _ => String::new(),
         };
-        Self { kind, version: kind.api().version(), namespace: None, fields, parameters: Vec::new() }
+        let (version, plural) = (Text::constant(kind.api().version()), Text::constant(kind.api().plural));
+        Self { kind, version, plural, namespace: None, fields, parameters: Vec::new() }
+    }
+
+    /// The custom resources that a reference names. Without a name it is to all, and without a namespace in any.
+    pub fn of_custom(resource: &Resource, reference: &Reference) -> Self {
+        Self {
+            version: resource.api_version.clone(),
+            plural: resource.plural.clone(),
+            namespace: reference.namespace.non_empty().filter(|_| resource.is_namespaced).cloned(),
+            fields: reference.name.non_empty().map(|name| format!("metadata.name={name}")).unwrap_or_default(),
+            ..Self::of(Kind::Custom)
+        }
     }
 
     pub fn unscheduled_pods() -> Self {
@@ -66,7 +87,7 @@ impl Query {
     }
 
     pub fn in_version(self, version: &'static str) -> Self {
-        Self { version, ..self }
+        Self { version: Text::constant(version), ..self }
     }
 
     pub fn with(mut self, name: &'static str, value: &str) -> Self {
@@ -91,13 +112,13 @@ impl Query {
     }
 
     pub fn path(&self) -> String {
-        let api = self.kind.api();
-
         let scope = self.namespace.as_ref().map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
         let fields = (!self.fields.is_empty()).then_some(("fieldSelector", &self.fields));
         let parameters = fields.into_iter().chain(self.parameters.iter().map(|(name, value)| (*name, value)));
         let parameters = parameters.map(|(name, value)| format!("{name}={}", escape(value))).join("&");
-        format!("{}{scope}/{}?{parameters}", path_of_version(self.version), api.plural).trim_end_matches('?').to_owned()
+        format!("{}{scope}/{}?{parameters}", path_of_version(&self.version), escape(&self.plural))
+            .trim_end_matches('?')
+            .to_owned()
     }
 }
 

@@ -1,6 +1,8 @@
 //! A logged-in connection, and the two things to do with it: read everything once, or follow it.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 use tokio::sync::Semaphore;
@@ -15,11 +17,13 @@ use super::error::Error;
 use super::follow::Follower;
 use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
+use super::lookups::Lookups;
 use super::options::Options;
 use super::query::Query;
 use super::reply::Reply;
 use super::update::Update;
-use crate::model::{Key, Kind, Text, Version};
+use crate::cluster::Cluster;
+use crate::model::{Key, Kind, Reference, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
 const LISTS_AT_ONCE: usize = 6;
@@ -28,10 +32,13 @@ const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// A server that is slower than this is better waited for on a screen that says so.
 const LONGEST_FIRST_LOOK: Duration = Duration::from_secs(8);
 
+const LONGEST_WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
+
 pub struct Session {
     runtime: Background,
     connection: Connection,
     version: Option<Version>,
+    lookups: Lookups,
 }
 
 /// A runtime whose end waits for nothing, not even a name lookup that hangs.
@@ -58,10 +65,18 @@ impl Drop for Background {
 /// Dropping it ends the session.
 pub struct Following {
     wanted: watch::Sender<Vec<Key>>,
+    snapshots: Snapshots,
     _stop: oneshot::Sender<()>,
 }
 
+/// Where the store shows the session what it has, so that the session can fetch what that calls for.
+pub type Snapshots = watch::Sender<Option<Arc<Cluster>>>;
+
 impl Following {
+    pub fn snapshots(&self) -> Snapshots {
+        self.snapshots.clone()
+    }
+
     pub fn want_pod_metrics(&self, mut pods: Vec<Key>) {
         pods.sort();
         pods.dedup();
@@ -79,7 +94,7 @@ impl Session {
             connection.choose_compression().await;
             Ok::<_, Error>((connection, version))
         })?;
-        Ok(Self { runtime, connection, version })
+        Ok(Self { runtime, connection, version, lookups: Lookups::default() })
     }
 
     pub fn name(&self) -> Text {
@@ -95,13 +110,13 @@ impl Session {
     }
 
     /// Lists every kind once. Only the pods are indispensable: any other kind that fails leaves a gap.
-    pub fn list_all(self, with_pod_metrics: bool, sink: impl Fn(Update)) -> Result<(), Error> {
+    pub fn list_all(&self, with_pod_metrics: bool, sink: impl Fn(Update)) -> Result<(), Error> {
         let reader = &Reader::new(&self.connection, &sink);
         if !with_pod_metrics {
             reader.send(Update::ListEnded(Kind::PodMetrics, None));
         }
         let is_wanted = |kind: &Kind| *kind != Kind::Pod && (with_pod_metrics || *kind != Kind::PodMetrics);
-        let kinds = stream::iter(Kind::ALL.iter().copied().filter(is_wanted));
+        let kinds = stream::iter(Kind::typed().filter(is_wanted));
         let turns = Semaphore::new(LISTS_AT_ONCE);
         let list = async |kind| {
             let turn = turns.acquire().await;
@@ -125,6 +140,17 @@ impl Session {
         outcome.map(drop).map_err(|fault| self.connection.error(fault))
     }
 
+    /// Fetches the custom resources that the cluster calls for. Returns whether there were any new ones to ask for.
+    pub fn look_up(&mut self, wanted: &BTreeSet<Reference>, sink: impl Fn(Update)) -> bool {
+        self.runtime.block_on(self.lookups.fetch(&Reader::new(&self.connection, &sink), wanted))
+    }
+
+    /// Usage only refines a fix, so nothing waits long for it.
+    pub fn fetch_usage(&self, pods: &[Key], sink: impl Fn(Update)) {
+        let reader = Reader::new(&self.connection, &sink);
+        let _ = self.runtime.block_on(async { timeout(LONGEST_WAIT_FOR_USAGE, reader.fetch_pod_metrics(pods)).await });
+    }
+
     /// Makes sure that pods may be read, then keeps every kind current on a thread of its own.
     pub fn follow(self, sink: impl Fn(Update) + Send + 'static) -> Result<Following, Error> {
         let asking = ask(&self.connection, Query::unscheduled_pods(), Reach::AtLeastHome, None);
@@ -134,31 +160,39 @@ impl Session {
             _ => None,
         };
         let (wanted, wishes) = watch::channel(Vec::new());
+        let (snapshots, latest) = watch::channel(None);
         let (stop, stopped) = oneshot::channel();
         thread::Builder::new().name("cluster".to_owned()).spawn(move || {
             let reader = Reader::new(&self.connection, &sink);
             self.runtime.block_on(async {
                 tokio::select! {
                     _ = stopped => {}
-                    () = follow_all(&reader, first_look, wishes) => {}
+                    () = follow_all(&reader, first_look, wishes, latest) => {}
                 }
             });
         })?;
-        Ok(Following { wanted, _stop: stop })
+        Ok(Following { wanted, snapshots, _stop: stop })
     }
 }
 
-async fn follow_all(reader: &Reader<'_>, first_look: Option<Reply>, wanted: watch::Receiver<Vec<Key>>) {
+async fn follow_all(
+    reader: &Reader<'_>,
+    first_look: Option<Reply>,
+    shown: watch::Receiver<Vec<Key>>,
+    snapshots: watch::Receiver<Option<Arc<Cluster>>>,
+) {
     // The stuck pods go on screen before anything else competes for the link. Should this fail, the full list has them.
     if let Some(reply) = first_look {
         let _ = reader.read_page(Kind::Pod, reply, &mut Skipped::default()).await;
     }
     let heartbeat = Heartbeat::default();
-    let watched = Kind::ALL.iter().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics));
+    let watched = Kind::typed().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics));
+    let (usage, for_fixes) = watch::channel(Vec::new());
     tokio::join!(
         heartbeat.run(reader),
-        stream::iter(watched).for_each_concurrent(None, |kind| Follower::new(reader, &heartbeat, *kind).run()),
+        stream::iter(watched).for_each_concurrent(None, |kind| Follower::new(reader, &heartbeat, kind).run()),
         reader.poll_node_metrics(&heartbeat),
-        reader.poll_pod_metrics(&heartbeat, wanted),
+        reader.poll_pod_metrics(&heartbeat, [shown, for_fixes]),
+        reader.follow_lookups(&heartbeat, snapshots, &usage),
     );
 }

@@ -1,5 +1,7 @@
 //! What a session tells its store.
 
+use std::collections::BTreeMap;
+
 use crate::cluster::{Change, Gap};
 use crate::model::{Kind, Object, Text, Time, Version};
 
@@ -16,6 +18,8 @@ pub enum Update {
     Changed(Change),
     /// How many objects of this kind can't be decoded, and what is wrong with one of them.
     Skipped(Kind, Option<(usize, Text)>),
+    /// The kinds of custom resources that were wanted and could not be read.
+    CustomGaps(BTreeMap<Text, Gap>),
     /// `None` when the trouble is over.
     Health(Subject, Option<Trouble>),
     Version(Version),

@@ -9,7 +9,9 @@ use super::interner::Interner;
 use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
-use crate::model::{Annotations, Condition, Kind, Node, Object, PodSpec, Text, Workload};
+use crate::model::{
+    Condition, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, Text, Workload, group_of, is_built_in_group,
+};
 
 /// Decodes objects, sharing what they have in common with those that it decoded before.
 #[derive(Default)]
@@ -41,7 +43,7 @@ impl Decoder {
             Ok(pod.into_model(&mut self.interner))
         };
         let object = Object::deserialize(kind, deserializer, read_pod)?;
-        if object.key().name.is_empty() {
+        if object.metadata().map_or_else(|| object.key().name.is_empty(), |metadata| metadata.name.is_empty()) {
             return Err(serde::de::Error::missing_field("metadata.name"));
         }
         Ok(self.slim(object))
@@ -49,16 +51,22 @@ impl Decoder {
 
     fn slim(&mut self, mut object: Object) -> Option<Object> {
         let kind = object.kind();
+        let is_workload = object.as_workload().is_some();
+        let is_namespaced = match &object {
+            // Of other kinds nothing says whether they have a namespace.
+            Object::Custom(custom) => custom.workload_kind().is_some() || !custom.metadata.namespace.is_empty(),
+            _ => kind.api().is_namespaced(),
+        };
         if let Some(metadata) = object.metadata_mut() {
-            metadata.annotations.take_if(|annotations| **annotations == Annotations::default());
-            metadata.owner_references.retain(|owner| owner.controller);
-            metadata.owner_references.shrink_to_fit();
-            metadata.namespace =
-                if kind.api().is_namespaced() { self.namespace(&metadata.namespace) } else { Text::default() };
+            metadata.namespace = if is_namespaced { self.namespace(&metadata.namespace) } else { Text::default() };
+            slim_metadata(metadata, is_workload);
         }
         match &mut object {
             Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return None,
             Object::Event(event) if !addons::is_useful(event) => return None,
+            Object::Pdb(budget) => {
+                Arc::make_mut(budget).status.conditions.retain(|condition| condition.reason == PDB_SYNC_FAILED);
+            }
             Object::Node(node) => self.slim_node(Arc::make_mut(node)),
             object => object.workload_mut().into_iter().for_each(|workload| self.slim_workload(workload)),
         }
@@ -109,5 +117,16 @@ impl Decoder {
             |condition: &Condition| matches!(condition.kind.as_str(), "ReplicaFailure" | "Complete" | "Failed");
         workload.status.conditions.retain(is_read);
         workload.status.conditions.shrink_to_fit();
+    }
+}
+
+fn slim_metadata(metadata: &mut Meta, is_workload: bool) {
+    // One that is no controller counts only if it is an operator's resource.
+    let owner = metadata.owner().filter(|owner| owner.controller || !is_built_in_group(group_of(&owner.api_version)));
+    metadata.owner_references = owner.cloned().into_iter().collect();
+    metadata.managed_fields.retain(|entry| is_workload && addons::owners::is_telling_manager(&entry.manager));
+    metadata.managed_fields.shrink_to_fit();
+    if !is_workload {
+        metadata.generation = 0;
     }
 }

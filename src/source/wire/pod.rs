@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::interner::Interner;
 use crate::cluster::default_pod;
+use crate::model::custom_kinds::marks::VPA_UPDATES;
 use crate::model::{
-    ClaimStatus, Condition, Held, Meta, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList,
-    Text, Time, Unfinished, api_structs,
+    AdmissionMarks, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION, Meta, Phase, Pod, PodSpec,
+    PodStatus, Present, Requirements, Resize, ResourceList, Text, Time, Unfinished, api_structs,
 };
 
 api_structs! {
@@ -62,6 +63,10 @@ impl WirePod {
         let Self { mut metadata, mut spec, status } = self;
         spec.trim();
         default_pod(&mut spec);
+        spec.marks = AdmissionMarks {
+            by_limit_range: metadata.annotation(LIMIT_RANGER_ANNOTATION).is_some(),
+            vpa: metadata.annotation(VPA_UPDATES).and_then(|updates| vpa_name(updates)).unwrap_or_default(),
+        };
         let node = std::mem::take(&mut spec.node_name).non_empty().map(|name| interner.text(name));
         // A manifest has no phase. One that names a node stands for a pod that runs there.
         let phase = status.phase.unwrap_or(if node.is_some() { Phase::Running } else { Phase::Pending });
@@ -77,7 +82,7 @@ impl WirePod {
             unfinished: status.unfinished(&spec),
             resize: status.resize(&spec),
             claims: status.resource_claim_statuses.clone(),
-            gang: metadata.annotation(|all| &all.gang).filter(|_| node.is_none()).cloned(),
+            gang: metadata.annotation(GANG_ANNOTATION).filter(|_| node.is_none()).cloned(),
         };
         let mut owner = metadata.controller().cloned().map(Arc::new);
         if let Some(owner) = &mut owner {
@@ -100,6 +105,11 @@ impl WirePod {
             status: (slim != PodStatus::default()).then(|| Box::new(slim)),
         }
     }
+}
+
+/// From `Pod resources updated by NAME: container 0: cpu request`.
+fn vpa_name(updates: &str) -> Option<Text> {
+    updates.split(':').next()?.rsplit(' ').next().map(Text::new)
 }
 
 impl Status {

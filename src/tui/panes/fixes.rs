@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
@@ -10,7 +9,7 @@ use super::layout::{cut_top, table_rows};
 use crate::config::Action;
 use crate::fixes::Advice;
 use crate::model::Key;
-use crate::report::plans::fixes::{self, FixText};
+use crate::report::plans::{FixText, fixes};
 use crate::report::{Document, Span, Tone};
 use crate::runtime::Query;
 use crate::runtime::questions::{FixesQuestion, PodQuestion};
@@ -18,7 +17,7 @@ use crate::simulation::Step;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
-use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::tui::widgets::{Column, List, Table, document, movement, panel, stack};
 
 /// One line on the best fix, once the search has found one.
 pub(super) fn best(state: &State, pod: &Key) -> Document {
@@ -61,11 +60,15 @@ pub struct FixesScreen {
     pod: Key,
     advice: Option<Arc<Advice>>,
     list: List<Vec<Step>, Row>,
+    /// The first line of the selected fix that is shown, and how many are.
+    top: usize,
+    height: u16,
+    is_cut: bool,
 }
 
 impl FixesScreen {
     pub fn new(pod: Key) -> Self {
-        Self { pod, advice: None, list: List::default() }
+        Self { pod, advice: None, list: List::default(), top: 0, height: 0, is_cut: false }
     }
 
     fn selected(&self) -> Option<(&Advice, Row)> {
@@ -104,15 +107,30 @@ impl Screen for FixesScreen {
     fn act(&mut self, action: Action, state: &State) -> Reply {
         match (action, self.selected()) {
             (Action::Open | Action::Simulate, Some((advice, row))) => Reply::Simulate(row.steps(advice).to_vec()),
-            (Action::Copy, _) if let Some(text) = self.fix_text(state).filter(|text| !text.commands.is_empty()) => {
-                Reply::Copy("Commands", text.commands.iter().join("\n"))
+            (Action::Copy, _)
+                if let Some(script) =
+                    self.fix_text(state).map(|fix| fix.script()).filter(|script| !script.is_empty()) =>
+            {
+                Reply::Copy("Commands", script.join("\n"))
+            }
+            // The list is never longer than a page.
+            (Action::PageDown | Action::PageUp, _) => {
+                self.top = self.top.saturating_add_signed(movement(action, self.height.saturating_sub(1)).unwrap_or(0));
+                Reply::Done
             }
             (Action::Fixes, _) => Reply::Done,
-            _ => Reply::done_if(self.list.act(action)),
+            _ => {
+                let has_moved = self.list.act(action);
+                if has_moved {
+                    self.top = 0;
+                }
+                Reply::done_if(has_moved)
+            }
         }
     }
 
     fn click(&mut self, position: Position) -> bool {
+        self.top = 0;
         self.list.click(position)
     }
 
@@ -150,11 +168,14 @@ impl Screen for FixesScreen {
         // No border, so that the commands can be selected with the mouse as they are.
         let mut inner = Rect { x: bottom.x + 1, width: bottom.width - 1, ..bottom };
         let lines = document(state, &text, inner.width);
-        stack(frame, &mut inner, lines);
+        let last_top = lines.len().saturating_sub(inner.height.into());
+        (self.top, self.height, self.is_cut) = (self.top.min(last_top), inner.height, last_top > 0);
+        stack(frame, &mut inner, lines.into_iter().skip(self.top).collect());
     }
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
-        vec![(Action::Open, "open in what-if"), (Action::Copy, "copy commands")]
+        let more = self.is_cut.then_some((Action::PageDown, "more"));
+        more.into_iter().chain([(Action::Open, "open in what-if"), (Action::Copy, "copy commands")]).collect()
     }
 
     fn subject(&self) -> Option<Subject> {

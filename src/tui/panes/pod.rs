@@ -17,7 +17,7 @@ use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::Plugin;
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
-use crate::report::{Document, Span, Tone, cause, working};
+use crate::report::{Document, Span, Tone, cause, owner, working};
 use crate::runtime::questions::{FixesQuestion, Focus, PodQuestion};
 use crate::runtime::{Link, Query};
 use crate::tui::screen::{Reply, Screen, Subject};
@@ -116,7 +116,10 @@ impl PodScreen {
             Some(diagnosis) => text = cause::account(diagnosis, state.now(), search.is_some() && area.height > 30),
             None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING })),
         }
-        let asides = Document { blocks: text.blocks.split_off(text.blocks.len().min(1)) };
+        let mut asides = Document { blocks: text.blocks.split_off(text.blocks.len().min(1)) };
+        if let Some(diagnosis) = self.diagnosis().filter(|diagnosis| diagnosis.stuck) {
+            asides.append(owner::document(state.cluster(), &state.cluster().workload_of(&diagnosis.pod)));
+        }
         let [story, fix, asides] = [text, fixes::best(state, &self.key), asides]
             .map(|part| document(state, &part, area.width.saturating_sub(4)));
 

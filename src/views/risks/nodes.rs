@@ -16,11 +16,22 @@ pub fn zones(cluster: &Cluster) -> Vec<&Text> {
     if zones.len() > 1 { zones } else { Vec::new() }
 }
 
-fn stranded(end: &Simulation, outcome: &Summary) -> Vec<Stranded> {
+fn stranded(base: &Simulation, end: &Simulation, outcome: &Summary) -> Vec<Stranded> {
     let cluster = end.cluster();
-    let counts = outcome.newly_stuck.iter().counts_by(|pod| cluster.workload_of(pod));
+    let mut counts = outcome.newly_stuck.iter().counts_by(|pod| cluster.workload_of(pod));
+    let held = outcome.held.iter().map(|held| (&held.workload, held.missing));
+    let refused = outcome.refused.iter().map(|(id, missing, _)| (id, *missing));
+    let failed = outcome.failed_jobs.iter().map(|(id, _)| (id, usize::MAX));
+    for (id, missing) in held.chain(refused).chain(failed) {
+        // What it lacked before is not the step's doing.
+        let live = |cluster: &Cluster| cluster.pods_of(id).filter(|pod| !pod.is_terminating()).count();
+        let lost = live(base.cluster()).saturating_sub(live(cluster)).min(missing);
+        if lost > 0 {
+            *counts.entry(id.clone()).or_default() += lost;
+        }
+    }
     let all = counts.into_iter().map(|(workload, pods)| {
-        let down = !cluster.pods_of(&workload).any(|pod| pod.node.is_some());
+        let down = !cluster.pods_of(&workload).any(|pod| pod.node.is_some() && !pod.is_terminating());
         Stranded { workload, pods, down }
     });
     all.ordered_by(|entry| (!entry.down, Reverse(entry.pods), entry.workload.clone())).collect()
@@ -34,7 +45,7 @@ pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError>
     let step = Step::from(steps::Lose::Zone(zone.clone()));
     let (end, outcome) = simulate(base, &step)?;
     let nodes = base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
-    let stranded = stranded(&end, &outcome);
+    let stranded = stranded(base, &end, &outcome);
     let lost = lost(&outcome);
     let is_harmless = stranded.is_empty() && lost.is_empty();
     Ok((!is_harmless)
@@ -43,7 +54,7 @@ pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError>
 
 pub fn drain(base: &Simulation, node: &Text) -> Result<Option<Risk>, StepError> {
     let (end, outcome) = simulate(base, &Step::from(steps::Drain(node.clone())))?;
-    let stranded = stranded(&end, &outcome);
+    let stranded = stranded(base, &end, &outcome);
     let lost = lost(&outcome);
     Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
 }

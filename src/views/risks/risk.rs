@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::diagnosis::Diagnosis;
 use crate::engine::Plugin;
 use crate::model::{Key, Pod, Text, WorkloadId};
-use crate::simulation::{EvictionDenial, Refusal, Step};
+use crate::simulation::{EvictionDenial, JobFailure, Refusal, Step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Risks {
@@ -62,6 +62,9 @@ pub enum Threat {
 pub enum Why {
     Stuck(Box<Diagnosis>),
     Refused(Refusal),
+    /// Its controller waits for this pod first.
+    Held(Arc<Pod>),
+    JobFails(JobFailure),
 }
 
 /// A workload some of whose pods find no new node. Those that are down come first.

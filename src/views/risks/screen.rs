@@ -101,7 +101,8 @@ fn of_workload<'a>(base: &'a Simulation, id: &'a WorkloadId, pods: &[&'a Arc<Pod
             found.restarts.push((id, pod));
         }
     }
-    if id.kind == WorkloadKind::Deployment && is_whole && (is_tight || is_small) {
+    let surges = id.controller_type() != ControllerType::StatefulSet && id.kind.rolls();
+    if surges && (is_small || id.controller_type() != ControllerType::DaemonSet) && is_whole && (is_tight || is_small) {
         found.rollouts.push(id);
     }
     if id.controller_type() != ControllerType::DaemonSet && (is_tight || eviction_denial(cluster, first).is_some()) {

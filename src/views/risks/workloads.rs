@@ -6,7 +6,7 @@ use super::risk::{Risk, Threat, Why};
 use super::trial::simulate;
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
-use crate::model::{Pod, Time, WorkloadId, WorkloadKind};
+use crate::model::{Pod, Time, WorkloadId};
 use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary, headroom, steps};
 
 /// What keeps the workload from having all of its pods at the end, if anything does.
@@ -16,9 +16,10 @@ fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
         outcome.newly_stuck.iter().find(|pod| cluster.workload_of(pod) == *id && pod.spec.scheduling_gates.is_empty());
     // A pod that the simulation made has no age, so any time will do.
     let stuck = stuck.map(|pod| Why::Stuck(Box::new(Diagnosis::of(cluster, end.profiles(), pod, Time::default()))));
-    stuck.or_else(|| {
-        outcome.refused.iter().find(|(refused, ..)| refused == id).map(|(.., why)| Why::Refused(why.clone()))
-    })
+    let refused = outcome.refused.iter().find(|(refused, ..)| refused == id).map(|(.., why)| Why::Refused(why.clone()));
+    let held = outcome.held.iter().find(|held| held.workload == *id).map(|held| Why::Held(held.behind.clone()));
+    let failed = outcome.failed_jobs.iter().find(|(job, _)| job == id).map(|(_, why)| Why::JobFails(*why));
+    stuck.or(refused).or(held).or(failed)
 }
 
 pub fn restart(base: &Simulation, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Option<Risk>, StepError> {
@@ -40,14 +41,7 @@ pub fn rollout(base: &Simulation, id: &WorkloadId) -> Result<Option<Risk>, StepE
 
 /// Each workload that an autoscaler scales, with the most replicas that it may ask for.
 pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, usize)> {
-    cluster.objects().hpas.iter().filter_map(|autoscaler| {
-        let target = &autoscaler.spec.scale_target_ref;
-        let id = WorkloadId::new(
-            WorkloadKind::of_owner(&target.api_version, &target.kind),
-            autoscaler.metadata.key().sibling(&target.name),
-        );
-        Some((id, autoscaler.spec.max_replicas.try_into().ok()?))
-    })
+    cluster.objects().hpas.iter().map(|hpa| (hpa.target(), *hpa.range().end()))
 }
 
 pub fn scale_up(base: &Simulation, id: &WorkloadId, max: usize) -> Result<Option<Risk>, StepError> {

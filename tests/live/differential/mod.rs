@@ -12,7 +12,6 @@ mod recording;
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
@@ -20,17 +19,9 @@ use flate2::write::GzEncoder;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::harness::{ControlPlane, Unpend};
+use crate::harness::{ControlPlane, Unpend, seeds};
 use generate::Topic;
 use recording::{CLUSTER_FILE, Comparison, EXPECTED_FILE, Expected};
-
-const USUAL_SEEDS: Range<u64> = 1..4;
-
-fn seeds() -> Range<u64> {
-    let Ok(range) = std::env::var("UNPEND_SEEDS") else { return USUAL_SEEDS };
-    let bounds = range.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    bounds.expect("UNPEND_SEEDS is a range such as 100..120")
-}
 
 /// The cases outlive the test either way, so that a difference can be looked into.
 fn folder() -> PathBuf {
@@ -56,7 +47,7 @@ fn verdicts_agree_with_the_real_scheduler() {
         (ControlPlane::start(), Unpend::without_kubeconfig(), Comparison::default());
     let version = plane.api.get("/version")["gitVersion"].as_str().unwrap().trim_start_matches('v').to_owned();
     let minor: u32 = version.split('.').nth(1).unwrap().parse().unwrap();
-    for (seed, topic) in seeds().cartesian_product(Topic::in_version(minor)) {
+    for (seed, topic) in seeds(1..4).cartesian_product(Topic::in_version(minor)) {
         let (objects, pods) = oracle::ask(&mut plane, &generate::cluster(topic, seed));
         let recording = folder().join(format!("{}-1.{minor}-{seed}", topic.name()));
         save(&recording, &objects, &Expected { kubernetes_version: version.clone(), pods });

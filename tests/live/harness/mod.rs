@@ -2,12 +2,14 @@
 
 mod api;
 mod dashboard;
+pub mod kubelet;
 mod pki;
 mod plane;
 mod process;
 mod stub;
 mod unpend;
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, manifests};
@@ -16,13 +18,20 @@ pub use pki::Authority;
 pub use plane::{ControlPlane, incident};
 pub use process::free_port;
 pub use stub::{Answer, Request, Stub, stuck_pod};
-pub use unpend::{Kubeconfig, Unpend};
+pub use unpend::{Kubeconfig, Outcome, Unpend};
 
 /// Far more than anything takes, even on a busy machine. Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// What the dashboard's header says while its data is current.
 pub const LIVE: &str = "● live";
+
+/// The usual seeds of a random test, or those that `UNPEND_SEEDS` names.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(range) = std::env::var("UNPEND_SEEDS") else { return usual };
+    let bounds = range.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+    bounds.expect("UNPEND_SEEDS is a range such as 100..120")
+}
 
 /// Tries `probe` until it succeeds. Its last error says what was there instead.
 #[track_caller]

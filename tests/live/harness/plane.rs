@@ -159,10 +159,11 @@ impl ControlPlane {
     }
 
     /// `controllers` as in kube-controller-manager's flag, such as `deployment,replicaset`.
-    pub fn start_controllers(&mut self, controllers: &str) {
+    pub fn start_controllers(&mut self, controllers: &str, flags: &[&str]) {
         let controllers = format!("--controllers={controllers}");
         let arguments = ["--kubeconfig=admin.kubeconfig", "--leader-elect=false", "--secure-port=0", &controllers];
-        self.controllers = Some(Process::start("kube-controller-manager", self.folder(), &arguments));
+        self.controllers =
+            Some(Process::start("kube-controller-manager", self.folder(), &[&arguments, flags].concat()));
     }
 
     /// Waits until the scheduler has turned the pod down, and returns its words.

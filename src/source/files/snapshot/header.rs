@@ -65,7 +65,7 @@ impl Header {
             saved_at,
             kubernetes_version: cluster.features().version().to_string().into(),
             context: context.cloned(),
-            kinds: Kind::ALL.iter().map(of_kind).collect(),
+            kinds: Kind::typed().map(|kind| of_kind(&kind)).collect(),
             caveats: coverage.caveats.clone(),
         }
     }

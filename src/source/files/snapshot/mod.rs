@@ -66,9 +66,11 @@ pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact:
 fn to_json(object: &Object) -> serde_json::Result<Value> {
     let mut value = object.serialize(serde_json::value::Serializer, |pod, to| pod::to_wire(pod).serialize(to))?;
     drop_unset(&mut value);
-    let api = object.kind().api();
-    value["apiVersion"] = api.version().into();
-    value["kind"] = api.kind.into();
+    if object.kind() != Kind::Custom {
+        let api = object.kind().api();
+        value["apiVersion"] = api.version().into();
+        value["kind"] = api.kind.into();
+    }
     Ok(value)
 }
 

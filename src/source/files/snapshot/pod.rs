@@ -2,22 +2,37 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Annotations, Held, Meta, Pod, PodStatus, Unfinished};
+use crate::model::custom_kinds::marks::VPA_UPDATES;
+use crate::model::{
+    Annotations, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION, Meta, Pod, PodStatus, Text, Unfinished,
+};
 
 pub fn to_wire(pod: &Pod) -> Value {
     // Without `..`, so that a field added to the model can't be left out of snapshots unnoticed.
     let Pod { key, uid, labels, owner, spec, node, phase, ready, created, started, deleted, status: _ } = pod;
     let PodStatus { scheduled, nominated_node, reason, message, preempted, unfinished, resize, claims, gang } =
         pod.status();
+    let mut annotations = Annotations::default();
+    let limit_ranger = spec.marks.by_limit_range.then(Text::default);
+    for (key, value) in [
+        (GANG_ANNOTATION, gang.as_ref()),
+        (LIMIT_RANGER_ANNOTATION, limit_ranger.as_ref()),
+        (VPA_UPDATES, spec.marks.vpa.non_empty()),
+    ] {
+        if let Some(value) = value {
+            annotations.set(key, value.clone());
+        }
+    }
     let metadata = Meta {
         name: key.name.clone(),
         namespace: key.namespace.clone(),
         uid: *uid,
         labels: labels.clone(),
-        annotations: gang.is_some().then(|| Box::new(Annotations { gang: gang.clone(), ..Annotations::default() })),
+        annotations,
         owner_references: owner.as_deref().cloned().into_iter().collect(),
         creation_timestamp: *created,
         deletion_timestamp: *deleted,
+        ..Meta::default()
     };
     let conditions = [
         Some(json!({"type": "Ready", "status": if *ready { "True" } else { "False" }})),

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
-use crate::model::Quantity;
+use crate::model::custom::outline;
+use crate::model::{Kind, Quantity, group_of, is_built_in_group};
 
 /// Ordinals, counts and ports stay. Longer numbers, such as account ids, don't.
 const MAX_PUBLIC_DIGITS: usize = 5;
@@ -20,14 +21,23 @@ const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacit
     lastTransitionTime maximumVolumeSize nodeAffinityPolicy nodeTaintsPolicy operator persistentVolumeReclaimPolicy \
     phase podManagementPolicy preemptionPolicy protocol reason restartPolicy savedAt scopes startTime status \
     timeAdded timestamp type uid unhealthyPodEvictionPolicy volumeBindingMode volumeMode whenUnsatisfiable \
-    declaredFeatures bindMountOptions";
+    declaredFeatures bindMountOptions controlledValues managementState manager mode podReplacementPolicy scopeName \
+    updateMode whenScaled";
+/// The fields of custom resources that lead to what unpend reads.
+const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers driftDetection driver executor fetch git \
+    headGroupSpec ignoreApplicationDifferences initContainers instances jaxReplicaSpecs jobTargetRef kafka \
+    leaderTemplate leaderWorkerTemplate metadata mpiReplicaSpecs nodeSets ordinals override paddleReplicaSpecs \
+    placement pod podTemplate pytorchReplicaSpecs ref replicatedJobs resourcePolicy resources rollingUpdate rollout \
+    source sourceRef sources spec statefulSet syncPolicy targetRef tasks template tfReplicaSpecs triggers updatePolicy \
+    updateStrategy upgradeStrategy values vminsert vmselect vmstorage volumes workerGroupSpecs workerTemplate \
+    xgbReplicaSpecs";
 /// Device selectors are programs that can take a string apart, so they and all that they read have to stay.
 const DEVICE_FIELDS: [&str; 5] = ["attributes", "capacity", "driver", "expression", "matchAttribute"];
 const DEVICE_KINDS: [&str; 4] = ["DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"];
 const LABEL_MAPS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
 /// Maps from names to amounts or times.
 const AMOUNT_MAPS: &str = "allocatable allocatedResources capacity default defaultRequest disruptedPods hard limits max \
-    min overhead podFixed requests usage used";
+    maxAllowed maxLimitRequestRatio min minAllowed overhead podFixed requests usage used";
 
 static PUBLIC: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("public_words.txt").split_whitespace().collect());
@@ -122,6 +132,31 @@ fn address_length(text: &str) -> Option<usize> {
 fn edit_object(object: &mut Value, edit: &mut impl FnMut(&mut String)) {
     let has_devices = object["kind"].as_str().is_some_and(|kind| DEVICE_KINDS.contains(&kind));
     edit_field("", object, has_devices, edit);
+    let group = group_of(object["apiVersion"].as_str().unwrap_or_default());
+    let is_typed =
+        Kind::recognize(object["apiVersion"].as_str(), object["kind"].as_str().unwrap_or_default()).is_some();
+    if !is_built_in_group(group) && !is_typed {
+        edit_field_names(&mut object["spec"], edit);
+    }
+}
+
+/// A custom resource may be keyed by what its user has named.
+fn edit_field_names(value: &mut Value, edit: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::Object(fields) => {
+            for (mut name, mut field) in std::mem::take(fields) {
+                if !outline::is_kept_whole(&name) {
+                    edit_field_names(&mut field, edit);
+                }
+                if !outline::is_kept_field(&name) && !CUSTOM_FIELDS.split_whitespace().any(|known| known == name) {
+                    edit(&mut name);
+                }
+                fields.insert(name, field);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_field_names(item, edit)),
+        _ => {}
+    }
 }
 
 fn edit_field(name: &str, value: &mut Value, has_devices: bool, edit: &mut impl FnMut(&mut String)) {

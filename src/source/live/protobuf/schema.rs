@@ -70,6 +70,19 @@ const META: Schema = &[
     (12, "annotations", TEXT_MAP),
     (13, "ownerReferences", List(&Message(OWNER))),
 ];
+/// Pods are too many to read more of than is needed.
+const WORKLOAD_META: Schema = &[
+    (1, "name", Text),
+    (3, "namespace", Text),
+    (5, "uid", Text),
+    (7, "generation", Int),
+    (8, "creationTimestamp", Time),
+    (9, "deletionTimestamp", Time),
+    (11, "labels", TEXT_MAP),
+    (12, "annotations", TEXT_MAP),
+    (13, "ownerReferences", List(&Message(OWNER))),
+    (17, "managedFields", List(&Message(&[(1, "manager", Text)]))),
+];
 const OWNER: Schema =
     &[(1, "kind", Text), (3, "name", Text), (4, "uid", Text), (5, "apiVersion", Text), (6, "controller", Bool)];
 const REFERENCE: Schema =
@@ -94,6 +107,7 @@ const POD: Schema =
 const POD_SPEC: Schema = &[
     (1, "volumes", List(&Message(POD_VOLUME))),
     (2, "containers", List(&Message(CONTAINER))),
+    (5, "activeDeadlineSeconds", Int),
     (7, "nodeSelector", TEXT_MAP),
     (10, "nodeName", Text),
     (11, "hostNetwork", Bool),
@@ -198,7 +212,7 @@ const SPREAD: Schema = &[
 
 const NODE: Schema = &[
     (1, "metadata", Message(META)),
-    (2, "spec", Message(&[(4, "unschedulable", Bool), (5, "taints", List(&Message(TAINT)))])),
+    (2, "spec", Message(&[(3, "providerID", Text), (4, "unschedulable", Bool), (5, "taints", List(&Message(TAINT)))])),
     (3, "status", Message(NODE_STATUS)),
 ];
 const TAINT: Schema = &[(1, "key", Text), (2, "value", Text), (3, "effect", Text), (4, "timeAdded", Time)];
@@ -212,9 +226,12 @@ const NODE_STATUS: Schema = &[
 
 // Workloads
 
-const TEMPLATE: Schema = &[(1, "metadata", Message(&[(11, "labels", TEXT_MAP)])), (2, "spec", Message(POD_SPEC))];
+const TEMPLATE: Schema = &[
+    (1, "metadata", Message(&[(11, "labels", TEXT_MAP), (12, "annotations", TEXT_MAP)])),
+    (2, "spec", Message(POD_SPEC)),
+];
 const DEPLOYMENT: Schema = &[
-    (1, "metadata", Message(META)),
+    (1, "metadata", Message(WORKLOAD_META)),
     (2, "spec", Message(DEPLOYMENT_SPEC)),
     (3, "status", Message(&[(6, "conditions", List(&Message(DEPLOYMENT_CONDITION)))])),
 ];
@@ -234,7 +251,7 @@ const DEPLOYMENT_CONDITION: Schema = &[
     (7, "lastTransitionTime", Time),
 ];
 const REPLICA_SET: Schema = &[
-    (1, "metadata", Message(META)),
+    (1, "metadata", Message(WORKLOAD_META)),
     (
         2,
         "spec",
@@ -250,7 +267,7 @@ const SET_CONDITION: Schema = &[
     (5, "message", Text),
 ];
 const STATEFUL_SET: Schema = &[
-    (1, "metadata", Message(META)),
+    (1, "metadata", Message(WORKLOAD_META)),
     (2, "spec", Message(STATEFUL_SET_SPEC)),
     (3, "status", Message(&[(7, "updateRevision", Text), (10, "conditions", List(&Message(SET_CONDITION)))])),
 ];
@@ -261,20 +278,28 @@ const STATEFUL_SET_SPEC: Schema = &[
     (4, "volumeClaimTemplates", List(&Message(CLAIM_TEMPLATE))),
     (6, "podManagementPolicy", Text),
     (7, "updateStrategy", Message(&[(1, "type", Text), (2, "rollingUpdate", Message(STATEFUL_SET_ROLLOUT))])),
+    (10, "persistentVolumeClaimRetentionPolicy", Message(&[(2, "whenScaled", Text)])),
+    (11, "ordinals", Message(&[(1, "start", Int)])),
 ];
 const STATEFUL_SET_ROLLOUT: Schema = &[(1, "partition", Int), (2, "maxUnavailable", IntOrText)];
 const JOB: Schema = &[
-    (1, "metadata", Message(META)),
+    (1, "metadata", Message(WORKLOAD_META)),
     (2, "spec", Message(JOB_SPEC)),
-    (3, "status", Message(&[(1, "conditions", List(&Message(CONDITION))), (5, "succeeded", Int)])),
+    (3, "status", Message(&[(1, "conditions", List(&Message(CONDITION))), (5, "succeeded", Int), (6, "failed", Int)])),
 ];
 const JOB_SPEC: Schema = &[
     (1, "parallelism", Int),
     (2, "completions", Int),
     (4, "selector", Message(SELECTOR)),
     (6, "template", Message(TEMPLATE)),
+    (7, "backoffLimit", Int),
     (10, "suspend", Bool),
+    (11, "podFailurePolicy", Message(&[(1, "rules", List(&Message(POD_FAILURE_RULE)))])),
+    (12, "backoffLimitPerIndex", Int),
+    (14, "podReplacementPolicy", Text),
 ];
+const POD_FAILURE_RULE: Schema =
+    &[(1, "action", Text), (3, "onPodConditions", List(&Message(&[(1, "type", Text), (2, "status", Text)])))];
 const SERVICE: Schema = &[(1, "metadata", Message(META)), (2, "spec", Message(&[(2, "selector", TEXT_MAP)]))];
 
 // Storage

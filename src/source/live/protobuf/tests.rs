@@ -148,7 +148,10 @@ fn no_field_of_the_model_is_missing_from_the_schema() {
         }
     }
     // DaemonSets come as JSON.
-    assert_eq!(names.in_model.difference(&names.in_schema).collect::<Vec<_>>(), ["desiredNumberScheduled"]);
+    assert_eq!(
+        names.in_model.difference(&names.in_schema).collect::<Vec<_>>(),
+        ["desiredNumberScheduled", "updatedNumberScheduled"]
+    );
 }
 
 /// Each edit replaces a few bytes with a few others.

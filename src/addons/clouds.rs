@@ -1,0 +1,101 @@
+//! The clouds' own commands that add nodes to a pool.
+
+use itertools::Itertools;
+
+use super::addon::Growth;
+use super::table::ADDONS;
+use crate::cluster::Cluster;
+use crate::model::{Node, REGION_LABEL, Text};
+
+const CLUSTER: &str = "<CLUSTER>";
+
+struct Pool<'a> {
+    name: &'a str,
+    like: &'a Node,
+    /// How many nodes it has in each of its zones.
+    zones: Vec<usize>,
+    more: usize,
+    needs_zone: bool,
+}
+
+/// The label that names a pool, and the command for it.
+const CLOUDS: [(&str, fn(&Pool<'_>) -> Vec<String>); 4] = [
+    ("alpha.eksctl.io/nodegroup-name", eksctl),
+    ("eks.amazonaws.com/nodegroup", aws),
+    ("cloud.google.com/gke-nodepool", gcloud),
+    ("kubernetes.azure.com/agentpool", az),
+];
+
+/// For `more` nodes like this one. They must be in one zone if `needs_zone`.
+pub fn growth(cluster: &Cluster, like: &Node, more: usize, needs_zone: bool) -> Option<Growth> {
+    let label = |key: &str| like.labels().get(key);
+    if let Some((grow, pool)) = ADDONS.iter().find_map(|addon| Some((addon.grow_pool?, label(addon.pool_label?)?))) {
+        return Some(grow(pool, like, more));
+    }
+    let (key, name, command) = CLOUDS.iter().find_map(|(key, command)| Some((key, label(key)?, command)))?;
+    let nodes = cluster.objects().nodes.iter().filter(|node| node.labels().get(key) == Some(name));
+    let pool =
+        Pool { name, like, zones: nodes.counts_by(|node| node.zone()).into_values().collect(), more, needs_zone };
+    let spans_zones = needs_zone && pool.zones.len() > 1;
+    let zones = if spans_zones { " It spans zones, so it grows in each to be sure of the right one." } else { "" };
+    Some(Growth {
+        command: command(&pool),
+        note: format!("If an autoscaler sizes the pool, raise its maximum instead.{zones}"),
+    })
+}
+
+impl Pool<'_> {
+    fn size(&self) -> usize {
+        self.zones.iter().sum::<usize>() + self.more * if self.needs_zone { self.zones.len() } else { 1 }
+    }
+
+    fn label<'s>(&'s self, key: &str, placeholder: &'s str) -> &'s str {
+        self.like.labels().get(key).map_or(placeholder, Text::as_str)
+    }
+}
+
+fn words(start: &str, options: &[(&str, &str)]) -> Vec<String> {
+    start.split(' ').chain(options.iter().flat_map(|(name, value)| [*name, *value])).map(str::to_owned).collect()
+}
+
+fn eksctl(pool: &Pool<'_>) -> Vec<String> {
+    let options = [
+        ("--cluster", pool.label("alpha.eksctl.io/cluster-name", CLUSTER)),
+        ("--region", pool.label(REGION_LABEL, "<REGION>")),
+        ("--name", pool.name),
+        ("--nodes", &pool.size().to_string()),
+    ];
+    words("eksctl scale nodegroup", &options)
+}
+
+fn aws(pool: &Pool<'_>) -> Vec<String> {
+    let options = [
+        ("--cluster-name", CLUSTER),
+        ("--region", pool.label(REGION_LABEL, "<REGION>")),
+        ("--nodegroup-name", pool.name),
+        ("--scaling-config", &format!("desiredSize={}", pool.size())),
+    ];
+    words("aws eks update-nodegroup-config", &options)
+}
+
+/// Its size is that of each of its zones.
+fn gcloud(pool: &Pool<'_>) -> Vec<String> {
+    let project = pool.like.spec.provider_id.strip_prefix("gce://").and_then(|path| path.split('/').next());
+    let options = [
+        ("--project", project.unwrap_or("<PROJECT>")),
+        ("--location", "<LOCATION>"),
+        ("--node-pool", pool.name),
+        ("--num-nodes", &pool.size().div_ceil(pool.zones.len().max(1)).to_string()),
+    ];
+    words(&format!("gcloud container clusters resize {CLUSTER}"), &options)
+}
+
+fn az(pool: &Pool<'_>) -> Vec<String> {
+    let options = [
+        ("--resource-group", "<RESOURCE-GROUP>"),
+        ("--cluster-name", CLUSTER),
+        ("--name", pool.name),
+        ("--node-count", &pool.size().to_string()),
+    ];
+    words("az aks nodepool scale", &options)
+}

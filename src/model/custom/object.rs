@@ -1,0 +1,123 @@
+//! A custom resource of any kind that has no type of its own.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::outline;
+use super::roles::Role;
+use crate::model::api::group_of;
+use crate::model::custom_kinds::workloads::{CustomWorkload, OnChange};
+use crate::model::labels::Labels;
+use crate::model::meta::{Key, Meta, Reference};
+use crate::model::text::Text;
+use crate::model::workload_id::WorkloadId;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CustomObject {
+    pub api_version: Text,
+    pub kind: Text,
+    pub metadata: Meta,
+    /// Its [outline](super::outline), from `spec` down.
+    pub body: Value,
+    /// Empty for a kind that isn't in the table of custom workloads.
+    pub roles: Vec<Role>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WireObject {
+    api_version: Text,
+    kind: Text,
+    metadata: Meta,
+    spec: Value,
+    status: Option<Status>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Status {
+    /// Where kapp-controller names the label of all that an App has deployed.
+    deploy: Value,
+}
+
+impl CustomObject {
+    /// All kinds share one table, so the kind is part of the key.
+    pub fn key_of(group: &str, kind: &str, key: &Key) -> Key {
+        key.sibling(&format!("{kind}.{group}/{}", key.name).into())
+    }
+
+    pub fn key(&self) -> Key {
+        Self::key_of(self.group(), &self.kind, &self.metadata.key())
+    }
+
+    pub fn id(&self) -> WorkloadId {
+        self.reference().as_workload()
+    }
+
+    pub fn reference(&self) -> Reference {
+        Reference { uid: self.metadata.uid, ..Reference::new(&self.api_version, &self.kind, &self.metadata.key()) }
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn is_a(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group() == group
+    }
+
+    pub fn spec(&self) -> &Value {
+        &self.body["spec"]
+    }
+
+    /// Whether a controller has ever reported on it.
+    pub fn has_status(&self) -> bool {
+        self.body.get("status").is_some()
+    }
+
+    pub fn workload_kind(&self) -> Option<&'static CustomWorkload> {
+        CustomWorkload::find(self.group(), &self.kind)
+    }
+
+    pub fn on_change(&self) -> Option<OnChange> {
+        self.workload_kind().map(|kind| kind.on_change_of(&self.body))
+    }
+
+    /// The role of a pod with these labels. Controllers write a role's name into its label in lower case.
+    pub fn role_of(&self, labels: &Labels) -> Option<&Role> {
+        let label = labels.get(self.workload_kind()?.role_label);
+        let is_named = |role: &&Role| role.label.as_ref().zip(label).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
+        match &self.roles[..] {
+            [only] => Some(only),
+            roles => roles.iter().find(is_named).or_else(|| roles.iter().find(|role| role.label.is_none())),
+        }
+    }
+
+    /// For an item of a list, which may leave its type to the list.
+    pub fn with_type(self: Arc<Self>, api_version: &Text, kind: &Text) -> Arc<Self> {
+        if !self.kind.is_empty() {
+            return self;
+        }
+        let wire = WireObject::from(Arc::unwrap_or_clone(self));
+        Arc::new(WireObject { api_version: api_version.clone(), kind: kind.clone(), ..wire }.into())
+    }
+}
+
+impl From<WireObject> for CustomObject {
+    fn from(WireObject { api_version, kind, metadata, spec, status }: WireObject) -> Self {
+        let mut body = json!({ "spec": spec, "status": status });
+        outline::reduce(&mut body);
+        let places = CustomWorkload::find(group_of(&api_version), &kind).map(|known| (known.roles)(&body));
+        let roles = places.iter().flatten().filter_map(|place| Role::read(&metadata, &body, place)).collect();
+        Self { api_version, kind, metadata, body, roles }
+    }
+}
+
+impl From<CustomObject> for WireObject {
+    fn from(CustomObject { api_version, kind, metadata, body, .. }: CustomObject) -> Self {
+        let status = body.get("status").map(|status| Status { deploy: status["deploy"].clone() });
+        Self { api_version, kind, metadata, spec: body["spec"].clone(), status }
+    }
+}

@@ -1,0 +1,56 @@
+//! Who has a say in a workload, in words.
+
+use itertools::Itertools;
+
+use super::document::{Document, Tone};
+use crate::addons::owners::{Chain, Deployer, Drift};
+use crate::cluster::Cluster;
+use crate::model::WorkloadId;
+
+/// Empty if nothing stands above it.
+pub fn document(cluster: &Cluster, id: &WorkloadId) -> Document {
+    let chain = Chain::of(cluster, id);
+    let owners = chain.owners.iter().skip(1).map(|owner| match cluster.metadata_at(owner) {
+        None if owner.as_workload().kind.is_owning_pod() => owner.title(),
+        None => format!("{} (which {})", owner.title(), cluster.why_unseen(owner)),
+        Some(_) => owner.title(),
+    });
+    let deployers = chain.deployers.iter().map(|deployer| match &deployer.source.path {
+        Some(path) => format!("{} ({path})", deployer.name()),
+        None => deployer.name(),
+    });
+    let all = owners.chain(deployers).join(", under ");
+    let mut document = Document::default();
+    if !all.is_empty() {
+        let drift = chain.deployers.first().map(|deployer| format!("; {}", drift(deployer))).unwrap_or_default();
+        document.labelled(Tone::Accent.on("Owner"), format!("{all}{drift}."));
+    }
+    document
+}
+
+/// What the tool does about a change that is made by hand, as a clause.
+pub fn drift(deployer: &Deployer) -> String {
+    match &deployer.drift {
+        Drift::Overwritten { when } => format!("{} overwrites a patch {when}", deployer.tool),
+        Drift::Reverted { when, .. } => format!("{} reverts a patch {when}", deployer.tool),
+        Drift::Unpausable(why) => why.clone(),
+    }
+}
+
+/// Where a lasting change goes, to follow "in". The first of `deployers` is the one that deploys the object.
+pub fn source(deployers: &[Deployer]) -> String {
+    let repository = deployers.iter().find_map(|deployer| {
+        let source = &deployer.source;
+        let details = [("path", &source.path), ("at", &source.revision)].into_iter();
+        let details = details.filter_map(|(word, value)| Some(format!("{word} {}", value.as_ref()?)));
+        source
+            .repository
+            .as_ref()
+            .filter(|_| source.elsewhere.is_none())
+            .map(|url| [url.to_string()].into_iter().chain(details).join(", "))
+    });
+    let Some(first) = deployers.first() else { return String::new() };
+    let values = first.source.chart.as_ref().map(|chart| format!("the values for chart {chart}"));
+    let places = first.source.elsewhere.clone().or(values).into_iter().chain(repository).join(", in ");
+    if places.is_empty() { format!("the source of {}", first.name()) } else { places }
+}
