@@ -60,8 +60,13 @@ fn each_incident_leads_with_its_plainest_fix_and_every_fix_replays_in_what_if() 
 
 #[test]
 fn it_counts_the_nodes_that_many_pods_need() {
-    let fixes = advice(&settled(nodes(1).into_iter().chain([deployment("web", 11, &asking("2", json!({})))]))).fixes;
-    assert_eq!((texts(&fixes[0]), fixes[0].frees), (vec!["add 5 nodes like n1".to_owned()], 9));
+    let first = |replicas| {
+        advice(&settled(nodes(1).into_iter().chain([deployment("web", replicas, &asking("2", json!({})))])))
+            .fixes
+            .remove(0)
+    };
+    assert_eq!((texts(&first(11)), first(11).frees), (vec!["add 1 node like n1".to_owned(); 5], 9));
+    assert_eq!(texts(&first(77)), ["add 38 nodes like n1"]);
 }
 
 #[test]

@@ -32,6 +32,12 @@ impl<'a> Aim<'a> {
         if self.mutations.iter().any(is_default) {
             all.push(self.aimed(candidate, &|mutation| is_final(mutation) || is_default(mutation)));
         }
+        // A RuntimeClass selects the nodes that have its runtime, so on any other the pod would not start.
+        let loosens_class = |way: &Candidate| {
+            let mut readmits = way.remedies.iter().filter_map(|remedy| remedy.as_a::<Readmit>());
+            way.impact > Impact::Correction && readmits.any(|own| matches!(own.by, Mutator::RuntimeClass(_)))
+        };
+        all.retain(|way| !loosens_class(way));
         all
     }
 

@@ -38,6 +38,11 @@ pub trait Remedy: SameAs + fmt::Debug + Send + Sync {
         false
     }
 
+    /// Whether the cluster settles after each of its steps, and not only after the last.
+    fn is_gradual(&self) -> bool {
+        false
+    }
+
     /// Whether all that it names is as `cluster` has it, and not something that a simulation has made or moved.
     fn is_real(&self, _cluster: &Cluster) -> bool {
         true

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::candidate::Candidate;
-use super::remedies::{AddNodes, EditTemplate, MovePods, Readmit, Retry, RolloutBrake};
+use super::remedies::{AddNodes, EditTemplate, Readmit, Retry, RolloutBrake};
 use super::remedy::AnyRemedy;
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, OrderBy, Pod, WorkloadId, WorkloadKind};
@@ -161,7 +161,7 @@ impl Bench<'_> {
 }
 
 fn carry_out(remedy: &AnyRemedy, simulation: &mut Simulation, journals: &mut Vec<Journal>) -> Result<(), StepError> {
-    if remedy.is_a::<MovePods>() {
+    if remedy.is_gradual() {
         for step in remedy.steps() {
             journals.push(step.take(simulation)?);
         }

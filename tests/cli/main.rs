@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod aims;
 mod api_types;
 mod explain;
 mod files;

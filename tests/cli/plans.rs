@@ -25,7 +25,7 @@ fn each_field_incident_leads_with_its_known_fix_and_the_steps_of_every_fix_clear
         ),
         ("daemonset-node-at-max-pods", "Move shop/web-"),
         ("gpu-not-advertised", "Repair kube-system/ds/gpu-device-plugin"),
-        ("init-container-dominates", "cpu request of migrate to 1720m"),
+        ("init-container-dominates", "cpu request of migrate to 1700m"),
         ("label-value-empty-vs-true", "select node-role.kubernetes.io/control-plane=true"),
         ("local-volume-node-gone", "Bring node worker-3 back"),
         ("memory-fragmentation", "Move media/thumbnailer-d8wxq8zks-pjvmw (1Gi) off worker-1"),
@@ -50,9 +50,7 @@ fn each_field_incident_leads_with_its_known_fix_and_the_steps_of_every_fix_clear
 fn commands_are_aimed_at_the_owner_and_data_loss_comes_last_with_a_warning() {
     assert_eq!(
         strings(&fixes("rollout-own-anti-affinity")[0]["commands"]),
-        [
-            r#"kubectl -n shop patch deploy/checkout -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":1},"type":"RollingUpdate"}}}'"#
-        ]
+        [r#"kubectl -n shop patch deploy/checkout -p '{"spec":{"strategy":{"rollingUpdate":{"maxUnavailable":1}}}}'"#]
     );
     let last = fixes("local-volume-node-gone").pop().unwrap();
     assert!(strings(&last["sideEffects"])[0].starts_with("DATA LOSS"), "{last:#}");
@@ -113,8 +111,8 @@ fn the_demo_has_every_kind_of_risk_and_its_steps_bring_each_about() {
     for kind in ["restart", "rollout", "autoscaler", "zone", "drain"] {
         let risk = risks.iter().find(|risk| risk["kind"] == kind).unwrap_or_else(|| panic!("no {kind}"));
         let report = unpend(&[&["whatif", "--demo", "-o", "json"], &strings(&risk["steps"])[..]].concat()).json();
-        let harms =
-            ["newlyStuck", "blocked", "lost", "refused"].map(|harm| report["summary"][harm].as_array().unwrap().len());
-        assert_ne!(harms, [0; 4], "{risk:#}");
+        let harms = ["newlyStuck", "blocked", "lost", "refused", "notCreated"]
+            .map(|harm| report["summary"][harm].as_array().unwrap().len());
+        assert_ne!(harms, [0; 5], "{risk:#}");
     }
 }

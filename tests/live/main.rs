@@ -10,6 +10,7 @@ mod dashboard;
 mod differential;
 mod explain;
 mod failures;
+mod fixes;
 mod formats;
 mod harness;
 mod kinds;

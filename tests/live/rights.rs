@@ -2,34 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, ControlPlane, LIVE, Stub, Unpend, incident, manifests, stuck_pod, wait_for};
+use crate::harness::{Answer, ControlPlane, LIVE, Stub, Unpend, incident, manifests, stuck_pod};
 use crate::usage::serve_metrics;
 
-/// The server takes a moment to hear of a new binding.
-fn wait_for_rights(plane: &ControlPlane, resource: &str, namespace: &str) {
-    let attributes = json!({ "verb": "list", "resource": resource, "namespace": namespace });
-    let review = json!({ "spec": { "user": "viewer", "resourceAttributes": attributes } });
-    wait_for("the binding", || {
-        let answer = plane.api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)?;
-        if answer["status"]["allowed"] == true { Ok(()) } else { Err(answer.to_string()) }
-    });
-}
-
 fn install_rollouts(plane: &ControlPlane) {
-    let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
-    plane.api.create(&json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": { "name": "rollouts.argoproj.io" },
-        "spec": {
-            "group": "argoproj.io",
-            "scope": "Namespaced",
-            "names": { "plural": "rollouts", "kind": "Rollout" },
-            "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
-        },
-    }));
+    plane.install_kind("argoproj.io/v1alpha1", "Rollout", "rollouts");
     let labels = json!({ "app": "api" });
     let template =
         json!({ "metadata": { "labels": labels }, "spec": { "containers": [{ "name": "app", "image": "app" }] } });
@@ -54,7 +34,7 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     let role = manifests(include_str!("../../assets/rbac.yaml")).remove(0);
     plane.api.create(&role);
     plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
-    wait_for_rights(&plane, "pods", "");
+    plane.wait_for_rights("pods", "");
     let unpend = plane.unpend("viewer");
 
     let report = unpend.explain_stuck(&["--nodes"]);
@@ -81,8 +61,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
             itertools::iproduct!(strings(&rule["verbs"]), strings(&rule["apiGroups"]), strings(&rule["resources"]));
         granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
     }
-    // Any user may read this.
-    granted.insert("get /version".to_owned());
+    // Any user may read these.
+    granted.extend(["get /version", "get /apis"].map(str::to_owned));
     let describe = |entry: &Value| {
         let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
             .map(|at| entry.pointer(at)?.as_str());
@@ -90,7 +70,10 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
         format!("{} {}", verb.unwrap(), target.as_deref().or(uri).unwrap())
     };
     let used: BTreeSet<_> = plane.audit_log().iter().map(describe).collect();
-    assert_eq!(used, granted);
+    // Custom resources are only listed where they own a waiting pod, which the tests of fixes see to.
+    let is_watched = |right: &str| granted.contains(&right.replace("list ", "watch "));
+    let unused = granted.difference(&used).filter(|right| is_watched(right) || right.contains("metrics.k8s.io"));
+    assert_eq!((used.difference(&granted).collect_vec(), unused.collect_vec()), (vec![], vec![]));
     for request in used {
         assert!(
             ["get ", "list ", "watch "].iter().any(|verb| request.starts_with(verb)) && !request.contains("secret")
@@ -106,7 +89,7 @@ fn one_namespace_and_no_nodes_still_gives_the_stuck_pods() {
     plane.unpend("viewer").run(&["explain"]).assert_error(&["listing pods is forbidden", "\"viewer\"", "-n"]);
     plane.kubectl(&["-n", "shop", "create", "role", "pods", "--verb=list,watch", "--resource=pods"]);
     plane.kubectl(&["-n", "shop", "create", "rolebinding", "pods", "--role=pods", "--user=viewer"]);
-    wait_for_rights(&plane, "pods", "shop");
+    plane.wait_for_rights("pods", "shop");
 
     let at_home = Unpend::with(&plane.kubeconfig().user(json!({ "token": "viewer-token" })).namespace("shop"));
     for report in [plane.unpend("viewer").explain_stuck(&["-n", "shop"]), at_home.explain_stuck(&[])] {
@@ -124,7 +107,7 @@ fn one_namespace_and_no_nodes_still_gives_the_stuck_pods() {
     // With the nodes but not the pod that fills `small`, there only seems to be room.
     plane.kubectl(&["create", "clusterrole", "nodes", "--verb=list", "--resource=nodes"]);
     plane.kubectl(&["create", "clusterrolebinding", "nodes", "--clusterrole=nodes", "--user=viewer"]);
-    wait_for_rights(&plane, "nodes", "");
+    plane.wait_for_rights("nodes", "");
     let report = at_home.explain_stuck(&["checkout"]);
     assert_ne!(report["pods"][0]["verdict"], "fits", "{report:#}");
     assert_ne!(report["pods"][0]["uncertain"], json!([]));

@@ -64,6 +64,7 @@ fn deployer(cluster: &Cluster, reference: Reference) -> Deployer {
         source: source(application.spec()),
         drift: drift(cluster, application, set.as_ref()),
         needs: set.into_iter().collect(),
+        release: None,
         tool: TOOL,
     }
 }

@@ -12,6 +12,8 @@ pub struct Deployer {
     pub tool: &'static str,
     /// Its own record, such as an Application. The namespace is empty if it isn't known.
     pub object: Option<Reference>,
+    /// The name of its record, where that is no object of its own.
+    pub release: Option<Text>,
     /// Further objects that have to be read to know the source.
     pub needs: Vec<Reference>,
     pub source: Source,
@@ -65,14 +67,15 @@ pub struct Marked<'a> {
 
 impl Deployer {
     pub fn new(tool: &'static str, drift: Drift) -> Self {
-        Self { tool, object: None, needs: Vec::new(), source: Source::default(), drift }
+        Self { tool, object: None, release: None, needs: Vec::new(), source: Source::default(), drift }
     }
 
     /// `Argo CD Application shop`.
     pub fn name(&self) -> String {
-        match &self.object {
-            Some(object) => format!("{} {}", self.tool, object.title()),
-            None => self.tool.to_owned(),
+        match (&self.object, &self.release) {
+            (Some(object), _) => format!("{} {}", self.tool, object.title()),
+            (_, Some(release)) => format!("{} release {release}", self.tool),
+            _ => self.tool.to_owned(),
         }
     }
 }

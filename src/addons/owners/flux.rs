@@ -47,7 +47,12 @@ pub fn kustomization(marked: &Marked<'_>) -> Option<Deployer> {
         revision: ["commit", "name", "semver", "tag", "branch"].iter().find_map(|field| text(&spec["ref"][field])),
         ..Source::default()
     };
-    Some(Deployer { tool: TOOL, object: Some(reference), needs: repository.into_iter().collect(), source, drift })
+    Some(Deployer {
+        object: Some(reference),
+        needs: repository.into_iter().collect(),
+        source,
+        ..Deployer::new(TOOL, drift)
+    })
 }
 
 pub fn helm_release(marked: &Marked<'_>) -> Option<Deployer> {
@@ -64,5 +69,5 @@ pub fn helm_release(marked: &Marked<'_>) -> Option<Deployer> {
         elsewhere: Some(format!("the values of HelmRelease {}", reference.key())),
         ..Source::default()
     };
-    Some(Deployer { tool: TOOL, object: Some(reference), needs: Vec::new(), source, drift })
+    Some(Deployer { object: Some(reference), source, ..Deployer::new(TOOL, drift) })
 }

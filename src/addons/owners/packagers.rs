@@ -25,7 +25,10 @@ pub fn helm(marked: &Marked<'_>) -> Option<Deployer> {
         plain("Fleet", format!("the repository behind bundle {name}"), Drift::Overwritten { when })
     } else {
         let when = "at the next upgrade, which under Helm 4 fails without --force-conflicts";
-        plain("Helm", format!("the values of release {release}"), Drift::Overwritten { when })
+        Deployer {
+            release: Some(name.clone()),
+            ..plain("Helm", format!("the values of release {release}"), Drift::Overwritten { when })
+        }
     })
 }
 

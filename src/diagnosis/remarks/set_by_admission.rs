@@ -34,7 +34,12 @@ impl RemarkRule for SetByAdmission {
     }
 
     fn sentence(&self, _: Time) -> String {
-        self.mutations.iter().take(2).map(|mutation| words::sentence(&told(mutation))).unique().join(" ")
+        self.mutations
+            .iter()
+            .take(2)
+            .map(|mutation| format!("{}.", words::capitalised(&told(mutation))))
+            .unique()
+            .join(" ")
     }
 
     fn as_cause(&self) -> Option<Headline> {

@@ -4,7 +4,7 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::Value;
 
 use super::path::Segment;
-use crate::model::{Kind, Reference};
+use crate::model::{CustomObject, Kind, Reference};
 
 /// Their parts mean nothing alone, so they are written whole.
 const ATOMIC: [&str; 6] = [
@@ -37,6 +37,12 @@ impl Change {
     /// Of the one field at this path. Null is for a field that isn't there.
     pub fn of_field(object: Reference, path: &[&str], [before, after]: [Value; 2]) -> Self {
         Self { object, before: nested(path, before), after: nested(path, after) }
+    }
+
+    /// Of a custom resource that was found under this reference. A manifest may leave its namespace out.
+    pub fn of_resource(found_as: &Reference, resource: &CustomObject, after: Value) -> Self {
+        let object = Reference { namespace: found_as.namespace.clone(), ..resource.reference() };
+        Self { object, before: resource.body.clone(), after }
     }
 
     pub fn reversed(&self) -> Self {

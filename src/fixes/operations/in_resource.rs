@@ -3,19 +3,19 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::change::{Change, Difference, TOLERATIONS};
+use super::change::{Difference, TOLERATIONS};
 use super::operation::ByHand;
 use super::path::{self, Segment};
 use crate::addons::owners::{Child, Operator, Places};
 use crate::model::{CustomObject, Quantity};
 
-/// `differences` are those of a pod template. `template_at` is where the resource is known to have that template.
-pub fn change(
+/// Its outline after the change. `differences` are those of a pod template. `template_at` is where the resource is known to have that template.
+pub fn changed(
     resource: &CustomObject,
     template_at: Option<&str>,
     child: &Child<'_>,
     differences: Vec<Difference>,
-) -> Result<Change, ByHand> {
+) -> Result<Value, ByHand> {
     let object = resource.reference();
     let operator = operator_of(resource)?;
     let places = operator.and_then(|operator| (operator.places)(resource, child)).unwrap_or_default();
@@ -28,15 +28,15 @@ pub fn change(
         };
         let is_written = place.and_then(|place| write(&mut after, &place, &leaf)).is_some();
         if !is_written {
-            let field = leaf.path.iter().skip(1).filter_map(Segment::field).join(".");
+            let field =
+                section(&leaf.path).map_or(&leaf.path[..], |(own, _)| own).iter().filter_map(Segment::field).join(".");
             return Err(ByHand(format!(
-                "{} would undo a patch to {}, and unpend can't tell which of its settings gives the pods their {field}",
+                "{} would undo a patch below it, and unpend can't tell which of its settings gives the pods their {field}",
                 object.title(),
-                child.name
             )));
         }
     }
-    Ok(Change { object, before: resource.body.clone(), after })
+    Ok(after)
 }
 
 pub fn operator_of(resource: &CustomObject) -> Result<Option<&'static Operator>, ByHand> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::change::Change;
 use super::in_resource;
 use super::operation::{Awaited, ByHand, Operation, Operations};
 use super::patch::{Patch, PatchType, merged};
@@ -110,7 +111,8 @@ impl Editing<'_> {
         let own_role = self.cluster.custom_workload(target).and_then(|own| own.role_of(&self.pod.labels));
         let differences = self.edited(target, role.or(own_role))?.change(top, &[]).differences();
         let child = Child { name: &target.key.name, labels: &self.pod.labels };
-        let change = in_resource::change(resource, role.map(|role| role.template_at.as_str()), &child, differences)?;
+        let after = in_resource::changed(resource, role.map(|role| role.template_at.as_str()), &child, differences)?;
+        let change = Change::of_resource(top, resource, after);
         if resource.on_change() == Some(OnChange::MustBeRecreated) {
             expect_controller(resource)?;
             return Ok(vec![Operation::Recreate(Recreation::new(change, Cascade::Foreground))]);

@@ -8,7 +8,7 @@ use super::operation::{ByHand, Operation, Operations, expect_unowned};
 use super::path;
 use crate::addons::owners::{Chain, Child, scaled_object_of};
 use crate::cluster::Cluster;
-use crate::model::{Hpa, Kind, Pod, Reference, TemplateAccess, WorkloadId};
+use crate::model::{Hpa, Kind, Pod, TemplateAccess, WorkloadId};
 
 /// `pod` is one of the workload's.
 pub fn scale_down(cluster: &Cluster, target: &WorkloadId, pod: &Pod, replicas: usize) -> Operations {
@@ -37,13 +37,13 @@ pub fn scale_down(cluster: &Cluster, target: &WorkloadId, pod: &Pod, replicas: u
     place
         .and_then(|place| path::write(&mut after, &path::of_pointer(&place), Some(replicas.into())))
         .ok_or_else(|| ByHand::owned(&object, top.title()))?;
-    Ok(vec![Operation::Change(Change { object: resource.reference(), before: resource.body.clone(), after })])
+    Ok(vec![Operation::Change(Change::of_resource(top, resource, after))])
 }
 
 fn cap(cluster: &Cluster, hpa: &Hpa, replicas: usize) -> Result<Change, ByHand> {
-    let (object, [min, max], before): (Reference, _, _) = if let Some((scaler, fields)) = scaled_object_of(hpa) {
+    let (object, [min, max], before) = if let Some((scaler, fields)) = scaled_object_of(hpa) {
         let resource = cluster.find_custom(&scaler).ok_or_else(|| ByHand::unseen(cluster, &scaler))?;
-        (resource.reference(), fields, resource.body.clone())
+        (scaler, fields, resource.body.clone())
     } else {
         let spec = json!({ "minReplicas": hpa.range().start(), "maxReplicas": hpa.range().end() });
         (Kind::Hpa.reference(&hpa.metadata.key()), ["minReplicas", "maxReplicas"], json!({ "spec": spec }))

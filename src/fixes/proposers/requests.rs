@@ -63,10 +63,14 @@ fn lowered(case: &Case<'_>, group: &NearMiss<'_>, lack: &Lack<'_>) -> Vec<Candid
     let is_for_init = |amount: &Amount| {
         spec.init_containers.iter().any(|init| !init.is_sidecar() && amount.container.as_ref() == Some(&init.name))
     };
+    // Without a figure for its usage, a request that a node could hold is taken to be roughly what it needs.
+    let least_by_guess = if group.blockers.contains(&Blocker::Size(resource)) { 0 } else { asked / 4 };
     let candidate = |total: i64| {
         let amounts = trimmed(spec, resource, asked - total)?;
         let impact = match resource {
-            _ if !amounts.iter().all(|amount| covers_usage(case, amount)) => return None,
+            _ if !amounts.iter().all(|amount| covers_usage(case, amount).unwrap_or(total >= least_by_guess)) => {
+                return None;
+            }
             // An init container that gets less cpu merely takes longer.
             Resource::Cpu if amounts.iter().all(is_for_init) => Impact::Brief,
             _ if total >= asked / 2 => Impact::Tighter,
@@ -95,8 +99,8 @@ fn as_running(case: &Case<'_>, resource: &Resource) -> Option<Candidate> {
 }
 
 /// With a tenth to spare.
-fn covers_usage(case: &Case<'_>, amount: &Amount) -> bool {
-    used(case.cluster, case.workload, amount).is_none_or(|used| amount.quantity.as_f64() >= used.as_f64() * 1.1)
+fn covers_usage(case: &Case<'_>, amount: &Amount) -> Option<bool> {
+    used(case.cluster, case.workload, amount).map(|used| amount.quantity.as_f64() >= used.as_f64() * 1.1)
 }
 
 /// The requests, with each limit that a LimitRange would find too far above its request.
@@ -152,24 +156,21 @@ fn trimmed(spec: &PodSpec, resource: &Resource, cut: i64) -> Option<Vec<Amount>>
         if excess <= 0 {
             return Some(amounts);
         }
-        let steady = || spec.containers.iter().chain(spec.sidecars());
-        let largest = top.init.or_else(|| steady().max_by_key(|container| now(container)))?;
-        let left = resource.amount_of(now(largest)) - excess;
-        if left >= excess || top.init.is_some() || steady().count() == 1 {
-            amounts.push(request(largest, resource, Some(round(resource, left)).filter(|left| *left > 0)?));
-        } else {
-            // Too deep a cut for one container is shared among all.
-            let share = |container| {
-                let exact =
-                    i128::from(resource.amount_of(now(container))) * i128::from(goal) / i128::from(goal + excess);
-                round(resource, exact as i64)
-            };
-            let shares = steady()
-                .filter(|container| share(container) > 0)
-                .map(|container| request(container, resource, share(container)))
-                .collect_vec();
-            amounts.extend(shares);
-        }
+        let amount = |container: &Container| resource.amount_of(now(container));
+        // Cutting a small sidecar gains little, and may starve it.
+        let steady = spec.containers.iter().chain(spec.sidecars());
+        let large = steady.filter(|container| amount(container) >= (goal + excess) / 10).collect_vec();
+        let largest = top.init.or_else(|| large.iter().copied().max_by_key(|container| now(container)))?;
+        let left = amount(largest) - excess;
+        // Too deep a cut for one container is shared.
+        let cut = if left >= excess || top.init.is_some() { vec![largest] } else { large };
+        let whole = cut.iter().map(|container| i128::from(amount(container))).sum::<i128>().max(1);
+        let share = |container| {
+            let exact = i128::from(amount(container)) * (whole - i128::from(excess)) / whole;
+            (exact > 0).then(|| request(container, resource, round(resource, exact as i64)))
+        };
+        let shares: Vec<Amount> = cut.into_iter().map(share).collect::<Option<_>>()?;
+        amounts.extend(shares);
     }
     None
 }

@@ -11,6 +11,8 @@ use crate::simulation::Step;
 use crate::simulation::steps::{self, NewNodes};
 use crate::words::{self, count};
 
+const MAX_ONE_BY_ONE: usize = 8;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct AddNodes {
     pub count: usize,
@@ -27,6 +29,9 @@ pub struct AddNodes {
 impl Remedy for AddNodes {
     fn steps(&self) -> Vec<Step> {
         let add = |nodes| steps::Add { nodes, like: self.like.name().clone(), zone: self.zone.clone() }.into();
+        if self.is_gradual() {
+            return vec![add(NewNodes::Count(1)); self.count];
+        }
         if self.larger.is_empty() && !self.worker {
             return vec![add(NewNodes::Count(self.count))];
         }
@@ -42,6 +47,11 @@ impl Remedy for AddNodes {
         all
     }
 
+    /// Nodes get ready one after another, so each is filled before the next. For many, that would take too many steps.
+    fn is_gradual(&self) -> bool {
+        self.larger.is_empty() && !self.worker && self.count <= MAX_ONE_BY_ONE
+    }
+
     fn growth(&self, cluster: &Cluster) -> Option<Growth> {
         let is_same_zone = self.zone.is_none() || self.zone.as_ref() == self.like.zone();
         (self.larger.is_empty() && !self.worker && is_same_zone)
@@ -49,13 +59,14 @@ impl Remedy for AddNodes {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        let Self { count: number, like, zone, larger, worker, .. } = self;
+        let Self { count: number, like, zone, needs_zone, larger, worker } = self;
         let sort = match pool_of(like) {
             _ if *worker => String::new(),
             Some(pool) => format!(" to pool {pool}"),
             None => format!(" like {}", like.name()),
         };
-        let zone = zone.as_ref().or(like.zone()).map(|zone| format!(" in {zone}")).unwrap_or_default();
+        let zone =
+            zone.as_ref().or(like.zone().filter(|_| *needs_zone)).map(|zone| format!(" in {zone}")).unwrap_or_default();
         let sizes = words::list(
             larger.iter().map(|(resource, amount)| format!("{} of {resource}", words::amount(resource, *amount))),
         );

@@ -77,6 +77,10 @@ impl Remedy for MovePods {
         costs
     }
 
+    fn is_gradual(&self) -> bool {
+        true
+    }
+
     fn is_real(&self, cluster: &Cluster) -> bool {
         self.pods.iter().all(|pod| cluster.pod(&pod.key) == Some(pod))
     }

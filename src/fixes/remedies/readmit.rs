@@ -26,7 +26,7 @@ pub struct Readmit {
 
 impl Readmit {
     pub fn affects_others(&self) -> bool {
-        !matches!(self.by, Mutator::Vpa(_))
+        matches!(self.by, Mutator::LimitRange(_) | Mutator::RuntimeClass(_) | Mutator::Namespace(_))
     }
 
     fn change(&self, cluster: &Cluster) -> Option<Result<Change, ByHand>> {
@@ -53,8 +53,9 @@ impl Readmit {
     }
 
     fn cap(&self, cluster: &Cluster, name: &Text, amount: &Amount) -> Option<Result<Change, ByHand>> {
+        let object = vpa::reference(&self.pod, name);
         let Some(own) = vpa::find(cluster, &self.pod, name) else {
-            return Some(Err(ByHand::unseen(cluster, &vpa::reference(&self.pod, name))));
+            return Some(Err(ByHand::unseen(cluster, &object)));
         };
         let mut after = own.body.clone();
         vpa::cap(
@@ -63,7 +64,7 @@ impl Readmit {
             &amount.resource,
             amount.quantity,
         )?;
-        Some(Ok(Change { object: own.reference(), before: own.body.clone(), after }))
+        Some(Ok(Change::of_resource(&object, own, after)))
     }
 }
 

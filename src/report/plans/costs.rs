@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::fixes::Fix;
-use crate::fixes::remedies::MovePods;
+use crate::fixes::remedies::{AddNodes, MovePods};
 use crate::model::Key;
 use crate::words::{agree, count};
 
@@ -20,6 +20,10 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     let restarts = outcome.restarted + outcome.moved.iter().filter(|pair| !is_moved(&pair.before.key)).count();
     if restarts > 0 {
         all.push(format!("{} {}.", count(restarts, "running pod"), agree(restarts, "is replaced", "are replaced")));
+    }
+    let rivals = outcome.freed.iter().filter(|pair| cluster.workload_of(&pair.before) != fix.workload).count();
+    if rivals > 0 && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>()) {
+        all.push(format!("That includes room for {} of other workloads.", count(rivals, "waiting pod")));
     }
     all.extend(outcome.outages.iter().map(|id| format!("{} has no ready pod for a while.", id.local_name())));
     all.into_iter().unique().collect()

@@ -71,7 +71,7 @@ impl FixText {
             side_effects: costs::side_effects(fix, cluster),
             lasting: plan.lasting.iter().map(LastingText::new).collect(),
             commands: commands(&operations, access),
-            why_no_commands: plan.by_hand.as_ref().map(|why| sentence(&why.0)),
+            why_no_commands: plan.by_hand.as_ref().map(|why| sentence(&capitalised(&why.0))),
             resume: commands(&plan.resumption(), access),
             undo: commands(&undo, access),
             undo_note,

@@ -138,7 +138,7 @@ fn tend_nodes(world: &mut World, controller: &mut Controller) {
         match own.get(name) {
             Some(pods) if !stay => pods.iter().for_each(|pod| pods::discard(world, pod, RemovalCause::ScaledDown)),
             None if start && !start_pod(world, controller, name) => {
-                drop(controller.nodes_to_check.insert(name.clone()))
+                controller.nodes_to_check.insert(name.clone());
             }
             _ => {}
         }

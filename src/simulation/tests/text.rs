@@ -48,6 +48,7 @@ const EXAMPLES: &[&str] = &[
     "add 3 nodes like n1 in b",
     "create shop/pvc/data 5Gi ssd",
     "class pvc/data ssd",
+    "claim-template sts/db data ssd",
     "default-class ssd",
     "copy-class ssd fast",
     "reuse pv-1",

@@ -294,7 +294,11 @@ impl Move {
         let app = format!("{}/app", case.kind);
         let may_be_paused =
             case.rounds.iter().flat_map(|round| &round.0).any(|setback| matches!(setback, Setback::Pause));
+        let is_parallel = case.objects.iter().any(|object| object["spec"]["podManagementPolicy"] == "Parallel");
+        let is_contended = is_parallel && pods.iter().any(|pod| name(pod).starts_with("app") && node_of(pod).is_none());
         let (step, line) = match *self {
+            // The pod that is rolled and one that waits race for its slot, and the rollout goes on only if the first wins.
+            Self::Restart | Self::Request(_) if is_contended => return None,
             Self::Scale(count) if case.kind == "job" => (
                 format!("scale {app} {count}"),
                 format!("patch {app} -p {}", json!({ "spec": { "parallelism": count } })),

@@ -16,7 +16,7 @@ use generate::{Case, Move};
 use stage::Stage;
 use tally::Tally;
 
-const CASES_AT_ONCE: usize = 16;
+const CASES_AT_ONCE: usize = 34;
 /// A Job waits 10 seconds after its first failure, and twice as long after each further one.
 const SLOWEST_REACTION: Duration = Duration::from_secs(100);
 

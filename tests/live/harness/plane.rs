@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
 use rcgen::KeyPair;
@@ -179,6 +180,43 @@ impl ControlPlane {
         let output = command.arg("--kubeconfig=admin.kubeconfig").args(arguments).output().unwrap();
         assert!(output.status.success(), "kubectl {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// With a schema that takes anything.
+    pub fn install_kind(&self, api_version: &str, kind: &str, plural: &str) {
+        let (group, version) = api_version.split_once('/').unwrap();
+        let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
+        self.api.create(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": { "name": format!("{plural}.{group}") },
+            "spec": {
+                "group": group,
+                "scope": "Namespaced",
+                "names": { "plural": plural, "kind": kind },
+                "versions": [{ "name": version, "served": true, "storage": true, "schema": schema }],
+            },
+        }));
+    }
+
+    /// The server takes a moment to hear of a new binding for `viewer`. `resource` is as kubectl takes it.
+    pub fn wait_for_rights(&self, resource: &str, namespace: &str) {
+        let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));
+        let attributes = json!({ "verb": "list", "group": group, "resource": resource, "namespace": namespace });
+        let review = json!({ "spec": { "user": "viewer", "resourceAttributes": attributes } });
+        wait_for("the binding", || {
+            let answer = self.api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review)?;
+            if answer["status"]["allowed"] == true { Ok(()) } else { Err(answer.to_string()) }
+        });
+    }
+
+    /// A shell that has kubectl, and no kubeconfig.
+    pub fn shell(&self, script: &str) -> Command {
+        let kubectl = PathBuf::from(program("kubectl", self.folder()).get_program());
+        let mut shell = Command::new("/bin/sh");
+        shell.env_clear().env("HOME", self.folder()).env("KUBECONFIG", self.folder().join("absent"));
+        shell.env("PATH", kubectl.parent().unwrap()).current_dir(self.folder()).args(["-c", script]);
+        shell
     }
 
     /// Every request that `viewer` has made, as the server recorded it.

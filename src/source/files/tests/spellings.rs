@@ -36,7 +36,7 @@ fn every_spelling_gives_the_same_cluster() {
         TYPES.map(|(api, kind)| json!({"apiVersion": api, "items": bare_items(kind), "kind": format!("{kind}List")}));
     let kind_first = TYPES
         .map(|(api, kind)| format!(r#"{{"kind":"{kind}List","apiVersion":"{api}","items":{}}}"#, bare_items(kind)));
-    let strangers = r#"{"apiVersion":"serving.knative.dev/v1","kind":"Service","metadata":{"name":"a"},"spec":[]}
+    let strangers = r#"{"apiVersion":"serving.example.org/v1","kind":"Service","metadata":{"name":"a"},"spec":[]}
         {"apiVersion":"v1","data":{"kind":"Pod"},"kind":"ConfigMap","metadata":{"name":"a"}}"#;
     let documents = items().iter().map(yaml).join("---\n# Source: chart/empty.yaml\n---\n");
     let spellings: [(&str, Vec<u8>); 21] = [

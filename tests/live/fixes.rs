@@ -1,0 +1,321 @@
+//! The commands of fixes, run in a shell against the real controllers.
+//!
+//! Each case has a namespace, and nodes of 2 cores that only its pods select.
+
+use std::process::Stdio;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::harness::{ControlPlane, LIVE, kubelet, manifests, wait_for};
+
+const CONTROLLERS: &str = "deployment,replicaset,statefulset,job,disruption,persistentvolume-binder,garbagecollector";
+
+struct Case<'a> {
+    plane: &'a ControlPlane,
+    name: &'static str,
+}
+
+fn plane() -> ControlPlane {
+    let mut plane = ControlPlane::start();
+    plane.start_scheduler(json!({ "podMaxBackoffSeconds": 1 }), &[]);
+    plane.start_controllers(CONTROLLERS, &["--pvclaimbinder-sync-period=1s"]);
+    plane
+}
+
+fn object(api_version: &str, kind: &str, spec: &Value) -> Value {
+    json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": "app" }, "spec": spec })
+}
+
+impl<'a> Case<'a> {
+    fn new(plane: &'a ControlPlane, name: &'static str) -> Self {
+        let case = Self { plane, name };
+        plane.api.create(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name } }));
+        case.add_node(name);
+        case
+    }
+
+    fn add_node(&self, name: &str) {
+        let metadata = json!({ "name": name, "labels": { "case": self.name, "kubernetes.io/hostname": name } });
+        let status = json!({ "allocatable": { "cpu": "2", "memory": "8Gi", "pods": "9" }, "conditions": [{ "type": "Ready", "status": "True" }] });
+        self.plane.api.create(&json!({ "apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status }));
+    }
+
+    fn template(&self, app: &str, cpu: &str) -> Value {
+        let container = json!({ "name": "app", "image": "app", "resources": { "requests": { "cpu": cpu } } });
+        json!({ "metadata": { "labels": { "app": app } }, "spec": { "containers": [container], "nodeSelector": { "case": self.name } } })
+    }
+
+    fn workload(&self, kind: &str, name: &str, cpu: &str) -> Value {
+        let mut workload = object(
+            "apps/v1",
+            kind,
+            &json!({ "selector": { "matchLabels": { "app": name } }, "template": self.template(name, cpu) }),
+        );
+        workload["metadata"]["name"] = name.into();
+        workload
+    }
+
+    fn job(&self) -> Value {
+        let mut job = object("batch/v1", "Job", &json!({ "template": self.template("app", "3") }));
+        job["spec"]["template"]["spec"]["restartPolicy"] = "Never".into();
+        job
+    }
+
+    /// Returns its path.
+    fn create(&self, mut object: Value) -> String {
+        object["metadata"]["namespace"] = self.name.into();
+        self.plane.api.create(&object)
+    }
+
+    /// Plays the kubelets and a provisioner for a moment, and returns the pods.
+    fn tend(&self) -> Vec<Value> {
+        let pods =
+            self.plane.api.get(&format!("/api/v1/namespaces/{}/pods", self.name))["items"].as_array().unwrap().clone();
+        pods.iter().for_each(|pod| kubelet::tend(&self.plane.api, pod));
+        kubelet::provision_volumes(&self.plane.api);
+        pods
+    }
+
+    #[track_caller]
+    fn comes_to(&self, running: usize, stuck: usize) -> Vec<Value> {
+        wait_for(self.name, || {
+            let pods = self.tend();
+            let count = |is_it: fn(&Value) -> bool| {
+                pods.iter().filter(|pod| is_it(pod) && pod["metadata"]["deletionTimestamp"].is_null()).count()
+            };
+            let counts = [
+                count(|pod| pod["status"]["phase"] == "Running"),
+                count(|pod| pod["status"]["conditions"][0]["reason"] == "Unschedulable"),
+                pods.len(),
+            ];
+            if counts == [running, stuck, running + stuck] { Ok(pods) } else { Err(format!("{counts:?}")) }
+        })
+    }
+
+    /// The one whose summary has these words. Only its own options lead its commands to the cluster.
+    #[track_caller]
+    fn fix(&self, words: &str) -> Value {
+        let kubeconfig = self.plane.admin_kubeconfig();
+        let unpend = self.plane.unpend("viewer");
+        wait_for(words, || {
+            let report = unpend.explain_stuck(&["-n", self.name, "--kubeconfig", kubeconfig.to_str().unwrap()]);
+            let mut fixes = report["pods"][0]["fixes"].as_array().unwrap().iter();
+            fixes
+                .find(|fix| fix["summary"].as_str().unwrap().contains(words))
+                .cloned()
+                .ok_or_else(|| report.to_string())
+        })
+    }
+
+    /// Calls `watch` with the pods for as long as they run. Returns what the one that failed has said.
+    fn run_watching(&self, commands: &Value, mut watch: impl FnMut(&[Value])) -> Result<(), String> {
+        let script = commands.as_array().unwrap().iter().map(|command| command.as_str().unwrap()).join(" && ");
+        assert_ne!(script, "");
+        let mut shell = self.plane.shell(&script).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        wait_for(&script, || {
+            watch(&self.tend());
+            shell.try_wait().unwrap().ok_or_else(String::new)
+        });
+        let output = shell.wait_with_output().unwrap();
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8(output.stderr).unwrap()) }
+    }
+
+    fn run(&self, commands: &Value) -> Result<(), String> {
+        self.run_watching(commands, |_| {})
+    }
+
+    /// The fix gets the one stuck pod running, and its undo brings back what there was.
+    #[track_caller]
+    fn is_mended_and_undone(&self, words: &str, running: usize) {
+        self.comes_to(running, 1);
+        let fix = self.fix(words);
+        self.run(&fix["commands"]).unwrap();
+        self.comes_to(running + 1, 0);
+        self.run(&fix["undo"]).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn what_has_to_be_made_anew_comes_back() {
+    let plane = plane();
+    for name in ["generated-selector", "manual-selector"] {
+        let case = Case::new(&plane, name);
+        let mut job = case.job();
+        if name == "manual-selector" {
+            job["spec"]["manualSelector"] = true.into();
+            job["spec"]["selector"] = json!({ "matchLabels": { "app": "app" } });
+        }
+        case.create(job);
+        case.is_mended_and_undone("lower the cpu request", 0);
+        case.comes_to(0, 1);
+    }
+
+    let case = Case::new(&plane, "label-keys");
+    let mut pod = object("v1", "Pod", &case.template("app", "3")["spec"]);
+    pod["metadata"]["labels"] = json!({ "app": "app" });
+    let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": {}, "matchLabelKeys": ["app"] });
+    pod["spec"]["affinity"] =
+        json!({ "podAntiAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": [term] } });
+    case.create(pod);
+    case.is_mended_and_undone("lower the cpu request", 0);
+    case.comes_to(0, 1);
+
+    let case = Case::new(&plane, "claim-template");
+    let class = json!({ "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": { "name": "fast" }, "provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer" });
+    plane.api.create(&class);
+    let mut set = case.workload("StatefulSet", "db", "100m");
+    let claim = json!({ "accessModes": ["ReadWriteOnce"], "storageClassName": "fats", "resources": { "requests": { "storage": "1Gi" } } });
+    set["spec"]["volumeClaimTemplates"] = json!([{ "metadata": { "name": "data" }, "spec": claim }]);
+    set["spec"]["replicas"] = 2.into();
+    case.create(set);
+    case.comes_to(0, 1);
+    case.run(&case.fix("claim template")["commands"]).unwrap();
+    case.comes_to(2, 0);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_failure_halfway_loses_nothing() {
+    let plane = plane();
+    let case = Case::new(&plane, "refused");
+    let path = case.create(case.job());
+    case.comes_to(0, 1);
+    let (fix, uid) = (case.fix("lower the cpu request"), plane.api.get(&path)["metadata"]["uid"].take());
+    let mut quota = object("v1", "ResourceQuota", &json!({ "hard": { "count/jobs.batch": "1" } }));
+    quota["status"] = json!({ "hard": quota["spec"]["hard"], "used": quota["spec"]["hard"] });
+    case.create(quota);
+    assert!(case.run(&fix["commands"]).unwrap_err().contains("exceeded quota"));
+    assert_eq!(plane.api.get(&path)["metadata"]["uid"], uid);
+
+    plane.kubectl(&["-n", "refused", "delete", "job/app", "quota/app"]);
+    case.run(&fix["commands"]).unwrap_err();
+    case.run(&fix["undo"]).unwrap();
+    assert_eq!(plane.api.get(&path)["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"], "3");
+
+    let case = Case::new(&plane, "move");
+    case.create(case.workload("Deployment", "holder", "1500m"));
+    case.comes_to(1, 0);
+    case.add_node("spare");
+    let mut pinned = case.workload("Deployment", "pinned", "1");
+    pinned["spec"]["template"]["spec"]["nodeSelector"]["kubernetes.io/hostname"] = "move".into();
+    case.create(pinned);
+    case.comes_to(1, 1);
+    let fix = case.fix("Move move/holder");
+    let budget = case.create(object(
+        "policy/v1",
+        "PodDisruptionBudget",
+        &json!({ "minAvailable": 1, "selector": { "matchLabels": { "app": "holder" } } }),
+    ));
+    wait_for("the budget", || plane.api.get(&budget)["status"]["observedGeneration"].as_u64().ok_or_else(String::new));
+    assert!(case.run(&fix["commands"]).unwrap_err().contains("disruption budget"));
+    assert_eq!(plane.api.get("/api/v1/nodes/move")["spec"]["unschedulable"], Value::Null);
+    plane.api.delete(&budget);
+    case.run(&fix["commands"]).unwrap();
+    case.comes_to(2, 0);
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn patches_change_no_more_than_they_must() {
+    let plane = plane();
+    let case = Case::new(&plane, "ports");
+    let mut dns = case.workload("Deployment", "dns", "100m");
+    let port = |protocol| json!({ "containerPort": 53, "hostPort": 53, "protocol": protocol });
+    dns["spec"]["template"]["spec"]["containers"][0]["ports"] =
+        json!([{ "containerPort": 80 }, port("UDP"), port("TCP")]);
+    case.create(object("v1", "Pod", &dns["spec"]["template"]["spec"]));
+    case.comes_to(1, 0);
+    let path = case.create(dns);
+    let before = plane.api.get(&path)["spec"].take();
+    case.is_mended_and_undone("give up host port", 1);
+    assert_eq!(plane.api.get(&path)["spec"], before);
+
+    let case = Case::new(&plane, "parallel");
+    let mut set = case.workload("StatefulSet", "db", "1500m");
+    set["spec"]["podManagementPolicy"] = "Parallel".into();
+    set["spec"]["ordinals"] = json!({ "start": 1 });
+    let path = case.create(set);
+    case.comes_to(1, 0);
+    plane.api.patch(&path, &json!({ "spec": { "replicas": 2, "ordinals": { "start": 0 } } }));
+    case.comes_to(1, 1);
+    let one_is_up = |pods: &[Value]| {
+        assert!(
+            pods.iter()
+                .any(|pod| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null())
+        );
+    };
+    case.run_watching(&case.fix("lower the cpu request")["commands"], one_is_up).unwrap();
+    wait_for("the rollout", || {
+        let pods = case.tend();
+        one_is_up(&pods);
+        let requests =
+            pods.iter().map(|pod| &pod["spec"]["containers"][0]["resources"]["requests"]["cpu"]).collect_vec();
+        if requests == ["500m", "500m"] { Ok(()) } else { Err(format!("{requests:?}")) }
+    });
+}
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_fix_goes_to_the_owners_that_the_role_may_read() {
+    let plane = plane();
+    plane.install_kind("argoproj.io/v1alpha1", "Application", "applications");
+    plane.install_kind("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", "elasticsearches");
+    let case = Case::new(&plane, "owned");
+    let source = json!({ "repoURL": "https://git.example.com/apps.git", "path": "search" });
+    let application = case.create(object(
+        "argoproj.io/v1alpha1",
+        "Application",
+        &json!({ "source": source, "syncPolicy": { "automated": { "selfHeal": true } } }),
+    ));
+    let sets = json!([{ "name": "masters", "count": 0 }, { "name": "hot", "count": 1, "config": { "a": "b" }, "podTemplate": case.template("app", "3") }]);
+    let mut search = object("elasticsearch.k8s.elastic.co/v1", "Elasticsearch", &json!({ "nodeSets": sets }));
+    search["metadata"]["annotations"] =
+        json!({ "argocd.argoproj.io/tracking-id": "app:elasticsearch.k8s.elastic.co/Elasticsearch:owned/app" });
+    let resource = case.create(search.clone());
+    let mut child = case.workload("Deployment", "app-es-hot", "3");
+    child["metadata"]["ownerReferences"] =
+        json!([{ "apiVersion": search["apiVersion"], "kind": "Elasticsearch", "name": "app", "controller": true }]);
+    case.create(child);
+    case.comes_to(0, 1);
+
+    let mut role = manifests(include_str!("../../assets/rbac.yaml")).remove(0);
+    let rules = role["rules"].clone();
+    role["rules"].as_array_mut().unwrap().retain(|rule| rule["verbs"].as_array().unwrap().len() > 1);
+    let role = plane.api.create(&role);
+    plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
+    plane.wait_for_rights("pods", "");
+    let unpend = plane.unpend("viewer");
+    let lowering = |report: &Value| report["pods"][0]["fixes"][0].clone();
+    let blind = lowering(&unpend.explain_stuck(&[]));
+    assert_eq!(
+        (&blind["commands"], &blind["whyNoCommands"]),
+        (&json!([]), &json!("The change belongs in Elasticsearch app, which may not be read."))
+    );
+
+    plane.api.patch(&role, &json!({ "rules": rules }));
+    plane.wait_for_rights("applications.argoproj.io", "");
+    let report = unpend.explain_stuck(&[]);
+    let owners = report["pods"][0]["owners"].as_array().unwrap().iter().map(|owner| &owner["kind"]).collect_vec();
+    assert_eq!(
+        (owners, &lowering(&report)["lasting"][0]["path"]),
+        (vec![&json!("Deployment"), &json!("Elasticsearch"), &json!("Application")], &json!("search"))
+    );
+    unpend.dashboard(&[]).shows(&[LIVE, "Elasticsearch app, under Argo CD Application app"], &[]);
+
+    let (fix, before) =
+        (case.fix("In Elasticsearch app"), [&resource, &application].map(|path| plane.api.get(path)["spec"].take()));
+    case.run(&fix["commands"]).unwrap();
+    search["spec"]["nodeSets"][1]["podTemplate"] = case.template("app", "2");
+    assert_eq!(
+        (&plane.api.get(&resource)["spec"], &plane.api.get(&application)["spec"]["syncPolicy"]),
+        (&search["spec"], &json!({}))
+    );
+    case.run(&fix["undo"]).unwrap();
+    assert_eq!([&resource, &application].map(|path| plane.api.get(path)["spec"].take()), before);
+
+    plane.api.patch(&resource, &json!({ "spec": { "nodeSets": [sets[1], sets[0]] } }));
+    assert!(case.run(&fix["commands"]).is_err());
+    assert_eq!(plane.api.get(&resource)["spec"]["nodeSets"][0], sets[1]);
+}
