@@ -18,8 +18,10 @@ struct Pool<'a> {
     needs_zone: bool,
 }
 
+type Resize = fn(&Pool<'_>) -> Vec<String>;
+
 /// The label that names a pool, and the command for it.
-const CLOUDS: [(&str, fn(&Pool<'_>) -> Vec<String>); 4] = [
+const CLOUDS: [(&str, Resize); 4] = [
     ("alpha.eksctl.io/nodegroup-name", eksctl),
     ("eks.amazonaws.com/nodegroup", aws),
     ("cloud.google.com/gke-nodepool", gcloud),
@@ -98,4 +100,40 @@ fn az(pool: &Pool<'_>) -> Vec<String> {
         ("--node-count", &pool.size().to_string()),
     ];
     words("az aks nodepool scale", &options)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::cluster::Change;
+    use crate::model::{Features, Meta, Object, Version, ZONE_LABEL};
+
+    /// For 3 more nodes in a pool that has one in each of two zones.
+    fn command(label: &str, needs_zone: bool) -> Option<String> {
+        let node = |zone: &str| {
+            let labels = [(label, "web"), (ZONE_LABEL, zone), (REGION_LABEL, "north")]
+                .map(|(key, value)| (key.into(), value.into()));
+            Node {
+                metadata: Meta { name: zone.into(), labels: labels.into_iter().collect(), ..Meta::default() },
+                ..Node::default()
+            }
+        };
+        let mut cluster = Cluster::new(Features::new(Version::new(1, 34, 0), &[]));
+        for zone in ["a", "b"] {
+            cluster.apply(Change::Put(Object::Node(Arc::new(node(zone)))));
+        }
+        growth(&cluster, &node("a"), 3, needs_zone).map(|growth| growth.command.join(" "))
+    }
+
+    #[test]
+    fn each_cloud_gets_the_size_as_it_counts_it() {
+        let aws = "aws eks update-nodegroup-config --cluster-name <CLUSTER> --region north --nodegroup-name web --scaling-config";
+        assert_eq!(command("eks.amazonaws.com/nodegroup", false), Some(format!("{aws} desiredSize=5")));
+        assert_eq!(command("eks.amazonaws.com/nodegroup", true), Some(format!("{aws} desiredSize=8")));
+        assert!(command("cloud.google.com/gke-nodepool", true).unwrap().ends_with("--node-pool web --num-nodes 4"));
+        assert!(command("kubernetes.azure.com/agentpool", false).unwrap().ends_with("--name web --node-count 5"));
+        assert_eq!(command("pool", false), None);
+    }
 }

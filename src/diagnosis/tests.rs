@@ -1,17 +1,19 @@
 //! Incidents beyond those of the field, whose pods the simulation makes first.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::Cluster;
+use crate::cluster::{Change, Cluster};
 use crate::engine::Profiles;
 use crate::fixes::remedies::ChangeStrategy;
 use crate::fixes::{Advice, Fix};
+use crate::model::{Kind, Object};
 use crate::simulation::CancelToken;
-use crate::simulation::tests::{asking, budget, deployment, nodes, run, settled};
+use crate::simulation::tests::{asking, budget, deployment, node, nodes, object, run, settled};
 use crate::source::files::read_manifests;
 
 fn advice(cluster: &Cluster) -> Advice {
@@ -78,4 +80,63 @@ fn a_fix_that_breaks_a_budget_says_so_and_ranks_lower() {
         fixes.iter().position(|fix| matches!(&fix.remedies[..], [only] if only.is_a::<ChangeStrategy>())).unwrap();
     assert!(strategy > 0 && fixes[0].outcome.broken_budgets.is_empty());
     assert_eq!(fixes[strategy].outcome.broken_budgets.len(), 1);
+}
+
+/// `n1`, and a second node with this taint that offers more besides.
+fn beside_tainted(key: &str, more: &Value) -> [Object; 2] {
+    let mut allocatable = json!({ "cpu": "64", "memory": "64Gi", "pods": "110" });
+    allocatable.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    let spec = json!({ "taints": [{ "key": key, "effect": "NoSchedule" }] });
+    [
+        node("n1", "a"),
+        object(
+            Kind::Node,
+            json!({ "metadata": { "name": "n2" }, "spec": spec, "status": { "allocatable": allocatable } }),
+        ),
+    ]
+}
+
+#[test]
+fn no_pod_is_sent_to_nodes_that_are_reserved_or_going_away() {
+    let opens_it = |key: &str, more: Value, replicas, cpu| {
+        let cluster = settled(beside_tainted(key, &more).into_iter().chain([deployment(
+            "web",
+            replicas,
+            &asking(cpu, json!({})),
+        )]));
+        advice(&cluster).fixes.iter().flat_map(texts).any(|step| step.contains(key))
+    };
+    assert!(opens_it("large", json!({}), 1, "5"));
+    assert!(!opens_it("large", json!({}), 2, "3"), "it has a node of its own, which is merely full");
+    assert!(!opens_it("large", json!({ "nvidia.com/gpu": "8" }), 1, "5"));
+    for key in ["CriticalAddonsOnly", "aws-node-termination-handler/spot-itn", "karpenter.sh/disrupted"] {
+        assert!(!opens_it(key, json!({}), 1, "5"), "{key}");
+    }
+}
+
+#[test]
+fn a_pod_never_gets_fewer_devices() {
+    let mut spec = asking("1", json!({ "tolerations": [{ "operator": "Exists" }] }));
+    spec["containers"][0]["resources"]["limits"] = json!({ "nvidia.com/gpu": "8" });
+    let cluster = settled(
+        beside_tainted("gpu", &json!({ "nvidia.com/gpu": "9" })).into_iter().chain([deployment("train", 2, &spec)]),
+    );
+    let steps = advice(&cluster).fixes.iter().flat_map(texts).collect_vec();
+    assert_eq!(steps, ["add 1 node like n2", "scale shop/deploy/train 1"]);
+}
+
+#[test]
+fn a_lower_request_is_round_and_above_what_the_pods_use() {
+    let lowered = |used: &str| {
+        let mut cluster = Arc::unwrap_or_clone(settled(nodes(1).into_iter().chain([deployment(
+            "web",
+            2,
+            &asking("2270m", json!({})),
+        )])));
+        let running = cluster.objects().pods.iter().find(|pod| pod.node.is_some()).unwrap().name().clone();
+        let usage = json!({ "metadata": { "name": running, "namespace": "shop" }, "containers": [{ "name": "app", "usage": { "cpu": used } }] });
+        cluster.apply(Change::Put(object(Kind::PodMetrics, usage)));
+        advice(&cluster).fixes.iter().flat_map(texts).find(|step| step.starts_with("request"))
+    };
+    assert_eq!([lowered("1"), lowered("1650m")], [Some("request shop/deploy/web app:cpu=1700m".to_owned()), None]);
 }

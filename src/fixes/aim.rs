@@ -32,13 +32,15 @@ impl<'a> Aim<'a> {
         if self.mutations.iter().any(is_default) {
             all.push(self.aimed(candidate, &|mutation| is_final(mutation) || is_default(mutation)));
         }
-        // A RuntimeClass selects the nodes that have its runtime, so on any other the pod would not start.
-        let loosens_class = |way: &Candidate| {
-            let mut readmits = way.remedies.iter().filter_map(|remedy| remedy.as_a::<Readmit>());
-            way.impact > Impact::Correction && readmits.any(|own| matches!(own.by, Mutator::RuntimeClass(_)))
-        };
-        all.retain(|way| !loosens_class(way));
+        all.retain(|way| way.impact == Impact::Correction || !self.unpins_runtime(way));
         all
+    }
+
+    /// A RuntimeClass selects the nodes that have its runtime, so some of its selector has to stay.
+    fn unpins_runtime(&self, way: &Candidate) -> bool {
+        let readmits = way.remedies.iter().filter_map(|remedy| remedy.as_a::<Readmit>());
+        let changed = readmits.filter(|own| matches!(own.by, Mutator::RuntimeClass(_))).count();
+        changed > 0 && changed == self.mutations.iter().filter(|own| matches!(own.by, Mutator::RuntimeClass(_))).count()
     }
 
     fn aimed(&self, candidate: &Candidate, is_meant: &dyn Fn(&Mutation) -> bool) -> Candidate {

@@ -179,7 +179,7 @@ impl Search<'_> {
                 continue;
             }
             self.effort.trials -= 1;
-            match self.bench.sized_trial(candidate.clone()) {
+            match self.bench.sized_trial(&candidate) {
                 Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
                 Err(error @ StepError::SelectorIsFixed { .. }) => self.note_dead_end(&candidate, Err(error)),
                 Err(_) => {}

@@ -127,7 +127,7 @@ impl Bench<'_> {
     }
 
     /// With the fewest new nodes that will do, if it adds any.
-    pub fn sized_trial(&self, candidate: Candidate) -> Result<Trial, StepError> {
+    pub fn sized_trial(&self, candidate: &Candidate) -> Result<Trial, StepError> {
         let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
         let Some(addition) = candidate.only::<AddNodes>().filter(|_| !candidate.is_tempting) else { return Ok(trial) };
         let with = |count| {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::document::{Document, Table, Tone};
 use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
-use super::plans::{FixText, fixes};
+use super::plans::{FixText, fixes, quoted};
 use super::{cause, matrix, owner};
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::{Profiles, can_judge};
@@ -148,7 +148,7 @@ impl<'a> Explain<'a> {
             causes => Some(format!("{causes} more")),
         };
         if let Some(more) = more {
-            let target = format!("-n {} {}", waiting.id.key.namespace, waiting.id.local_name());
+            let target = format!("-n {} {}", quoted(&waiting.id.key.namespace), quoted(&waiting.id.local_name()));
             document.paragraph(Tone::Dim.on(format!("{more}: unpend explain {target}")));
         }
     }

@@ -103,7 +103,7 @@ impl Simulation {
         }
     }
 
-    pub(super) fn disrupt(&mut self, pod: &Arc<Pod>, cause: RemovalCause) {
+    pub(super) fn disrupt(&mut self, pod: &Arc<Pod>, cause: &RemovalCause) {
         self.controllers.disrupt(&mut self.world, pod, cause);
     }
 

@@ -22,7 +22,7 @@ pub enum Refusal {
         range: Text,
         subject: Bounded,
         resource: Text,
-        breach: Breach,
+        breach: Box<Breach>,
     },
     AboveLimit {
         container: Text,
@@ -81,7 +81,7 @@ impl fmt::Display for Refusal {
                 write!(f, "it needs {request} of {resource}, and quota {quota} has {left} left")
             }
             Self::Unspecified { quota, resource } => write!(f, "quota {quota} wants every container to set {resource}"),
-            Self::OutOfRange { range, subject, resource, breach } => match *breach {
+            Self::OutOfRange { range, subject, resource, breach } => match **breach {
                 Breach::Unset(what) => {
                     write!(f, "{subject} has no {resource} {what}, and LimitRange {range} needs one")
                 }

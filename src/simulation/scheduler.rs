@@ -229,7 +229,7 @@ fn preempt(
 ) {
     world.decide(pod, Action::Preempts { node, victims: victims.clone() });
     for victim in &victims {
-        controllers.disrupt(world, victim, RemovalCause::PreemptedBy(pod.key.clone()));
+        controllers.disrupt(world, victim, &RemovalCause::PreemptedBy(pod.key.clone()));
     }
 }
 

@@ -72,7 +72,9 @@ impl<'a> Case<'a> {
     fn tend(&self) -> Vec<Value> {
         let pods =
             self.plane.api.get(&format!("/api/v1/namespaces/{}/pods", self.name))["items"].as_array().unwrap().clone();
-        pods.iter().for_each(|pod| kubelet::tend(&self.plane.api, pod));
+        for pod in &pods {
+            kubelet::tend(&self.plane.api, pod);
+        }
         kubelet::provision_volumes(&self.plane.api);
         pods
     }

@@ -36,7 +36,7 @@ impl RemarkRule for SetByAdmission {
     fn sentence(&self, _: Time) -> String {
         self.mutations
             .iter()
-            .take(2)
+            .take(if self.is_decisive { 1 } else { 2 })
             .map(|mutation| format!("{}.", words::capitalised(&told(mutation))))
             .unique()
             .join(" ")

@@ -102,7 +102,11 @@ impl Remedy for Readmit {
     fn clause(&self, _: &Setting<'_>) -> String {
         let place =
             if self.by == Mutator::Webhook { "the webhook that sets it".to_owned() } else { self.by.to_string() };
-        format!("in {place}, {}", edit_words::change(&self.edit))
+        let change = edit_words::change(&self.edit);
+        match &self.by {
+            Mutator::Vpa(_) => format!("in {place}, use maxAllowed to {change}"),
+            _ => format!("in {place}, {change}"),
+        }
     }
 
     fn costs(&self, cluster: &Cluster, impact: Impact) -> Vec<String> {
@@ -110,7 +114,9 @@ impl Remedy for Readmit {
             Mutator::Vpa(_) => {
                 "The VerticalPodAutoscaler gives no pod more from then on, whatever it recommends.".to_owned()
             }
-            Mutator::RuntimeClass(name) => format!("It applies to every new pod of RuntimeClass {name}."),
+            Mutator::RuntimeClass(name) => {
+                format!("It applies to every new pod of RuntimeClass {name}, so check that the nodes have its runtime.")
+            }
             Mutator::LimitRange(_) | Mutator::Namespace(_) => {
                 format!("It applies to new pods all over namespace {}.", self.pod.namespace())
             }

@@ -107,7 +107,9 @@ impl FixText {
             _ if !self.resume.is_empty() => Some(format!("{drift}, so this pauses it first.")),
             _ => (!drift.is_empty()).then(|| format!("{drift}.")),
         };
-        lead.into_iter().for_each(|lead| document.labelled(Tone::Warn.on(padded("Now")), lead));
+        if let Some(lead) = lead {
+            document.labelled(Tone::Warn.on(padded("Now")), lead);
+        }
         document.commands(self.script());
         if !self.resume.is_empty() {
             document.labelled(Tone::Warn.on(padded("Then")), "Resume once the lasting change is in.");

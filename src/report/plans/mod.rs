@@ -12,3 +12,4 @@ pub mod trace;
 pub mod whatif;
 
 pub use fix_text::FixText;
+pub use kubectl::quoted;

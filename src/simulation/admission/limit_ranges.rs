@@ -31,7 +31,12 @@ fn check(
 ) -> Result<(), Refusal> {
     for range in cluster.objects().limit_ranges.in_namespace(namespace) {
         if let Some((subject, (resource, breach))) = range.spec.limits.iter().find_map(&fault) {
-            return Err(Refusal::OutOfRange { range: range.metadata.name.clone(), subject, resource, breach });
+            return Err(Refusal::OutOfRange {
+                range: range.metadata.name.clone(),
+                subject,
+                resource,
+                breach: breach.into(),
+            });
         }
     }
     Ok(())

@@ -174,6 +174,12 @@ fn surge(world: &mut World, controller: &mut Controller, max_surge: usize) {
     for pod in old {
         let Some(node) = target(pod) else { continue };
         match successors.get(node) {
+            // It doesn't count against the surge, but stays if its successor is refused.
+            None if !pod.ready && welcome_on(world, controller, node).0 => {
+                if start_pod(world, controller, node) {
+                    retire(world, controller, pod);
+                }
+            }
             _ if !pod.ready => retire(world, controller, pod),
             Some(true) => retire(world, controller, pod),
             None if spare > 0 && welcome_on(world, controller, node).0 => {

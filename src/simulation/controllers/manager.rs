@@ -64,7 +64,7 @@ impl ControllerManager {
     }
 
     /// Removes a pod behind its controller's back, so that the controller replaces it.
-    pub fn disrupt(&mut self, world: &mut World, pod: &Arc<Pod>, cause: RemovalCause) {
+    pub fn disrupt(&mut self, world: &mut World, pod: &Arc<Pod>, cause: &RemovalCause) {
         let id = world.cluster().workload_of(pod);
         let was_stuck = world.cluster().is_stuck_terminating(pod);
         let controllers = if id.is_pod() { &mut [] } else { self.get(world.cluster(), &id) };
@@ -83,7 +83,7 @@ impl ControllerManager {
             let counts_now =
                 if job::waits_for_the_end(&controller.workload.spec) { has_ended } else { !pod.is_terminating() };
             if counts_now {
-                job::count_failure(world, controller, &cause);
+                job::count_failure(world, controller, cause);
             }
         }
         world.unsynced.insert(id);

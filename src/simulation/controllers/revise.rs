@@ -1,16 +1,18 @@
 //! Giving a controller a new template.
 
 use super::controller::{Controller, Revision};
+use super::template::follows;
 use crate::model::{ControllerType, OnChange, Pod, PodTemplate, REVISION_LABEL, Text};
 use crate::simulation::decision::{Note, RemovalCause};
 use crate::simulation::pods;
-use crate::simulation::world::World;
+use crate::simulation::world::{Ties, World};
 
 /// Has the controller make its pods after `model`, which is what the template gives, from now on.
 pub fn revise(world: &mut World, controller: &mut Controller, template: PodTemplate, model: Pod) {
     let pods = controller.live_pods(world.cluster());
     let controller_type = controller.id.controller_type();
     let starts_over = matches!(controller.on_change, OnChange::StartsOver | OnChange::MustBeRecreated);
+    let is_new_spec = template.spec != controller.workload.spec.template.spec;
     let revision = Text::from(format!("rev{}", world.next_serial()));
     controller.update(world, |workload| {
         workload.spec.template = template;
@@ -39,7 +41,13 @@ pub fn revise(world: &mut World, controller: &mut Controller, template: PodTempl
         if controller_type == ControllerType::StatefulSet && controller.outdated.is_empty() {
             controller.earlier = vec![Revision { model: previous, replicas: 0 }];
         }
-        controller.outdated.extend(pods.iter().chain(&controller.vacancies).map(|pod| pod.key.clone()));
+        for pod in pods.iter().chain(&controller.vacancies) {
+            // The two may differ in fields that aren't read, so a second opinion does without this piece of luck.
+            let is_current_again = world.ties == Ties::FirstByName && is_new_spec && is_made_like(pod, controller);
+            if !controller.outdated.insert(pod.key.clone()) && is_current_again {
+                controller.outdated.remove(&pod.key);
+            }
+        }
     }
     if controller_type == ControllerType::DaemonSet {
         controller.check_all_nodes(world.cluster());
@@ -50,6 +58,13 @@ pub fn revise(world: &mut World, controller: &mut Controller, template: PodTempl
     } else if waits_for_ready || (!controller.rolls() && !starts_over && !pods.is_empty()) {
         world.note(Note::NoRollout(controller.id.clone()));
     }
+}
+
+fn is_made_like(pod: &Pod, controller: &Controller) -> bool {
+    let (own, model) = (&pod.spec, &controller.current.model.spec);
+    own.all_containers().eq(model.all_containers())
+        && own.node_selector == model.node_selector
+        && follows(pod, &controller.workload.spec.template)
 }
 
 /// Has a CronJob's pods made as for its next run, whenever that is due.

@@ -132,17 +132,15 @@ fn make_pod(world: &mut World, controller: &mut Controller, index: usize) -> Res
     let vacancy =
         controller.vacancies.iter().position(|pod| pod.key == key).map(|index| controller.vacancies.swap_remove(index));
     let is_held_back = is_below_partition(&set, index) && set.spec.strategy.kind != "OnDelete";
-    let mut pod = match controller.earlier.first().filter(|_| is_held_back && !controller.outdated.is_empty()) {
-        Some(earlier) => {
+    let mut pod =
+        if let Some(earlier) = controller.earlier.first().filter(|_| is_held_back && !controller.outdated.is_empty()) {
             controller.outdated.insert(key.clone());
             earlier.model.clone()
-        }
-        None => {
+        } else {
             let own = vacancy.filter(|_| !controller.outdated.contains(&key)).map(|pod| as_model(&pod));
             controller.outdated.remove(&key);
             controller.readmitted(world.cluster(), own.unwrap_or_else(|| controller.current.model.clone()))
-        }
-    };
+        };
 
     if pod.key != key {
         let suffix = format!("-{}", pod.name());

@@ -34,7 +34,7 @@ impl Verb for Delete {
             return delete_claim(&mut simulation.world, &self.0);
         }
         let pod = self.0.find_pod(simulation.cluster())?;
-        simulation.disrupt(&pod, RemovalCause::Deleted);
+        simulation.disrupt(&pod, &RemovalCause::Deleted);
         Ok(())
     }
 }

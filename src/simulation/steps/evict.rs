@@ -50,7 +50,7 @@ pub fn evict_all(simulation: &mut Simulation, mut pods: Vec<Arc<Pod>>) -> Result
         for pod in pods {
             match eviction_denial(simulation.cluster(), &pod) {
                 _ if !simulation.world.holds(&pod) => {}
-                None => simulation.disrupt(&pod, RemovalCause::Evicted),
+                None => simulation.disrupt(&pod, &RemovalCause::Evicted),
                 Some(denial) => denied.push((pod, denial)),
             }
         }

@@ -129,5 +129,6 @@ fn is_within_eviction_limits(cluster: &Cluster, lost: &[Text]) -> bool {
     let in_zone = || nodes().filter(|node| node.zone() == zone);
     let (all, down) = (in_zone().count(), in_zone().filter(|node| is_down(node)).count());
     let is_mostly_down = down > 2 && down < all && down * 100 >= all * UNHEALTHY_PERCENT;
-    !nodes().all(is_down) && !(is_mostly_down && all <= LARGE_ZONE)
+    let is_held_back = nodes().all(is_down) || (is_mostly_down && all <= LARGE_ZONE);
+    !is_held_back
 }

@@ -33,7 +33,7 @@ impl Verb for Remove {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         find_node(simulation.cluster(), &self.0)?;
         for pod in pods_on(simulation.cluster(), &self.0).cloned().collect_vec() {
-            simulation.disrupt(&pod, RemovalCause::NodeRemoved);
+            simulation.disrupt(&pod, &RemovalCause::NodeRemoved);
         }
         simulation.world.delete(Kind::Node, Key::global(&self.0));
         simulation.alert_daemon_sets(&self.0);

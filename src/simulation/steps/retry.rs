@@ -30,7 +30,7 @@ impl Verb for Retry {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let pods = live_pods(simulation.cluster(), &self.0.find(simulation.cluster())?);
         for pod in pods.iter().filter(|pod| pod.node.is_none()) {
-            simulation.disrupt(pod, RemovalCause::Deleted);
+            simulation.disrupt(pod, &RemovalCause::Deleted);
         }
         Ok(())
     }

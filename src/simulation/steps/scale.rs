@@ -49,7 +49,9 @@ impl Verb for Scale {
             return self.scale_roles(simulation, &id);
         }
         let (controllers, world) = own_controllers(simulation, &id, self.target.role())?;
-        controllers.into_iter().for_each(|controller| set_replicas(world, controller, self.replicas));
+        for controller in controllers {
+            set_replicas(world, controller, self.replicas);
+        }
         Ok(())
     }
 }

@@ -49,8 +49,9 @@ impl Verb for SetStrategy {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let suits = |kind: &WorkloadKind, setting: &RolloutSetting| match (kind.controller_type(), setting) {
             (ControllerType::Deployment, RolloutSetting::Recreate) => !kind.rolls_in_steps(),
-            (ControllerType::Deployment, RolloutSetting::OnDelete) | (_, RolloutSetting::Recreate) => false,
-            (ControllerType::StatefulSet, RolloutSetting::MaxSurge(_) | RolloutSetting::MaxUnavailable(_)) => false,
+            (ControllerType::Deployment, RolloutSetting::OnDelete)
+            | (_, RolloutSetting::Recreate)
+            | (ControllerType::StatefulSet, RolloutSetting::MaxSurge(_) | RolloutSetting::MaxUnavailable(_)) => false,
             _ => kind.rolls(),
         };
         let takes = |kind: &WorkloadKind| self.settings.iter().all(|setting| suits(kind, setting));

@@ -122,7 +122,7 @@ pub fn evict_for_taint(simulation: &mut Simulation, nodes: &[Text], taint: &Tain
             simulation.world.token.check()?;
             simulation.world.token.advance(1);
             if simulation.world.holds(pod) {
-                simulation.disrupt(pod, RemovalCause::Taint { taint: taint.clone(), after_seconds: *after_seconds });
+                simulation.disrupt(pod, &RemovalCause::Taint { taint: taint.clone(), after_seconds: *after_seconds });
             }
         }
         simulation.settle()?;

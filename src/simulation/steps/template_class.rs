@@ -47,7 +47,7 @@ impl Verb for TemplateClass {
             let index =
                 index.ok_or_else(|| StepError::unknown(&self.template, "one of its claim templates", names()))?;
             controller.update(world, |set| {
-                set.spec.volume_claim_templates[index].spec.storage_class_name = Some(self.class.clone())
+                set.spec.volume_claim_templates[index].spec.storage_class_name = Some(self.class.clone());
             });
             Ok(())
         })

@@ -1,6 +1,7 @@
 //! Small clusters for the tests of what-if, fixes and risks. The simulation itself fills them with pods.
 
 mod behaviour;
+mod controllers;
 mod properties;
 mod text;
 

@@ -88,7 +88,7 @@ pub async fn other_version(connection: &Connection, query: &Query, not_found: Fa
         return Err(not_found);
     }
     let Ok(served) = served_versions(connection, api).await else { return Err(not_found) };
-    if served.iter().any(|version| *version == query.version) {
+    if served.contains(&query.version) {
         return Err(not_found);
     }
     match api.versions.iter().find(|known| served.iter().any(|version| version == *known)) {

@@ -87,7 +87,7 @@ fn template(namespace: &str, app: &str, nodes: usize, cpu: &str) -> Value {
     json!({ "metadata": { "labels": { "app": app } }, "spec": spec })
 }
 
-fn workload(rng: &mut Rng, namespace: &str, kind: &str, template: Value) -> Value {
+fn workload(rng: &mut Rng, namespace: &str, kind: &str, template: &Value) -> Value {
     let mut spec = json!({ "template": template, "selector": { "matchLabels": { "app": "app" } } });
     let [none, one, two, third, half] = [json!(0), json!(1), json!(2), json!("30%"), json!("50%")];
     let replicas = rng.usize(1..7);
@@ -236,7 +236,7 @@ impl Case {
         for (field, value) in [("priorityClassName", &namespace), ("runtimeClassName", &namespace)] {
             own["spec"][field] = json!(rng.bool().then_some(value));
         }
-        objects.push(workload(rng, &namespace, kind, own));
+        objects.push(workload(rng, &namespace, kind, &own));
         if rng.u8(..4) == 0 {
             // It never fits, and so only counts for budgets and quotas.
             let mut stranded = template(&namespace, "other", nodes, "100m");

@@ -59,7 +59,9 @@ fn rehearse(cases: &[Case]) -> (usize, Vec<String>) {
         for case in &cases {
             for setback in &case.rounds[round].0 {
                 let command = setback.spelt_out(case, &stage.pods_in(&case.namespace));
-                command.into_iter().for_each(|command| stage.carry_out(&case.namespace, command));
+                if let Some(command) = command {
+                    stage.carry_out(&case.namespace, command);
+                }
             }
         }
         stage.settle();
@@ -90,7 +92,9 @@ fn steps_end_as_they_do_under_the_real_controllers() {
     let (mut compared, mut differences) = (0, 0);
     for batch in cases.chunks(CASES_AT_ONCE) {
         let (steps, found) = rehearse(batch);
-        found.iter().for_each(|difference| eprintln!("{difference}"));
+        for difference in &found {
+            eprintln!("{difference}");
+        }
         compared += steps;
         differences += found.len();
         eprintln!("up to {}: {compared} steps, {differences} differences", batch[batch.len() - 1].namespace);

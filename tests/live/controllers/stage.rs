@@ -108,7 +108,7 @@ impl Stage {
         self.beat();
         match command {
             Command::Kubectl(line) => {
-                drop(self.plane.kubectl(&[&["-n", namespace], &line.split(' ').collect_vec()[..]].concat()))
+                self.plane.kubectl(&[&["-n", namespace], &line.split(' ').collect_vec()[..]].concat());
             }
             Command::Create(object) => drop(self.plane.api.create(&object)),
             Command::Lose(node) => drop(self.lost.insert(node)),
