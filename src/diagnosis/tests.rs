@@ -13,7 +13,7 @@ use crate::fixes::remedies::ChangeStrategy;
 use crate::fixes::{Advice, Fix};
 use crate::model::{Kind, Object};
 use crate::simulation::CancelToken;
-use crate::simulation::tests::{asking, budget, deployment, node, nodes, object, run, settled};
+use crate::simulation::tests::{asking, budget, deployment, namespaced, node, nodes, object, run, settled, workload};
 use crate::source::files::read_manifests;
 
 fn advice(cluster: &Cluster) -> Advice {
@@ -28,7 +28,7 @@ fn texts(fix: &Fix) -> Vec<String> {
 fn each_incident_leads_with_its_plainest_fix_and_every_fix_replays_in_what_if() {
     for (name, first) in [
         ("affinity-typo", "pod-affinity shop/deploy/web match app=cache"),
-        ("bare-pod-too-large", "request shop/pod/web app:cpu=4"),
+        ("bare-pod-too-large", "request shop/pod/web app:cpu=3500m"),
         ("claim-name-typo", "claim shop/deploy/web upload=uploads"),
         ("class-typo-in-claim", "class shop/pvc/data standard"),
         ("class-typo-in-template", "copy-class standard standart"),
@@ -138,5 +138,21 @@ fn a_lower_request_is_round_and_above_what_the_pods_use() {
         cluster.apply(Change::Put(object(Kind::PodMetrics, usage)));
         advice(&cluster).fixes.iter().flat_map(texts).find(|step| step.starts_with("request"))
     };
-    assert_eq!([lowered("1"), lowered("1650m")], [Some("request shop/deploy/web app:cpu=1700m".to_owned()), None]);
+    assert_eq!([lowered("1"), lowered("1500m")], [Some("request shop/deploy/web app:cpu=1600m".to_owned()), None]);
+}
+
+#[test]
+fn a_slip_is_mended_together_with_what_holds_its_rollout_back() {
+    let typo = asking("1", json!({ "nodeSelector": { "topology.kubernetes.io/zon": "a" } }));
+    let rest = |cluster: &Cluster| texts(&advice(cluster).fixes[0]).pop().unwrap();
+    let quota = namespaced(Kind::Quota, "quota", &json!({ "hard": { "pods": "2" } }));
+    let cramped = settled(nodes(1).into_iter().chain([quota, deployment("web", 2, &typo)]));
+    assert_eq!(
+        (rest(&cramped).as_str(), advice(&cramped).dead_ends.len()),
+        ("strategy shop/deploy/web maxUnavailable=1", 1)
+    );
+
+    let mut paused = Arc::unwrap_or_clone(settled(nodes(1).into_iter().chain([deployment("web", 2, &typo)])));
+    paused.apply(Change::Put(workload(Kind::Deployment, "web", json!({ "replicas": 2, "paused": true }), &typo)));
+    assert_eq!(rest(&paused), "resume shop/deploy/web");
 }

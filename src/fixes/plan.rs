@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::operations::{ByHand, Change, Operation, Patch, Undo};
+use super::operations::{ByHand, Change, Operation, Patch, Recreation, Undo, in_values};
 use super::remedy::AnyRemedy;
 use crate::addons::Growth;
 use crate::addons::owners::{Deployer, Drift, Pause, deployers_of};
@@ -41,9 +41,14 @@ impl Plan {
         changes.pop_if(|last| matches!(last, Operation::Await(..)));
         let lasting = changes.iter().filter_map(Operation::manifest_change).filter_map(|change| {
             let deployers = deployers_of(cluster, &change.object);
-            (!deployers.is_empty()).then(|| LastingChange { deployers, change: change.clone() })
+            (!deployers.is_empty()).then(|| LastingChange::new(cluster, deployers, change))
         });
         let mut plan = Self { lasting: lasting.collect(), changes, ..Self::default() };
+        let is_cramped = |own: &&Recreation| !own.has_room_for_dry_run(cluster);
+        if let Some(cramped) = plan.changes.iter().filter_map(Operation::recreation).find(is_cramped) {
+            let why = ByHand::no_dry_run(&cramped.change.object);
+            return plan.left_to_hand(why);
+        }
         match plan.lasting.iter().map(LastingChange::pauses).flatten_ok().collect::<Result<Vec<_>, _>>() {
             Ok(pauses) => plan.pauses = pauses.into_iter().unique_by(|pause| pause.object.clone()).collect(),
             Err(why) => return plan.left_to_hand(why),
@@ -86,6 +91,16 @@ impl Plan {
 }
 
 impl LastingChange {
+    /// For a chart, it is to the values that give those fields, where they can be found.
+    fn new(cluster: &Cluster, deployers: Vec<Deployer>, change: &Change) -> Self {
+        let release = deployers
+            .first()
+            .filter(|own| own.source.chart.is_some())
+            .and_then(|own| cluster.find_custom(own.object.as_ref()?));
+        let change = release.and_then(|release| in_values(change, release)).unwrap_or_else(|| change.clone());
+        Self { deployers, change }
+    }
+
     fn pauses(&self) -> Result<Vec<Pause>, ByHand> {
         let mut all = Vec::new();
         for deployer in &self.deployers {

@@ -11,9 +11,9 @@ use super::case::Case;
 use super::impact::Impact;
 use super::operations::ByHand;
 use super::plan::Plan;
-use super::remedies::{EditTemplate, Retry, RolloutBrake, ScaleDown};
+use super::remedies::{EditTemplate, Retry, ScaleDown};
 use super::remedy::AnyRemedy;
-use super::trial::{Bench, Trial, waiting_pods};
+use super::trial::{Bench, Trial, is_escort, waiting_pods};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
 use crate::model::{OrderBy, OrderedBy, Pod};
@@ -124,12 +124,17 @@ impl Search<'_> {
             if self.advice.fixes.iter().any(has_sound_command) || self.effort.trials == 0 {
                 break;
             }
+            let cramped = failed.iter().filter_map(|trial| self.bench.without_surge(trial)).collect::<Vec<_>>();
             let hopeful =
                 failed.into_iter().filter(|trial| !trial.does_harm() && is_within_api(&trial.candidate.remedies));
             let hopeful = hopeful.ordered_by(|trial| (trial.waiting.len(), trial.candidate.rank()));
             let max = MAX_EXTENDED.min(self.effort.trials.div_ceil(4));
-            candidates =
-                hopeful.take(max).flat_map(|trial| self.extensions(&trial)).ordered_by(Candidate::rank).collect();
+            candidates = hopeful
+                .take(max)
+                .flat_map(|trial| self.extensions(&trial))
+                .chain(cramped)
+                .ordered_by(Candidate::rank)
+                .collect();
         }
         Ok(())
     }
@@ -154,10 +159,7 @@ impl Search<'_> {
     fn is_needless(&self, candidate: &Candidate) -> bool {
         let is_desperate = candidate.only::<ScaleDown>().is_some() || candidate.rank().1 > 1;
         let outdoes = |fix: &Fix| {
-            let mut remedies = fix
-                .remedies
-                .iter()
-                .filter(|remedy| fix.remedies.len() == 1 || !(remedy.is_a::<Retry>() || remedy.is_a::<RolloutBrake>()));
+            let mut remedies = fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !is_escort(remedy));
             let is_milder_version = remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)));
             let suffices = (fix.impact == Impact::Correction || is_desperate) && fix.plan.has_commands();
             is_milder_version || (suffices && candidate.impact >= Impact::Concession)
@@ -181,7 +183,9 @@ impl Search<'_> {
             self.effort.trials -= 1;
             match self.bench.sized_trial(&candidate) {
                 Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
-                Err(error @ StepError::SelectorIsFixed { .. }) => self.note_dead_end(&candidate, Err(error)),
+                Err(error @ (StepError::SelectorIsFixed { .. } | StepError::Refused(_))) => {
+                    self.note_dead_end(&candidate, Err(error));
+                }
                 Err(_) => {}
                 Ok(trial) if trial.works() => self.confirm(trial)?,
                 Ok(trial) => {
@@ -222,7 +226,10 @@ impl Search<'_> {
 
     fn note_dead_end(&mut self, candidate: &Candidate, outcome: Result<Summary, StepError>) {
         let is_known = self.advice.dead_ends.iter().any(|known| is_variant(&known.remedies[0], &candidate.remedies[0]));
-        if candidate.is_tempting && !is_known && self.advice.dead_ends.len() < MAX_DEAD_ENDS {
+        // Anyone would mend a slip by hand, and should know that the new pods would be refused.
+        let is_refused = outcome.as_ref().map_or(true, |outcome| !outcome.refused.is_empty());
+        let is_tempting = candidate.is_tempting || (candidate.impact == Impact::Correction && is_refused);
+        if is_tempting && !is_known && self.advice.dead_ends.len() < MAX_DEAD_ENDS {
             let steps = candidate.steps();
             self.advice.dead_ends.push(DeadEnd {
                 workload: self.bench.workload.clone(),

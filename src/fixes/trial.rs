@@ -5,11 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::candidate::Candidate;
-use super::remedies::{AddNodes, EditTemplate, Readmit, Retry, RolloutBrake};
+use super::impact::Impact;
+use super::remedies::{AddNodes, ChangeStrategy, EditTemplate, Readmit, ResumeRollout, Retry, RolloutBrake};
 use super::remedy::AnyRemedy;
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, OrderBy, Pod, WorkloadId, WorkloadKind};
-use crate::simulation::{Journal, Simulation, Step, StepError, Summary, Ties};
+use crate::simulation::{Journal, Refusal, RolloutSetting, Simulation, Step, StepError, Summary, Ties};
 
 const MAX_NEW_NODES: usize = 1000;
 
@@ -50,6 +51,11 @@ pub fn waiting_pods(cluster: &Cluster, workload: &WorkloadId) -> Vec<Arc<Pod>> {
     cluster.pods_of(workload).filter(|pod| pod.node.is_none() && pod.is_waiting()).cloned().collect()
 }
 
+/// Whether it is of a sort that a trial adds, to get the controller to act on the others.
+pub fn is_escort(remedy: &AnyRemedy) -> bool {
+    remedy.is_a::<Retry>() || remedy.is_a::<RolloutBrake>() || remedy.is_a::<ResumeRollout>()
+}
+
 impl Bench<'_> {
     pub fn trial(&self, candidate: Candidate, ties: Ties) -> Result<Trial, StepError> {
         let mut end = self.base.clone();
@@ -64,6 +70,9 @@ impl Bench<'_> {
         let mut remedies = candidate.remedies.clone();
         if is_braked {
             remedies.insert(0, Arc::new(RolloutBrake::On(self.workload.clone())));
+        }
+        if is_edited && self.cluster.workload(self.workload).is_some_and(|own| own.spec.paused) {
+            remedies.push(Arc::new(ResumeRollout(self.workload.clone())));
         }
         let mut journals = Vec::new();
         for remedy in &remedies {
@@ -94,6 +103,22 @@ impl Bench<'_> {
         let mut waiting = waiting_pods(end.cluster(), self.workload);
         waiting.order_by(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
         Ok(Trial { candidate, remedies, end, outcome, waiting })
+    }
+
+    /// The trial's candidate again with an old pod going first, if a quota has left its rollout no room to surge.
+    pub fn without_surge(&self, trial: &Trial) -> Option<Candidate> {
+        let is_cramped =
+            |(id, _, why): &(WorkloadId, usize, Refusal)| id == self.workload && matches!(why, Refusal::Quota { .. });
+        let deployment =
+            self.cluster.workload(self.workload).filter(|_| self.workload.kind == WorkloadKind::Deployment)?;
+        let is_new = !trial.remedies.iter().any(|own| own.is_a::<ChangeStrategy>());
+        (is_new && deployment.rollout_bounds().1 == 0 && trial.outcome.refused.iter().any(is_cramped)).then(|| {
+            let settings = vec![RolloutSetting::MaxUnavailable("1".into())];
+            trial
+                .candidate
+                .clone()
+                .and(&Candidate::new(Impact::Routine, ChangeStrategy { target: self.workload.clone(), settings }))
+        })
     }
 
     /// A Parallel StatefulSet replaces its highest pod first, without a look at those below that wait.

@@ -13,6 +13,9 @@ use super::text::Text;
 use super::workload_id::WorkloadId;
 use super::workload_kind::{ControllerType, WorkloadKind};
 
+/// The conditions under which a Job makes no more pods. It has the last two until its pods have stopped.
+pub const JOB_ENDINGS: [&str; 4] = ["Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"];
+
 api_structs! {
     /// Any kind in the table of workloads: the fields of the built-in ones together.
     pub struct Workload {
@@ -171,7 +174,7 @@ impl Workload {
             ControllerType::DaemonSet => self.status.desired_number_scheduled,
             ControllerType::CronJob if spec.suspend => 0,
             ControllerType::Job
-                if spec.suspend || self.condition("Complete").or(self.condition("Failed")).is_some() =>
+                if spec.suspend || JOB_ENDINGS.iter().any(|ending| self.condition(ending).is_some()) =>
             {
                 0
             }

@@ -3,20 +3,22 @@
 use itertools::Itertools;
 
 use super::document::{Document, Tone};
-use crate::addons::owners::{Chain, Deployer, Drift};
+use crate::addons::owners::{Chain, Deployer, Drift, Operator};
 use crate::cluster::Cluster;
 use crate::model::WorkloadId;
 
 /// Empty if nothing stands above it.
 pub fn document(cluster: &Cluster, id: &WorkloadId) -> Document {
     let chain = Chain::of(cluster, id);
-    let owners = chain.owners.iter().skip(1).map(|owner| match cluster.metadata_at(owner) {
-        None if owner.as_workload().kind.is_owning_pod() => owner.title(),
-        None => format!("{} (which {})", owner.title(), cluster.why_unseen(owner)),
-        Some(_) => owner.title(),
+    let owners = chain.owners.iter().skip(usize::from(Operator::of(&chain.owners[0]).is_none())).map(|owner| {
+        match cluster.metadata_at(owner) {
+            None if owner.as_workload().kind.is_owning_pod() => owner.title(),
+            None => format!("{} (which {})", owner.title(), cluster.why_unseen(owner)),
+            Some(_) => owner.title(),
+        }
     });
     let deployers = chain.deployers.iter().map(|deployer| match &deployer.source.path {
-        Some(path) => format!("{} ({path})", deployer.name()),
+        Some(path) => format!("{} (path {path})", deployer.name()),
         None => deployer.name(),
     });
     let all = owners.chain(deployers).join(", under ");

@@ -25,7 +25,7 @@ fn each_field_incident_leads_with_its_known_fix_and_the_steps_of_every_fix_clear
         ),
         ("daemonset-node-at-max-pods", "Move shop/web-"),
         ("gpu-not-advertised", "Repair kube-system/ds/gpu-device-plugin"),
-        ("init-container-dominates", "cpu request of migrate to 1700m"),
+        ("init-container-dominates", "cpu request of migrate to 1600m"),
         ("label-value-empty-vs-true", "select node-role.kubernetes.io/control-plane=true"),
         ("local-volume-node-gone", "Bring node worker-3 back"),
         ("memory-fragmentation", "Move media/thumbnailer-d8wxq8zks-pjvmw (1Gi) off worker-1"),

@@ -160,7 +160,8 @@ fn what_has_to_be_made_anew_comes_back() {
     let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": {}, "matchLabelKeys": ["app"] });
     pod["spec"]["affinity"] =
         json!({ "podAntiAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": [term] } });
-    case.create(pod);
+    let debugger = json!({ "spec": { "ephemeralContainers": [{ "name": "debugger", "image": "shell" }] } });
+    plane.api.patch(&format!("{}/ephemeralcontainers", case.create(pod)), &debugger);
     case.is_mended_and_undone("lower the cpu request", 0);
     case.comes_to(0, 1);
 

@@ -81,10 +81,10 @@ impl Deployer {
 }
 
 impl Pause {
-    /// By a flag in the spec.
-    pub fn by_flag(object: Reference, flag: &str) -> Self {
-        let [pause, resume] = [true, false].map(|value| json!({ "spec": { flag: value } }));
-        Self { object, pause, resume, field_manager: None, is_left_alone: true }
+    /// By a flag in `spec`. One that is spelled out may be so in the repository, and would then be set back.
+    pub fn by_flag(object: Reference, spec: &Value, flag: &str) -> Self {
+        let [pause, resume] = [&json!(true), &spec[flag]].map(|value| json!({ "spec": { flag: value } }));
+        Self { object, pause, resume, field_manager: None, is_left_alone: spec[flag].is_null() }
     }
 }
 

@@ -11,8 +11,8 @@ const ON_SCHEDULE: &str = "at its next run";
 const ON_RESUME: Drift = Drift::Overwritten { when: "once it is resumed" };
 
 /// Flux strips the fields that kubectl adds under its usual name.
-fn suspension(object: Reference) -> Pause {
-    Pause { field_manager: Some("flux-client-side-apply"), ..Pause::by_flag(object, "suspend") }
+fn suspension(object: Reference, spec: &Value) -> Pause {
+    Pause { field_manager: Some("flux-client-side-apply"), ..Pause::by_flag(object, spec, "suspend") }
 }
 
 fn source_of(owner: &CustomObject, reference: &Value) -> Option<Reference> {
@@ -29,7 +29,7 @@ pub fn kustomization(marked: &Marked<'_>) -> Option<Deployer> {
     let drift = match own {
         _ if is_exempt => ON_RESUME,
         Some(own) if own.spec()["suspend"] == true => ON_RESUME,
-        Some(own) => Drift::Reverted { when: ON_SCHEDULE, pause: suspension(own.reference()) },
+        Some(own) => Drift::Reverted { when: ON_SCHEDULE, pause: suspension(own.reference(), own.spec()) },
         // This needs no knowledge of the Kustomization, nor any right to it.
         None => {
             let [pause, resume] = [json!("disabled"), Value::Null]
@@ -61,8 +61,11 @@ pub fn helm_release(marked: &Marked<'_>) -> Option<Deployer> {
     let drift = match spec {
         Some(spec) if spec["suspend"] == true => ON_RESUME,
         Some(spec) if spec["driftDetection"]["mode"] != "enabled" => Drift::Overwritten { when: "at its next upgrade" },
-        Some(_) => Drift::Reverted { when: ON_SCHEDULE, pause: suspension(reference.clone()) },
-        None => Drift::Reverted { when: "at its next run, if it corrects drift", pause: suspension(reference.clone()) },
+        Some(spec) => Drift::Reverted { when: ON_SCHEDULE, pause: suspension(reference.clone(), spec) },
+        None => Drift::Reverted {
+            when: "at its next run, if it corrects drift",
+            pause: suspension(reference.clone(), &Value::Null),
+        },
     };
     let source = Source {
         chart: spec.and_then(|spec| text(&spec["chart"]["spec"]["chart"]).or_else(|| text(&spec["chartRef"]["name"]))),

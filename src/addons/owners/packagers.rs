@@ -63,7 +63,7 @@ pub fn kapp(marked: &Marked<'_>) -> Option<Deployer> {
     } else {
         Drift::Reverted {
             when: "at its next sync",
-            pause: Pause::by_flag(owner.unwrap_or_else(|| app.reference()), "paused"),
+            pause: Pause::by_flag(owner.unwrap_or_else(|| app.reference()), app.spec(), "paused"),
         }
     };
     let source = Source { repository: text(&app.spec()["fetch"][0]["git"]["url"]), ..Source::default() };

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::change::{Difference, TOLERATIONS};
+use super::change::{Change, Difference, TOLERATIONS};
 use super::operation::ByHand;
 use super::path::{self, Segment};
 use crate::addons::owners::{Child, Operator, Places};
@@ -43,20 +43,27 @@ pub fn operator_of(resource: &CustomObject) -> Result<Option<&'static Operator>,
     let object = resource.reference();
     match Operator::of(&object) {
         Some(operator) if (operator.is_paused)(resource) => {
-            Err(ByHand(format!("the change belongs in {}, which is paused and would not apply it", object.title())))
+            Err(ByHand(format!("the change belongs in {}, which is paused: resume it first", object.title())))
         }
         operator => Ok(operator),
     }
 }
 
-/// A path in a template, from the field of the pod or of a container that it is in. With that container's name.
+/// The same change in the values that a chart is given. `None` unless each of its fields is found there.
+pub fn in_values(change: &Change, release: &CustomObject) -> Option<Change> {
+    let mut after = release.body.clone();
+    for leaf in change.differences().into_iter().flat_map(Difference::leaves) {
+        write(&mut after, &by_value(&leaf, &release.body)?, &leaf)?;
+    }
+    Some(Change::of_resource(&release.reference(), release, after))
+}
+
+/// The end of a path, from the field of the pod or of a container that it is in. With that container's name.
 fn section(path: &[Segment]) -> Option<(&[Segment], Option<&Value>)> {
-    match path {
-        [root, _, container, rest @ ..] if root.field() == Some("spec") && container.field().is_none() => {
-            Some((rest, container.name()))
-        }
-        [root, rest @ ..] if root.field() == Some("spec") => Some((rest, None)),
-        _ => None,
+    let start = path.iter().rposition(|segment| segment.field() == Some("spec"))? + 1;
+    match &path[start..] {
+        [_, container, rest @ ..] if container.field().is_none() => Some((rest, container.name())),
+        rest => Some((rest, None)),
     }
 }
 

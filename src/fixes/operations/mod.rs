@@ -11,6 +11,7 @@ mod replicas;
 mod template;
 
 pub use change::{Change, Difference};
+pub use in_resource::in_values;
 pub use operation::{Awaited, ByHand, Deletion, Operation, Operations, Relocation, Undo, expect_unowned};
 pub use patch::{Patch, PatchType};
 pub use path::Segment;

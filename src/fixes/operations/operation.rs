@@ -98,6 +98,10 @@ impl ByHand {
         Self(format!("{owner} owns {} and would undo a patch, so make the change there", object.title()))
     }
 
+    pub fn no_dry_run(object: &Reference) -> Self {
+        Self(format!("{} has to be made anew, and a quota has no room to try that out while it exists", object.title()))
+    }
+
     pub fn unseen(cluster: &Cluster, object: &Reference) -> Self {
         Self(format!("the change belongs in {}, which {}", object.title(), cluster.why_unseen(object)))
     }
@@ -117,6 +121,10 @@ impl Operation {
         let taints: Vec<_> =
             cluster.node(node)?.node.spec.taints.iter().filter(|own| own.key == key).cloned().collect();
         (!taints.is_empty()).then(|| Self::Taint { node: node.clone(), taints, tainted: false })
+    }
+
+    pub fn recreation(&self) -> Option<&Recreation> {
+        if let Self::Recreate(recreation) = self { Some(recreation) } else { None }
     }
 
     /// What it changes in an object that a repository may hold.

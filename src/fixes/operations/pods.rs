@@ -44,7 +44,7 @@ fn edit_pod(cluster: &Cluster, target: &WorkloadId, pod: &Pod, edits: &[Edit]) -
     let mut edited = pod.clone();
     let is_edited = edits.iter().all(|edit| edit.apply(&mut edited.labels, &mut edited.spec).is_ok());
     if is_edited && allowance(cluster, &edited).is_some_and(|(room, _)| room == 0) {
-        return Err(ByHand("a quota has no room to try the new pod while the old one exists".to_owned()));
+        return Err(ByHand::no_dry_run(&object));
     }
     let unmerging = Edited::between(&stored, &written).change(&object, &[]).differences();
     let change = Edited::new(&written, pod, edits)?.change(&object, &[]);
@@ -96,9 +96,11 @@ impl Editing<'_> {
             Ok::<_, ByHand>(differences)
         };
         let is_alike = of_template(schedule) == of_template(job);
-        let mut all =
-            if is_alike { edit_pods(self.cluster, &schedule.as_workload(), self.pod, self.edits)? } else { Vec::new() };
-        all.push(self.in_workload(job)?);
+        // The Job goes first, so that nothing has changed if its dry run fails.
+        let mut all = vec![self.in_workload(job)?];
+        if is_alike {
+            all.extend(edit_pods(self.cluster, &schedule.as_workload(), self.pod, self.edits)?);
+        }
         Ok(all)
     }
 

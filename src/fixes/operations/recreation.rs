@@ -4,7 +4,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::change::Change;
-use crate::model::{BETA_CLASS_ANNOTATION, BIND_COMPLETED_ANNOTATION, Labels, SELECTED_NODE_ANNOTATION};
+use crate::addons::owners::resource_name;
+use crate::cluster::Cluster;
+use crate::model::{BETA_CLASS_ANNOTATION, BIND_COMPLETED_ANNOTATION, Kind, Labels, SELECTED_NODE_ANNOTATION};
 
 /// The object is saved to a file first, and its new form must pass a dry run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,11 +34,22 @@ impl Recreation {
         Self { change, cleanup: json!({ "metadata": metadata, "status": null }), cascade, can_be_restored: true }
     }
 
+    /// The dry run counts against a quota on the number of such objects, while the old one still does too.
+    pub fn has_room_for_dry_run(&self, cluster: &Cluster) -> bool {
+        let object = &self.change.object;
+        let typed = Kind::named_by(object).map(|kind| format!("{}.{}", kind.api().plural, object.group()));
+        let entry = format!("count/{}", typed.unwrap_or_else(|| resource_name(object)).trim_end_matches('.'));
+        let mut quotas = cluster.objects().quotas.in_namespace(&object.namespace);
+        quotas.all(|quota| {
+            quota.spec.hard.get(&entry).zip(quota.status.used.get(&entry)).is_none_or(|(hard, used)| used < hard)
+        })
+    }
+
     /// `spec` is a merge patch for what else admission has written.
     pub fn of_pod(change: Change, spec: Value) -> Self {
         let mut recreation = Self::new(change, Cascade::Background);
         recreation.cleanup["spec"] = spec;
-        for field in ["overhead", "preemptionPolicy", "priority"] {
+        for field in ["ephemeralContainers", "overhead", "preemptionPolicy", "priority"] {
             recreation.cleanup["spec"][field] = Value::Null;
         }
         recreation

@@ -21,6 +21,12 @@ pub fn candidates(case: &Case<'_>) -> Vec<Candidate> {
     let is_interchangeable = match target.controller_type() {
         ControllerType::Deployment | ControllerType::ReplicaSet => true,
         ControllerType::Unknown => target.kind.rolls() && case.controller().is_some(),
+        // Its highest go first, and an autoscaler shows that it can do with fewer.
+        ControllerType::StatefulSet => {
+            let lowest = case.waiting.iter().filter_map(|pod| pod.ordinal()).min();
+            case.cluster.hpa_of(target).is_some()
+                && case.cluster.pods_of(target).all(|pod| pod.node.is_none() || pod.ordinal() < lowest)
+        }
         _ => false,
     };
     if running > 0 && !case.is_rolling() && is_interchangeable {

@@ -58,7 +58,8 @@ fn lowered(case: &Case<'_>, group: &NearMiss<'_>, lack: &Lack<'_>) -> Vec<Candid
     let free = group.nodes.iter().map(|index| case.node(*index).free(resource)).k_largest(pods).collect_vec();
     let shares = free.iter().flat_map(|free| (1..).take(pods.min(100)).map(move |parts| free / parts));
     let packed = shares.k_largest(pods).last();
-    let totals = packed.into_iter().chain(free.get(pods - 1).copied()).dedup();
+    // A little is left over, so that the next agent or sidecar doesn't strand the pod again.
+    let totals = packed.into_iter().chain(free.get(pods - 1).copied()).map(|total| total - total / 50).dedup();
     let spec = &case.pod.spec;
     let is_for_init = |amount: &Amount| {
         spec.init_containers.iter().any(|init| !init.is_sidecar() && amount.container.as_ref() == Some(&init.name))

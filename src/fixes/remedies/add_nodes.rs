@@ -68,7 +68,7 @@ impl Remedy for AddNodes {
         let zone =
             zone.as_ref().or(like.zone().filter(|_| *needs_zone)).map(|zone| format!(" in {zone}")).unwrap_or_default();
         let sizes = words::list(
-            larger.iter().map(|(resource, amount)| format!("{} of {resource}", words::amount(resource, *amount))),
+            larger.iter().map(|(resource, amount)| format!("{} {resource}", words::amount(resource, *amount))),
         );
         let size = if larger.is_empty() { String::new() } else { format!(", but with at least {sizes}") };
         format!("add {}{sort}{zone}{size}", count(*number, if *worker { "worker node" } else { "node" }))

@@ -20,7 +20,7 @@ pub struct EditTemplate {
     pub edits: Vec<Edit>,
     /// One of the pods that are to be different.
     pod: Arc<Pod>,
-    /// The highest owner, if that is not the target.
+    /// The highest owner, unless that is the target and an ordinary workload.
     top: Option<Reference>,
     /// What a step has to name to reach all the pods that are made from the same template.
     maker: Name,
@@ -38,7 +38,11 @@ impl EditTemplate {
             Some(Name::from(&id).in_role(role.name.non_empty().filter(|_| object.roles.len() > 1)))
         });
         let maker = makers.last().unwrap_or_else(|| Name::from(&target));
-        Self { edits, pod: pod.clone(), top: above.last().cloned(), maker, target }
+        let top = above
+            .last()
+            .cloned()
+            .or_else(|| Some(cluster.reference_to(&target)).filter(|own| Operator::of(own).is_some()));
+        Self { edits, pod: pod.clone(), top, maker, target }
     }
 
     /// For this pod alone, whatever owns it.

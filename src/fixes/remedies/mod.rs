@@ -18,4 +18,4 @@ pub use readmit::Readmit;
 pub use retry::Retry;
 pub use scale_down::ScaleDown;
 pub use storage::{CopyClass, MakeDefault, ReplaceClaim, ReuseVolume, SetClass, SetTemplateClass};
-pub use strategy::{ChangeStrategy, RolloutBrake};
+pub use strategy::{ChangeStrategy, ResumeRollout, RolloutBrake};

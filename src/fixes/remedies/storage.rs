@@ -63,7 +63,7 @@ fn set_class(cluster: &Cluster, claim: &Pvc, class: &Text) -> Result<Operation, 
 fn recreation(cluster: &Cluster, claim: &Pvc, change: Change) -> Result<Recreation, ByHand> {
     expect_unowned(cluster, &change.object)?;
     if !has_room_for_claim(cluster, claim) {
-        return Err(ByHand("a quota has no room to try the new claim while the old one exists".to_owned()));
+        return Err(ByHand::no_dry_run(&change.object));
     }
     Ok(Recreation::of_claim(change))
 }

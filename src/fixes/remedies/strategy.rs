@@ -104,3 +104,26 @@ impl Remedy for RolloutBrake {
         Vec::new()
     }
 }
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ResumeRollout(pub WorkloadId);
+
+impl Remedy for ResumeRollout {
+    fn steps(&self) -> Vec<Step> {
+        vec![steps::Resume((&self.0).into()).into()]
+    }
+
+    fn operations(&self, cluster: &Cluster) -> Operations {
+        let object = cluster.reference_to(&self.0);
+        expect_unowned(cluster, &object)?;
+        Ok(vec![Operation::Change(Change::of_field(object, &["spec", "paused"], [true, false].map(Value::from)))])
+    }
+
+    fn clause(&self, _: &Setting<'_>) -> String {
+        "resume its paused rollout".to_owned()
+    }
+
+    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
+        vec!["Whatever else was changed while it was paused rolls out too.".to_owned()]
+    }
+}

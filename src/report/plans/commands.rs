@@ -57,7 +57,7 @@ fn of_operation(kubectl: &Kubectl<'_>, operation: &Operation) -> Vec<Command> {
         Operation::Change(change) => patch(kubectl, &Patch::of(change)),
         Operation::OneWay(own) | Operation::Steer(own) => patch(kubectl, own),
         Operation::Recreate(recreation) => return vec![recreate(kubectl, recreation)],
-        Operation::Restore(recreation) => replace(kubectl, recreation, &file_of(&recreation.change.object, "")),
+        Operation::Restore(own) => return vec![Command(replace(kubectl, own, &file_of(&own.change.object, "")))],
         Operation::Copy { patch, .. } => {
             let create = kubectl.run(&patch.object.namespace, "create -f -", &[], &[]);
             [get(kubectl, &patch.object), patch_file(kubectl, "-", patch), create].join(" | ")
@@ -149,33 +149,33 @@ fn file_of(object: &Reference, suffix: &str) -> String {
     format!("saved-{plain}{suffix}.json")
 }
 
-fn replace(kubectl: &Kubectl<'_>, recreation: &Recreation, file: &str) -> String {
+/// The file must pass a dry run first. The object's name is still taken, so that goes under another.
+fn replace(kubectl: &Kubectl<'_>, recreation: &Recreation, file: &str) -> Vec<String> {
+    let object = &recreation.change.object;
+    let rename = Patch::merge(object.clone(), json!({ "metadata": { "name": null, "generateName": "trial-" } }));
+    let dry_run = kubectl.run(&object.namespace, "create --dry-run=server -f -", &[], &[]);
     let cascade = match recreation.cascade {
         Cascade::Background => None,
         Cascade::Foreground => Some("--cascade=foreground"),
         Cascade::Orphan => Some("--cascade=orphan"),
     };
-    kubectl.run(
-        &recreation.change.object.namespace,
-        "replace --force",
-        &[],
-        &cascade.into_iter().chain(["-f", file]).collect_vec(),
-    )
+    let options = cascade.into_iter().chain(["-f", file]).collect_vec();
+    vec![
+        format!("{} | {dry_run}", patch_file(kubectl, file, &rename)),
+        kubectl.run(&object.namespace, "replace --force", &[], &options),
+    ]
 }
 
 fn recreate(kubectl: &Kubectl<'_>, recreation: &Recreation) -> Command {
     let object = &recreation.change.object;
     let [saved, new] = ["", "-new"].map(|suffix| file_of(object, suffix));
-    let merge = |file: &str, body| patch_file(kubectl, file, &Patch::merge(object.clone(), body));
-    // The name is still taken, so the dry run goes under another.
-    let renamed = merge(&new, json!({ "metadata": { "name": null, "generateName": "trial-" } }));
-    Command::in_subshell(vec![
+    let cleanup = patch_file(kubectl, "-", &Patch::merge(object.clone(), recreation.cleanup.clone()));
+    let preparation = vec![
         NO_OVERWRITING.to_owned(),
-        format!("{} | {} > {saved}", get(kubectl, object), merge("-", recreation.cleanup.clone())),
+        format!("{} | {cleanup} > {saved}", get(kubectl, object)),
         format!("{} > {new}", patch_file(kubectl, &saved, &Patch::of(&recreation.change))),
-        format!("{renamed} | {}", kubectl.run(&object.namespace, "create --dry-run=server -f -", &[], &[])),
-        replace(kubectl, recreation, &new),
-    ])
+    ];
+    Command::in_subshell([preparation, replace(kubectl, recreation, &new)].concat())
 }
 
 fn cordon(kubectl: &Kubectl<'_>, nodes: &[Text], cordoned: bool) -> String {

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use crate::cluster::Cluster;
 use crate::fixes::Fix;
 use crate::fixes::remedies::{AddNodes, MovePods};
-use crate::model::Key;
-use crate::words::{agree, count};
+use crate::model::{Key, Reference};
+use crate::words::{self, agree, count};
 
 /// Each is a sentence.
 pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
@@ -25,6 +25,10 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     if rivals > 0 && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>()) {
         all.push(format!("That includes room for {} of other workloads.", count(rivals, "waiting pod")));
     }
+    let paused =
+        fix.plan.pauses.iter().map(|pause| &pause.object).filter(|object| cluster.find_custom(object).is_some());
+    let paused = words::list(paused.map(Reference::title));
+    all.extend((!paused.is_empty()).then(|| format!("While paused, nothing is deployed by {paused}.")));
     all.extend(outcome.outages.iter().map(|id| format!("{} has no ready pod for a while.", id.local_name())));
     all.into_iter().unique().collect()
 }

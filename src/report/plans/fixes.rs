@@ -42,6 +42,9 @@ fn why_in_vain(entry: &DeadEnd, outcome: &Summary) -> String {
     if let Some((_, denial)) = outcome.blocked.first() {
         return trace::obstacle(denial);
     }
+    if let Some((.., refusal)) = outcome.refused.first() {
+        return format!("alone, it has the new pods refused, since {refusal}");
+    }
     let edits = entry.remedies.first().and_then(|first| first.as_a::<EditTemplate>()).map(|first| &first.edits[..]);
     let adds_nodes = matches!(&entry.remedies[..], [only] if only.is_a::<AddNodes>());
     match (outcome.stalled.first(), edits) {

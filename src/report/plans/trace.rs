@@ -77,7 +77,7 @@ pub fn obstacle(obstacle: &EvictionDenial) -> String {
         }
         EvictionDenial::NodeDown => "its node is down, so it stays Terminating".to_owned(),
         EvictionDenial::SeveralPdbs(budgets) => {
-            format!("{} all cover it, so no eviction is accepted", words::list(budgets))
+            format!("the budgets {} all cover it, so no eviction is accepted", words::list(budgets))
         }
     }
 }
@@ -142,7 +142,11 @@ pub fn note(note: &Note) -> String {
             format!("Admission overrides {edit} in the pods of {id}; the step `admission` changes that.")
         }
         Note::Autoscaled { workload, hpa, range } => {
-            format!("HPA {hpa} will scale {workload} back to between {} and {}.", range.start(), range.end())
+            format!(
+                "HPA {hpa} will scale {workload} back: its minimum is {}, and its maximum {}.",
+                range.start(),
+                range.end()
+            )
         }
         Note::OneRun(id) => format!("One run of {id} is simulated, as if it were due now."),
         Note::Suspended(id) => format!("{id} is suspended, so it starts no run."),

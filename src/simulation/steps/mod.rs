@@ -23,6 +23,7 @@ mod offers;
 mod remove;
 mod reschedule;
 mod restart;
+mod resume;
 mod retry;
 mod reuse;
 mod scale;
@@ -104,6 +105,7 @@ steps! {
     admission::Admission,
     scale::Scale,
     restart::Restart,
+    resume::Resume,
     strategy::SetStrategy,
     apply::Apply,
     fit::Fit,

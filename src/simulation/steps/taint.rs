@@ -82,6 +82,8 @@ fn add(simulation: &mut Simulation, name: &Text, taint: &Taint) -> Result<(), St
     })?;
     if taint.effect == Effect::NoExecute {
         evict_for_taint(simulation, from_ref(name), taint)?;
+        // A pod that still waits for the node is not evicted, but its DaemonSet withdraws it.
+        simulation.alert_daemon_sets(name);
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{asking, budget, deployment, namespaced, nodes, object, places, run, settled, workload};
-use crate::cluster::Cluster;
+use crate::cluster::{Change, Cluster};
 use crate::model::{Kind, Object, Pod};
 
 fn small() -> Value {
@@ -146,4 +146,19 @@ fn a_template_that_goes_back_leaves_the_old_pods_alone() {
         assert_eq!(places(scenario.cluster(), "web"), "n1 n2");
         assert_eq!(cluster.objects().pods.iter().filter(is_kept).count(), if kind == Kind::DaemonSet { 2 } else { 1 });
     }
+}
+
+#[test]
+fn a_daemon_set_withdraws_the_pod_that_waits_for_a_node_that_it_may_no_longer_use() {
+    let cluster = on_nodes(2, [workload(Kind::DaemonSet, "agent", json!({}), &asking("9", json!({})))]);
+    assert_eq!(places(run(&cluster, &["taint n1 bad:NoExecute"]).cluster(), "agent"), "-");
+}
+
+#[test]
+fn a_job_that_is_about_to_fail_makes_no_pods() {
+    let status = json!({ "conditions": [{ "type": "FailureTarget", "status": "True" }] });
+    let job = json!({ "metadata": { "name": "web", "namespace": "shop" }, "spec": { "template": { "spec": small() } }, "status": status });
+    let mut cluster = Arc::unwrap_or_clone(on_nodes(1, []));
+    cluster.apply(Change::Put(object(Kind::Job, job)));
+    assert_eq!(run(&Arc::new(cluster), &["scale job/web 2"]).cluster().objects().pods.len(), 0);
 }

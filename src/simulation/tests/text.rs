@@ -34,6 +34,7 @@ const EXAMPLES: &[&str] = &[
     "label node/n1 pool-",
     "scale deploy/web 12",
     "restart web",
+    "resume web",
     "strategy web maxSurge=0 maxUnavailable=25%",
     "apply my manifests/web.yaml",
     "fit web",

@@ -10,7 +10,8 @@ use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
 use crate::model::{
-    Condition, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, Text, Workload, group_of, is_built_in_group,
+    Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, Text, Workload, group_of,
+    is_built_in_group,
 };
 
 /// Decodes objects, sharing what they have in common with those that it decoded before.
@@ -113,8 +114,9 @@ impl Decoder {
         template.spec = self.interner.spec(spec);
         self.interner.labels.share(template.metadata.labels.entries_mut());
         self.interner.labels.share(workload.metadata.labels.entries_mut());
-        let is_read =
-            |condition: &Condition| matches!(condition.kind.as_str(), "ReplicaFailure" | "Complete" | "Failed");
+        let is_read = |condition: &Condition| {
+            condition.kind == "ReplicaFailure" || JOB_ENDINGS.contains(&condition.kind.as_str())
+        };
         workload.status.conditions.retain(is_read);
         workload.status.conditions.shrink_to_fit();
     }
