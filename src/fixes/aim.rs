@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::candidate::Candidate;
 use super::case::Case;
 use super::impact::Impact;
@@ -23,9 +25,7 @@ impl<'a> Aim<'a> {
     /// A template can override a LimitRange's default, and that is the smaller change, so there may be two ways.
     pub fn ways(&self, candidate: &Candidate) -> Vec<Candidate> {
         let is_final = |mutation: &Mutation| {
-            // An injector takes the size of its container from annotations in the template.
-            let is_annotated = matches!((&mutation.by, &mutation.field), (Mutator::Injector(injector), Field::Container { container, .. }) if container.name == injector.container);
-            mutation.overrides(self.case.cluster, self.case.pod) && !is_annotated
+            mutation.overrides(self.case.cluster, self.case.pod) && !is_sized_by_annotations(mutation)
         };
         let is_default = |mutation: &Mutation| matches!(mutation.by, Mutator::LimitRange(Some(_)));
         let mut all = vec![self.aimed(candidate, &is_final)];
@@ -43,41 +43,47 @@ impl<'a> Aim<'a> {
         changed > 0 && changed == self.mutations.iter().filter(|own| matches!(own.by, Mutator::RuntimeClass(_))).count()
     }
 
+    /// With each change to a field that one of the meant mutations has set made at its mutator.
     fn aimed(&self, candidate: &Candidate, is_meant: &dyn Fn(&Mutation) -> bool) -> Candidate {
-        let Case { pod, workload, .. } = *self.case;
-        let mutator = |part: &Edit| {
-            let mut meant = self.mutations.iter().filter(|mutation| is_meant(mutation));
-            let mutation = meant.find(|mutation| mutation.is_changed_by(part, &pod.spec));
-            mutation.filter(|_| matches!(part, Edit::Resources(_) | Edit::Select(_))).map(|mutation| &mutation.by)
-        };
+        let meant = self.mutations.iter().filter(|mutation| is_meant(mutation)).collect_vec();
         let mut aimed = Candidate { remedies: Vec::new(), ..candidate.clone() };
         for remedy in &candidate.remedies {
-            let Some(own) = remedy.as_a::<EditTemplate>().filter(|edit| edit.target == *workload) else {
+            let Some(own) = remedy.as_a::<EditTemplate>().filter(|edit| edit.target == *self.case.workload) else {
                 aimed.remedies.push(remedy.clone());
                 continue;
             };
-            let mut kept = Vec::new();
-            for edit in &own.edits {
-                let parts = edit.parts();
-                if parts.iter().all(|part| mutator(part).is_none()) {
-                    kept.push(edit.clone());
-                    continue;
-                }
-                for part in parts {
-                    let Some(by) = mutator(&part) else {
-                        kept.push(part);
-                        continue;
-                    };
-                    let readmit = Readmit { target: workload.clone(), pod: pod.clone(), by: by.clone(), edit: part };
-                    if readmit.affects_others() && aimed.impact > Impact::Correction {
-                        aimed.impact = aimed.impact.max(Impact::Disruptive);
-                    }
-                    aimed.remedies.push(Arc::new(readmit));
-                }
+            let (readmits, kept) = self.split(&own.edits, &meant);
+            if readmits.iter().any(Readmit::affects_others) && aimed.impact > Impact::Correction {
+                aimed.impact = aimed.impact.max(Impact::Disruptive);
             }
-            let rest = (!kept.is_empty()).then(|| own.with_edits(kept));
-            aimed.remedies.extend(rest.map(|rest| Arc::new(rest) as AnyRemedy));
+            aimed.remedies.extend(readmits.into_iter().map(|readmit| Arc::new(readmit) as AnyRemedy));
+            aimed.remedies.extend((!kept.is_empty()).then(|| Arc::new(own.with_edits(kept)) as AnyRemedy));
         }
         aimed
+    }
+
+    /// Into what goes to a mutator, and what stays for the template.
+    fn split(&self, edits: &[Edit], mutations: &[&Mutation]) -> (Vec<Readmit>, Vec<Edit>) {
+        let Case { pod, workload, .. } = *self.case;
+        let readmit = |part: &Edit| {
+            let mutation = mutations.iter().find(|mutation| mutation.is_changed_by(part, &pod.spec))?;
+            matches!(part, Edit::Resources(_) | Edit::Select(_)).then(|| Readmit {
+                target: workload.clone(),
+                pod: pod.clone(),
+                by: mutation.by.clone(),
+                edit: part.clone(),
+            })
+        };
+        let apart = |edit: &Edit| Some(edit.parts()).filter(|parts| parts.iter().any(|part| readmit(part).is_some()));
+        let parts = edits.iter().flat_map(|edit| apart(edit).unwrap_or_else(|| vec![edit.clone()]));
+        parts.map(|part| readmit(&part).ok_or(part)).partition_result()
+    }
+}
+
+/// Then the template can still change its amounts.
+fn is_sized_by_annotations(mutation: &Mutation) -> bool {
+    match (&mutation.by, &mutation.field) {
+        (Mutator::Injector(injector), Field::Container { container, .. }) => container.name == injector.container,
+        _ => false,
     }
 }

@@ -79,7 +79,8 @@ impl Bench<'_> {
             carry_out(remedy, &mut end, &mut journals)?;
         }
 
-        // Some controllers leave a waiting pod as it is, whatever their template now says. All do if only admission has changed.
+        // Some controllers leave a waiting pod as it is, whatever their template now says.
+        // All do if only admission has changed.
         let needs_retry = if is_edited {
             self.workload.controller_type() != ControllerType::Deployment
         } else {
@@ -114,10 +115,8 @@ impl Bench<'_> {
         let is_new = !trial.remedies.iter().any(|own| own.is_a::<ChangeStrategy>());
         (is_new && deployment.rollout_bounds().1 == 0 && trial.outcome.refused.iter().any(is_cramped)).then(|| {
             let settings = vec![RolloutSetting::MaxUnavailable("1".into())];
-            trial
-                .candidate
-                .clone()
-                .and(&Candidate::new(Impact::Routine, ChangeStrategy { target: self.workload.clone(), settings }))
+            let strategy = ChangeStrategy { target: self.workload.clone(), settings };
+            trial.candidate.clone().and(&Candidate::new(Impact::Routine, strategy))
         })
     }
 

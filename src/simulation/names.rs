@@ -13,7 +13,8 @@ use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
 pub const CLAIM_KINDS: [&str; 3] = ["pvc", "claim", "persistentvolumeclaim"];
 pub const NODE_KINDS: [&str; 3] = ["node", "nodes", "no"];
 
-/// `[NAMESPACE/][KIND/]NAME[:ROLE]`, as typed. It is looked up only when its step is taken, since earlier steps may make it.
+/// `[NAMESPACE/][KIND/]NAME[:ROLE]`, as typed. It is looked up only when its step is taken, since earlier
+/// steps may make it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Name {
     namespace: Option<Text>,

@@ -1,4 +1,4 @@
-//! What is worth fetching beyond the kinds that are listed whole: the custom resources and the usage that fixes rest on.
+//! What is worth fetching beyond the kinds that are listed whole: the custom resources and usage that fixes rest on.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -9,7 +9,8 @@ use super::path::{self, Segment};
 use crate::addons::owners::{Child, Operator, Places};
 use crate::model::{CustomObject, Quantity};
 
-/// Its outline after the change. `differences` are those of a pod template. `template_at` is where the resource is known to have that template.
+/// Its outline after the change. `differences` are those of a pod template. `template_at` is where the
+/// resource is known to have that template.
 pub fn changed(
     resource: &CustomObject,
     template_at: Option<&str>,

@@ -6,6 +6,7 @@
 use serde_json::Value;
 
 use crate::model::annotations::Annotations;
+use crate::model::quantity::Quantity;
 use crate::model::text::printable;
 
 /// Kept with all that is in them.
@@ -16,9 +17,13 @@ const WHOLE: &str = "affinity automated controlledResources emptyDir ephemeral j
 /// Kept where they hold one value.
 const SINGLE: &str = "branch chart commit containerName controlledValues coreRequest count groupName hostNetwork image \
     instances kind label managementState maxReplicaCount maxSurge maxUnavailable minReplicaCount mode name namespace \
-    numOfHosts numberOfInstances parallelism partition path paused podAntiAffinityType podManagementPolicy priorityClassName \
-    replicaCount replicas repoURL restartPolicy runtimeClassName schedulerName semver size start strategy suspend tag \
-    targetRevision type updateMode url";
+    numOfHosts numberOfInstances parallelism partition path paused podAntiAffinityType podManagementPolicy \
+    priorityClassName replicaCount replicas repoURL restartPolicy runtimeClassName schedulerName semver size start \
+    strategy suspend tag targetRevision type updateMode url";
+
+/// The API server takes these as flags and numbers, however YAML spells them.
+const FLAGS: &str = "enabled hostNetwork paused prune selfHeal suspend";
+const COUNTS: &str = "numOfHosts parallelism replicas size";
 
 fn is_among(name: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == name)
@@ -41,6 +46,7 @@ fn reduce_within(parent: &str, value: &mut Value) {
 }
 
 fn keeps(parent: &str, name: &str, field: &mut Value) -> bool {
+    respell(name, field);
     match field {
         _ if printable(name) != name => false,
         Value::Null => false,
@@ -64,6 +70,23 @@ fn keeps(parent: &str, name: &str, field: &mut Value) -> bool {
             make_printable(field);
             is_among(name, SINGLE) || Annotations::kept(name).is_some()
         }
+    }
+}
+
+fn respell(name: &str, field: &mut Value) {
+    match field {
+        Value::Object(flags) if name == "automated" => flags.iter_mut().for_each(|(name, flag)| respell(name, flag)),
+        Value::String(word) if is_among(name, FLAGS) => match word.to_lowercase().as_str() {
+            "true" | "yes" | "on" => *field = true.into(),
+            "false" | "no" | "off" => *field = false.into(),
+            _ => {}
+        },
+        Value::Number(_) if is_among(name, COUNTS) => {
+            if let Some(count) = Quantity::of_json(field).filter(|count| count.is_whole()) {
+                *field = count.units().into();
+            }
+        }
+        _ => {}
     }
 }
 
@@ -113,5 +136,12 @@ mod tests {
         reduce(&mut spec);
         let sets = json!([{ "config": {} }, { "name": "hot\u{fffd}", "resources": { "limits": { "cpu": 1 } } }]);
         assert_eq!(spec, json!({ "repoURL": "https://git.example.com/apps.git", "hook": {}, "sets": sets }));
+    }
+
+    #[test]
+    fn flags_and_counts_are_read_however_they_are_spelled() {
+        let mut spec = json!({ "suspend": "FALSE", "automated": { "selfHeal": "True" }, "replicas": 2.0 });
+        reduce(&mut spec);
+        assert_eq!(spec, json!({ "suspend": false, "automated": { "selfHeal": true }, "replicas": 2 }));
     }
 }

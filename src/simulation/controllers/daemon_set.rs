@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::controller::Controller;
 use super::replica_set::named_after_owner;
 use super::template::as_model;
 use crate::model::{
-    CORDON_TAINT, ControllerType, Effect, Features, NAME_FIELD, NOT_READY_TAINT, Node, NodeSelector, NodeTerm, Pod,
-    PodTemplate, Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, scaled_up,
+    CORDON_TAINT, ControllerType, Effect, Features, NAME_FIELD, NOT_READY_TAINT, Node, NodeSelector, NodeTerm,
+    OrderedBy, Pod, PodTemplate, Requirement, Text, Toleration, TolerationOperator, UNREACHABLE_TAINT, scaled_up,
 };
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::{self, is_live, pods_on};
@@ -171,9 +171,12 @@ fn surge(world: &mut World, controller: &mut Controller, max_surge: usize) {
     let successors: HashMap<_, _> = new.iter().filter_map(|pod| Some((target(pod)?, pod.ready))).collect();
     let is_surging = |pod: &&&Arc<Pod>| pod.ready && target(pod).and_then(|node| successors.get(node)) == Some(&false);
     let mut spare = max_surge.saturating_sub(old.iter().filter(is_surging).count());
-    for pod in old {
+    let mut tended = HashSet::default();
+    for pod in old.into_iter().ordered_by(|pod| (pod.node.is_none(), pod.created)) {
         let Some(node) = target(pod) else { continue };
         match successors.get(node) {
+            // A node keeps one old pod. A second is the surge of a rollout that has been overtaken.
+            _ if !tended.insert(node) => retire(world, controller, pod),
             // It doesn't count against the surge, but stays if its successor is refused.
             None if !pod.ready && welcome_on(world, controller, node).0 => {
                 if start_pod(world, controller, node) {

@@ -63,8 +63,8 @@ pub fn parts_in_role(cluster: &Cluster, id: &WorkloadId, role: Option<&Text>) ->
     cluster.parts_of(id).into_iter().filter(is_in_role).collect()
 }
 
-/// Calls `change` on each controller that makes the named pods, also by way of other workloads. A change that suits only
-/// some of them, such as one to a container that others lack, is made to those.
+/// Calls `change` on each controller that makes the named pods, also by way of other workloads. A change that suits
+/// only some of them, such as one to a container that others lack, is made to those.
 pub fn change_controllers(
     simulation: &mut Simulation,
     id: &WorkloadId,

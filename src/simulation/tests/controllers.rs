@@ -62,7 +62,10 @@ fn a_daemon_set_that_surges_needs_room_for_two() {
             json!({ "updateStrategy": { "rollingUpdate": bounds } }),
             &asking("3", json!({})),
         );
-        assert_eq!(places(run(&on_nodes(2, [set]), &["restart agent"]).cluster(), "agent"), expected);
+        let cluster = on_nodes(2, [set]);
+        for restarts in [1, 2] {
+            assert_eq!(places(run(&cluster, &vec!["restart agent"; restarts]).cluster(), "agent"), expected);
+        }
     }
 }
 
