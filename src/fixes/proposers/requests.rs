@@ -96,7 +96,7 @@ fn as_running(case: &Case<'_>, resource: &Resource) -> Option<Candidate> {
         (earlier < asked(container, resource)).then(|| request(container, resource, resource.amount_of(earlier)))
     });
     let amounts = lower.collect_vec();
-    (!amounts.is_empty()).then(|| case.edit(Impact::Routine, within_ratio(case, amounts)))
+    (!amounts.is_empty()).then(|| case.edit(Impact::Routine, within_ratio(case, amounts)).tempting())
 }
 
 /// With a tenth to spare.

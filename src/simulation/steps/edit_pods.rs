@@ -103,7 +103,8 @@ impl Verb for EditPods {
 fn edit_template(world: &mut World, controller: &mut Controller, edit: &Edit) -> Result<(), StepError> {
     let before = controller.workload.spec.template.clone();
     let mut template = before.clone();
-    if let Some(own) = without_sidecars(edit, &before, controller.model()) {
+    let own = without_sidecars(edit, &before, controller.model());
+    if let Some(own) = &own {
         own.apply(&mut template.metadata.labels, &mut template.spec)?;
     }
     if matches!(edit, Edit::Label(_)) {
@@ -114,7 +115,7 @@ fn edit_template(world: &mut World, controller: &mut Controller, edit: &Edit) ->
     if edit.apply(&mut as_asked.labels, &mut as_asked.spec).is_ok() && overridden(edit, &model, &as_asked) {
         world.note(Note::Overridden(controller.id.clone(), edit.to_string().into()));
     }
-    if template.spec == before.spec && model.spec != controller.model().spec {
+    if own.as_ref() != Some(edit) && model.spec != controller.model().spec {
         // The sidecar's size is set by an annotation, which is a change to the template like any other.
         template.metadata.annotations.set(RESTARTED_ANNOTATION, world.next_serial().to_string());
     }

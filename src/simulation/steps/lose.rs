@@ -114,6 +114,8 @@ fn lose(simulation: &mut Simulation, names: &[Text]) -> Result<(), StepError> {
     for pod in left {
         simulation.world.put(Object::Pod(Arc::new(Pod { ready: false, ..Pod::clone(&pod) })));
     }
+    // In mid-rollout, a DaemonSet deletes each outdated pod that is no longer ready.
+    simulation.controllers.alert_daemon_sets(&mut simulation.world, &[], None);
     Ok(())
 }
 

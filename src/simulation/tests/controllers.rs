@@ -165,3 +165,11 @@ fn a_job_that_is_about_to_fail_makes_no_pods() {
     cluster.apply(Change::Put(object(Kind::Job, job)));
     assert_eq!(run(&Arc::new(cluster), &["scale job/web 2"]).cluster().objects().pods.len(), 0);
 }
+
+#[test]
+fn a_request_that_is_already_so_starts_no_rollout_though_admission_has_changed() {
+    let mut cluster = Arc::unwrap_or_clone(on_nodes(1, [deployment("web", 1, &small())]));
+    let rule = json!({ "type": "Container", "default": { "memory": "1Gi" } });
+    cluster.apply(Change::Put(namespaced(Kind::LimitRange, "range", &json!({ "limits": [rule] }))));
+    assert_eq!(run(&Arc::new(cluster), &["request web cpu=100m"]).summary().restarted, 0);
+}

@@ -1,6 +1,6 @@
 //! What-if against the real controllers, admission and scheduler, on random workloads, budgets, quotas and steps.
 //!
-//! `UNPEND_SEEDS=100..300` picks other cases. They run side by side, each in a namespace and a zone of its own.
+//! `UNPEND_SEEDS=7,100..300` picks other cases. They run side by side, each in a namespace and a zone of its own.
 
 mod generate;
 mod stage;
@@ -88,7 +88,7 @@ fn rehearse(cases: &[Case]) -> (usize, Vec<String>) {
 #[test]
 #[ignore = "needs a control plane"]
 fn steps_end_as_they_do_under_the_real_controllers() {
-    let cases = seeds(1..13).map(Case::new).collect_vec();
+    let cases = seeds(1..13).into_iter().map(Case::new).collect_vec();
     let (mut compared, mut differences) = (0, 0);
     for batch in cases.chunks(CASES_AT_ONCE) {
         let (steps, found) = rehearse(batch);

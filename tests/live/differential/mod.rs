@@ -47,7 +47,7 @@ fn verdicts_agree_with_the_real_scheduler() {
         (ControlPlane::start(), Unpend::without_kubeconfig(), Comparison::default());
     let version = plane.api.get("/version")["gitVersion"].as_str().unwrap().trim_start_matches('v').to_owned();
     let minor: u32 = version.split('.').nth(1).unwrap().parse().unwrap();
-    for (seed, topic) in seeds(1..4).cartesian_product(Topic::in_version(minor)) {
+    for (seed, topic) in seeds(1..4).into_iter().cartesian_product(Topic::in_version(minor)) {
         let (objects, pods) = oracle::ask(&mut plane, &generate::cluster(topic, seed));
         let recording = folder().join(format!("{}-1.{minor}-{seed}", topic.name()));
         save(&recording, &objects, &Expected { kubernetes_version: version.clone(), pods });

@@ -27,10 +27,13 @@ const PATIENCE: Duration = Duration::from_secs(90);
 pub const LIVE: &str = "● live";
 
 /// The usual seeds of a random test, or those that `UNPEND_SEEDS` names.
-pub fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(range) = std::env::var("UNPEND_SEEDS") else { return usual };
-    let bounds = range.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    bounds.expect("UNPEND_SEEDS is a range such as 100..120")
+pub fn seeds(usual: Range<u64>) -> Vec<u64> {
+    let Ok(list) = std::env::var("UNPEND_SEEDS") else { return usual.collect() };
+    let range = |part: &str| match part.split_once("..") {
+        Some((start, end)) => start.parse().unwrap()..end.parse().unwrap(),
+        None => part.parse().map(|seed: u64| seed..seed + 1).unwrap(),
+    };
+    list.split(',').flat_map(range).collect()
 }
 
 /// Tries `probe` until it succeeds. Its last error says what was there instead.
