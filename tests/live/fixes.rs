@@ -255,7 +255,7 @@ fn patches_change_no_more_than_they_must() {
         one_is_up(&pods);
         let requests =
             pods.iter().map(|pod| &pod["spec"]["containers"][0]["resources"]["requests"]["cpu"]).collect_vec();
-        if requests == ["500m", "500m"] { Ok(()) } else { Err(format!("{requests:?}")) }
+        if requests == ["400m", "400m"] { Ok(()) } else { Err(format!("{requests:?}")) }
     });
 }
 
@@ -310,7 +310,7 @@ fn a_fix_goes_to_the_owners_that_the_role_may_read() {
     let (fix, before) =
         (case.fix("In Elasticsearch app"), [&resource, &application].map(|path| plane.api.get(path)["spec"].take()));
     case.run(&fix["commands"]).unwrap();
-    search["spec"]["nodeSets"][1]["podTemplate"] = case.template("app", "2");
+    search["spec"]["nodeSets"][1]["podTemplate"] = case.template("app", "1900m");
     assert_eq!(
         (&plane.api.get(&resource)["spec"], &plane.api.get(&application)["spec"]["syncPolicy"]),
         (&search["spec"], &json!({}))

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::model::{
-    Container, ControllerType, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, Text, Uid, WorkloadId,
+    Container, ControllerType, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, Text, Toleration, Uid, WorkloadId,
 };
 use crate::simulation::mutations::{Mutator, between, mutated_like};
 
@@ -32,10 +32,16 @@ pub fn follows(pod: &Pod, template: &PodTemplate) -> bool {
         let rules = spec.topology_spread_constraints.iter();
         rules.map(|rule| SpreadConstraint { label_selector: None, ..rule.clone() }).collect_vec()
     };
+    // A DaemonSet writes its own tolerations, which have no time limit, over those of the template.
+    let is_kept = |wanted: &Toleration| {
+        let for_good = || Toleration { seconds: None, ..wanted.clone() };
+        own.tolerations.contains(wanted)
+            || (pod.is_managed_by(ControllerType::DaemonSet) && own.tolerations.contains(&for_good()))
+    };
     wanted.all_containers().all(has)
         && pod.labels.contains_all(&template.metadata.labels)
         && own.node_selector.contains_all(&wanted.node_selector)
-        && wanted.tolerations.iter().all(|toleration| own.tolerations.contains(toleration))
+        && wanted.tolerations.iter().all(is_kept)
         && (pod.is_managed_by(ControllerType::DaemonSet) || own.affinity.node.required == wanted.affinity.node.required)
         && terms(own) == terms(wanted)
         && spreads(own) == spreads(wanted)

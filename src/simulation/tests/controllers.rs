@@ -173,3 +173,13 @@ fn a_request_that_is_already_so_starts_no_rollout_though_admission_has_changed()
     cluster.apply(Change::Put(namespaced(Kind::LimitRange, "range", &json!({ "limits": [rule] }))));
     assert_eq!(run(&Arc::new(cluster), &["request web cpu=100m"]).summary().restarted, 0);
 }
+
+#[test]
+fn a_daemon_set_that_goes_back_to_its_last_template_keeps_its_pods() {
+    let brief = json!({ "key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 1 });
+    let strategy = json!({ "updateStrategy": { "rollingUpdate": { "maxSurge": 1, "maxUnavailable": 0 } } });
+    let cluster =
+        on_nodes(2, [workload(Kind::DaemonSet, "agent", strategy, &asking("1", json!({ "tolerations": [brief] })))]);
+    let end = run(&cluster, &["request agent cpu=100", "request agent cpu=1"]);
+    assert_eq!(end.cluster().objects().pods, cluster.objects().pods);
+}

@@ -29,6 +29,11 @@ struct Prediction<'a> {
 }
 
 fn predict<'a>(stage: &mut Stage, case: &'a Case, next: &Move) -> Option<Prediction<'a>> {
+    if matches!(next, Move::Drain(_) | Move::Lose(_) | Move::Taint(_) | Move::Delete(_))
+        && stage.has_rivals_for_quota(&case.namespace)
+    {
+        return None;
+    }
     let before = stage.pods_in(&case.namespace);
     let (step, command) = next.spelt_out(case, &before)?;
     let outcome = stage.whatif(&case.namespace, &step);

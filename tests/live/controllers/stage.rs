@@ -79,6 +79,14 @@ impl Stage {
         self.list(&format!("/api/v1/namespaces/{namespace}/pods"))
     }
 
+    /// Whether two revisions would race for what a quota has left, so that no outcome is the right one.
+    pub fn has_rivals_for_quota(&self, namespace: &str) -> bool {
+        let sets = self.list(&format!("/apis/apps/v1/namespaces/{namespace}/replicasets"));
+        let active =
+            sets.iter().filter(|set| set["metadata"]["labels"]["app"] == "app" && set["spec"]["replicas"] != 0);
+        active.count() > 1 && !self.list(&format!("/api/v1/namespaces/{namespace}/resourcequotas")).is_empty()
+    }
+
     pub fn has_job_failed(&self, namespace: &str) -> bool {
         let jobs = self.list(&format!("/apis/batch/v1/namespaces/{namespace}/jobs"));
         let mut conditions = jobs.iter().filter_map(|job| job["status"]["conditions"].as_array()).flatten();
