@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use syn::visit::{self, Visit};
-use syn::{Attribute, Item, ItemMod, ItemUse, UseTree};
+use syn::{Attribute, ItemMod, ItemUse, UseTree};
 
 /// A module's path below the crate's root.
 type Module = Vec<String>;
@@ -186,43 +186,4 @@ fn add_ons_are_named_only_in_their_own_layer() {
         faults.extend(names.iter().filter(|name| text.contains(*name)).map(|name| (module.join("/"), *name)));
     }
     assert!(faults.is_empty(), "{faults:?}");
-}
-
-/// The text that is spelt out where a rule gives its code.
-#[derive(Default)]
-struct Codes {
-    found: BTreeSet<String>,
-    is_in_code: bool,
-}
-
-impl Visit<'_> for Codes {
-    fn visit_impl_item_fn(&mut self, function: &syn::ImplItemFn) {
-        self.is_in_code = function.sig.ident == "code";
-        visit::visit_block(self, &function.block);
-        self.is_in_code = false;
-    }
-
-    fn visit_field_value(&mut self, field: &syn::FieldValue) {
-        self.is_in_code = matches!(&field.member, syn::Member::Named(name) if name == "code");
-        visit::visit_field_value(self, field);
-        self.is_in_code = false;
-    }
-
-    fn visit_lit_str(&mut self, text: &syn::LitStr) {
-        if self.is_in_code {
-            assert!(self.found.insert(text.value()), "two rules have the code {}", text.value());
-        }
-    }
-}
-
-#[test]
-fn every_code_is_documented_and_none_twice() {
-    let mut codes = Codes::default();
-    for (_, text) in sources().iter().filter(|(module, _)| module[0] == "diagnosis") {
-        let file = parse(text);
-        file.items.iter().filter(|item| matches!(item, Item::Impl(_))).for_each(|item| codes.visit_item(item));
-    }
-    let document = read(&root().join("docs/causes.md"));
-    let listed = document.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0.to_owned()));
-    assert_eq!(listed.collect::<BTreeSet<_>>(), codes.found);
 }

@@ -1,6 +1,7 @@
 //! The programs beside Kubernetes' own that bear on a pod's wait. Each has one file, and is named nowhere else.
 
 mod addon;
+mod agents;
 mod clouds;
 mod cluster_autoscaler;
 mod karpenter;
@@ -15,8 +16,9 @@ pub mod vpa;
 mod waits;
 
 pub use addon::Growth;
+pub use agents::{Agent, Presence, is_startup_taint, node_setting};
 pub use clouds::growth;
-pub use nodes::{is_accelerator, is_going_away, is_transient, pool_of, sets_label, taint_state};
+pub use nodes::{Virtual, is_accelerator, is_going_away, is_transient, pool_of, sets_label, taint_state};
 pub use scale_up::{ScaleUp, autoscaler_behind};
 pub use sidecars::{Injector, injector_of};
 pub use waits::{

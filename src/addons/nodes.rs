@@ -1,6 +1,8 @@
 //! What add-ons mean by the labels and taints that they put on nodes.
 
+use super::agents::is_startup_taint;
 use super::table::ADDONS;
+use crate::model::custom_kinds::marks::EKS_COMPUTE_TYPE;
 use crate::model::{Node, Taint, Text};
 
 pub fn pool_of(node: &Node) -> Option<Text> {
@@ -15,7 +17,10 @@ pub fn sets_label(key: &str) -> bool {
 
 /// Whether the taint reports a passing state, as opposed to reserving the node.
 pub fn is_transient(taint: &Taint) -> bool {
-    taint.reports_node_state() || is_going_away(taint) || ADDONS.iter().any(|addon| (addon.sets_taint)(&taint.key))
+    taint.reports_node_state()
+        || is_startup_taint(taint)
+        || is_going_away(taint)
+        || ADDONS.iter().any(|addon| (addon.sets_taint)(&taint.key))
 }
 
 /// What a taint says about a node that is going away, to follow `is` or `are`.
@@ -46,4 +51,39 @@ pub fn is_going_away(taint: &Taint) -> bool {
 pub fn is_accelerator(name: &str) -> bool {
     let words = || name.split(|c: char| !c.is_ascii_alphanumeric());
     words().any(|word| ["gpu", "gpus", "tpu", "mig", "neuron", "neuroncore", "gaudi", "fpga"].contains(&word))
+}
+
+/// A node that is no machine of the cluster's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Virtual {
+    /// It is made for one pod, and takes no other.
+    Fargate,
+    /// It hands its pods to another service.
+    Kubelet,
+}
+
+impl Virtual {
+    pub fn of_taint(taint: &Taint) -> Option<Self> {
+        match (taint.key.as_str(), taint.value.as_str()) {
+            (EKS_COMPUTE_TYPE, "fargate") => Some(Self::Fargate),
+            (key, _) => key.starts_with("virtual-kubelet.io/").then_some(Self::Kubelet),
+        }
+    }
+
+    pub fn of(node: &Node) -> Option<Self> {
+        let by_label = |own: &Self| node.labels().get(own.label().0).is_some_and(|value| *value == own.label().1);
+        node.spec
+            .taints
+            .iter()
+            .find_map(Self::of_taint)
+            .or_else(|| [Self::Fargate, Self::Kubelet].into_iter().find(by_label))
+    }
+
+    /// The label that such nodes have, and its value.
+    pub fn label(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Fargate => (EKS_COMPUTE_TYPE, "fargate"),
+            Self::Kubelet => ("type", "virtual-kubelet"),
+        }
+    }
 }

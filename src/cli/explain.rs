@@ -1,5 +1,7 @@
 //! `unpend explain`.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
@@ -7,13 +9,15 @@ use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
 use crate::cluster::Cluster;
-use crate::diagnosis::{VerdictCache, uncreated};
+use crate::diagnosis::{Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::model::{Text, Time};
+use crate::model::Time;
+use crate::report::catalogue::Catalogue;
 use crate::report::explain::{self, Explain};
 use crate::runtime::live::Needs;
+use crate::views::counsel;
 use crate::views::overview::{self, Waiting};
-use crate::views::target;
+use crate::views::target::{self, Target};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -23,6 +27,9 @@ pub struct Args {
     /// List every node, with all that rejects the pod there
     #[arg(long)]
     nodes: bool,
+    /// Say what a cause's code means and what to do about it, without a cluster. "all" lists every code
+    #[arg(long, value_name = "CODE", conflicts_with_all = ["target", "nodes"])]
+    code: Option<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -34,19 +41,30 @@ impl Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let Loaded { snapshot, profiles } = input.load(Needs::Verdicts)?;
-    let cluster = &snapshot.cluster;
+    if let Some(code) = &args.code {
+        let catalogue = Catalogue::of(code).map_err(|why| anyhow!(why))?;
+        args.output.emit(|| catalogue.json(), || catalogue.document())?;
+        return Ok(Finding::Clear);
+    }
+    let Loaded { mut snapshot, profiles } = input.load(Needs::Verdicts)?;
     let namespace = input.namespace();
     let now = snapshot.now();
     let progress = Progress::new("judging");
     let workloads = match &args.target {
-        Some(name) => of_target(cluster, &profiles, namespace.as_ref(), name, now)?,
-        None => overview::waiting(cluster, &profiles, namespace.as_ref(), now),
+        Some(name) => {
+            let found = target::find(&snapshot.cluster, namespace.as_ref(), name);
+            let mut target = found.map_err(|miss| anyhow!(explain::not_found(name, namespace.as_ref(), miss)))?;
+            if let Some(cluster) = target.stand_in_for_pods(&snapshot.cluster) {
+                snapshot.cluster = Arc::new(cluster);
+            }
+            of_target(&snapshot.cluster, &profiles, &target, now)
+        }
+        None => overview::waiting(&snapshot.cluster, &profiles, namespace.as_ref(), now),
     };
-    let advice = overview::advise(cluster, &profiles, &workloads);
+    let counsel = counsel::for_all(&snapshot.cluster, &profiles, &workloads, now);
     drop(progress);
     let report = Explain {
-        advice: &advice,
+        counsel: &counsel,
         snapshot: &snapshot,
         profiles: &profiles,
         workloads: &workloads,
@@ -58,18 +76,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     Ok(Finding::stuck_if(workloads.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 
-fn of_target(
-    cluster: &Cluster,
-    profiles: &Profiles,
-    namespace: Option<&Text>,
-    name: &str,
-    now: Time,
-) -> Result<Vec<Waiting>> {
-    let target =
-        target::find(cluster, namespace, name).map_err(|miss| anyhow!(explain::not_found(name, namespace, miss)))?;
+fn of_target(cluster: &Cluster, profiles: &Profiles, target: &Target, now: Time) -> Vec<Waiting> {
     let diagnoses =
         overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, &mut VerdictCache::default());
-    let mut missing = uncreated::find(cluster);
+    let mut missing = Tracer::new(cluster, profiles, now).uncreated();
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
-    Ok(overview::fold(cluster, diagnoses, missing))
+    overview::fold(cluster, diagnoses, missing)
 }

@@ -1,6 +1,6 @@
 //! The flags that every command takes: which cluster, and what to assume about its scheduler.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -104,9 +104,8 @@ impl Input {
             (true, []) => Snapshot::demo(&self.assumptions())?,
             (true, _) => bail!("--demo and -f each name a cluster; give only one of them"),
             (false, [first, rest @ ..]) => {
-                let name =
-                    first.file_name().filter(|name| *name != "-").map_or("stdin".into(), |name| name.to_string_lossy());
-                let name = if rest.is_empty() { name.into_owned() } else { format!("{name} +{}", rest.len()) };
+                let name = title(first);
+                let name = if rest.is_empty() { name } else { format!("{name} +{}", rest.len()) };
                 let _progress = Progress::new("reading");
                 Snapshot::recorded(&name, files::read(&self.files, &self.assumptions())?)
             }
@@ -160,4 +159,13 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }
+}
+
+/// `.` and `..` go by the name of the folder that they stand for.
+fn title(path: &Path) -> String {
+    if path.as_os_str() == "-" {
+        return "stdin".to_owned();
+    }
+    let resolved = path.canonicalize().unwrap_or_default();
+    path.file_name().or(resolved.file_name()).unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }

@@ -28,6 +28,8 @@ pub struct Coverage {
     changed: BTreeMap<Kind, Time>,
     /// Other doubts about the data, such as a dump that seems to lack pods.
     pub caveats: Vec<Text>,
+    /// What a reader should know of the data, though no verdict rests on it.
+    pub notes: Vec<Text>,
 }
 
 impl Coverage {

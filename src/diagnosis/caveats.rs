@@ -1,8 +1,10 @@
 //! What makes a verdict uncertain.
 
+use std::sync::Arc;
+
 use crate::cluster::{Cluster, Gap};
 use crate::engine::{Context, DeviceFault, Evaluation, Outcome, Preemption, Reason, Reliance, SchedulingCycle, inputs};
-use crate::model::{Device, Feature, Kind, Pod, Text, Version};
+use crate::model::{Attribute, Device, Feature, Kind, Pod, ResourceClaim, Text, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Caveat {
@@ -19,7 +21,8 @@ pub enum Caveat {
     Undecided(Text),
     /// The pod claims devices, though this version doesn't allocate them by default.
     DevicesOff,
-    AdvancedDevices,
+    /// Devices or claims use this, which unpend doesn't model, or which this version has off by default.
+    DeviceField(&'static str),
     Gang,
 }
 
@@ -72,7 +75,7 @@ pub fn about_fit_result(cycle: &SchedulingCycle<'_>, evaluation: &Evaluation, pr
     if spec.workload_ref.is_some() || spec.scheduling_group.is_some() {
         caveats.push(Caveat::Gang);
     }
-    if !spec.resource_claims.is_empty() {
+    if needed.contains(&Kind::ResourceSlice) {
         caveats.extend(about_devices(context, evaluation));
     }
     caveats
@@ -92,16 +95,38 @@ fn about_devices(context: &Context<'_>, evaluation: &Evaluation) -> Option<Cavea
             Reason::Device(DeviceFault::Undecided(why)) => Some(Caveat::Undecided(why.clone())),
             _ => None,
         });
-    let is_advanced = |device: &Device| {
-        device.allow_multiple_allocations
-            || !device.consumes_counters.is_empty()
-            || !device.binding_conditions.is_empty()
+    undecided.or_else(|| unmodelled_field(context).map(Caveat::DeviceField))
+}
+
+/// The API server drops a field while its gate is off, so finding one means that the scheduler reads it.
+fn unmodelled_field(&Context { cluster, pod, features, .. }: &Context<'_>) -> Option<&'static str> {
+    let objects = cluster.objects();
+    let slices = || objects.resource_slices.iter().map(|slice| &slice.spec);
+    let any_device = |test: fn(&Device) -> bool| slices().flat_map(|slice| &slice.devices).any(test);
+    let generated = pod.status().claims.iter().map(|claim| &claim.resource_claim_name);
+    let names = pod.spec.resource_claims.iter().map(|claim| &claim.resource_claim_name).chain(generated);
+    let claims = names.filter_map(|name| objects.resource_claims.get(&pod.key.sibling(name))).collect::<Vec<_>>();
+    let is_off = |feature| !features.has(feature);
+    let has_partitions = || slices().any(|own| own.per_device_node_selection || !own.shared_counters.is_empty());
+    let mut constraints = claims.iter().flat_map(|claim| &claim.spec.devices.constraints);
+    let is_binding = |claim: &&Arc<ResourceClaim>| {
+        claim.results().any(|own| own.binding_conditions.iter().any(|wanted| !claim.reports(own, wanted)))
     };
-    let mut slices = context.cluster.objects().resource_slices.iter().map(|slice| &slice.spec);
-    // The API server drops these fields while their gates are off, so finding one means that the scheduler reads it.
-    undecided.or_else(|| {
-        slices
-            .any(|slice| slice.per_device_node_selection || slice.devices.iter().any(is_advanced))
-            .then_some(Caveat::AdvancedDevices)
-    })
+    if is_off(Feature::DevicePartitions) && (has_partitions() || any_device(|own| !own.consumes_counters.is_empty())) {
+        Some("partitions")
+    } else if is_off(Feature::DeviceSharing) && any_device(|own| own.allow_multiple_allocations) {
+        Some("shared capacity")
+    } else if is_off(Feature::DeviceBindingConditions) && any_device(|own| !own.binding_conditions.is_empty()) {
+        Some("binding conditions")
+    } else if is_off(Feature::DeviceTaints) && any_device(|own| !own.taints.is_empty()) {
+        Some("taints")
+    } else if any_device(|own| own.attributes.iter().any(|(_, value)| *value == Attribute::default())) {
+        Some("attributes of a newer type")
+    } else if any_device(|own| own.node_allocatable_resource_mappings.is_some()) {
+        Some("a share of their node's cpu or memory")
+    } else if constraints.any(|own| own.match_attribute.is_empty() && own.distinct_attribute.is_empty()) {
+        Some("a constraint of a newer type")
+    } else {
+        claims.iter().any(is_binding).then_some("a time limit for binding")
+    }
 }

@@ -2,17 +2,28 @@
 
 use std::sync::Arc;
 
+use super::agenda::Agenda;
 use super::caveats::{self, Caveat};
 use super::check::{LastAttempt, SelfCheck, Suspect};
+use super::entry::{Entry, entries};
 use super::fit_result::FitResult;
+use super::lead::Lead;
 use super::root_cause::RootCause;
+use super::rule::{Inquiry, Rule};
 use super::startup::{Placed, Startup};
+use super::trail::Trail;
 use super::waits::{Facts, Unplaced, Wait, is_overdue};
 use crate::addons::ScaleUp;
 use crate::cluster::Cluster;
 use crate::engine::{Outcome, Preemption, Profiles, can_judge_pod};
-use crate::model::{DEFAULT_SCHEDULER, Phase, Pod, Text, Time};
+use crate::model::{DEFAULT_SCHEDULER, Kind, Phase, Pod, Text, Time};
 use crate::words::Wording;
+
+entries! {
+    RUNNING = "running",
+        "It isn't waiting",
+        "Do nothing";
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -48,6 +59,8 @@ pub struct Diagnosis {
     untried: bool,
     pub check: SelfCheck,
     pub scale_up: Option<ScaleUp>,
+    /// What lies behind its cause, once a [`Tracer`](super::Tracer) has looked.
+    pub trail: Option<Arc<Trail>>,
 }
 
 impl Diagnosis {
@@ -75,6 +88,7 @@ impl Diagnosis {
             untried: false,
             check: SelfCheck::None,
             scale_up: None,
+            trail: None,
             fit_result,
         };
         if pod.node.is_none() {
@@ -142,12 +156,57 @@ impl Diagnosis {
         matches!(self.cause, Cause::Unplaced(Wait::Blocked(_)))
     }
 
+    /// The rule that gives the code, and then the others that have a say.
+    pub(super) fn rules(&self) -> Vec<&dyn Rule> {
+        let root_cause = self.root_cause();
+        match &self.cause {
+            Cause::Unplaced(Wait::Blocked(_)) if let Some(root_cause) = root_cause => root_cause.rules(),
+            Cause::Unplaced(Wait::AwaitingVictims(wait)) => {
+                let victims = root_cause.and_then(RootCause::terminating);
+                [wait as &dyn Rule].into_iter().chain(victims.map(|own| own as &dyn Rule)).collect()
+            }
+            Cause::Unplaced(wait) => vec![wait.rule()],
+            Cause::Starting(startup) => vec![startup.rule()],
+            Cause::Running => Vec::new(),
+        }
+    }
+
     /// The stable name of its cause.
     pub fn code(&self) -> &'static str {
-        match &self.cause {
-            Cause::Unplaced(wait) => wait.rule().code(),
-            Cause::Starting(startup) => startup.rule().code(),
-            Cause::Running => "running",
+        self.rules().first().map_or(&RUNNING, |rule| rule.entry()).code
+    }
+
+    pub(super) fn lead(&self) -> Option<Lead> {
+        self.rules().iter().find_map(|rule| rule.lead())
+    }
+
+    /// Whether the lead is the whole cause, and not only one way in among others.
+    fn is_lead_sole(&self) -> bool {
+        self.rules().first().and_then(|rule| rule.lead()).is_some_and(|lead| !matches!(lead, Lead::Pod(_)))
+    }
+
+    /// A clause for its root cause, if other workloads may wait for the same.
+    pub fn shared_cause(&self) -> Option<String> {
+        let fault = self.trail.as_ref().and_then(|trail| trail.fault.as_ref());
+        fault.map(|fault| fault.summary.clone()).or_else(|| self.rules().first()?.shared_cause())
+    }
+
+    pub(super) fn inquiry<'a>(&'a self, cluster: &'a Cluster, now: Time) -> Inquiry<'a> {
+        Inquiry {
+            cluster,
+            workload: cluster.workload_of(&self.pod),
+            object: Kind::Pod.reference(&self.pod.key),
+            pod: Some(&self.pod),
+            found: self.trail.as_ref().and_then(|trail| trail.links.first()),
+            now,
+        }
+    }
+
+    pub fn agenda(&self, cluster: &Cluster, now: Time) -> Agenda {
+        let own = self.inquiry(cluster, now).agenda(&self.rules());
+        match self.trail.as_ref().and_then(|trail| trail.fault.as_ref()) {
+            Some(fault) => own.behind(fault.agenda.clone(), self.is_lead_sole()),
+            None => own,
         }
     }
 
@@ -157,6 +216,10 @@ impl Diagnosis {
             Cause::Unplaced(wait) => wait.rule().words(&self.facts(now)),
             Cause::Starting(startup) => startup.rule().words(node),
             Cause::Running => Wording::plain(format!("it runs on {node}")),
+        };
+        let wording = match &self.trail {
+            Some(trail) => trail.added_to(wording, self.is_lead_sole()),
+            None => wording,
         };
         // What an autoscaler said is old news once the pod fits.
         match self.scale_up.as_ref().filter(|_| self.verdict != Verdict::Fits) {

@@ -211,6 +211,9 @@ fn device_fault(fault: &DeviceFault) -> String {
             let selector = claim.status.allocation.as_ref().and_then(|allocation| allocation.node_selector.as_ref());
             format!("claim {} already has its devices where {}", claim.metadata.name, selector.iter().join(""))
         }
+        DeviceFault::InvalidPool(pool) => format!("the ResourceSlices of pool {pool} contradict each other"),
+        DeviceFault::BindingFailed(claim) => format!("a device of claim {} could not be attached", claim.name),
+        DeviceFault::Unlisted(resource) => format!("has no {resource}"),
         DeviceFault::Undecided(why) => why.to_string(),
     }
 }

@@ -126,3 +126,7 @@ pub fn lasting_taints<'a>(judged: &RejectedNode<'a>) -> impl Iterator<Item = &'a
         _ => None,
     })
 }
+
+pub fn untolerated<'a>(judged: &RejectedNode<'a>) -> impl Iterator<Item = &'a Taint> + use<'a> {
+    judged.reasons().filter_map(|reason| if let Reason::Taint(taint) = reason { Some(taint) } else { None })
+}

@@ -6,7 +6,8 @@ use super::obstacles::{Extent, Obstacle, Telling, is_powerless};
 use super::phrases::node_state::reopening;
 use super::phrases::scope;
 use super::rejected::{Cut, Group};
-use super::remarks::{Finding, Headline, Place, Remark, Terminating};
+use super::remarks::{Finding, Place, Remark, RemarkRule, Terminating};
+use super::rule::Rule;
 use super::scene::Scene;
 use super::stage::Stage;
 use crate::engine::{Context, Evaluation, Outcome};
@@ -40,12 +41,12 @@ impl RootCause {
         Some(Self { cuts, stage, obstacle, groups, remarks, outranks_some })
     }
 
-    pub fn code(&self) -> &'static str {
-        self.nearer_cause().map_or(self.obstacle.rule().code(), |cause| cause.code)
-    }
-
-    fn nearer_cause(&self) -> Option<Headline> {
-        self.remarks.iter().find_map(|remark| remark.rule().as_cause())
+    /// The one that gives the code first.
+    pub fn rules(&self) -> Vec<&dyn Rule> {
+        let remarks = self.remarks.iter().map(Remark::rule);
+        let (nearer, others): (Vec<_>, Vec<_>) = remarks.partition(|remark| remark.headline().is_some());
+        let [nearer, others] = [nearer, others].map(|remarks| remarks.into_iter().filter_map(RemarkRule::as_rule));
+        nearer.chain([self.obstacle.rule() as &dyn Rule]).chain(others).collect()
     }
 
     /// Whether a list of nodes adds anything.
@@ -83,8 +84,8 @@ impl RootCause {
             Extent::LastAndClosedNodes => (&self.cuts, &[]),
             Extent::LastNodes => (&self.cuts, &self.cuts),
         };
-        if let Some(cause) = self.nearer_cause() {
-            headline = cause.text;
+        if let Some(nearer) = self.remarks.iter().find_map(|remark| remark.rule().headline()) {
+            headline = nearer;
         } else if let Some(closed) = reopening(other_cuts) {
             headline = format!("{headline}; {closed}");
         }
@@ -93,7 +94,7 @@ impl RootCause {
         let story = narrowings.last().and_then(|(cut, _)| scope::referring_back(&story, &cut.left)).unwrap_or(story);
         let remarks_at = |place| {
             let rules = self.remarks.iter().map(Remark::rule);
-            rules.filter(move |rule| rule.place() == place).map(|rule| rule.sentence(now))
+            rules.filter(move |rule| rule.place() == place).map(|rule| rule.sentence(now)).filter(|own| !own.is_empty())
         };
         let mut sentences = remarks_at(Place::First).collect_vec();
         sentences.extend(narrowings.into_iter().map(|(_, sentence)| sentence));

@@ -11,6 +11,8 @@ macro_rules! rules {
         }
 
         impl $table {
+            pub const ENTRIES: &[&[$crate::diagnosis::entry::Entry]] = &[$($module::ENTRIES,)*];
+
             /// Each rule that applies, in the order of the table. A rule is only asked when its turn comes.
             pub fn recognise<'e>(evidence: &'e $evidence) -> impl Iterator<Item = Self> + 'e {
                 const RULES: &[fn(&$evidence) -> Option<$table>] =

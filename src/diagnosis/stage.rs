@@ -34,7 +34,9 @@ impl Stage {
             | Reason::NoVolume { .. }
             | Reason::NoStorage { .. } => Self::Volumes,
             Reason::Short { resource: Resource::Scalar(_), allocatable: 0, .. }
-            | Reason::Device(DeviceFault::TooFew { matching: 0, .. } | DeviceFault::AllocatedElsewhere(_))
+            | Reason::Device(
+                DeviceFault::TooFew { matching: 0, .. } | DeviceFault::AllocatedElsewhere(_) | DeviceFault::Unlisted(_),
+            )
             | Reason::SpreadLabelMissing(_)
             | Reason::Lacks(..)
             | Reason::DriverMissing(_) => Self::Capabilities,
@@ -51,7 +53,9 @@ impl Stage {
             | Reason::DiskInUse { .. }
             | Reason::VolumeLimit { .. }
             | Reason::Error(_)
-            | Reason::Device(DeviceFault::TooFew { .. } | DeviceFault::Undecided(_)) => Self::Taken,
+            | Reason::Device(DeviceFault::TooFew { .. } | DeviceFault::InvalidPool(_) | DeviceFault::Undecided(_)) => {
+                Self::Taken
+            }
             Reason::Short { .. } => Self::Room,
             Reason::Pvc { .. }
             | Reason::PvcInUse { .. }

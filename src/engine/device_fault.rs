@@ -34,7 +34,13 @@ pub enum DeviceFault {
         matching: usize,
         free: usize,
     },
+    /// The search failed, and passed over this pool, whose slices contradict each other.
+    InvalidPool(Text),
     AllocatedElsewhere(Arc<ResourceClaim>),
+    /// A device of the claim reports one of its `bindingFailureConditions`.
+    BindingFailed(Key),
+    /// Where devices stand behind one extended resource, the node must list each of the others.
+    Unlisted(Text),
     /// unpend can't tell: a selector that it can't evaluate, or a search that is too large.
     Undecided(Text),
 }
@@ -63,7 +69,9 @@ impl DeviceFault {
                 format!("resource claim {claim}, request {request}: unknown request type").into()
             }
             Self::TooFew { .. } | Self::Undecided(_) => "cannot allocate all claims".into(),
-            Self::AllocatedElsewhere(_) => "resourceclaim not available on the node".into(),
+            Self::InvalidPool(_) => "invalid resource pools were encountered".into(),
+            Self::Unlisted(_) => "cannot fit resource".into(),
+            Self::AllocatedElsewhere(_) | Self::BindingFailed(_) => "resourceclaim not available on the node".into(),
         }
     }
 }

@@ -1,9 +1,13 @@
 //! What a search has found.
 
+use std::sync::Arc;
+
 use super::impact::Impact;
+use super::next_step::{NextStep, Standing};
 use super::plan::Plan;
 use super::remedy::AnyRemedy;
-use crate::model::WorkloadId;
+use crate::cluster::Cluster;
+use crate::model::{OrderedBy, WorkloadId};
 use crate::simulation::{Step, StepError, Summary};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +30,40 @@ pub struct Fix {
     pub impact: Impact,
     pub outcome: Summary,
     pub plan: Plan,
+    /// Whether it is for a workload that the one in question waits for.
+    pub is_upstream: bool,
+}
+
+impl Fix {
+    fn unsimulated(cluster: &Cluster, workload: &WorkloadId, step: &NextStep) -> Self {
+        let remedies: Vec<AnyRemedy> = vec![Arc::new(step.clone())];
+        Self {
+            workload: workload.clone(),
+            plan: Plan::new(cluster, &remedies),
+            remedies,
+            steps: Vec::new(),
+            frees: 0,
+            impact: if let Standing::Among(impact) = step.standing { impact } else { Impact::Correction },
+            outcome: Summary::default(),
+            is_upstream: false,
+        }
+    }
+
+    /// `None` if it was simulated.
+    pub fn next_step(&self) -> Option<&NextStep> {
+        self.remedies.first()?.as_a()
+    }
+}
+
+impl Advice {
+    /// Puts each step where it stands among the fixes.
+    pub fn with_steps(mut self, cluster: &Cluster, workload: &WorkloadId, steps: &[NextStep]) -> Self {
+        let is_bare = self.fixes.is_empty() && steps.iter().all(|step| step.standing == Standing::Fallback);
+        let shown = steps.iter().filter(|step| is_bare || step.standing != Standing::Fallback);
+        let own = shown.ordered_by(|step| step.standing).map(|step| Fix::unsimulated(cluster, workload, step));
+        self.fixes = own.chain(self.fixes).ordered_by(|fix| fix.impact).collect();
+        self
+    }
 }
 
 /// A change that one would think of, and that was simulated and doesn't help.

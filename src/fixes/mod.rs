@@ -1,11 +1,13 @@
-//! The smallest changes that get a stuck workload running. Only what a simulation confirms is offered.
+//! The smallest changes that get a stuck workload running. A simulation confirms each, or it is marked as a next step.
 
 mod advice;
 mod aim;
 mod blockers;
 mod candidate;
 mod case;
+mod check;
 mod impact;
+mod next_step;
 pub mod operations;
 mod plan;
 pub mod proposers;
@@ -15,10 +17,12 @@ mod search;
 mod trial;
 
 pub use advice::{Advice, DeadEnd, Fix};
-pub use blockers::{Blocker, NearMiss, blocker};
+pub use blockers::{Blocker, blocker};
 pub use candidate::{Candidate, both_ways};
 pub use case::{Case, FilterFailure};
+pub use check::Check;
 pub use impact::Impact;
+pub use next_step::{NextStep, Standing};
 pub use operations::{Operation, Operations};
 pub use plan::LastingChange;
 pub use remedy::{AnyRemedy, Remedy, Setting};

@@ -220,7 +220,16 @@ impl Search<'_> {
         let is_disruptive = takes_last_pod || !outcome.broken_budgets.is_empty();
         let impact = if is_disruptive { candidate.impact.max(Impact::Disruptive) } else { candidate.impact };
         let steps = remedies.iter().flat_map(|remedy| remedy.steps()).collect();
-        self.advice.fixes.push(Fix { workload: bench.workload.clone(), remedies, steps, frees, impact, outcome, plan });
+        self.advice.fixes.push(Fix {
+            workload: bench.workload.clone(),
+            remedies,
+            steps,
+            frees,
+            impact,
+            outcome,
+            plan,
+            is_upstream: false,
+        });
         Ok(())
     }
 

@@ -18,6 +18,7 @@ pub const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
 pub const TEMPLATE_GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 pub const RESTARTED_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
 pub const GANG_ANNOTATION: &str = "scheduling.k8s.io/group-name";
+pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub const LIMIT_RANGER_ANNOTATION: &str = "kubernetes.io/limit-ranger";
 /// On a namespace: the node selector that admission adds to its pods.
 pub const NAMESPACE_SELECTOR_ANNOTATIONS: [&str; 2] =
@@ -33,6 +34,7 @@ const BUILT_IN: &[&str] = &[
     TEMPLATE_GENERATION_ANNOTATION,
     RESTARTED_ANNOTATION,
     GANG_ANNOTATION,
+    MIRROR_ANNOTATION,
     LIMIT_RANGER_ANNOTATION,
 ];
 
@@ -50,6 +52,10 @@ impl Annotations {
     pub fn get(&self, key: &str) -> Option<&Text> {
         debug_assert!(Self::kept(key).is_some(), "{key} is never read");
         self.0.get(key)
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0 = self.0.without(key);
     }
 
     pub fn set(&mut self, key: &'static str, value: impl Into<Text>) {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::affinity::NodeSelector;
 use super::labels::TextMap;
 use super::macros::{api_enums, api_structs};
-use super::meta::{Meta, Uid};
+use super::meta::{Condition, Meta, Uid};
 use super::pod_spec::Present;
 use super::quantity::Quantity;
 use super::taints::{Taint, Toleration};
@@ -79,16 +79,30 @@ api_structs! {
         pub count: i64,
         pub admin_access: bool,
         pub tolerations: Vec<Toleration>,
+        pub capacity: CapacityRequests,
+    }
+
+    pub struct CapacityRequests {
+        pub requests: TextMap<Quantity>,
     }
 
     pub struct DeviceConstraint {
         pub requests: Vec<Text>,
         pub match_attribute: Text,
+        pub distinct_attribute: Text,
     }
 
     pub struct ResourceClaimStatus {
         pub allocation: Option<Allocation>,
         pub reserved_for: Vec<Consumer>,
+        pub devices: Vec<DeviceStatus>,
+    }
+
+    pub struct DeviceStatus {
+        pub driver: Text,
+        pub pool: Text,
+        pub device: Text,
+        pub conditions: Vec<Condition>,
     }
 
     pub struct Consumer {
@@ -109,7 +123,15 @@ api_structs! {
         pub driver: Text,
         pub pool: Text,
         pub device: Text,
+        /// `REQUEST`, or `REQUEST/ALTERNATIVE`.
+        pub request: Text,
         pub admin_access: bool,
+        /// Set if it holds only a share of the device.
+        #[serde(rename = "shareID")]
+        pub share_id: Uid,
+        pub consumed_capacity: TextMap<Quantity>,
+        pub binding_conditions: Vec<Text>,
+        pub binding_failure_conditions: Vec<Text>,
     }
 
     pub struct ResourceSlice {
@@ -125,6 +147,18 @@ api_structs! {
         pub all_nodes: bool,
         pub per_device_node_selection: bool,
         pub devices: Vec<Device>,
+        pub shared_counters: Vec<CounterSet>,
+    }
+
+    /// What a pool has of something that its devices share, or what one device takes of that.
+    pub struct CounterSet {
+        #[serde(alias = "counterSet")]
+        pub name: Text,
+        pub counters: TextMap<Counter>,
+    }
+
+    pub struct Counter {
+        pub value: Quantity,
     }
 
     pub struct Pool {
@@ -138,12 +172,17 @@ api_structs! {
         pub attributes: TextMap<Attribute>,
         pub capacity: TextMap<DeviceCapacity>,
         pub taints: Vec<Taint>,
-        pub consumes_counters: Vec<Present>,
+        pub consumes_counters: Vec<CounterSet>,
         pub binding_conditions: Vec<Text>,
         pub allow_multiple_allocations: bool,
+        /// These three count in a slice with `perDeviceNodeSelection`.
+        pub node_name: Text,
+        pub node_selector: Option<NodeSelector>,
+        pub all_nodes: bool,
+        pub node_allocatable_resource_mappings: Option<Present>,
     }
 
-    /// Exactly one is set.
+    /// None is set for a type that unpend doesn't know, such as a list.
     pub struct Attribute {
         pub int: Option<i64>,
         pub bool: Option<bool>,
@@ -153,6 +192,36 @@ api_structs! {
 
     pub struct DeviceCapacity {
         pub value: Quantity,
+        pub request_policy: Option<RequestPolicy>,
+    }
+
+    pub struct RequestPolicy {
+        pub default: Option<Quantity>,
+        pub valid_values: Vec<Quantity>,
+        pub valid_range: Option<ValidRange>,
+    }
+
+    pub struct ValidRange {
+        pub min: Quantity,
+        pub max: Option<Quantity>,
+        pub step: Option<Quantity>,
+    }
+
+    pub struct DeviceTaintRule {
+        pub metadata: Meta,
+        pub spec: TaintRuleSpec,
+    }
+
+    pub struct TaintRuleSpec {
+        pub device_selector: Option<TaintSelector>,
+        pub taint: Taint,
+    }
+
+    /// An empty field matches every device.
+    pub struct TaintSelector {
+        pub driver: Text,
+        pub pool: Text,
+        pub device: Text,
     }
 }
 
@@ -160,6 +229,22 @@ impl DeviceRequest {
     /// What may satisfy it, in order of preference.
     pub fn alternatives(&self) -> &[DeviceAsk] {
         if self.first_available.is_empty() { self.exactly.as_slice() } else { &self.first_available }
+    }
+}
+
+impl ResourceClaim {
+    /// What it holds, if it is allocated.
+    pub fn results(&self) -> impl Iterator<Item = &AllocatedDevice> {
+        self.status.allocation.iter().flat_map(|allocation| &allocation.devices.results)
+    }
+
+    /// Whether the driver reports this condition of one of its devices as true.
+    pub fn reports(&self, result: &AllocatedDevice, condition: &Text) -> bool {
+        let is_its = |own: &&DeviceStatus| {
+            (&own.driver, &own.pool, &own.device) == (&result.driver, &result.pool, &result.device)
+        };
+        let mut conditions = self.status.devices.iter().filter(is_its).flat_map(|own| &own.conditions);
+        conditions.any(|own| own.kind == *condition && own.is_true())
     }
 }
 

@@ -5,7 +5,13 @@ use super::meta::{Meta, Reference, Time};
 use super::text::Text;
 
 /// The reasons by which Kubernetes' own components tell why a pod waits.
-const WAIT_REASONS: [&str; 13] = [
+const WAIT_REASONS: [&str; 19] = [
+    "Failed",
+    "FailedToRetrieveImagePullSecret",
+    "FailedCreatePodContainer",
+    "VolumePermissionChangeInProgress",
+    "FailedToCreateRoute",
+    "CIDRNotAvailable",
     "FailedScheduling",
     "FailedCreate",
     "FailedMount",
@@ -51,7 +57,8 @@ api_structs! {
 
 impl Event {
     pub fn tells_of_a_wait(&self) -> bool {
-        WAIT_REASONS.contains(&self.reason.as_str())
+        // Many controllers use the bare word.
+        WAIT_REASONS.contains(&self.reason.as_str()) && (self.reason != "Failed" || self.involved_object.kind == "Pod")
     }
 
     pub fn reporter(&self) -> &Text {

@@ -38,7 +38,7 @@ impl Version {
     /// Before the fixes that went into late patches of 1.29 to 1.31. The bounds are the first releases known to have
     /// them.
     fn is_early_patch(self) -> bool {
-        matches!((self.minor, self.patch), (29, ..14) | (30, ..10) | (31, ..4))
+        matches!((self.minor, self.patch), (29, ..14) | (30, ..10) | (31, ..3))
     }
 }
 
@@ -87,9 +87,9 @@ differences! { |v|
     PodLevelHugepages: v.since(33);
     PodLevelResize: v.since(36), or "InPlacePodLevelResourcesVerticalScaling" from 35;
     /// `NodeResourcesFit` scores the incoming pod by its pod-level requests.
-    PodLevelScored: !v.since(33) || v.since(37);
+    PodLevelScored: !v.since(33);
     SidecarsScoredWhenPlaced: v.since(32);
-    SidecarPorts: v.since(34);
+    SidecarPorts: v >= Version::new(1, 33, 6);
 
     // Messages and narrowing
     TaintReasonNamesKey: v < Version::new(1, 34, 2);
@@ -128,18 +128,29 @@ differences! { |v|
 
     // Devices
     Devices: v.since(34), or "DynamicResourceAllocation" from 33;
+    /// A pool is judged by its slices on all nodes, and one that is incomplete or invalid is passed over.
     BrokenPoolsArePassedOver: v.since(35);
     SubrequestFaultsFixed: v.since(36);
     DeviceScoring: v.since(35);
     DeviceTaints: v.since(36), or "DRADeviceTaints" from 33;
+    DeviceTaintRules: v.since(37), or "DRADeviceTaintRules" from 35;
+    /// 1.37.0 alone reads a rule without a selector as one for all devices.
+    BareTaintRuleMatchesAll: v == Version::new(1, 37, 0);
+    DevicePartitions: v.since(36), or "DRAPartitionableDevices" from 35;
+    DeviceSharing: v.since(36), or "DRAConsumableCapacity" from 34;
+    /// `distinctAttribute` covers all devices of a request, and `All` fails on a shared device with too little left.
+    SharingFaultsFixed: v.since(37);
+    DeviceBindingConditions: v.since(36), or "DRADeviceBindingConditions" from 34;
+    MissingKeyHasHint: v.since(37);
     DevicesBackExtendedResources: v.since(36), or "DRAExtendedResource" from 34;
 
     // Scores and preemption
     InitImagesScored: v.since(30);
     ImageVolumesScored: v.since(36);
+    ImageVolumesCountAsContainers: v.since(37);
     BalanceSkipsEmptyRequests: v.since(33);
     BalanceScoresTheChange: v.since(36);
-    VictimsResorted: !v.is_early_patch();
+    VictimsResorted: !v.is_early_patch() || (v.minor == 30 && v.patch >= 7);
 }
 
 /// One entry of `--feature-gates`.

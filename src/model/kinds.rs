@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::api::{Api, Need, Scope, group_of};
 use super::custom::argo;
 use super::custom::object::{CustomObject, WireObject};
-use super::devices::{DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
+use super::devices::{DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
 use super::event::Event;
 use super::meta::{Key, Meta, Reference};
 use super::metrics::{NodeMetrics, PodMetrics};
@@ -243,6 +243,8 @@ declare_kinds! {
         resource_claim_templates: ResourceClaimTemplate;
     ResourceSlice = ["resource.k8s.io/v1", "resource.k8s.io/v1beta2"] "ResourceSlice" "resourceslices" Cluster IfUsed,
         resource_slices: ResourceSlice;
+    DeviceTaintRule = ["resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"]
+        "DeviceTaintRule" "devicetaintrules" Cluster Never, device_taint_rules: DeviceTaintRule;
     Event = ["v1"] "Event" "events" Namespaced IfUsed, events: Event;
     NodeMetrics = ["metrics.k8s.io/v1beta1"] "NodeMetrics" "nodes" Cluster Never, node_metrics: NodeMetrics;
     PodMetrics = ["metrics.k8s.io/v1beta1"] "PodMetrics" "pods" Namespaced Never, pod_metrics: PodMetrics;
@@ -259,8 +261,12 @@ impl Kind {
     /// The kind that an object's `apiVersion` and `kind` name. The group matters: other projects have a Service or a
     /// Job.
     pub fn recognize(api_version: Option<&str>, name: &str) -> Option<Self> {
-        let is_in_group =
-            |kind: Self, group: &str| group == kind.api().group() || (kind == Self::Event && group == "events.k8s.io");
+        let is_in_group = |kind: Self, group: &str| match group {
+            "events.k8s.io" => kind == Self::Event,
+            // Where the workloads were before 1.16, in much the same shape.
+            "extensions" => matches!(kind.api().group(), "apps" | "batch" | "autoscaling"),
+            _ => group == kind.api().group(),
+        };
         let mut named = Self::typed().filter(|kind| kind.api().kind == name);
         named.find(|kind| api_version.is_none_or(|version| is_in_group(*kind, group_of(version))))
     }

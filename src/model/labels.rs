@@ -13,6 +13,8 @@ use super::text::Text;
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+pub const ARCH_LABEL: &str = "kubernetes.io/arch";
+pub const OS_LABEL: &str = "kubernetes.io/os";
 pub const REGION_LABEL: &str = "topology.kubernetes.io/region";
 pub const BETA_ZONE_LABEL: &str = "failure-domain.beta.kubernetes.io/zone";
 pub const BETA_REGION_LABEL: &str = "failure-domain.beta.kubernetes.io/region";

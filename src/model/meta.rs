@@ -100,6 +100,8 @@ api_structs! {
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Time>,
         pub deletion_timestamp: Option<Time>,
+        /// Kept only for a terminating pod.
+        pub finalizers: Vec<Text>,
         /// These two are kept only for workloads.
         pub generation: i64,
         pub managed_fields: Vec<FieldManager>,

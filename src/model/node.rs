@@ -40,6 +40,8 @@ api_structs! {
 
     pub struct NodeStatus {
         pub allocatable: ResourceList,
+        /// Only read to stand in for `allocatable`, as it does on the API server.
+        pub capacity: ResourceList,
         pub conditions: Vec<Arc<Condition>>,
         pub images: Vec<Arc<Image>>,
         pub node_info: NodeSystemInfo,

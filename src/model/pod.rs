@@ -12,6 +12,10 @@ use super::text::Text;
 use super::workload_id::WorkloadId;
 use super::workload_kind::{ControllerType, WorkloadKind};
 
+pub const CRASH_LOOP: &str = "CrashLoopBackOff";
+/// The Job controller takes it off as soon as the pod is deleted.
+pub const JOB_TRACKING_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub key: Key,
@@ -58,6 +62,8 @@ api_structs! {
         pub resize: Resize,
         pub claims: Vec<ClaimStatus>,
         pub gang: Option<Text>,
+        /// While it is terminating.
+        pub finalizers: Vec<Text>,
     }
 
     pub struct Unfinished {
@@ -127,7 +133,9 @@ impl Pod {
 
     /// Whether the kubelet turned it away on arrival, as opposed to evicting it later.
     pub fn was_refused(&self) -> bool {
-        const REASONS: [&str; 9] = [
+        const REASONS: [&str; 11] = [
+            "AppArmor",
+            "SMTAlignmentError",
             "NodeAffinity",
             "NodePorts",
             "NodeName",
@@ -142,7 +150,14 @@ impl Pod {
         self.phase == Phase::Failed
             && (status.reason.starts_with("OutOf")
                 || REASONS.contains(&status.reason.as_str())
-                || status.message.starts_with("Pod was rejected"))
+                || status.message.starts_with("Pod was rejected")
+                || status.message.starts_with("Pod The node had condition"))
+    }
+
+    /// The first container for which the kubelet reports more than that it is on its way.
+    pub fn troubled_container(&self) -> Option<&Unfinished> {
+        let is_calm = |reason: &str| matches!(reason, "" | "ContainerCreating" | "PodInitializing");
+        self.status().unfinished.iter().find(|container| !is_calm(&container.reason))
     }
 
     /// Whether it should be running and has yet to start.
@@ -192,5 +207,12 @@ impl Pod {
         let status =
             (!claims.is_empty()).then(|| Box::new(PodStatus { claims: claims.clone(), ..PodStatus::default() }));
         Self { node: None, phase: Phase::Pending, ready: false, started: None, deleted: None, status, ..self.clone() }
+    }
+}
+
+impl Unfinished {
+    /// How its last run ended, if that is known.
+    pub fn last_exit(&self) -> Option<&Text> {
+        Some(&self.message).filter(|message| message.contains("exit code"))
     }
 }

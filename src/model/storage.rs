@@ -165,6 +165,16 @@ api_structs! {
     pub struct Attachment {
         pub metadata: Meta,
         pub spec: AttachmentSpec,
+        pub status: AttachmentStatus,
+    }
+
+    pub struct AttachmentStatus {
+        pub attach_error: Option<VolumeError>,
+        pub detach_error: Option<VolumeError>,
+    }
+
+    pub struct VolumeError {
+        pub message: Text,
     }
 
     pub struct AttachmentSpec {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::features::{Feature, Features};
-use super::labels::visible;
+use super::labels::{ARCH_LABEL, OS_LABEL, visible};
 use super::macros::{api_enums, api_structs};
 use super::meta::Time;
 use super::text::Text;
@@ -81,13 +81,22 @@ impl Taint {
         matches!(self.key.as_str(), "node-role.kubernetes.io/control-plane" | "node-role.kubernetes.io/master")
     }
 
+    /// The label by which a pod says that it can run there, if the taint marks an operating system or an architecture.
+    pub fn platform(&self) -> Option<&'static str> {
+        match self.key.rsplit('/').next()? {
+            "arch" => Some(ARCH_LABEL),
+            "os" | "windows" => Some(OS_LABEL),
+            _ => None,
+        }
+    }
+
     pub fn marks_node_down(&self) -> bool {
         matches!(self.key.as_str(), NOT_READY_TAINT | UNREACHABLE_TAINT)
     }
 
     /// Set by Kubernetes or a node's agent to report a passing state, as opposed to reserving the node.
     pub fn reports_node_state(&self) -> bool {
-        self.key.starts_with("node.kubernetes.io/")
+        (self.key.starts_with("node.kubernetes.io/") && self.platform().is_none())
             || self.key.starts_with("node.cloudprovider.kubernetes.io/")
             || self.key.ends_with("agent-not-ready")
     }

@@ -16,6 +16,9 @@ use super::workload_kind::{ControllerType, WorkloadKind};
 /// The conditions under which a Job makes no more pods. It has the last two until its pods have stopped.
 pub const JOB_ENDINGS: [&str; 4] = ["Complete", "Failed", "FailureTarget", "SuccessCriteriaMet"];
 
+/// The reason by which a Deployment says that it may not create its ReplicaSet.
+pub const REPLICA_SET_REFUSED: &str = "ReplicaSetCreateError";
+
 api_structs! {
     /// Any kind in the table of workloads: the fields of the built-in ones together.
     pub struct Workload {

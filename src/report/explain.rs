@@ -1,6 +1,6 @@
 //! The `explain` report.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -9,13 +9,13 @@ use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::{FixText, fixes, quoted};
 use super::{cause, matrix, owner};
-use crate::diagnosis::{Diagnosis, RootCause};
+use crate::diagnosis::{Diagnosis, RootCause, Verdict};
 use crate::engine::{Profiles, can_judge};
-use crate::fixes::Advice;
-use crate::model::{Text, Time, WorkloadId};
+use crate::model::{Kind, Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
+use crate::views::counsel::{Concern, Counsel};
 use crate::views::matrix::Matrix;
-use crate::views::overview::{Waiting, may_have_fixes};
+use crate::views::overview::{self, SharedCause, Waiting};
 use crate::views::target::Miss;
 use crate::words::{self, agree, count};
 
@@ -26,7 +26,7 @@ pub struct Explain<'a> {
     pub snapshot: &'a Snapshot,
     pub profiles: &'a Profiles,
     pub workloads: &'a [Waiting],
-    pub advice: &'a HashMap<WorkloadId, Advice>,
+    pub counsel: &'a Counsel,
     pub now: Time,
     /// List every node.
     pub all_nodes: bool,
@@ -49,42 +49,44 @@ impl<'a> Explain<'a> {
         can_judge(&self.snapshot.cluster).then(|| Matrix::of(&self.snapshot.cluster, self.profiles, &diagnosis.pod))
     }
 
+    fn fix_texts(&self, concern: &Concern) -> Vec<FixText> {
+        let fixes = self.counsel.get(concern).into_iter().flat_map(|advice| &advice.fixes);
+        fixes.map(|fix| FixText::new(fix, &self.snapshot.cluster, &self.snapshot.access)).collect()
+    }
+
     pub fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
         struct Body<Pods> {
             pods: Pods,
-            uncreated: Vec<UncreatedJson>,
+            uncreated: Vec<UncreatedJson<FixText>>,
         }
-
         let cluster = &self.snapshot.cluster;
         let of_workload = move |waiting: &'a Waiting| {
-            let fixes = self.advice.get(&waiting.id).into_iter().flat_map(|advice| &advice.fixes);
-            let fixes = fixes.map(|fix| FixText::new(fix, cluster, &self.snapshot.access)).collect_vec();
+            let mut known = HashMap::<Concern, Vec<FixText>>::default();
             waiting.pods.iter().map(move |diagnosis| {
                 let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
-                let fixes = if may_have_fixes(diagnosis) { fixes.clone() } else { Vec::new() };
-                PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes, self.now)
+                let concern = diagnosis.stuck.then(|| Concern::of_pod(waiting, diagnosis));
+                let fixes =
+                    concern.map(|concern| known.entry(concern).or_insert_with_key(|own| self.fix_texts(own)).clone());
+                PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes.unwrap_or_default(), self.now)
             })
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
-        Envelope::new(
-            cluster,
-            Body {
-                pods,
-                uncreated: self
-                    .workloads
-                    .iter()
-                    .flat_map(|waiting| &waiting.uncreated)
-                    .map(|entry| UncreatedJson::new(cluster, entry))
-                    .collect(),
-            },
-        )
+        let uncreated = self.workloads.iter().flat_map(|waiting| &waiting.uncreated);
+        let uncreated =
+            uncreated.map(|entry| UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))));
+        Envelope::new(cluster, Body { pods, uncreated: uncreated.collect() })
     }
 
     pub fn document(&self) -> Document {
         let mut document = preamble(self.snapshot, &tally(self.workloads));
-        let (shown, underway): (Vec<_>, Vec<_>) =
+        let (shown, others): (Vec<_>, Vec<_>) =
             self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
+        let shared = overview::shared_causes(self.workloads);
+        for SharedCause { summary, workloads } in &shared {
+            let text = format!("{} wait because {summary}.", count(workloads.len(), "workload"));
+            document.labelled(Tone::Bad.on("Root cause"), text);
+        }
         if shown.len() > 1 {
             let mut table = Table::new(["WORKLOAD", ">PODS", ">WAITING", "CAUSE"]);
             for waiting in &shown {
@@ -97,24 +99,60 @@ impl<'a> Explain<'a> {
             }
             document.table(table);
         }
+        self.not_stuck(&mut document, &others);
+        for SharedCause { workloads, .. } in &shared {
+            let Some((first, rest)) = workloads.split_first() else { continue };
+            self.workload(&mut document, first);
+            document.labelled(
+                Tone::Accent.on("Likewise"),
+                words::sentence(&words::some(rest.iter().map(|own| &own.id), MAX_ROWS)),
+            );
+        }
+        let told: HashSet<_> = shared.iter().flat_map(|cause| &cause.workloads).map(|waiting| &waiting.id).collect();
+        for waiting in shown.into_iter().filter(|waiting| !told.contains(&waiting.id)) {
+            self.workload(&mut document, waiting);
+        }
+        document
+    }
+
+    fn not_stuck(&self, document: &mut Document, workloads: &[&Waiting]) {
+        let pods = workloads.iter().flat_map(|waiting| &waiting.pods);
+        let (unjudged, underway): (Vec<_>, Vec<_>) =
+            pods.partition(|own| own.verdict == Verdict::Unknown && own.pod.node.is_none());
+        if let Some(first) = unjudged.first() {
+            document.paragraph(Tone::Warn.on(format!(
+                "{} Pending: {}.",
+                count(unjudged.len(), "pod"),
+                first.words(self.now).headline
+            )));
+        }
         if !underway.is_empty() {
-            let pods = underway.iter().map(|waiting| waiting.pods.len()).sum();
+            let pods = underway.len();
             document.paragraph(Tone::Dim.on(format!(
                 "{} {} Pending but on the way.",
                 count(pods, "pod"),
                 agree(pods, "is", "are")
             )));
         }
-        for waiting in shown {
-            self.workload(&mut document, waiting);
+        let cluster = &self.snapshot.cluster;
+        let is_calm = !self.targeted && self.workloads.is_empty() && !cluster.coverage.is_blind_to(Kind::Pod);
+        let podless = if is_calm { cluster.podless_workloads() } else { Vec::new() };
+        if let Some(first) = podless.first().map(|own| &own.workload) {
+            let names = words::some(podless.iter().map(|own| &own.workload), 3);
+            let has = agree(podless.len(), "has", "have");
+            document.paragraph(
+                Tone::Dim.on(format!("{names} {has} no pods here. To judge a template: {}", command_for(first))),
+            );
         }
-        document
     }
 
     fn workload(&self, document: &mut Document, waiting: &Waiting) {
+        let mut sections = Vec::new();
         for entry in &waiting.uncreated {
-            document.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
-            document.paragraph(entry.words().story);
+            let mut section = Document::default();
+            section.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
+            section.paragraph(entry.words().story);
+            sections.push((Concern::of_uncreated(entry), section));
         }
         // Where the other replicas run would only come between a cause and its fix.
         let shows_all = self.targeted && waiting.stuck_count() == 0;
@@ -128,28 +166,32 @@ impl<'a> Explain<'a> {
                 .filter(|more| *more > 0)
                 .map(|more| format!(" and {more} like it"))
                 .unwrap_or_default();
-            document.heading(format!(
+            let mut section = Document::default();
+            section.heading(format!(
                 "{}{alike} · {}",
                 diagnosis.pod.key,
                 cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")
             ));
-            document.append(cause::account(diagnosis, self.now, self.targeted));
-            self.nodes(document, diagnosis);
+            section.append(cause::account(diagnosis, self.now, self.targeted));
+            self.nodes(&mut section, diagnosis);
+            sections.push((Concern::of_pod(waiting, diagnosis), section));
         }
-        document.append(owner::document(&self.snapshot.cluster, &waiting.id));
-        let advice = self.advice.get(&waiting.id);
-        if let Some(advice) = advice {
-            document.append(fixes::document(advice, &self.snapshot.cluster, &self.snapshot.access, self.targeted));
+        let mut has_more_fixes = false;
+        let mut owner = Some(owner::document(&self.snapshot.cluster, &waiting.id));
+        for (advice, alike) in &sections.into_iter().chunk_by(|(concern, _)| self.counsel.get(concern)) {
+            alike.for_each(|(_, section)| document.append(section));
+            document.append(owner.take().unwrap_or_default());
+            if let Some(advice) = advice {
+                document.append(fixes::document(advice, &self.snapshot.cluster, &self.snapshot.access, self.targeted));
+                has_more_fixes |= advice.fixes.len() > 1 && !self.targeted;
+            }
         }
         let more = match distinct.len().saturating_sub(max) {
-            0 => {
-                advice.filter(|advice| advice.fixes.len() > 1 && !self.targeted).map(|_| "Each fix in full".to_owned())
-            }
+            0 => has_more_fixes.then(|| "Each fix in full".to_owned()),
             causes => Some(format!("{causes} more")),
         };
         if let Some(more) = more {
-            let target = format!("-n {} {}", quoted(&waiting.id.key.namespace), quoted(&waiting.id.local_name()));
-            document.paragraph(Tone::Dim.on(format!("{more}: unpend explain {target}")));
+            document.paragraph(Tone::Dim.on(format!("{more}: {}", command_for(&waiting.id))));
         }
     }
 
@@ -167,6 +209,10 @@ impl<'a> Explain<'a> {
             document.table(matrix::rejections(&matrix, max));
         }
     }
+}
+
+fn command_for(id: &WorkloadId) -> String {
+    format!("unpend explain -n {} {}", quoted(&id.key.namespace), quoted(&id.local_name()))
 }
 
 /// Why a name that the user gave led nowhere.

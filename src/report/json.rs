@@ -9,7 +9,7 @@ use super::trust;
 use crate::addons::owners::Chain;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{Diagnosis, SelfCheck, Verdict, reasons};
+use crate::diagnosis::{Diagnosis, SelfCheck, Trail, Verdict, reasons};
 use crate::engine::{Outcome, Rejection, reported};
 use crate::model::{Features, Reference, Text, Time, WorkloadId};
 use crate::views::matrix::{Matrix, NodeRow};
@@ -64,6 +64,8 @@ pub struct PodJson<Fix> {
     uncertain: Vec<String>,
     summary: String,
     cause: String,
+    #[serde(flatten)]
+    behind: BehindJson,
     message: Option<String>,
     error: Option<String>,
     scheduler: SchedulerJson,
@@ -176,6 +178,7 @@ impl<Fix> PodJson<Fix> {
             uncertain: diagnosis.caveats.iter().map(trust::caveat).collect(),
             summary: wording.headline,
             cause: wording.story,
+            behind: BehindJson::new(diagnosis.trail.as_deref(), diagnosis.shared_cause().filter(|_| diagnosis.stuck)),
             message: fit_result.and_then(|fit_result| fit_result.message()).map(str::to_owned),
             error: fit_result.and_then(|fit_result| {
                 if let Outcome::Aborted(error) = &fit_result.outcome { Some(error.clone()) } else { None }
@@ -241,7 +244,7 @@ impl NodeJson {
 }
 
 #[derive(Serialize)]
-pub struct UncreatedJson {
+pub struct UncreatedJson<Fix> {
     namespace: Text,
     kind: Text,
     name: Text,
@@ -249,11 +252,16 @@ pub struct UncreatedJson {
     owners: Vec<ObjectJson>,
     missing: usize,
     code: &'static str,
+    summary: String,
     cause: String,
+    #[serde(flatten)]
+    behind: BehindJson,
+    fixes: Vec<Fix>,
 }
 
-impl UncreatedJson {
-    pub fn new(cluster: &Cluster, entry: &Uncreated) -> Self {
+impl<Fix> UncreatedJson<Fix> {
+    pub fn new(cluster: &Cluster, entry: &Uncreated, fixes: Vec<Fix>) -> Self {
+        let wording = entry.words();
         Self {
             namespace: entry.controller.key.namespace.clone(),
             kind: entry.controller.kind.name().into(),
@@ -262,7 +270,38 @@ impl UncreatedJson {
             owners: owners(cluster, &entry.workload),
             missing: entry.missing,
             code: entry.code(),
-            cause: entry.words().story,
+            summary: wording.headline,
+            cause: wording.story,
+            behind: BehindJson::new(entry.trail.as_deref(), entry.shared_cause()),
+            fixes,
         }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct BehindJson {
+    root_cause: Option<String>,
+    chain: Vec<LinkJson>,
+    circle: bool,
+}
+
+#[derive(Serialize)]
+struct LinkJson {
+    role: String,
+    workload: Option<String>,
+    code: Option<&'static str>,
+    summary: String,
+}
+
+impl BehindJson {
+    fn new(trail: Option<&Trail>, root_cause: Option<String>) -> Self {
+        let chain = trail.iter().flat_map(|trail| &trail.links).map(|link| LinkJson {
+            role: link.role.clone(),
+            workload: link.workload.as_ref().map(ToString::to_string),
+            code: link.code,
+            summary: link.brief.clone(),
+        });
+        Self { root_cause, chain: chain.collect(), circle: trail.is_some_and(|trail| trail.is_circle) }
     }
 }

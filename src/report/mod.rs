@@ -1,5 +1,6 @@
 //! Words and formats for what the analysis found.
 
+pub mod catalogue;
 pub mod cause;
 mod document;
 pub mod explain;

@@ -41,13 +41,17 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
                 .map(|rows| format!("- {}: {}", matrix::group_name(rows), matrix::why(matrix, rows))),
         );
     }
-    if let Some(fix) = fix {
-        lines.push(format!("Fix (simulated, not applied): {}", fix.summary));
-        lines.extend(fix.script().iter().map(|command| format!("    {command}")));
-    }
+    lines.extend(fix.into_iter().flat_map(fix_lines));
     lines.join("\n") + "\n"
 }
 
-pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated) -> String {
-    format!("{}\nWorkload: {}\nCause: {}\n", head(snapshot), entry.workload, entry.words().story)
+fn fix_lines(fix: &FixText) -> Vec<String> {
+    let proof = if fix.simulated { "simulated" } else { "not simulated" };
+    let commands = fix.script().into_iter().map(|command| format!("    {command}"));
+    [format!("Fix ({proof}, not applied): {}", fix.summary)].into_iter().chain(commands).collect()
+}
+
+pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated, fix: Option<&FixText>) -> String {
+    let lines = [head(snapshot), format!("Workload: {}", entry.workload), format!("Cause: {}", entry.words().story)];
+    lines.into_iter().chain(fix.into_iter().flat_map(fix_lines)).join("\n") + "\n"
 }

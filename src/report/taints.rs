@@ -42,7 +42,12 @@ pub fn explanation(matrix: &TaintMatrix, workload: &WorkloadTaints, taint: &Tain
 }
 
 pub fn pools(column: &TaintColumn) -> String {
-    if column.pools.is_empty() { "-".to_owned() } else { words::some(&column.pools, 4) }
+    let pools = words::some(&column.pools, 4);
+    match column.without_pool {
+        _ if pools.is_empty() => "-".to_owned(),
+        0 => pools,
+        others => format!("{pools}; {} in no pool", words::count(others, "node")),
+    }
 }
 
 fn when(eviction: &Eviction, now: Time) -> String {
@@ -130,6 +135,8 @@ struct TaintJson {
     effect: Effect,
     nodes: Vec<Text>,
     pools: Vec<Text>,
+    #[serde(rename = "nodesWithoutPool")]
+    nodes_without_pool: usize,
 }
 
 #[derive(Serialize)]
@@ -168,12 +175,13 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
         evictions: Vec<EvictionJson>,
     }
 
-    let taint = |TaintColumn { taint, nodes, pools }: &TaintColumn| TaintJson {
+    let taint = |TaintColumn { taint, nodes, pools, without_pool }: &TaintColumn| TaintJson {
         key: taint.key.clone(),
         value: taint.value.clone(),
         effect: taint.effect,
         nodes: nodes.iter().map(|node| node.name().clone()).collect(),
         pools: pools.iter().cloned().collect(),
+        nodes_without_pool: *without_pool,
     };
     let stance = |(column, stance): (&TaintColumn, &Stance)| {
         let (stance, seconds) = match *stance {

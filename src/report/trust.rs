@@ -68,7 +68,7 @@ pub fn caveat(caveat: &Caveat) -> String {
             "its device claims were not checked; pass --feature-gates DynamicResourceAllocation=true (1.33 or later)"
                 .to_owned()
         }
-        Caveat::AdvancedDevices => "partitioned, shared and late-binding devices are not modelled".to_owned(),
+        Caveat::DeviceField(field) => format!("devices here have {field}, which unpend doesn't model for this version"),
         Caveat::Gang => {
             "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned()
         }
@@ -90,7 +90,10 @@ pub fn warnings(cluster: &Cluster) -> Vec<String> {
         .map(|(kind, count, last)| format!("{} and skipped ({last})", caveat(&Caveat::Skipped(kind, count))));
     let version =
         Some(cluster.features().version()).filter(|version| version.nearest_known() != *version).map(unknown_version);
-    gaps.chain(skipped).chain(coverage.caveats.iter().map(ToString::to_string)).chain(version).collect()
+    gaps.chain(skipped)
+        .chain(coverage.caveats.iter().chain(&coverage.notes).map(ToString::to_string))
+        .chain(version)
+        .collect()
 }
 
 /// Why usage is `n/a`, or how old it is if that is too old to pass for current.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::query::{Pace, Question};
 use super::view::{Memory, View};
-use crate::diagnosis::{self, Diagnosis};
+use crate::diagnosis::{Diagnosis, Tracer};
 use crate::engine::can_judge_pod;
 use crate::fixes::Advice;
-use crate::model::Key;
+use crate::model::{Key, WorkloadId};
 use crate::simulation::{CancelToken, can_simulate};
 use crate::views::capacity::{Capacity, Grouping};
+use crate::views::counsel;
 use crate::views::matrix::Matrix;
 use crate::views::overview::{self, Waiting};
 use crate::views::risks::{self, Risks};
@@ -76,27 +77,41 @@ impl Question for PodQuestion {
     fn answer(&self, view: &View, _: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
         let cluster = &view.snapshot.cluster;
         let focus = cluster.pod(&self.0).map(|pod| Focus {
-            diagnosis: Diagnosis::of(cluster, &view.profiles, pod, view.snapshot.now()),
+            diagnosis: Tracer::new(cluster, &view.profiles, view.snapshot.now()).diagnose(pod),
             matrix: can_judge_pod(cluster, pod).then(|| Matrix::of(cluster, &view.profiles, pod)),
         });
         Some(focus.map(Arc::new))
     }
 }
 
-#[derive(PartialEq)]
-pub struct FixesQuestion(pub Key);
+#[derive(Clone, PartialEq)]
+pub enum FixesQuestion {
+    Pod(Key),
+    /// For the pods that it lacks.
+    Uncreated(WorkloadId),
+}
 
 impl Question for FixesQuestion {
     type Answer = Advice;
-
     const PACE: Pace = Pace::Slow;
 
     fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
-        let cluster = &view.snapshot.cluster;
-        match cluster.pod(&self.0) {
-            Some(pod) => diagnosis::advise(cluster, &view.profiles, pod, token).ok(),
-            None => Some(Advice::default()),
-        }
+        let (cluster, now) = (&view.snapshot.cluster, view.snapshot.now());
+        let mut tracer = Tracer::new(cluster, &view.profiles, now);
+        let agenda = match self {
+            Self::Pod(key) => cluster
+                .pod(key)
+                .map(|pod| tracer.diagnose(pod))
+                .filter(|own| own.stuck)
+                .map(|own| own.agenda(cluster, now)),
+            Self::Uncreated(id) => {
+                tracer.uncreated().iter().find(|entry| entry.workload == *id).map(|entry| entry.agenda(cluster, now))
+            }
+        };
+        agenda.map_or_else(
+            || Some(Advice::default()),
+            |agenda| counsel::for_one(cluster, &view.profiles, &agenda, token).ok(),
+        )
     }
 }
 

@@ -66,7 +66,7 @@ pub enum Breach {
 }
 
 /// An amount under one of a quota's or a LimitRange's names.
-fn amount(entry: &str, quantity: Quantity) -> String {
+pub fn quota_amount(entry: &str, quantity: Quantity) -> String {
     let name = entry.trim_start_matches("requests.").trim_start_matches("limits.");
     let resource =
         if name.ends_with("storage") { Some(Resource::EphemeralStorage) } else { Resource::parse(&name.into()) };
@@ -77,7 +77,7 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Quota { quota, resource, request, left } => {
-                let [request, left] = [request, left].map(|quantity| amount(resource, *quantity));
+                let [request, left] = [request, left].map(|quantity| quota_amount(resource, *quantity));
                 write!(f, "it needs {request} of {resource}, and quota {quota} has {left} left")
             }
             Self::Unspecified { quota, resource } => write!(f, "quota {quota} wants every container to set {resource}"),
@@ -87,17 +87,17 @@ impl fmt::Display for Refusal {
                 }
                 Breach::Beyond { amount: asked, bound } => {
                     let side = if asked > bound { "at most" } else { "no less than" };
-                    let [asked, bound] = [asked, bound].map(|quantity| amount(resource, quantity));
+                    let [asked, bound] = [asked, bound].map(|quantity| quota_amount(resource, quantity));
                     write!(f, "{subject} has {asked} of {resource}, and LimitRange {range} allows {side} {bound}")
                 }
                 Breach::Ratio { request, limit, max } => {
-                    let [request, limit] = [request, limit].map(|quantity| amount(resource, quantity));
+                    let [request, limit] = [request, limit].map(|quantity| quota_amount(resource, quantity));
                     write!(f, "{subject} has a {resource} limit of {limit} on a request of {request}, ")?;
                     write!(f, "and LimitRange {range} allows a ratio of at most {}", max.as_f64())
                 }
             },
             Self::AboveLimit { container, resource, request, limit } => {
-                let [request, limit] = [request, limit].map(|quantity| amount(resource, *quantity));
+                let [request, limit] = [request, limit].map(|quantity| quota_amount(resource, *quantity));
                 write!(
                     f,
                     "container {container} requests {request} of {resource}, above the limit of {limit} that it gets"

@@ -419,8 +419,8 @@ impl App {
             Action::NextPane => self.go_to(self.pane + 1),
             Action::PreviousPane => self.go_to(self.pane + self.panes.len() - 1),
             Action::Help => self.opened.push(Layer::new(Box::new(panes::help()))),
-            Action::Fixes => match self.top().screen.subject().as_ref().and_then(Subject::pod) {
-                Some(pod) => self.opened.push(Layer::new(Box::new(panes::FixesScreen::new(pod.clone())))),
+            Action::Fixes => match self.top().screen.subject().as_ref().and_then(Subject::fixes_question) {
+                Some(question) => self.opened.push(Layer::new(Box::new(panes::FixesScreen::new(question)))),
                 None => self.tell("Fixes are for a stuck pod or workload; select one"),
             },
             Action::Search => self.overlay = Some(Overlay::search(self.top().search.text())),

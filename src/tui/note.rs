@@ -2,7 +2,7 @@
 
 use super::screen::Subject;
 use super::state::State;
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::Tracer;
 use crate::report::note;
 use crate::runtime::View;
 
@@ -17,18 +17,18 @@ pub fn on(state: &State, subject: &Subject) -> Option<String> {
 
 fn text(state: &State, subject: &Subject) -> Option<String> {
     let View { snapshot, profiles, .. } = &state.view;
+    let fix = state.advice(&subject.fixes_question()?).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
     let Some(key) = subject.pod() else {
         let Subject::Workload(id, _) = subject else { return None };
         let overview = state.overview()?;
         let waiting = overview.waiting.iter().find(|waiting| waiting.id == *id)?;
-        return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?));
+        return Some(note::of_uncreated(snapshot, waiting.uncreated.first()?, fix.as_ref()));
     };
-    let fix = state.advice(key).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
     Some(match state.focus(key) {
         Some(focus) => note::of_pod(snapshot, &focus.diagnosis, focus.matrix.as_ref(), fix.as_ref()),
         None => note::of_pod(
             snapshot,
-            &Diagnosis::of(&snapshot.cluster, profiles, snapshot.cluster.pod(key)?, snapshot.now()),
+            &Tracer::new(&snapshot.cluster, profiles, snapshot.now()).diagnose(snapshot.cluster.pod(key)?),
             None,
             None,
         ),

@@ -8,6 +8,7 @@ use super::state::State;
 use crate::config::Action;
 use crate::model::{Key, Text, WorkloadId};
 use crate::runtime::Query;
+use crate::runtime::questions::FixesQuestion;
 use crate::simulation::Step;
 use crate::views::capacity::{Grouping, LoadGroup};
 
@@ -30,6 +31,13 @@ impl Subject {
             Some(zone) => Self::Zone(zone, node),
             None => Self::Node(node),
         })
+    }
+
+    pub fn fixes_question(&self) -> Option<FixesQuestion> {
+        match self {
+            Self::Workload(id, None) => Some(FixesQuestion::Uncreated(id.clone())),
+            _ => self.pod().cloned().map(FixesQuestion::Pod),
+        }
     }
 
     pub fn pod(&self) -> Option<&Key> {

@@ -51,8 +51,8 @@ impl State {
         self.answers.to(&PodQuestion(key.clone())).is_some_and(|focus| focus.is_none())
     }
 
-    pub fn advice(&self, key: &Key) -> Option<Arc<Advice>> {
-        self.answers.to(&FixesQuestion(key.clone()))
+    pub fn advice(&self, question: &FixesQuestion) -> Option<Arc<Advice>> {
+        self.answers.to(question)
     }
 
     pub fn fix_text(&self, fix: &Fix) -> FixText {

@@ -1,6 +1,7 @@
 //! Questions about a snapshot, answered as plain data.
 
 pub mod capacity;
+pub mod counsel;
 pub mod matrix;
 pub mod node_pods;
 pub mod overview;

@@ -4,16 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use rayon::prelude::*;
+use itertools::Itertools;
 
 use crate::cluster::Cluster;
-use crate::diagnosis::uncreated::{self, Uncreated};
-use crate::diagnosis::{self, Diagnosis, VerdictCache};
+use crate::diagnosis::uncreated::Uncreated;
+use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::fixes::Advice;
-use crate::model::{Key, OrderBy, Pod, Text, Time, WorkloadId};
-use crate::simulation::CancelToken;
+use crate::model::{Key, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -38,11 +35,38 @@ impl Waiting {
         of_pod.into_iter().chain(self.uncreated.iter().filter_map(|entry| entry.since)).min()
     }
 
+    /// The root cause of all that is stuck in it, if other workloads may share that.
+    fn shared_cause(&self) -> Option<String> {
+        let of_pods = self.pods.iter().filter(|diagnosis| diagnosis.stuck).map(Diagnosis::shared_cause);
+        of_pods.chain(self.uncreated.iter().map(Uncreated::shared_cause)).all_equal_value().ok()?
+    }
+
     /// Stuck before merely waiting, an outage before a shortage, then by priority and by age.
     fn urgency(&self) -> impl Ord + use<> {
         let priority = self.pods.first().map_or(0, |diagnosis| diagnosis.pod.priority());
         (self.stuck_count() == 0, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
     }
+}
+
+/// Several workloads that wait for one thing.
+pub struct SharedCause<'a> {
+    /// A clause.
+    pub summary: String,
+    /// In their given order.
+    pub workloads: Vec<&'a Waiting>,
+}
+
+/// The one that most workloads wait for first.
+pub fn shared_causes(workloads: &[Waiting]) -> Vec<SharedCause<'_>> {
+    let mut by_cause = BTreeMap::<String, Vec<&Waiting>>::new();
+    for (summary, waiting) in workloads.iter().filter_map(|waiting| Some((waiting.shared_cause()?, waiting))) {
+        by_cause.entry(summary).or_default().push(waiting);
+    }
+    let shared = by_cause.into_iter().filter(|(_, workloads)| workloads.len() > 1);
+    shared
+        .map(|(summary, workloads)| SharedCause { summary, workloads })
+        .ordered_by(|cause| Reverse(cause.workloads.len()))
+        .collect()
 }
 
 pub fn diagnose_all(
@@ -52,8 +76,11 @@ pub fn diagnose_all(
     now: Time,
     cache: &mut VerdictCache,
 ) -> Vec<Diagnosis> {
+    let mut tracer = Tracer::new(cluster, profiles, now);
     let judged = pods.iter().zip(cache.judge(cluster, profiles, pods));
-    judged.map(|(pod, fit_result)| Diagnosis::with_fit_result(cluster, profiles, pod, fit_result, now)).collect()
+    judged
+        .map(|(pod, fit_result)| tracer.traced(Diagnosis::with_fit_result(cluster, profiles, pod, fit_result, now)))
+        .collect()
 }
 
 /// The waiting pods and missing replicas of one namespace, or of all.
@@ -73,7 +100,8 @@ pub fn waiting_again(
     let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
     let mut diagnoses = diagnose_all(cluster, profiles, &pods, now, cache);
     diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
-    let mut uncreated = if cluster.coverage.is_loading() { Vec::new() } else { uncreated::find(cluster) };
+    let mut uncreated =
+        if cluster.coverage.is_loading() { Vec::new() } else { Tracer::new(cluster, profiles, now).uncreated() };
     uncreated.retain(|entry| shown(&entry.workload.key));
     fold(cluster, diagnoses, uncreated)
 }
@@ -96,19 +124,6 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
     let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
     all.order_by(Waiting::urgency);
     all
-}
-
-pub fn may_have_fixes(diagnosis: &Diagnosis) -> bool {
-    diagnosis.stuck && diagnosis.fit_result.is_some()
-}
-
-/// Searches once for each workload that is stuck for want of a node, on all cores.
-pub fn advise(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting]) -> HashMap<WorkloadId, Advice> {
-    let search = |waiting: &Waiting| {
-        let first = waiting.pods.iter().find(|diagnosis| may_have_fixes(diagnosis))?;
-        Some((waiting.id.clone(), diagnosis::advise(cluster, profiles, &first.pod, &CancelToken::default()).ok()?))
-    };
-    workloads.par_iter().with_max_len(1).filter_map(search).collect()
 }
 
 /// A workload with its pods that are neither finished nor terminating.

@@ -19,6 +19,8 @@ pub struct TaintColumn {
     pub taint: Taint,
     pub nodes: Vec<Arc<NodeInfo>>,
     pub pools: BTreeSet<Text>,
+    /// How many of the nodes belong to none.
+    pub without_pool: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,6 +132,7 @@ impl TaintMatrix {
         let column = |(taint, nodes): (Taint, Vec<Arc<NodeInfo>>)| TaintColumn {
             taint,
             pools: nodes.iter().filter_map(|node| pool_of(&node.node)).collect(),
+            without_pool: nodes.iter().filter(|node| pool_of(&node.node).is_none()).count(),
             nodes,
         };
         let columns = by_taint

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::cluster::Cluster;
-use crate::model::{Pod, Text, WorkloadId};
+use crate::model::{ControllerType, Pod, Text, WorkloadId};
+use crate::simulation::from_template;
 
 /// A pod or a workload, with its pods.
 pub struct Target {
@@ -18,6 +19,29 @@ pub enum Miss {
     /// With the nearest name, if one is near.
     Unknown(Option<WorkloadId>),
     Ambiguous(Vec<WorkloadId>),
+}
+
+impl Target {
+    /// Gives a workload that has no pods, as in a manifest, one made from its template. Returns the cluster with it.
+    pub fn stand_in_for_pods(&mut self, cluster: &Cluster) -> Option<Cluster> {
+        let id = &self.id;
+        let is_podless = self.pods.is_empty()
+            && cluster.missing_pods().iter().all(|own| own.workload != *id && own.controller != *id);
+        let workload = cluster.workload(id).filter(|own| is_podless && own.has_template())?;
+        if id.controller_type() == ControllerType::DaemonSet || workload.wanted(&id.kind) == 0 {
+            return None;
+        }
+        let pod = from_template(cluster, id, &workload.spec.template);
+        let pod = Pod { key: id.key.sibling(&format!("{}-template", id.key.name).into()), ..pod };
+        let mut cluster = cluster.clone();
+        cluster
+            .coverage
+            .notes
+            .push(format!("{id} has no pods, so one that is made from its template is judged").into());
+        cluster.put_pod(pod.clone());
+        self.pods.extend(cluster.pod(&pod.key).cloned());
+        Some(cluster)
+    }
 }
 
 fn is_named(id: &WorkloadId, qualifiers: &[&str]) -> bool {

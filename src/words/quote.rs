@@ -11,7 +11,12 @@ const MAX_QUOTED_CHARS: usize = 320;
 /// One sentence: the lead, and the message if there is one.
 pub fn after(lead: &str, message: &str) -> String {
     match message.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("{lead}: {}…", &message[..end]),
+        // The cause is at the end of a chain of wrapped errors.
+        Some(_) => {
+            let at = |chars: usize| message.char_indices().nth(chars).map_or(message.len(), |(index, _)| index);
+            let tail = at(message.chars().count() - MAX_QUOTED_CHARS / 2);
+            sentence(&format!("{lead}: {} … {}", &message[..at(MAX_QUOTED_CHARS / 2)], &message[tail..]))
+        }
         None if message.is_empty() => sentence(lead),
         None => sentence(&format!("{lead}: {message}")),
     }
@@ -69,4 +74,20 @@ pub fn decoded(message: &str) -> String {
         None => format!("{nodes} {reason}"),
     };
     entries.iter().copied().sorted_by_key(|(nodes, _)| std::cmp::Reverse(*nodes)).map(plain).join(", ")
+}
+
+/// What stands between `lead` and `end`.
+pub fn between<'a>(message: &'a str, lead: &str, end: &str) -> Option<&'a str> {
+    Some(message.split_once(lead)?.1.split_once(end)?.0)
+}
+
+/// The word after `lead`, without quotes or punctuation.
+pub fn word_after<'a>(message: &'a str, lead: &str) -> Option<&'a str> {
+    Some(message.split_once(lead)?.1.split_whitespace().next()?.trim_matches(['"', '\'', ',', ':', ';', '.']))
+}
+
+/// Without what gRPC and the kubelet put before a runtime's or a driver's error, which could use up the quote.
+pub fn without_wrappers(message: &str) -> &str {
+    let inner = message.rsplit_once(" desc = ").map_or(message, |(_, inner)| inner);
+    inner.split_once("for sandbox \"").and_then(|(_, rest)| rest.split_once("\": ")).map_or(inner, |(_, error)| error)
 }

@@ -2,22 +2,32 @@
 
 mod denied;
 mod limit_range;
+mod no_controller;
+mod pod_security;
 mod quota_exceeded;
 mod quota_needs_amounts;
+mod quota_scope;
+mod reference_missing;
 mod rule;
 mod suspended;
+mod webhook_down;
 
-pub use rule::{Shortage, Subject};
-
+pub use no_controller::is_controller_manager_down;
 use rule::CreateFailureRule;
+pub use rule::{Shortage, Subject};
 
 use super::rule_table::rules;
 
 rules! {
     CreateFailure: CreateFailureRule, Shortage<'_>;
     suspended::Suspended,
+    no_controller::NoController,
+    webhook_down::WebhookDown,
     quota_exceeded::QuotaExceeded,
     quota_needs_amounts::QuotaNeedsAmounts,
+    quota_scope::QuotaScope,
     limit_range::OutOfRange,
+    pod_security::PodSecurity,
+    reference_missing::ReferenceMissing,
     denied::Denied,
 }

@@ -1,8 +1,19 @@
 //! A ResourceQuota covers a resource for which the pod names no amount.
 
 use super::rule::{CreateFailureRule, Shortage, Subject};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::{Inquiry, Rule};
+use crate::fixes::{Check, NextStep};
+use crate::model::Kind;
 use crate::model::Text;
 use crate::words::{Wording, sentence};
+
+entries! {
+    NEEDS = "quota-needs-amounts",
+        "A ResourceQuota covers a resource for which the pod names no amount",
+        "Set {amounts|those requests and limits} in the template, on init containers and sidecars too, or add a \
+         LimitRange with defaults to the namespace";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QuotaNeedsAmounts {
@@ -10,11 +21,20 @@ pub struct QuotaNeedsAmounts {
     missing: Text,
 }
 
-impl CreateFailureRule for QuotaNeedsAmounts {
-    fn code(&self) -> &'static str {
-        "quota-needs-amounts"
+impl Rule for QuotaNeedsAmounts {
+    fn entry(&self) -> &'static Entry {
+        &NEEDS
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        vec![NEEDS.step(
+            Check::describe(Kind::Quota, &inquiry.workload.key.sibling(&self.name)),
+            &[("amounts", &self.missing)],
+        )]
+    }
+}
+
+impl CreateFailureRule for QuotaNeedsAmounts {
     fn recognise(shortage: &Shortage<'_>) -> Option<Self> {
         let (name, missing) = shortage.reason()?.strip_prefix("failed quota: ")?.split_once(": must specify ")?;
         Some(Self { name: name.into(), missing: missing.into() })

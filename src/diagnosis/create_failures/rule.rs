@@ -1,12 +1,11 @@
 //! What a rule about pods that were never created has to say.
 
 use crate::cluster::{Cluster, MissingPods};
+use crate::diagnosis::rule::Rule;
+use crate::model::Text;
 use crate::words::Wording;
 
-pub trait CreateFailureRule {
-    /// Stable, and listed in `docs/causes.md`.
-    fn code(&self) -> &'static str;
-
+pub trait CreateFailureRule: Rule {
     fn recognise(shortage: &Shortage<'_>) -> Option<Self>
     where
         Self: Sized;
@@ -21,6 +20,10 @@ pub struct Shortage<'a> {
 }
 
 impl Shortage<'_> {
+    pub fn namespace(&self) -> &Text {
+        &self.pods.controller.key.namespace
+    }
+
     /// The API server's answer, without what the controller puts before it.
     pub fn reason(&self) -> Option<&str> {
         let message = self.pods.refusal.as_ref()?;

@@ -2,7 +2,16 @@
 
 use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::addons::{self, QueueName, Statement};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::{Inquiry, Rule};
+use crate::fixes::NextStep;
 use crate::words::Wording;
+
+entries! {
+    QUEUED = "job-queued",
+        "A Job is suspended until its queue admits it",
+        "Wait for its turn in {queue|the queue}, or see there what holds the quota that it needs";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suspended {
@@ -10,11 +19,19 @@ pub struct Suspended {
     said: Option<Statement>,
 }
 
-impl CreateFailureRule for Suspended {
-    fn code(&self) -> &'static str {
-        "job-queued"
+impl Rule for Suspended {
+    fn entry(&self) -> &'static Entry {
+        &QUEUED
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        vec![
+            QUEUED.step(inquiry.describe(), &[("queue", &format!("{}'s queue {}", self.queue.owner, self.queue.name))]),
+        ]
+    }
+}
+
+impl CreateFailureRule for Suspended {
     fn recognise(shortage: &Shortage<'_>) -> Option<Self> {
         let Shortage { cluster, pods } = *shortage;
         let job = cluster.workload(&pods.controller).filter(|job| job.spec.suspend)?;

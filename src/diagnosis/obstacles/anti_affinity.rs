@@ -5,9 +5,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::reasons::selection;
 use crate::diagnosis::rejected::{Group, distinct};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::{Likeness, Stage};
 use crate::engine::{Context, Reason};
@@ -17,6 +19,12 @@ use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, both_ways};
 use crate::model::{HOSTNAME_LABEL, LabelSelector, OnChange, Pod, PodTerm, TEMPLATE_HASH_LABEL, Text, WorkloadId};
 use crate::simulation::{Edit, LabelChange, Relation, TermChange};
 use crate::words::{self, Wording, agree, capitalised, count, domain};
+
+entries! {
+    ANTI_AFFINITY = "anti-affinity",
+        "Its own anti-affinity, or that of other pods, keeps it away",
+        "Add a node or a zone that has none of the pods it must avoid, or make the rule a preference";
+}
 
 const MAX_NAMED_PODS: usize = 3;
 
@@ -30,11 +38,13 @@ pub struct AntiAffinity {
     pods: Vec<Text>,
 }
 
-impl ObstacleRule for AntiAffinity {
-    fn code(&self) -> &'static str {
-        "anti-affinity"
+impl Rule for AntiAffinity {
+    fn entry(&self) -> &'static Entry {
+        &ANTI_AFFINITY
     }
+}
 
+impl ObstacleRule for AntiAffinity {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Context { cluster, pod, .. } = *scene.context;
         let first = scene.reason_at(Stage::AntiAffinity)?;

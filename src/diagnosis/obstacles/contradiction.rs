@@ -4,21 +4,44 @@ use itertools::Itertools;
 
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::cluster::NodeSet;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::label_fault::{Clause, LabelFault, clause};
 use crate::diagnosis::phrases::PinnedDisk;
 use crate::diagnosis::reasons::{self, brief};
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::{DeviceFault, Reason};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::words::{self, Wording, nodes};
+
+entries! {
+    CONTRADICTION = "rules-contradict",
+        "Each of the pod's demands holds on some nodes, but on none together",
+        "Add a node that meets them all, or drop one of them";
+    VOLUMES_APART = "volumes-apart",
+        "Its volumes are in different zones, or on different nodes",
+        "Make one of its volumes anew in the zone or on the node of the other, from a snapshot if it holds data. Use \
+         a StorageClass with WaitForFirstConsumer, so that it doesn't happen again";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contradiction(Vec<(Clause, NodeSet)>);
 
-impl ObstacleRule for Contradiction {
-    fn code(&self) -> &'static str {
-        "rules-contradict"
+impl Rule for Contradiction {
+    fn entry(&self) -> &'static Entry {
+        let is_disk = |(clause, _): &(Clause, NodeSet)| matches!(clause, Clause::Avoiding(reason) if PinnedDisk::of(reason).is_some());
+        if self.0.iter().all(is_disk) { &VOLUMES_APART } else { &CONTRADICTION }
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        if *self.entry() == CONTRADICTION {
+            return vec![CONTRADICTION.step(Check::get_all("nodes", &["--show-labels"]), &[])];
+        }
+        vec![VOLUMES_APART.step(Check::get(&inquiry.object.namespace, "pvc"), &[]).standing(Standing::Alone)]
+    }
+}
+
+impl ObstacleRule for Contradiction {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         if let Some(LabelFault::Apart(clauses)) = &scene.label_fault {
             return Some(Self(clauses.clone()));

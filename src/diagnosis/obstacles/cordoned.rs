@@ -4,8 +4,10 @@ use itertools::Itertools;
 
 use super::rule::{ObstacleRule, Telling};
 use crate::cluster::Cluster;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::closed;
 use crate::diagnosis::phrases::node_state::most_telling;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
@@ -13,16 +15,24 @@ use crate::model::{CORDON_TAINT, Text};
 use crate::simulation::{Step, steps};
 use crate::words::{self, Wording, agree};
 
+entries! {
+    NODES_CORDONED = "nodes-cordoned",
+        "The nodes that it could use are cordoned",
+        "Uncordon them, once the work for which they were cordoned is done";
+}
+
 const MAX_UNCORDONED: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cordoned;
 
-impl ObstacleRule for Cordoned {
-    fn code(&self) -> &'static str {
-        "nodes-cordoned"
+impl Rule for Cordoned {
+    fn entry(&self) -> &'static Entry {
+        &NODES_CORDONED
     }
+}
 
+impl ObstacleRule for Cordoned {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let lead = most_telling(&scene.groups).filter(|_| scene.stage == Stage::Closed)?;
         (blocker(&lead.reason) == Blocker::Cordon).then_some(Self)

@@ -1,21 +1,32 @@
 //! A device claim, or a class that it names, is missing or can't be used.
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::NO_NODE_AT_FAULT;
 use crate::diagnosis::reasons::brief;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::{DeviceFault, Reason};
 use crate::words::Wording;
 
+entries! {
+    DEVICE_CLAIM_UNUSABLE = "device-claim-unusable",
+        "A ResourceClaim, or a class that it names, is missing or can't be used",
+        "Create or correct the ResourceClaim, its template or its DeviceClass. A class comes with its driver, so \
+         check that the driver is installed";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeviceClaimUnusable(pub DeviceFault);
 
-impl ObstacleRule for DeviceClaimUnusable {
-    fn code(&self) -> &'static str {
-        "device-claim-unusable"
+impl Rule for DeviceClaimUnusable {
+    fn entry(&self) -> &'static Entry {
+        &DEVICE_CLAIM_UNUSABLE
     }
+}
 
+impl ObstacleRule for DeviceClaimUnusable {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Device(fault) = scene.reason_at(Stage::Pod)? else { return None };
         Some(Self(fault.clone()))

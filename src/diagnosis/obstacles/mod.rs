@@ -5,6 +5,7 @@ mod contradiction;
 mod cordoned;
 mod device_claim;
 mod disk_in_use;
+mod driver_absent;
 mod host_port;
 mod invalid_affinity;
 mod no_device;
@@ -20,6 +21,7 @@ mod pod_affinity;
 mod pvc_in_use;
 mod pvc_missing;
 mod pvc_unbound;
+mod pvc_unprovisioned;
 mod pvc_unusable;
 mod rejected;
 mod request_slip;
@@ -29,10 +31,12 @@ mod spread_skew;
 mod tainted;
 mod too_large;
 mod unavailable;
+mod virtual_nodes;
 mod volume_limit;
 mod volume_stranded;
 mod wrong_shape;
 
+pub use no_nodes::NO_NODES;
 pub use no_room::{is_powerless, unrequested};
 pub use no_such_label::NoSuchLabel;
 pub use no_volume::NoVolume;
@@ -51,6 +55,8 @@ rules! {
     Obstacle: ObstacleRule, Scene<'_>, fn(&FilterFailure<'_>) -> Vec<Candidate>;
     scheduler_error::SchedulerError,
     no_nodes::NoNodes,
+    virtual_nodes::VirtualNodes,
+    pvc_unprovisioned::PvcUnprovisioned,
     pvc_unbound::PvcUnbound,
     pvc_missing::PvcMissing,
     pvc_in_use::PvcInUse,
@@ -61,13 +67,14 @@ rules! {
     no_such_label::NoSuchLabel,
     volume_stranded::VolumeStranded,
     not_advertised::NotAdvertised,
+    driver_absent::DriverAbsent,
     no_topology::NoTopology,
     contradiction::Contradiction,
     request_slip::RequestSlip,
     too_large::TooLarge,
     wrong_shape::WrongShape,
-    cordoned::Cordoned,
     unavailable::Unavailable,
+    cordoned::Cordoned,
     tainted::Tainted,
     pod_affinity::PodAffinityUnmet,
     anti_affinity::AntiAffinity,

@@ -1,19 +1,30 @@
 //! No node has the devices that the pod claims.
 
 use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::reasons::brief;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{DeviceFault, Reason};
 use crate::words::{Wording, agree, quote};
 
+entries! {
+    DEVICES_UNAVAILABLE = "devices-unavailable",
+        "No node has the devices that it claims",
+        "Free or add such devices, or loosen the claim's selectors. If no ResourceSlice lists them, check the driver \
+         that should publish them";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct NoDevice(DeviceFault);
 
-impl ObstacleRule for NoDevice {
-    fn code(&self) -> &'static str {
-        "devices-unavailable"
+impl Rule for NoDevice {
+    fn entry(&self) -> &'static Entry {
+        &DEVICES_UNAVAILABLE
     }
+}
 
+impl ObstacleRule for NoDevice {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Device(fault) = scene.reason()? else { return None };
         Some(Self(fault.clone()))

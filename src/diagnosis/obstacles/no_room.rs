@@ -7,17 +7,30 @@ use itertools::Itertools;
 
 use super::rule::{ObstacleRule, Telling};
 use crate::cluster::{Cluster, NodeInfo, NodeSet};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{Cut, RejectedNode, names};
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::shortfall::{Shortfall, shortfalls};
 use crate::diagnosis::stage::{Stage, distance};
 use crate::engine::{Context, Reason};
 use crate::fixes::proposers::{requests, room};
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{ControllerType, Key, OrderedBy, Pod, Resource, Resources, Text};
 use crate::simulation::Edit;
 use crate::words::{self, Wording, amount, available, spoken};
+
+entries! {
+    NO_ROOM = "no-room",
+        "The nodes that are large enough have no room now",
+        "Add a node, or lower the requests of this pod or of those that hold the room";
+    POD_LIMIT = "pod-limit",
+        "The nodes run as many pods as they may",
+        "Raise the kubelets' maxPods as far as the network plugin has addresses for (on EKS, with prefix delegation \
+         or larger instances), or run fewer pods there";
+}
 
 const MAX_ROOMIEST: usize = 4;
 const MAX_HOLDERS: usize = 2;
@@ -49,11 +62,19 @@ pub struct NoRoom {
     used_percent: Option<i64>,
 }
 
-impl ObstacleRule for NoRoom {
-    fn code(&self) -> &'static str {
-        "no-room"
+impl Rule for NoRoom {
+    fn entry(&self) -> &'static Entry {
+        if self.lacking_somewhere == [Resource::Pods] { &POD_LIMIT } else { &NO_ROOM }
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let check = self.nearest.first().map_or_else(|| inquiry.describe(), |short| Check::node(&short.node));
+        let standing = if *self.entry() == POD_LIMIT { Standing::Among(Impact::Tighter) } else { Standing::Fallback };
+        vec![self.entry().step(check, &[]).standing(standing)]
+    }
+}
+
+impl ObstacleRule for NoRoom {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         scene.reason_at(Stage::Room)?;
         let Scene { context, last, .. } = scene;

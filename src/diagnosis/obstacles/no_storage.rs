@@ -1,6 +1,8 @@
 //! The driver reports too little free storage for a claim.
 
 use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::storage;
@@ -8,16 +10,25 @@ use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Text;
 use crate::words::Wording;
 
+entries! {
+    STORAGE_CAPACITY = "storage-capacity",
+        "The driver reports too little free storage",
+        "Ask for a smaller volume, or add storage where the pod can run. If the driver reports none at all, check \
+         that its provisioner publishes CSIStorageCapacity objects";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct NoStorage {
     claim: Text,
 }
 
-impl ObstacleRule for NoStorage {
-    fn code(&self) -> &'static str {
-        "storage-capacity"
+impl Rule for NoStorage {
+    fn entry(&self) -> &'static Entry {
+        &STORAGE_CAPACITY
     }
+}
 
+impl ObstacleRule for NoStorage {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::NoStorage { claim, .. } = scene.reason()? else { return None };
         Some(Self { claim: claim.clone() })

@@ -3,17 +3,29 @@
 use super::rule::{ObstacleRule, Telling};
 use crate::addons;
 use crate::cluster::{Cluster, NodeInfo};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::label_fault::LabelFault;
 use crate::diagnosis::label_hints::LabelHints;
 use crate::diagnosis::reasons;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Origin, Reason};
 use crate::fixes::proposers::labels::meant_key;
 use crate::fixes::remedies::{EditTemplate, label};
 use crate::fixes::{Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{ControllerType, Operator, Requirement, Text, visible};
 use crate::simulation::{Edit, LabelChange, NodeRule, Step, nearest, steps};
 use crate::words::{self, Wording, count, nodes};
+
+entries! {
+    UNMATCHED = "label-unmatched",
+        "No node meets one requirement of the node selector or node affinity",
+        "Label or add a node to match, or correct the selector";
+    PLATFORM = "platform-unmatched",
+        "No node has the operating system or the architecture that it selects",
+        "Add a node with {wanted|that platform}. Only if the image is built for the present nodes too, select those";
+}
 
 const MAX_VALUES: usize = 4;
 /// Beyond this, a headline has room for only one of two keys.
@@ -26,11 +38,18 @@ pub struct NoSuchLabel {
     pub hints: LabelHints,
 }
 
-impl ObstacleRule for NoSuchLabel {
-    fn code(&self) -> &'static str {
-        "label-unmatched"
+impl Rule for NoSuchLabel {
+    fn entry(&self) -> &'static Entry {
+        if is_platform(&self.rule.key) { &PLATFORM } else { &UNMATCHED }
     }
 
+    fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
+        let step = self.entry().step(Check::get_all("nodes", &["--show-labels"]), &[("wanted", &self.rule)]);
+        vec![if is_platform(&self.rule.key) { step.standing(Standing::Among(Impact::Provision)) } else { step }]
+    }
+}
+
+impl ObstacleRule for NoSuchLabel {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let LabelFault::Unmet(origin, rule) = scene.label_fault.as_ref()? else { return None };
         Some(Self { origin: *origin, rule: rule.clone(), hints: LabelHints::of(scene.context.cluster, rule) })
@@ -103,6 +122,10 @@ fn is_fact(key: &str) -> bool {
         || addons::sets_label(key)
 }
 
+fn is_platform(key: &str) -> bool {
+    key.ends_with("/arch") || key.ends_with("/os")
+}
+
 fn wanted(rule: &Requirement) -> Option<&Text> {
     rule.values.first().filter(|_| rule.operator == Operator::In)
 }
@@ -140,8 +163,7 @@ fn edits(failure: &FilterFailure<'_>, origin: Origin, rule: &Requirement, found:
         Edit::Affinity(NodeRule::Drop(key.clone()))
     };
     // An image built for one kind of machine won't start on another.
-    let concession =
-        if key.ends_with("/arch") || key.ends_with("/os") { Impact::LastResort } else { Impact::Concession };
+    let concession = if is_platform(key) { Impact::LastResort } else { Impact::Concession };
 
     let mut all = Vec::new();
     match (wanted(rule), found) {

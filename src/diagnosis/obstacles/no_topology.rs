@@ -1,7 +1,9 @@
 //! No node has the topology key of the pod's spread or pod affinity.
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::label_hints::near_key;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::labels::meant_key;
@@ -9,6 +11,12 @@ use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{Text, WhenUnsatisfiable};
 use crate::simulation::{Edit, SpreadSetting};
 use crate::words::Wording;
+
+entries! {
+    TOPOLOGY_KEY_MISSING = "topology-key-missing",
+        "No node has the topology key of its spread or pod affinity",
+        "Label the nodes with that key, or use a key that they have";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NoTopology {
@@ -18,11 +26,13 @@ pub struct NoTopology {
     near_key: Option<Text>,
 }
 
-impl ObstacleRule for NoTopology {
-    fn code(&self) -> &'static str {
-        "topology-key-missing"
+impl Rule for NoTopology {
+    fn entry(&self) -> &'static Entry {
+        &TOPOLOGY_KEY_MISSING
     }
+}
 
+impl ObstacleRule for NoTopology {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let cluster = scene.context.cluster;
         let is_absent = |key: &Text| !cluster.nodes().iter().any(|node| node.labels().has(key));

@@ -3,87 +3,126 @@
 use itertools::Itertools;
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::addons::{Agent, is_accelerator, node_setting};
 use crate::cluster::{Cluster, NodeInfo, NodeSet};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::lead::Lead;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
-use crate::fixes::remedies::offer;
-use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, NearMiss, Remedy, Setting};
-use crate::model::{ControllerType, Pod, Resource, Text, WorkloadId};
-use crate::simulation::Step;
+use crate::fixes::{Check, Impact, NextStep, Standing};
+use crate::model::{Resource, Text};
 use crate::words::{self, Wording, agree, nodes};
+
+entries! {
+    NOT_ADVERTISED = "resource-not-advertised",
+        "No node offers a resource that a device plugin should advertise",
+        "Install the device plugin for {resource|the resource}, with its driver, on {nodes|nodes that have the \
+         device}";
+    RENAMED = "resource-renamed",
+        "Nodes offer the resource under another name, as they do slices or shares of a GPU",
+        "Request {offered|the name that the nodes offer} in place of {resource|the one that they don't}, or set the \
+         nodes up to offer it again";
+    NOT_SET_UP = "resource-not-set-up",
+        "No node offers a resource that comes from a node's or a provider's setting, such as huge pages",
+        "{setting|Change the setting that has nodes offer it}";
+    ONLY_CLAIMED = "resource-only-by-claim",
+        "The devices are published as ResourceSlices, and not as that resource",
+        "Ask for the device through a ResourceClaimTemplate in place of {resource|the resource}, or give its \
+         DeviceClass that extendedResourceName";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NotAdvertised {
     pub resource: Resource,
     /// The nodes that look as if they should offer it.
-    labelled: NodeSet,
-    /// A failing DaemonSet on them, with its state.
-    plugin: Option<(WorkloadId, Text)>,
-    /// What nodes offer under a like name.
-    similar: Vec<Resource>,
+    equipped: NodeSet,
+    /// What nodes offer from the same vendor, or under a like name.
+    related: Vec<Resource>,
+    /// A driver of the same vendor that publishes devices.
+    publisher: Option<Text>,
+}
+
+impl NotAdvertised {
+    fn other_names(&self) -> Vec<&Resource> {
+        self.related.iter().filter(|other| is_same_thing(self.resource.name(), other.name())).collect()
+    }
+}
+
+impl Rule for NotAdvertised {
+    fn entry(&self) -> &'static Entry {
+        if node_setting(self.resource.name()).is_some() {
+            &NOT_SET_UP
+        } else if !self.other_names().is_empty() {
+            &RENAMED
+        } else if self.publisher.is_some() {
+            &ONLY_CLAIMED
+        } else {
+            &NOT_ADVERTISED
+        }
+    }
+
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let Self { resource, equipped, .. } = self;
+        let check = equipped.names.first().map_or_else(|| Check::get_all("nodes", &["-o", "yaml"]), Check::node);
+        if let Some((plugin, logs)) = inquiry.found.and_then(|link| link.workload.as_ref()).zip(inquiry.lead_logs()) {
+            let summary = format!(
+                "Find out why {plugin} finds no {resource}: check the node's driver, and that the container runtime gives it the devices"
+            );
+            return vec![NextStep::new(&summary, check.clone()).checking([logs, check]).standing(Standing::Alone)];
+        }
+        let offered = self.other_names().iter().take(4).join(" or ");
+        let setting = node_setting(resource.name()).unwrap_or_default();
+        let hosts = if equipped.count > 0 { nodes(equipped) } else { "a new node that has the device".to_owned() };
+        let step = self
+            .entry()
+            .step(check, &[("resource", resource), ("offered", &offered), ("setting", &setting), ("nodes", &hosts)]);
+        let needs_node = *self.entry() == NOT_ADVERTISED && equipped.count == 0;
+        vec![step.standing(if needs_node { Standing::Among(Impact::Concession) } else { Standing::Alone })]
+    }
+
+    fn lead(&self) -> Option<Lead> {
+        let plugin = Agent::device_plugin(self.resource.name()).filter(|_| *self.entry() == NOT_ADVERTISED)?;
+        Some(Lead::Agent(plugin, self.equipped.names.first().cloned()))
+    }
+
+    fn shared_cause(&self) -> Option<String> {
+        Some(format!("no node offers {}", self.resource))
+    }
 }
 
 impl ObstacleRule for NotAdvertised {
-    fn code(&self) -> &'static str {
-        "resource-not-advertised"
-    }
-
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Short { resource, .. } = scene.unmet_need()? else { return None };
         let cluster = scene.context.cluster;
-        let (domain, name) = domain_and_name(resource.name());
-        let equipped = cluster.nodes_where(|_| true, |node| looks_equipped(node, resource)).collect_vec();
-        let vendor = domain.split('.').next().unwrap_or(domain);
-        let failing = |pod: &Pod| {
-            let trouble = pod.status().unfinished.iter().find(|container| !container.reason.is_empty())?;
-            let related = ["plugin", "driver", vendor, name].iter().any(|word| pod.name().contains(word));
-            (related && pod.is_managed_by(ControllerType::DaemonSet))
-                .then(|| (cluster.workload_of(pod), trouble.reason.clone()))
-        };
-        let offered = cluster.node_classes().iter().flat_map(|node_class| node_class.example().allocatable.iter());
-        let is_similar = |other: &Resource| {
-            let (other_domain, other_name) = domain_and_name(other.name());
-            other_domain == domain || other_name == name || strsim::osa_distance(other.name(), resource.name()) <= 3
-        };
-        let scalars = offered.filter(|(other, amount)| matches!(other, Resource::Scalar(_)) && *amount > 0);
+        let (domain, _) = domain_and_name(resource.name());
+        let mut drivers = cluster.objects().resource_slices.iter().map(|slice| &slice.spec.driver);
         Some(Self {
             resource: resource.clone(),
-            labelled: equipped.iter().map(|node| node.name()).collect(),
-            plugin: equipped.iter().flat_map(|node| node.pod_infos()).find_map(|pod_info| failing(&pod_info.pod)),
-            similar: scalars.map(|(other, _)| other).sorted().dedup().filter(is_similar).collect(),
+            equipped: cluster
+                .nodes_where(|_| true, |node| looks_equipped(node, resource))
+                .map(NodeInfo::name)
+                .collect(),
+            related: related(cluster, resource),
+            publisher: drivers.find(|driver| driver.ends_with(domain)).cloned(),
         })
     }
 
     fn words(&self, _: &Telling<'_>) -> Wording {
-        let Self { resource, labelled, plugin, similar } = self;
-        let wording = Wording::new(
-            format!("no node has {resource}"),
+        let Self { resource, equipped, related, publisher } = self;
+        let meant = self.other_names().first().map(|near| format!("; meant {near}?")).unwrap_or_default();
+        let look = format!("{} {} equipped for it.", nodes(equipped), agree(equipped.count, "looks", "look"));
+        Wording::new(
+            format!("no node has {resource}{meant}"),
             format!("No node advertises {resource} at all, so evicting pods frees nothing."),
-        );
-        let look = format!("{} {} equipped for it", nodes(labelled), agree(labelled.count, "looks", "look"));
-        match (plugin, &similar[..]) {
-            (Some((plugin, state)), _) => {
-                Wording::new(format!("no {resource}: its device plugin is failing"), wording.story)
-                    .then(format!("{look}, but the pods of {plugin} there are in {state}."))
-            }
-            (_, [near, ..]) => Wording::new(format!("{}; meant {near}?", wording.headline), wording.story)
-                .then(format!("Nodes do offer {}.", words::some(similar, 3))),
-            _ => wording.then_some(
-                (labelled.count > 0 && resource.is_extended())
-                    .then(|| format!("{look}: check the device plugin there.")),
-            ),
-        }
+        )
+        .then_some((!related.is_empty()).then(|| format!("Nodes do offer {}.", words::some(related, 4))))
+        .then_some(publisher.as_ref().map(|driver| format!("Driver {driver} publishes devices for claims.")))
+        .then_some((*self.entry() == NOT_ADVERTISED && equipped.count > 0).then_some(look))
     }
 
     fn extent(&self) -> Extent {
         Extent::AllNodes
-    }
-
-    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
-        let (Blocker::Size(_), Reason::Short { resource, request, .. }) = (failure.blocker, failure.reason()) else {
-            return Vec::new();
-        };
-        advertise(failure.case, failure.group, resource, *request).into_iter().collect()
     }
 }
 
@@ -97,59 +136,23 @@ pub fn looks_equipped(node: &NodeInfo, resource: &Resource) -> bool {
 }
 
 fn domain_and_name(resource: &str) -> (&str, &str) {
-    resource.split_once('/').unwrap_or((resource, resource))
+    resource.split_once('/').or_else(|| resource.split_once('-')).unwrap_or((resource, resource))
 }
 
-/// For a node that looks as if it has the device, and doesn't offer it.
-fn advertise(case: &Case<'_>, group: &NearMiss<'_>, resource: &Resource, request: i64) -> Option<Candidate> {
-    let (vendor, device) = resource.name().split_once('/').filter(|_| resource.is_extended())?;
-    let has_it = |node: &&NodeInfo| {
-        let mut keys = node.labels().keys().chain(node.node.spec.taints.iter().map(|taint| &taint.key));
-        node.allocatable.get(resource) == 0
-            && keys.any(|key| key.starts_with(vendor) || key.contains(device) || key.contains("accelerator"))
+fn related(cluster: &Cluster, wanted: &Resource) -> Vec<Resource> {
+    let offered = cluster.node_classes().iter().flat_map(|node_class| node_class.example().allocatable.iter());
+    let scalars = offered.filter(|(other, amount)| matches!(other, Resource::Scalar(_)) && *amount > 0);
+    let is_related = |other: &Resource| {
+        domain_and_name(other.name()).0 == domain_and_name(wanted.name()).0
+            || is_same_thing(wanted.name(), other.name())
     };
-    let offer = |node: &NodeInfo| {
-        let failing = node
-            .pod_infos()
-            .iter()
-            .find(|pod_info| pod_info.pod.is_managed_by(ControllerType::DaemonSet) && !pod_info.pod.ready);
-        let plugin = failing.map(|pod_info| case.cluster.workload_of(&pod_info.pod));
-        Candidate::new(
-            Impact::Provision,
-            Advertise { node: node.name().clone(), resource: resource.clone(), amount: request, plugin },
-        )
-    };
-    let nodes = group.nodes.iter().map(|index| case.node(*index)).filter(has_it).take(case.waiting.len());
-    nodes.map(offer).reduce(|all, next| all.and(&next))
+    scalars.map(|(other, _)| other).sorted().dedup().filter(is_related).collect()
 }
 
-#[derive(Clone, Debug, PartialEq)]
-struct Advertise {
-    node: Text,
-    resource: Resource,
-    amount: i64,
-    /// A DaemonSet whose pod on the node is failing.
-    plugin: Option<WorkloadId>,
-}
-
-impl Remedy for Advertise {
-    fn steps(&self) -> Vec<Step> {
-        vec![offer(&self.node, &self.resource, self.amount)]
-    }
-
-    fn clause(&self, _: &Setting<'_>) -> String {
-        let Self { node, resource, .. } = self;
-        match &self.plugin {
-            Some(plugin) => format!("repair {plugin} on {node}, so that the node offers {resource}"),
-            None => format!("run the device plugin for {resource} on {node}"),
-        }
-    }
-
-    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn is_outside_api(&self) -> bool {
-        true
-    }
+/// A slip of the keyboard, another vendor's name for it, or another cut of one vendor's accelerator.
+fn is_same_thing(wanted: &str, offered: &str) -> bool {
+    let [(wanted_domain, wanted_name), (domain, name)] = [wanted, offered].map(domain_and_name);
+    strsim::osa_distance(wanted, offered) <= 2
+        || wanted_name == name
+        || (wanted_domain == domain && is_accelerator(wanted_name) && is_accelerator(name))
 }

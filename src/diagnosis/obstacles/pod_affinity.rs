@@ -6,13 +6,22 @@ use itertools::Itertools;
 
 use super::rule::{ObstacleRule, Telling};
 use crate::cluster::NodeSet;
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::lead::Lead;
 use crate::diagnosis::reasons::selection;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Context, Reason, term_matches};
 use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{HOSTNAME_LABEL, LabelSelector, Operator, Pod, PodTerm, Text, ZONE_LABEL};
 use crate::simulation::{Edit, Relation, TermChange, nearest};
 use crate::words::{Wording, domain, nodes};
+
+entries! {
+    UNMET = "pod-affinity-unmet",
+        "It must be near other pods, and can't be",
+        "Start the pods that it must be near, make room beside them, or correct the term";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PodAffinityUnmet {
@@ -23,11 +32,17 @@ pub struct PodAffinityUnmet {
     nearly: Option<Arc<Pod>>,
 }
 
-impl ObstacleRule for PodAffinityUnmet {
-    fn code(&self) -> &'static str {
-        "pod-affinity-unmet"
+impl Rule for PodAffinityUnmet {
+    fn entry(&self) -> &'static Entry {
+        &UNMET
     }
 
+    fn lead(&self) -> Option<Lead> {
+        self.nearly.as_ref().filter(|other| other.node.is_none()).map(|other| Lead::Pod(other.key.clone()))
+    }
+}
+
+impl ObstacleRule for PodAffinityUnmet {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::NoNeighbour { term, .. } = scene.reason()? else { return None };
         let Context { cluster, pod, .. } = *scene.context;

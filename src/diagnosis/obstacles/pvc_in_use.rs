@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
@@ -10,17 +12,25 @@ use crate::fixes::{Candidate, FilterFailure};
 use crate::model::{Pod, Text};
 use crate::words::Wording;
 
+entries! {
+    PVC_IN_USE = "pvc-in-use",
+        "Another pod has a PVC that only one may use",
+        "Stop the pod that has the PVC, or give each pod a PVC of its own";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct PvcInUse {
     claim: Text,
     holder: Arc<Pod>,
 }
 
-impl ObstacleRule for PvcInUse {
-    fn code(&self) -> &'static str {
-        "pvc-in-use"
+impl Rule for PvcInUse {
+    fn entry(&self) -> &'static Entry {
+        &PVC_IN_USE
     }
+}
 
+impl ObstacleRule for PvcInUse {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::PvcInUse { claim, holder } = scene.reason()? else { return None };
         Some(Self { claim: claim.clone(), holder: holder.clone() })

@@ -4,7 +4,9 @@ use serde_json::json;
 
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::cluster::Cluster;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::NO_NODE_AT_FAULT;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::{PvcFault, Reason};
 use crate::fixes::proposers::storage::{is_from_template, usable_classes};
@@ -14,6 +16,12 @@ use crate::model::{Key, Kind, Quantity, Text};
 use crate::simulation::{Edit, Name, Step, nearest, steps};
 use crate::words::Wording;
 
+entries! {
+    MISSING = "pvc-missing",
+        "It mounts a PVC that doesn't exist",
+        "Create the PVC in the pod's namespace, or correct its name in the template";
+}
+
 /// Nothing says how large a missing claim was meant to be.
 const PLACEHOLDER_SIZE: Quantity = Quantity::from_units(1 << 30);
 
@@ -22,11 +30,13 @@ pub struct PvcMissing {
     claim: Text,
 }
 
-impl ObstacleRule for PvcMissing {
-    fn code(&self) -> &'static str {
-        "pvc-missing"
+impl Rule for PvcMissing {
+    fn entry(&self) -> &'static Entry {
+        &MISSING
     }
+}
 
+impl ObstacleRule for PvcMissing {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Pvc { claim, fault: PvcFault::Missing } = scene.reason()? else { return None };
         Some(Self { claim: claim.clone() })

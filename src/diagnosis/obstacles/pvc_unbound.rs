@@ -2,16 +2,34 @@
 
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::cluster::Cluster;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::label_hints::likeliest;
 use crate::diagnosis::phrases::NO_NODE_AT_FAULT;
-use crate::diagnosis::phrases::storage::{no_free_volume, provisioner_headline};
-use crate::diagnosis::pvc_events::last_failure;
+use crate::diagnosis::phrases::storage::no_free_volume;
+use crate::diagnosis::provisioning::last_failure;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Context, PvcFault, Reason};
+use crate::fixes::Impact;
 use crate::fixes::proposers::storage;
 use crate::fixes::{Candidate, FilterFailure};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{Pvc, Text};
 use crate::words::{self, Wording, quote};
+
+entries! {
+    NO_DEFAULT = "storage-class-unset",
+        "A PVC names no StorageClass, none is the default, and no volume suits it",
+        "Install a provisioner with a default StorageClass, or create a PersistentVolume for {claim|the claim}";
+    CLASS_MISSING = "storage-class-missing",
+        "A PVC names a StorageClass that doesn't exist",
+        "Create the StorageClass {class|that the claim names}, with its provisioner, or make {claim|the claim} anew \
+         with a class that exists";
+    UNBOUND = "pvc-unbound",
+        "A PVC isn't bound, and nothing provisions it",
+        "Create a PersistentVolume that suits {claim|the claim} in class, size and access mode, or free the one that \
+         it names";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PvcUnbound {
@@ -43,17 +61,38 @@ pub enum Unbound {
     NoFreeVolume {
         class: Text,
     },
-    AwaitingProvisioner {
-        class: Text,
-        provisioner: Text,
-    },
+}
+
+impl Rule for PvcUnbound {
+    fn entry(&self) -> &'static Entry {
+        match self.why {
+            Unbound::NoDefaultClass { .. } => &NO_DEFAULT,
+            Unbound::ClassMissing { .. } => &CLASS_MISSING,
+            _ => &UNBOUND,
+        }
+    }
+
+    fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
+        let class = if let Unbound::ClassMissing { class, .. } = &self.why { class.as_str() } else { "" };
+        let claim = format!("claim {}", self.claim);
+        let step = self.entry().step(Check::get_all("storageclasses,pv", &[]), &[("claim", &claim), ("class", &class)]);
+        vec![if matches!(self.why, Unbound::NoFreeVolume { .. }) {
+            step.standing(Standing::Among(Impact::Provision))
+        } else {
+            step
+        }]
+    }
+
+    fn shared_cause(&self) -> Option<String> {
+        match &self.why {
+            Unbound::NoDefaultClass { .. } => Some("no StorageClass is the default".to_owned()),
+            Unbound::ClassMissing { class, .. } => Some(format!("StorageClass {class} doesn't exist")),
+            _ => None,
+        }
+    }
 }
 
 impl ObstacleRule for PvcUnbound {
-    fn code(&self) -> &'static str {
-        "pvc-unbound"
-    }
-
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Pvc { claim: name, fault: PvcFault::Unbound } = scene.reason()? else { return None };
         let Context { cluster, pod, .. } = *scene.context;
@@ -101,12 +140,6 @@ impl ObstacleRule for PvcUnbound {
                 format!("names volume {volume}, but has not been bound to it"),
             ),
             Unbound::NoFreeVolume { class } => no_free_volume(class),
-            Unbound::AwaitingProvisioner { class, provisioner } => (
-                provisioner_headline(provisioner, event),
-                format!(
-                    "(class {class}) must be bound before the pod is placed, and {provisioner} has not made its volume"
-                ),
-            ),
         };
         Wording::new(headline, format!("Claim {claim} {story}."))
             .then_some(event.map(|event| quote::after("Its last event says", event)))
@@ -153,9 +186,6 @@ impl Unbound {
                 let classes: Vec<Text> = classes();
                 let near = likeliest(name, classes.iter()).cloned();
                 Self::ClassMissing { class: name.clone(), classes, near }
-            }
-            Some(class) if class.provisions() => {
-                Self::AwaitingProvisioner { class: name.clone(), provisioner: class.provisioner.clone() }
             }
             Some(_) => Self::NoFreeVolume { class: name.clone() },
         }

@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::oversize::Oversize;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::shortfall::Shortfall;
 use crate::fixes::proposers::requests::{MI, request};
@@ -11,6 +13,12 @@ use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::model::{Container, Quantity, Resource, Text};
 use crate::simulation::{Amount, Edit};
 use crate::words::{self, Wording};
+
+entries! {
+    REQUEST_UNIT_SLIP = "request-unit-slip",
+        "A request would be reasonable in another unit",
+        "Correct the unit of the request in the template";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RequestSlip {
@@ -22,11 +30,13 @@ pub struct RequestSlip {
     limit: Option<Quantity>,
 }
 
-impl ObstacleRule for RequestSlip {
-    fn code(&self) -> &'static str {
-        "request-unit-slip"
+impl Rule for RequestSlip {
+    fn entry(&self) -> &'static Entry {
+        &REQUEST_UNIT_SLIP
     }
+}
 
+impl ObstacleRule for RequestSlip {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         // A request that some node could hold is no slip.
         let oversize = Oversize::of(scene).filter(|oversize| oversize.of_any_node)?;

@@ -2,15 +2,13 @@
 
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{Cut, Group};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::{Candidate, FilterFailure};
 use crate::model::Pod;
 use crate::words::{Wording, sentence};
 
-pub trait ObstacleRule {
-    /// Stable, and listed in `docs/causes.md`.
-    fn code(&self) -> &'static str;
-
+pub trait ObstacleRule: Rule {
     fn recognise(scene: &Scene<'_>) -> Option<Self>
     where
         Self: Sized;

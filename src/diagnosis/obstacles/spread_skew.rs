@@ -6,9 +6,11 @@ use itertools::Itertools;
 
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::cluster::NodeInfo;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::node_state::{most_telling, short_state};
 use crate::diagnosis::phrases::{PinnedDisk, scope};
 use crate::diagnosis::rejected::{Group, groups};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::{Reason, SpreadCounts};
@@ -16,6 +18,12 @@ use crate::fixes::{Candidate, FilterFailure, Impact};
 use crate::model::{InclusionPolicy, TEMPLATE_HASH_LABEL, Text, WhenUnsatisfiable};
 use crate::simulation::{Edit, SpreadSetting};
 use crate::words::{self, Wording, count, domain};
+
+entries! {
+    SPREAD_SKEW = "spread-skew",
+        "A spread constraint allows only domains whose nodes it can't use",
+        "Add or reopen a node in a domain that the spread allows, or loosen the constraint";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpreadSkew {
@@ -26,11 +34,13 @@ pub struct SpreadSkew {
     closed: Vec<Group>,
 }
 
-impl ObstacleRule for SpreadSkew {
-    fn code(&self) -> &'static str {
-        "spread-skew"
+impl Rule for SpreadSkew {
+    fn entry(&self) -> &'static Entry {
+        &SPREAD_SKEW
     }
+}
 
+impl ObstacleRule for SpreadSkew {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Skew { counts, .. } = scene.reason()? else { return None };
         let has_place =

@@ -2,12 +2,20 @@
 
 use super::request_slip;
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::oversize::Oversize;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::proposers::requests;
 use crate::fixes::{Blocker, Candidate, FilterFailure};
 use crate::model::Resource;
 use crate::words::Wording;
+
+entries! {
+    REQUEST_TOO_LARGE = "request-too-large",
+        "The pod asks for more than a whole node has",
+        "Lower the request, or add a larger node";
+}
 
 /// Kubelets keep back up to about this much of a machine.
 const RESERVED_SHARE: i64 = 8;
@@ -15,11 +23,13 @@ const RESERVED_SHARE: i64 = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct TooLarge(pub Oversize);
 
-impl ObstacleRule for TooLarge {
-    fn code(&self) -> &'static str {
-        "request-too-large"
+impl Rule for TooLarge {
+    fn entry(&self) -> &'static Entry {
+        &REQUEST_TOO_LARGE
     }
+}
 
+impl ObstacleRule for TooLarge {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         Oversize::of(scene).map(Self)
     }

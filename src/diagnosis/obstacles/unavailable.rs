@@ -1,72 +1,53 @@
 //! The nodes that the pod could use are in a passing state, such as not ready or being removed.
 
 use super::rule::{ObstacleRule, Telling};
-use crate::addons::is_going_away;
-use crate::cluster::Cluster;
+use crate::diagnosis::entry::Entry;
+use crate::diagnosis::lead::Lead;
+pub use crate::diagnosis::node_trouble::ENTRIES;
+use crate::diagnosis::node_trouble::Trouble;
 use crate::diagnosis::phrases::closed;
 use crate::diagnosis::phrases::node_state::most_telling;
+use crate::diagnosis::rejected::untolerated;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::{Stage, is_passing};
-use crate::engine::Reason;
-use crate::fixes::{Blocker, Candidate, FilterFailure, Impact, Remedy, Setting};
-use crate::model::{Taint, Text};
-use crate::simulation::{Step, steps};
+use crate::fixes::NextStep;
 use crate::words::Wording;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Unavailable;
+pub struct Unavailable(Trouble);
 
-impl ObstacleRule for Unavailable {
-    fn code(&self) -> &'static str {
-        "nodes-unavailable"
+impl Rule for Unavailable {
+    fn entry(&self) -> &'static Entry {
+        self.0.entry()
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        self.0.next_steps(inquiry)
+    }
+
+    fn lead(&self) -> Option<Lead> {
+        self.0.lead()
+    }
+
+    fn shared_cause(&self) -> Option<String> {
+        self.0.shared_cause()
+    }
+
+    fn way_out_of_circle(&self, inquiry: &Inquiry<'_>) -> Option<NextStep> {
+        self.0.way_out_of_circle(inquiry)
+    }
+}
+
+impl ObstacleRule for Unavailable {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
-        let lead = most_telling(&scene.groups).filter(|_| scene.stage == Stage::Closed)?;
-        is_passing(&lead.reason).then_some(Self)
+        let lead =
+            most_telling(&scene.groups).filter(|lead| scene.stage == Stage::Closed && is_passing(&lead.reason))?;
+        let judged = scene.last.iter().find(|judged| lead.nodes.names.contains(judged.node.name()))?;
+        Trouble::of(scene.context.cluster, judged.node, untolerated(judged)).map(Self)
     }
 
     fn words(&self, telling: &Telling<'_>) -> Wording {
-        closed::words(telling.groups, telling.cuts)
-    }
-
-    fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
-        let (Blocker::Trouble(_), Reason::Taint(taint)) = (failure.blocker, failure.reason()) else {
-            return Vec::new();
-        };
-        if failure.node.node.spec.taints.iter().any(is_going_away) {
-            return Vec::new();
-        }
-        vec![Candidate::new(Impact::Provision, Heal { node: failure.node.name().clone(), taint: taint.clone() })]
-    }
-}
-
-/// Ends the trouble that the taint reports.
-#[derive(Clone, Debug, PartialEq)]
-struct Heal {
-    node: Text,
-    taint: Taint,
-}
-
-impl Remedy for Heal {
-    fn steps(&self) -> Vec<Step> {
-        vec![steps::SetTaint::Remove { node: self.node.clone(), key: self.taint.key.clone() }.into()]
-    }
-
-    fn clause(&self, _: &Setting<'_>) -> String {
-        let Self { node, taint } = self;
-        if taint.marks_node_down() {
-            format!("get {node} back to Ready")
-        } else {
-            format!("clear up what has {node} tainted {}", taint.key)
-        }
-    }
-
-    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn is_outside_api(&self) -> bool {
-        true
+        closed::words(telling.groups, telling.cuts).then_some(self.0.sentence())
     }
 }

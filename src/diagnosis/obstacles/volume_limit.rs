@@ -1,21 +1,31 @@
 //! The nodes can attach no more volumes.
 
 use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::scope;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::room;
 use crate::fixes::{Candidate, FilterFailure};
 use crate::words::Wording;
 
+entries! {
+    VOLUME_LIMIT = "volume-limit",
+        "The nodes can attach no more volumes",
+        "Add a node, or move pods with volumes to nodes that can attach more";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct VolumeLimit;
 
-impl ObstacleRule for VolumeLimit {
-    fn code(&self) -> &'static str {
-        "volume-limit"
+impl Rule for VolumeLimit {
+    fn entry(&self) -> &'static Entry {
+        &VOLUME_LIMIT
     }
+}
 
+impl ObstacleRule for VolumeLimit {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         matches!(scene.reason()?, Reason::VolumeLimit { .. }).then_some(Self)
     }

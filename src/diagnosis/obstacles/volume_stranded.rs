@@ -1,22 +1,32 @@
 //! No node is where the pod's volume is.
 
 use super::rule::{Extent, ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::phrases::PinnedDisk;
 use crate::diagnosis::reasons;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
 use crate::fixes::proposers::storage;
 use crate::fixes::{Candidate, FilterFailure};
 use crate::words::Wording;
 
+entries! {
+    VOLUME_STRANDED = "volume-stranded",
+        "No node is where its volume is",
+        "Add a node where the volume is, or restore its data into a new volume where there are nodes";
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct VolumeStranded(Reason);
 
-impl ObstacleRule for VolumeStranded {
-    fn code(&self) -> &'static str {
-        "volume-stranded"
+impl Rule for VolumeStranded {
+    fn entry(&self) -> &'static Entry {
+        &VOLUME_STRANDED
     }
+}
 
+impl ObstacleRule for VolumeStranded {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         scene.unmet_need().filter(|need| PinnedDisk::of(need).is_some()).cloned().map(Self)
     }

@@ -1,11 +1,19 @@
 //! Some node is large enough in each resource, but none in all of them.
 
 use super::rule::{ObstacleRule, Telling};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::Reason;
 use crate::model::Resource;
 use crate::words::Wording;
+
+entries! {
+    NO_NODE_SHAPE = "no-node-shape",
+        "Some node is large enough in each resource, but none in all",
+        "Add a node that is large enough in every resource, or lower one of the requests";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct WrongShape {
@@ -13,11 +21,13 @@ pub struct WrongShape {
     pub allocatable: i64,
 }
 
-impl ObstacleRule for WrongShape {
-    fn code(&self) -> &'static str {
-        "no-node-shape"
+impl Rule for WrongShape {
+    fn entry(&self) -> &'static Entry {
+        &NO_NODE_SHAPE
     }
+}
 
+impl ObstacleRule for WrongShape {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Short { resource, allocatable, .. } = scene.reason().filter(|_| scene.stage != Stage::Room)? else {
             return None;

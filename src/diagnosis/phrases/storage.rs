@@ -3,7 +3,6 @@
 use crate::diagnosis::reasons;
 use crate::engine::Reason;
 use crate::model::Text;
-use crate::words::quote;
 
 pub const NO_NODE_AT_FAULT: &str = "No node is at fault.";
 
@@ -41,11 +40,4 @@ pub fn no_free_volume(class: &Text) -> (String, String) {
         format!("no free volume of class {class} suits it"),
         format!("is of class {class}, which provisions nothing, and no existing volume suits it"),
     )
-}
-
-pub fn provisioner_headline(provisioner: &str, failure: Option<&Text>) -> String {
-    match failure {
-        Some(failure) => format!("provisioning fails: {}", quote::gist(failure)),
-        None => format!("waiting for a volume from {provisioner}"),
-    }
 }

@@ -1,15 +1,29 @@
 //! The pods that come with every node already leave too little, so that a new node would be no better.
 
-use super::rule::{Finding, Headline, RemarkRule};
+use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::obstacles::{Obstacle, unrequested};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::shortfall::Shortfall;
 use crate::model::{Resource, Time};
+
+entries! {
+    BESIDE = "no-room-beside-daemons",
+        "The pods that come with every node leave too little, so a new node would be no better",
+        "Use larger nodes, or lower the requests of the pod or of the DaemonSets";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BesideDaemons {
     resource: Resource,
     /// The most that any node has left.
     left: i64,
+}
+
+impl Rule for BesideDaemons {
+    fn entry(&self) -> &'static Entry {
+        &BESIDE
+    }
 }
 
 impl RemarkRule for BesideDaemons {
@@ -27,6 +41,10 @@ impl RemarkRule for BesideDaemons {
         Some(Self { resource: resource.clone(), left: most_left })
     }
 
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
+    }
+
     fn sentence(&self, _: Time) -> String {
         format!(
             "DaemonSet and static pods alone leave at most {} on any of these nodes, so one more like them won't help.",
@@ -34,10 +52,7 @@ impl RemarkRule for BesideDaemons {
         )
     }
 
-    fn as_cause(&self) -> Option<Headline> {
-        Some(Headline {
-            code: "no-room-beside-daemons",
-            text: format!("too much {} to fit beside DaemonSets", self.resource),
-        })
+    fn headline(&self) -> Option<String> {
+        Some(format!("too much {} to fit beside DaemonSets", self.resource))
     }
 }

@@ -3,8 +3,10 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::rule::{Finding, Headline, RemarkRule};
+use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::rejected::RejectedNode;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::{Context, Reason};
@@ -13,6 +15,12 @@ use crate::fixes::{Candidate, Case, Impact};
 use crate::model::{Pod, REVISION_ANNOTATION, Resources, Text, Time, WorkloadId, WorkloadKind};
 use crate::simulation::RolloutSetting;
 use crate::words::count;
+
+entries! {
+    BLOCKED = "rollout-blocked",
+        "The pod is a rollout's surge, and the old revision is in its way",
+        "Let an old pod go first, with maxUnavailable above 0 or the Recreate strategy";
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BlockedRollout {
@@ -26,6 +34,12 @@ pub struct BlockedRollout {
     frozen_by: Option<(Text, usize)>,
     /// Whether its strategy lets old pods go first, so that they may not be in the way for long.
     may_yield: bool,
+}
+
+impl Rule for BlockedRollout {
+    fn entry(&self) -> &'static Entry {
+        &BLOCKED
+    }
 }
 
 impl RemarkRule for BlockedRollout {
@@ -70,6 +84,10 @@ impl RemarkRule for BlockedRollout {
         Some(Self { old_pods: old.len(), workload: workload.clone(), through, is_port, frozen_by, may_yield })
     }
 
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
+    }
+
     fn sentence(&self, _: Time) -> String {
         let role = match self.through {
             Stage::Spread => "The spread counts",
@@ -86,7 +104,7 @@ impl RemarkRule for BlockedRollout {
         format!("{role} the old revision ({pods}) of {}{}.", self.workload.local_name(), frozen.unwrap_or_default())
     }
 
-    fn as_cause(&self) -> Option<Headline> {
+    fn headline(&self) -> Option<String> {
         let what = match self.through {
             Stage::AntiAffinity => "its own anti-affinity",
             Stage::Spread => "its spread over old pods",
@@ -95,7 +113,7 @@ impl RemarkRule for BlockedRollout {
             Stage::Pod => "its own claim",
             _ => "its own old pods",
         };
-        (!self.may_yield).then(|| Headline { code: "rollout-blocked", text: format!("rollout blocked by {what}") })
+        (!self.may_yield).then(|| format!("rollout blocked by {what}"))
     }
 
     fn propose(case: &Case<'_>) -> Vec<Candidate> {

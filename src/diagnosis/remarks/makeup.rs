@@ -2,12 +2,20 @@
 
 use itertools::Itertools;
 
-use super::rule::{Finding, Headline, Place, RemarkRule};
+use super::rule::{Finding, Place, RemarkRule};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::obstacles::{Obstacle, TooLarge};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::stage::Stage;
 use crate::engine::Context;
 use crate::model::{Container, LimitRule, Quantity, Resource, Text, Time, peak, pod_level};
 use crate::words::{self, spoken};
+
+entries! {
+    INIT_PEAK = "init-container-peak",
+        "The request that doesn't fit is an init container's",
+        "Lower the init container's request, or its limit if it sets no request";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Makeup {
@@ -29,6 +37,12 @@ pub enum Makeup {
         overhead: Option<Quantity>,
         default_of: Option<(Text, Quantity)>,
     },
+}
+
+impl Rule for Makeup {
+    fn entry(&self) -> &'static Entry {
+        &INIT_PEAK
+    }
 }
 
 impl RemarkRule for Makeup {
@@ -70,6 +84,10 @@ impl RemarkRule for Makeup {
         })
     }
 
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
+    }
+
     fn sentence(&self, _: Time) -> String {
         match self {
             Self::PodLevel { resource, amount } => {
@@ -87,10 +105,9 @@ impl RemarkRule for Makeup {
         }
     }
 
-    fn as_cause(&self) -> Option<Headline> {
+    fn headline(&self) -> Option<String> {
         let Self::InitPeak { resource, container, own, sidecars, decisive: true, .. } = self else { return None };
-        let text = format!("init container {container} raises {resource} to {}", total(resource, *own, sidecars));
-        Some(Headline { code: "init-container-peak", text })
+        Some(format!("init container {container} raises {resource} to {}", total(resource, *own, sidecars)))
     }
 
     fn place(&self) -> Place {

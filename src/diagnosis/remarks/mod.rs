@@ -2,17 +2,20 @@
 
 mod beside_daemons;
 mod blocked_rollout;
+mod early_disk;
 mod makeup;
 mod near_toleration;
 mod near_volume;
 mod next_taint;
-mod not_ready;
 mod other_terms;
+mod resizing;
 mod rule;
 mod set_by_admission;
+mod sick_holders;
 mod terminating;
+mod troubled_nodes;
 
-pub use rule::{Finding, Headline, Place, RemarkRule};
+pub use rule::{Finding, Place, RemarkRule};
 pub use terminating::Terminating;
 
 use super::rule_table::rules;
@@ -27,7 +30,10 @@ rules! {
     beside_daemons::BesideDaemons,
     terminating::Terminating,
     blocked_rollout::BlockedRollout,
+    sick_holders::SickHolders,
+    resizing::Resizing,
+    early_disk::EarlyDisk,
     near_toleration::NearToleration,
-    not_ready::NotReady,
+    troubled_nodes::TroubledNodes,
     next_taint::NextTaint,
 }

@@ -4,18 +4,32 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
-use super::rule::{Finding, Headline, Place, RemarkRule};
+use super::rule::{Finding, Place, RemarkRule};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::rejected::{RejectedNode, distinct, lasting_taints};
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::model::{Effect, Taint, Time, Toleration, TolerationOperator};
 use crate::words::Wording;
+
+entries! {
+    NEAR_MISS = "toleration-near-miss",
+        "A toleration looks meant for their taint, and doesn't match it",
+        "Correct the toleration to match the taint's key, value and effect";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NearToleration {
     toleration: Toleration,
     taint: Taint,
     decisive: bool,
+}
+
+impl Rule for NearToleration {
+    fn entry(&self) -> &'static Entry {
+        &NEAR_MISS
+    }
 }
 
 impl RemarkRule for NearToleration {
@@ -42,13 +56,16 @@ impl RemarkRule for NearToleration {
         })
     }
 
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
+    }
+
     fn sentence(&self, _: Time) -> String {
         words(&self.toleration, &self.taint).story
     }
 
-    fn as_cause(&self) -> Option<Headline> {
-        self.decisive
-            .then(|| Headline { code: "toleration-near-miss", text: words(&self.toleration, &self.taint).headline })
+    fn headline(&self) -> Option<String> {
+        self.decisive.then(|| words(&self.toleration, &self.taint).headline)
     }
 
     /// It may be about the other nodes' taint.

@@ -3,10 +3,21 @@
 use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::entry::Particulars;
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::obstacles::{NoVolume, Obstacle, Unbound};
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::engine::{Context, Unprovidable};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{AccessMode, PersistentVolume, Pvc, Quantity, Resource, Text, Time, VolumeMode};
+use crate::model::{Key, Kind};
 use crate::words;
+
+entries! {
+    MISMATCH = "volume-mismatch",
+        "A volume that looks meant for its PVC differs from what the PVC asks",
+        "Make the claim and {volume|the volume} agree on {what|what differs}, by making one of them anew";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NearVolume {
@@ -34,15 +45,53 @@ enum Mismatch {
     Stranded,
 }
 
+impl Mismatch {
+    /// What would have to be written otherwise, unless the volume is just taken.
+    fn field(&self) -> Option<&'static str> {
+        match self {
+            Self::Claimed { .. } => None,
+            Self::Class(_) => Some("storageClassName"),
+            Self::TooSmall { .. } => Some("the size"),
+            Self::Lacks(_) => Some("accessModes"),
+            Self::Mode(_) => Some("volumeMode"),
+            Self::Labels => Some("the selector and the labels"),
+            Self::Stranded => Some("a node that exists, in the volume's nodeAffinity"),
+        }
+    }
+}
+
+impl NearVolume {
+    fn named(finding: &Finding<'_>, claim: &Text, volume: &Text) -> Option<Self> {
+        let Context { cluster, pod, .. } = *finding.scene.context;
+        let claim = cluster.objects().pvcs.get(&pod.key.sibling(claim))?;
+        let mismatch = mismatches(claim, cluster.objects().pvs.named(volume)?).next()?;
+        mismatch.field().is_some().then(|| Self { volume: volume.clone(), mismatch })
+    }
+}
+
+impl Rule for NearVolume {
+    fn entry(&self) -> &'static Entry {
+        &MISMATCH
+    }
+
+    fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
+        let step = |what| {
+            let particulars: &Particulars<'_> = &[("volume", &format!("volume {}", self.volume)), ("what", &what)];
+            MISMATCH.step(Check::describe(Kind::Pv, &Key::global(&self.volume)), particulars).standing(Standing::First)
+        };
+        self.mismatch.field().map(step).into_iter().collect()
+    }
+}
+
 impl RemarkRule for NearVolume {
     fn recognise(finding: &Finding<'_>) -> Option<Self> {
         let Context { cluster, pod, .. } = *finding.scene.context;
         let name = match finding.obstacle {
             Obstacle::PvcUnbound(unbound) => match unbound.why {
-                Unbound::AwaitingProvisioner { .. } | Unbound::NamedVolume { .. } => return None,
+                Unbound::NamedVolume { ref volume, .. } => return Self::named(finding, &unbound.claim, volume),
                 _ => &unbound.claim,
             },
-            Obstacle::NoVolume(NoVolume { claim, why: Unprovidable::NoFreeVolume { .. } }) => claim,
+            Obstacle::NoVolume(NoVolume { claim, why: Unprovidable::NoFreeVolume { .. }, .. }) => claim,
             _ => return None,
         };
         let claim = cluster.objects().pvcs.get(&pod.key.sibling(name))?;
@@ -59,6 +108,14 @@ impl RemarkRule for NearVolume {
         let is_stranded = || !cluster.nodes().iter().any(|node| volume.reaches(node.labels()));
         let mismatch = faults.into_iter().next().or_else(|| is_stranded().then_some(Mismatch::Stranded))?;
         Some(Self { volume: volume.metadata.name.clone(), mismatch })
+    }
+
+    fn headline(&self) -> Option<String> {
+        self.mismatch.field().map(|_| format!("volume {} doesn't suit its claim", self.volume))
+    }
+
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
     }
 
     fn sentence(&self, _: Time) -> String {

@@ -4,9 +4,12 @@ use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
 use crate::addons::is_transient;
+use crate::diagnosis::entry::Entry;
 use crate::diagnosis::obstacles::{NoSuchLabel, Obstacle, looks_equipped};
 use crate::diagnosis::rejected::{RejectedNode, lasting_taints};
 use crate::model::{Taint, Time};
+
+pub const ENTRIES: &[Entry] = &[];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NextTaint {

@@ -1,9 +1,12 @@
 //! The node affinity has alternatives beside the one in the obstacle, and none matches.
 
 use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::entry::Entry;
 use crate::diagnosis::obstacles::Obstacle;
 use crate::engine::node_checks;
 use crate::model::Time;
+
+pub const ENTRIES: &[Entry] = &[];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OtherTerms(usize);

@@ -1,6 +1,7 @@
 //! What a rule about something beside the obstacle has to say.
 
 use crate::diagnosis::obstacles::Obstacle;
+use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::{Candidate, Case};
 use crate::model::Time;
@@ -13,7 +14,12 @@ pub trait RemarkRule {
     fn sentence(&self, now: Time) -> String;
 
     /// If it is nearer the root than the obstacle is, it takes the obstacle's place in the headline and the code.
-    fn as_cause(&self) -> Option<Headline> {
+    fn headline(&self) -> Option<String> {
+        None
+    }
+
+    /// Itself, if it has an entry, as one with a headline must.
+    fn as_rule(&self) -> Option<&dyn Rule> {
         None
     }
 
@@ -33,12 +39,6 @@ pub trait RemarkRule {
 pub struct Finding<'a> {
     pub scene: &'a Scene<'a>,
     pub obstacle: &'a Obstacle,
-}
-
-pub struct Headline {
-    /// Stable, and listed in `docs/causes.md`.
-    pub code: &'static str,
-    pub text: String,
 }
 
 /// Where in the story a remark goes.

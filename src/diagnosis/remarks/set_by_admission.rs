@@ -2,11 +2,20 @@
 
 use itertools::Itertools;
 
-use super::rule::{Finding, Headline, RemarkRule};
+use super::rule::{Finding, RemarkRule};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::engine::{Origin, Reason};
 use crate::model::{Quantity, Resource, Time};
 use crate::simulation::mutations::{Field, Mutation, Mutator, SetAmount, mutations_of};
 use crate::words::{self, spoken};
+
+entries! {
+    SET = "set-by-admission",
+        "The request or selector that doesn't fit is not the template's: a VPA, a webhook, a RuntimeClass or the \
+         namespace set it",
+        "Change it at whoever sets it, then delete the waiting pods";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SetByAdmission {
@@ -14,6 +23,12 @@ pub struct SetByAdmission {
     mutations: Vec<Mutation>,
     /// Whether the first alone keeps it off a node.
     is_decisive: bool,
+}
+
+impl Rule for SetByAdmission {
+    fn entry(&self) -> &'static Entry {
+        &SET
+    }
 }
 
 impl RemarkRule for SetByAdmission {
@@ -33,6 +48,10 @@ impl RemarkRule for SetByAdmission {
         (!mutations.is_empty()).then_some(Self { mutations, is_decisive: decisive.is_some() })
     }
 
+    fn as_rule(&self) -> Option<&dyn Rule> {
+        Some(self)
+    }
+
     fn sentence(&self, _: Time) -> String {
         self.mutations
             .iter()
@@ -42,7 +61,7 @@ impl RemarkRule for SetByAdmission {
             .join(" ")
     }
 
-    fn as_cause(&self) -> Option<Headline> {
+    fn headline(&self) -> Option<String> {
         let Mutation { field, by } = self.mutations.first().filter(|_| self.is_decisive)?;
         let by = match by {
             Mutator::Vpa(_) => "its VerticalPodAutoscaler".to_owned(),
@@ -52,12 +71,11 @@ impl RemarkRule for SetByAdmission {
             // A default or a sidecar is part of every pod there, and no surprise.
             Mutator::LimitRange(_) | Mutator::Injector(_) => return None,
         };
-        let text = match field {
+        Some(match field {
             Field::Amount(amount) => format!("{by} raised {} to {}", amount.resource, written(amount, amount.actual?)?),
             Field::Selector { key, value } => format!("{by} makes it select {key}={value}"),
             _ => return None,
-        };
-        Some(Headline { code: "set-by-admission", text })
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Why a pod that has a node isn't running yet.
 
 mod attach;
+mod config_missing;
 mod container_failing;
 mod device_preparation;
 mod host_gone;
@@ -8,13 +9,13 @@ mod host_not_ready;
 mod image_pull;
 mod init_running;
 mod mount;
+mod multi_attach;
 mod refused;
 mod rule;
 mod sandbox;
 mod underway;
 
 pub use rule::Placed;
-
 use rule::StartupRule;
 
 use super::rule_table::rules;
@@ -25,11 +26,13 @@ rules! {
     host_gone::HostGone,
     host_not_ready::HostNotReady,
     image_pull::ImagePull,
+    config_missing::ConfigMissing,
     container_failing::ContainerFailing,
     init_running::InitRunning,
     // A sandbox is only tried once volumes are up, and a failed attach makes the mount time out too.
     sandbox::Sandbox,
     device_preparation::DevicePreparation,
+    multi_attach::MultiAttach,
     attach::Attach,
     mount::Mount,
     underway::Underway,

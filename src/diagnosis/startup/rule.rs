@@ -3,16 +3,14 @@
 use chrono::TimeDelta;
 
 use crate::cluster::Cluster;
-use crate::model::{Event, Kind, Pod, Text, Time, Unfinished};
+use crate::diagnosis::rule::Rule;
+use crate::model::{Event, Kind, PersistentVolume, Pod, Pvc, Text, Time};
 use crate::words::{Wording, quote};
 
 /// Longer than most images take to pull.
 const STARTUP_TIMEOUT: TimeDelta = TimeDelta::minutes(5);
 
-pub trait StartupRule {
-    /// Stable, and listed in `docs/causes.md`.
-    fn code(&self) -> &'static str;
-
+pub trait StartupRule: Rule {
     fn recognise(placed: &Placed<'_>) -> Option<Self>
     where
         Self: Sized;
@@ -38,10 +36,23 @@ impl Placed<'_> {
         Some(self.cluster.last_event(Kind::Pod, &self.pod.key, self.pod.uid, is_wanted)?.message.clone())
     }
 
-    /// The first container for which the kubelet reports more than that it is on its way.
-    pub fn troubled_container(&self) -> Option<&Unfinished> {
-        let is_calm = |reason: &str| matches!(reason, "" | "ContainerCreating" | "PodInitializing");
-        self.pod.status().unfinished.iter().find(|container| !is_calm(&container.reason))
+    /// The same, of those that have this in their message.
+    pub fn last_event_saying(&self, reason: &str, phrase: &str) -> Option<Text> {
+        let is_wanted = |event: &Event| event.reason == reason && event.message.contains(phrase);
+        Some(self.cluster.last_event(Kind::Pod, &self.pod.key, self.pod.uid, is_wanted)?.message.clone())
+    }
+
+    /// The pod's claim, with its volume, that a message names.
+    pub fn volume_in(&self, message: &str) -> Option<(&Pvc, &PersistentVolume)> {
+        let objects = self.cluster.objects();
+        let name = quote::word_after(message, "for volume ")?;
+        let claim =
+            self.pod.claims().filter_map(|key| objects.pvcs.get(&key)).find(|claim| claim.spec.volume_name == name)?;
+        Some((claim, objects.pvs.named(&claim.spec.volume_name)?))
+    }
+
+    pub fn node(&self) -> Text {
+        self.pod.node.clone().unwrap_or_default()
     }
 
     pub fn is_overdue(&self) -> bool {

@@ -1,32 +1,129 @@
 //! The pod's sandbox won't come up.
 
 use super::rule::{Placed, StartupRule, placed_but};
+use crate::addons::Agent;
+use crate::diagnosis::entry::{Entry, Signs, classify, entries};
+use crate::diagnosis::lead::Lead;
+use crate::diagnosis::rule::{Inquiry, Rule};
+use crate::fixes::{Check, NextStep};
 use crate::model::Text;
 use crate::words::{Wording, quote};
 
-const GISTS: [(&str, &str); 5] = [
-    ("failed to assign an ip", "its node has no IP address for it"),
-    ("no ip addresses available", "its node has no IP address for it"),
-    ("cni plugin not initialized", "its node's network plugin is not ready"),
-    ("network is not ready", "its node's network plugin is not ready"),
-    ("no runtime for", "its node lacks its runtime class's handler"),
+entries! {
+    SUBNET = "pod-addresses-exhausted",
+        "The node's subnet or network interfaces have no IP address left for it",
+        "Give {node|the node} more IP addresses: check the free addresses of its subnet and the limit of its \
+         instance type, then add a subnet or a secondary range, turn on prefix delegation, or lower maxPods to what \
+         it can serve";
+    RANGE = "pod-range-exhausted",
+        "The node's pod CIDR has no IP address left",
+        "Clear the addresses that gone pods still reserve on {node|the node} (under /var/lib/cni/networks), or \
+         replace the node. If all are in use, lower maxPods or give nodes a larger pod CIDR";
+    HANDLER = "runtime-handler-missing",
+        "The node's container runtime lacks the handler of its RuntimeClass",
+        "Install that runtime on {node|the node} and configure its handler in containerd or CRI-O, or give the \
+         RuntimeClass a nodeSelector for the nodes that have it";
+    PAUSE = "sandbox-image-missing",
+        "The node can't pull the pause image",
+        "Correct sandbox_image in the container runtime's settings on {node|the node}, or open the way to its \
+         registry";
+    ATTACHMENT = "network-attachment-missing",
+        "A NetworkAttachmentDefinition that it names doesn't exist",
+        "Create the NetworkAttachmentDefinition in the pod's namespace, or correct the pod's networks annotation";
+    MEMORY = "sandbox-out-of-memory",
+        "Its memory limit is too low even to start",
+        "Raise the pod's memory limit, and check its unit: 512m is half a byte, not 512Mi";
+    BRIDGE = "network-bridge-stale",
+        "The node's bridge keeps the address of an earlier pod CIDR",
+        "Delete the stale bridge on {node|the node} (ip link delete cni0), or reboot it";
+    BINARY = "network-binary-missing",
+        "A CNI binary is missing on the node",
+        "Install the CNI plugin that the error names in the runtime's folder on {node|the node}, or remove the \
+         leftover configuration that asks for it from /etc/cni/net.d";
+    NETWORK = "pod-network-failing",
+        "The network plugin on its node is not ready, or fails to set the pod up",
+        "Restart the network plugin's pod on {node|the node}, and mend what its logs say. If that plugin was \
+         uninstalled, remove its file from /etc/cni/net.d";
+    FAILING = "sandbox-failing",
+        "Its sandbox won't come up, for another reason",
+        "Mend what the error says of the container runtime on {node|the node} (journalctl -u containerd), or replace \
+         the node";
+}
+
+const NO_ADDRESS: &str = "its node has no IP address for it";
+const SIGNS: &Signs = &[
+    (&["no ip addresses available in range"], &RANGE, NO_ADDRESS),
+    (
+        &[
+            "failed to assign an ip",
+            "no ip addresses",
+            "no available address",
+            "no more free",
+            "range is full",
+            "no ips available",
+            "insufficientfreeaddresses",
+            "not enough ips",
+        ],
+        &SUBNET,
+        NO_ADDRESS,
+    ),
+    (&["no runtime for", "runtimehandler", "runtime handler"], &HANDLER, "its node lacks its runtime class's handler"),
+    (&["sandbox image", "pulling image", "pull image"], &PAUSE, "its node can't pull the pause image"),
+    (&["network-attachment-definition"], &ATTACHMENT, "its extra network isn't defined"),
+    (&["oom-killed", "memory limit too low", "minimum memory limit"], &MEMORY, "its memory limit is too low to start"),
+    (&["already has an ip address different"], &BRIDGE, "its node's bridge has a stale address"),
+    (&["failed to find plugin"], &BINARY, "its node lacks a CNI binary"),
+    (
+        &["cni plugin not initialized", "network is not ready", "cni config uninitialized"],
+        &NETWORK,
+        "its node's network plugin is not ready",
+    ),
+    (&["network for", "plugin type=", "networkplugin", "network sandbox"], &NETWORK, "its node's network plugin fails"),
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sandbox(Text);
+pub struct Sandbox {
+    message: Text,
+    node: Text,
+}
 
-impl StartupRule for Sandbox {
-    fn code(&self) -> &'static str {
-        "sandbox-failing"
+impl Rule for Sandbox {
+    fn entry(&self) -> &'static Entry {
+        classify(&self.message, SIGNS).map_or(&FAILING, |(entry, _)| entry)
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let step = self.entry().step(inquiry.describe(), &[("node", &self.node)]);
+        let of_node = self.shared_cause().map(|_| inquiry.lead_logs().unwrap_or_else(|| Check::node(&self.node)));
+        vec![step.checking([inquiry.describe()].into_iter().chain(of_node))]
+    }
+
+    fn lead(&self) -> Option<Lead> {
+        [NETWORK, BINARY, SUBNET]
+            .contains(self.entry())
+            .then(|| Lead::Agent(Agent::network_plugin(), Some(self.node.clone())))
+    }
+
+    fn shared_cause(&self) -> Option<String> {
+        let fault = match self.entry() {
+            entry if [SUBNET, RANGE].contains(entry) => "has no IP address left",
+            entry if [NETWORK, BINARY, BRIDGE].contains(entry) => "can't set up a pod's network",
+            entry if *entry == PAUSE => "can't pull the pause image",
+            _ => return None,
+        };
+        Some(format!("{} {fault}", self.node))
+    }
+}
+
+impl StartupRule for Sandbox {
     fn recognise(placed: &Placed<'_>) -> Option<Self> {
-        placed.last_event(&["FailedCreatePodSandBox", "NetworkNotReady"]).map(Self)
+        let message = placed.last_event(&["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"])?;
+        Some(Self { message, node: placed.node() })
     }
 
     fn words(&self, node: &str) -> Wording {
-        let headline = quote::meaning(&self.0, &GISTS)
-            .map_or_else(|| format!("no sandbox: {}", quote::gist(&self.0)), str::to_owned);
-        placed_but(node, headline, "its sandbox won't come up", &self.0)
+        let headline = classify(&self.message, SIGNS)
+            .map_or_else(|| format!("no sandbox: {}", quote::gist(&self.message)), |(_, own)| own.to_owned());
+        placed_but(node, headline, "its sandbox won't come up", quote::without_wrappers(&self.message))
     }
 }

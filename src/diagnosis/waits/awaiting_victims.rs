@@ -1,22 +1,32 @@
 //! The scheduler is evicting pods for this one, and they are still terminating.
 
 use super::rule::{Facts, Unplaced, WaitRule};
+use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::remarks::RemarkRule;
 use crate::diagnosis::root_cause::RootCause;
+use crate::diagnosis::rule::Rule;
 use crate::engine::Preemption;
 use crate::model::Text;
 use crate::words::Wording;
+
+entries! {
+    AWAITING = "awaiting-preemption",
+        "The pods that are being evicted for it are still terminating",
+        "Wait for them to end, which takes up to their grace period";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct AwaitingVictims {
     node: Text,
 }
 
-impl WaitRule for AwaitingVictims {
-    fn code(&self) -> &'static str {
-        "awaiting-preemption"
+impl Rule for AwaitingVictims {
+    fn entry(&self) -> &'static Entry {
+        &AWAITING
     }
+}
 
+impl WaitRule for AwaitingVictims {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         let Preemption::AwaitingVictims(node) = &unplaced.trusted?.preemption else { return None };
         Some(Self { node: node.clone() })

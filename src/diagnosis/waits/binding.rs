@@ -1,19 +1,30 @@
 //! The pod fits and is nominated, so it waits for its volumes or devices to be bound.
 
 use super::rule::{Facts, Unplaced, WaitRule};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::model::Text;
 use crate::words::Wording;
+
+entries! {
+    BINDING = "binding",
+        "It is nominated to a node, and waits for its volumes or devices to be bound",
+        "Look in the events of the pod and its claims for what binding waits for, and check the driver that they \
+         name";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
     node: Text,
 }
 
-impl WaitRule for Binding {
-    fn code(&self) -> &'static str {
-        "binding"
+impl Rule for Binding {
+    fn entry(&self) -> &'static Entry {
+        &BINDING
     }
+}
 
+impl WaitRule for Binding {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         Some(Self { node: unplaced.facts.pod.status().nominated_node.clone()? })
     }

@@ -3,21 +3,25 @@
 use super::rule::{Facts, Unplaced, WaitRule};
 use crate::cluster::Gap;
 use crate::diagnosis::caveats::Caveat;
+use crate::diagnosis::entry::Entry;
 use crate::diagnosis::fit_result::FitResult;
+use crate::diagnosis::rule::Rule;
 use crate::words::{Wording, count};
 
+pub const ENTRIES: &[Entry] = &[];
+
 #[derive(Clone, Debug, PartialEq)]
-pub struct Blocked {
-    code: &'static str,
+pub struct Blocked(&'static Entry);
+
+impl Rule for Blocked {
+    fn entry(&self) -> &'static Entry {
+        self.0
+    }
 }
 
 impl WaitRule for Blocked {
-    fn code(&self) -> &'static str {
-        self.code
-    }
-
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
-        Some(Self { code: unplaced.trusted?.root_cause.as_ref()?.code() })
+        Some(Self(unplaced.trusted?.root_cause.as_ref()?.rules().first()?.entry()))
     }
 
     fn words(&self, facts: &Facts<'_>) -> Wording {

@@ -6,11 +6,21 @@ use itertools::Itertools;
 
 use super::rule::{Facts, Unplaced, WaitRule};
 use crate::addons::{self, Statement, gate_owner};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::remedies::EditTemplate;
 use crate::fixes::{AnyRemedy, Candidate, Case, Impact};
+use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{Pod, Text, WorkloadKind};
 use crate::simulation::Edit;
 use crate::words::{self, Wording, agree};
+
+entries! {
+    GATED = "gated",
+        "It has scheduling gates",
+        "See why {owner|the controller that added the gate} has not released it: it may be down, or waiting for \
+         quota or for a condition of its own";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gated {
@@ -18,11 +28,20 @@ pub struct Gated {
     said: Option<Statement>,
 }
 
-impl WaitRule for Gated {
-    fn code(&self) -> &'static str {
-        "gated"
+impl Rule for Gated {
+    fn entry(&self) -> &'static Entry {
+        &GATED
     }
 
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let owner =
+            |gate: &Text| gate_owner(gate).map_or_else(|| format!("the controller behind {gate}"), str::to_owned);
+        let owners = words::list(self.gates.iter().map(owner).unique());
+        vec![GATED.step(Check::Managers(inquiry.object.clone()), &[("owner", &owners)]).standing(Standing::First)]
+    }
+}
+
+impl WaitRule for Gated {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         let pod = unplaced.facts.pod;
         let gates: Vec<Text> = pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect();

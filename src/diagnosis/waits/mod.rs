@@ -26,7 +26,7 @@ rules! {
     unjudged::Unjudged,
     awaiting_victims::AwaitingVictims,
     blocked::Blocked,
-    provisioning::Provisioning,
+    provisioning::AwaitingVolume,
     binding::Binding,
     turned_away::TurnedAway,
     neglected::Neglected,

@@ -2,27 +2,62 @@
 
 use super::rule::{Facts, Unplaced, WaitRule};
 use crate::addons;
+use crate::addons::Agent;
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::lead::Lead;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::{Candidate, Case, Impact};
+use crate::fixes::{NextStep, Standing};
 use crate::model::{DEFAULT_SCHEDULER, Text};
 use crate::simulation::Edit;
 use crate::words::{Wording, quote};
+
+entries! {
+    OTHER = "other-scheduler",
+        "It is for a scheduler that unpend doesn't model",
+        "Act on what {name|that scheduler} says in the pod's events, or else read its logs";
+    MISSING = "scheduler-missing",
+        "It names a scheduler of which there is no sign",
+        "Install or start {name|that scheduler}, or take schedulerName out of the template";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OtherScheduler {
     name: Text,
     /// It has said something about this pod, or has placed another.
     alive: bool,
+    has_spoken: bool,
+}
+
+impl Rule for OtherScheduler {
+    fn entry(&self) -> &'static Entry {
+        if self.alive { &OTHER } else { &MISSING }
+    }
+
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let step = self.entry().step(inquiry.describe(), &[("name", &format!("scheduler {}", self.name))]);
+        let step = step.checking([inquiry.describe()].into_iter().chain(inquiry.lead_logs()));
+        vec![if self.alive { step.standing(Standing::First) } else { step }]
+    }
+
+    fn lead(&self) -> Option<Lead> {
+        (!self.has_spoken).then(|| Lead::Agent(Agent::scheduler(&self.name), None))
+    }
+
+    fn shared_cause(&self) -> Option<String> {
+        (!self.alive).then(|| format!("no scheduler called {} seems to run", self.name))
+    }
 }
 
 impl WaitRule for OtherScheduler {
-    fn code(&self) -> &'static str {
-        if self.alive { "other-scheduler" } else { "scheduler-missing" }
-    }
-
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         let Unplaced { facts, trusted, is_served, .. } = unplaced;
         let alive = facts.said.is_some() || trusted.is_none_or(|fit_result| !fit_result.scheduler_unheard_of);
-        (!is_served).then(|| Self { name: facts.pod.spec.scheduler_name.clone(), alive })
+        (!is_served).then(|| Self {
+            name: facts.pod.spec.scheduler_name.clone(),
+            alive,
+            has_spoken: facts.said.is_some(),
+        })
     }
 
     fn is_stuck(&self, facts: &Facts<'_>) -> bool {

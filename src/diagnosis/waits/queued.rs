@@ -1,16 +1,26 @@
 //! A node fits, and the scheduler will get to it.
 
 use super::rule::{Facts, Unplaced, WaitRule};
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::words::Wording;
+
+entries! {
+    QUEUED = "queued",
+        "A node fits, and the scheduler will get to it",
+        "Wait a moment. If that lasts, check that the scheduler runs";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Queued;
 
-impl WaitRule for Queued {
-    fn code(&self) -> &'static str {
-        "queued"
+impl Rule for Queued {
+    fn entry(&self) -> &'static Entry {
+        &QUEUED
     }
+}
 
+impl WaitRule for Queued {
     fn recognise(_: &Unplaced<'_>) -> Option<Self> {
         Some(Self)
     }

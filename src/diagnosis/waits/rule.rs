@@ -6,6 +6,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::caveats::Caveat;
 use crate::diagnosis::check::SelfCheck;
 use crate::diagnosis::fit_result::FitResult;
+use crate::diagnosis::rule::Rule;
 use crate::fixes::{Candidate, Case};
 use crate::model::{Pod, Text, Time};
 use crate::words::{self, Wording, count};
@@ -13,10 +14,7 @@ use crate::words::{self, Wording, count};
 /// A working scheduler tries a new pod within moments, and retries after ten seconds at most.
 const SCHEDULER_TIMEOUT: TimeDelta = TimeDelta::seconds(30);
 
-pub trait WaitRule {
-    /// Stable, and listed in `docs/causes.md`.
-    fn code(&self) -> &'static str;
-
+pub trait WaitRule: Rule {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self>
     where
         Self: Sized;

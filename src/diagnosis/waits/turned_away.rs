@@ -2,19 +2,30 @@
 
 use super::rule::{Facts, Unplaced, WaitRule};
 use crate::diagnosis::check::SelfCheck;
+use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::rule::Rule;
 use crate::model::Text;
 use crate::words::{Wording, quote};
+
+entries! {
+    TURNED_AWAY = "turned-away",
+        "A node fits, yet the scheduler turned it away",
+        "Wait up to five minutes for the scheduler to retry. If it says the same again, look at the extender, plugin \
+         or profile behind its message";
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TurnedAway {
     said: Text,
 }
 
-impl WaitRule for TurnedAway {
-    fn code(&self) -> &'static str {
-        "turned-away"
+impl Rule for TurnedAway {
+    fn entry(&self) -> &'static Entry {
+        &TURNED_AWAY
     }
+}
 
+impl WaitRule for TurnedAway {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         Some(Self { said: unplaced.facts.said?.clone() })
     }

@@ -1,17 +1,20 @@
 //! The search for devices that meet all of a pod's claims on one node: depth first, and the first solution wins.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::capacity::{consumption, has_room};
 use super::cel::{SelectorError, Selectors};
+use super::pools::{Flaw, Inventory, Offer, Stock, amounts};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::device_fault::DeviceFault;
 use crate::engine::reason::Reason;
 use crate::model::{
-    AllocatedDevice, AllocationMode, Device, DeviceAsk, DeviceConstraint, DeviceRequest, Feature, ResourceClaim,
-    SliceSpec, Text,
+    AllocatedDevice, AllocationMode, DeviceAsk, DeviceClass, DeviceConstraint, DeviceRequest, Feature, Quantity,
+    ResourceClaim, SliceSpec, Text, TextMap, Uid,
 };
 
 const MAX_DEVICES_PER_CLAIM: usize = 32;
@@ -19,6 +22,7 @@ const MAX_DEVICES_PER_CLAIM: usize = 32;
 const MAX_STEPS: usize = 200_000;
 /// The search recurses once for each device and request, so this bounds the stack.
 const MAX_DEPTH: usize = 512;
+const MISSING_KEY_HINT: &str = ". consider using CEL optional chaining (.? followed by orValue()) or guarding the check with has() for optional fields";
 
 #[derive(Default)]
 pub struct Solution {
@@ -29,92 +33,20 @@ pub struct Solution {
 
 pub struct Allocator<'a> {
     cluster: &'a Cluster,
-    local_slices: HashMap<&'a Text, Vec<&'a SliceSpec>>,
-    shared_slices: Vec<&'a SliceSpec>,
-    /// By driver, pool and name.
-    in_use: HashSet<(&'a Text, &'a Text, &'a Text)>,
+    inventory: Inventory<'a>,
     selectors: Selectors,
-}
-
-/// A device that reaches the node.
-struct Offer<'a> {
-    slice: &'a SliceSpec,
-    device: &'a Device,
-    in_use: bool,
-    /// Its pool names a device twice.
-    invalid: bool,
-}
-
-impl Offer<'_> {
-    fn id(&self, admin_access: bool) -> AllocatedDevice {
-        let driver = self.slice.driver.clone();
-        let pool = self.slice.pool.name.clone();
-        AllocatedDevice { driver, pool, device: self.device.name.clone(), admin_access }
-    }
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        let objects = cluster.objects();
-        let slices =
-            objects.resource_slices.iter().map(|slice| &slice.spec).filter(|slice| !slice.per_device_node_selection);
-        let (shared_slices, local): (Vec<_>, Vec<_>) = slices.partition(|slice| slice.node_name.is_empty());
-        let mut local_slices = HashMap::<_, Vec<_>>::default();
-        for slice in local {
-            local_slices.entry(&slice.node_name).or_default().push(slice);
-        }
-        let results = objects
-            .resource_claims
-            .iter()
-            .flat_map(|claim| &claim.status.allocation)
-            .flat_map(|allocation| &allocation.devices.results);
-        let in_use = results
-            .filter(|result| !result.admin_access)
-            .map(|result| (&result.driver, &result.pool, &result.device))
-            .collect();
-        Self { cluster, local_slices, shared_slices, in_use, selectors: Selectors::default() }
-    }
-
-    /// The node's devices, and the first pool that is incomplete or invalid, with the scheduler's words for its state.
-    fn offers(&self, node: &NodeInfo) -> (Vec<Offer<'a>>, Option<(&'a SliceSpec, &'static str)>) {
-        let reaches = |slice: &&&SliceSpec| {
-            slice.all_nodes || slice.node_selector.as_ref().is_some_and(|selector| selector.matches(&node.node))
-        };
-        let local = self.local_slices.get(node.name()).into_iter().flatten();
-        let pool = |slice: &&'a SliceSpec| (&slice.driver, &slice.pool.name);
-        let slices = local.chain(self.shared_slices.iter().filter(reaches)).copied().sorted_by_key(pool).collect_vec();
-        let passes_over = self.cluster.features().has(Feature::BrokenPoolsArePassedOver);
-
-        let mut offers = Vec::new();
-        let mut broken = None;
-        for generations in slices.chunk_by(|a, b| pool(a) == pool(b)) {
-            let newest = generations.iter().copied().max_set_by_key(|slice| slice.pool.generation);
-            let devices = || newest.iter().flat_map(|slice| slice.devices.iter().map(move |device| (*slice, device)));
-            let incomplete = newest.iter().any(|slice| slice.pool.resource_slice_count != newest.len());
-            let invalid = !devices().map(|(_, device)| &device.name).all_unique();
-            if incomplete || invalid {
-                broken = broken.or(Some((generations[0], if incomplete { "being updated" } else { "invalid" })));
-                if passes_over {
-                    continue;
-                }
-            }
-            let usable = devices()
-                .filter(|(_, device)| device.consumes_counters.is_empty() && device.binding_conditions.is_empty());
-            offers.extend(usable.map(|(slice, device)| Offer {
-                slice,
-                device,
-                invalid,
-                in_use: self.in_use.contains(&(&slice.driver, &slice.pool.name, &device.name)),
-            }));
-        }
-        (offers, broken)
+        Self { cluster, inventory: Inventory::new(cluster), selectors: Selectors::default() }
     }
 
     pub fn allocate(&self, claims: &[Arc<ResourceClaim>], node: &NodeInfo) -> Result<Solution, Reason> {
         if claims.is_empty() {
             return Ok(Solution::default());
         }
-        let (offers, broken) = self.offers(node);
+        let Stock { offers, flawed } = self.inventory.stock(node);
         let mut search = Search {
             allocator: self,
             offers,
@@ -124,9 +56,29 @@ impl<'a> Allocator<'a> {
             steps: 0,
         };
         for claim in claims {
-            search.add_claim(claim, broken)?;
+            search.add_claim(claim, flawed.first())?;
         }
-        if search.meet_request(0)? { Ok(search.solution(claims)) } else { Err(search.nearest_miss()) }
+        if search.meet_request(0)? {
+            return Ok(search.solution(claims));
+        }
+        let invalid =
+            flawed.iter().find(|(_, flaw)| *flaw == Flaw::Invalid && search.has(Feature::BrokenPoolsArePassedOver));
+        Err(invalid.map_or_else(
+            || search.nearest_miss(),
+            |(slice, _)| {
+                Reason::Device(DeviceFault::InvalidPool(format!("{}/{}", slice.driver, slice.pool.name).into()))
+            },
+        ))
+    }
+
+    /// How many of the node's devices the class selects, and how many of those are allocated.
+    pub fn count(&self, class: &DeviceClass, node: &NodeInfo) -> (usize, usize) {
+        let mut offers = self.inventory.stock(node).offers;
+        offers.retain(|Offer { slice, device, .. }| {
+            let mut selectors = class.spec.selectors.iter();
+            selectors.all(|own| self.selectors.test(&own.cel.expression, &slice.driver, device) == Ok(true))
+        });
+        (offers.len(), offers.iter().filter(|offer| !offer.holds.is_empty()).count())
     }
 }
 
@@ -136,6 +88,8 @@ struct Request<'c> {
     /// For each alternative that asks for all devices: which those are.
     all: Vec<Option<Vec<usize>>>,
     chosen: usize,
+    /// The one device of it that `distinctAttribute` remembers through 1.36.
+    latest: Option<usize>,
 }
 
 impl Request<'_> {
@@ -179,19 +133,28 @@ struct Search<'s, 'a> {
 }
 
 impl<'s> Search<'s, '_> {
-    fn has_subrequest_faults(&self) -> bool {
-        !self.allocator.cluster.features().has(Feature::SubrequestFaultsFixed)
+    fn has(&self, feature: Feature) -> bool {
+        self.allocator.cluster.features().has(feature)
     }
 
-    fn add_claim(&mut self, claim: &'s Arc<ResourceClaim>, broken: Option<(&SliceSpec, &str)>) -> Result<(), Reason> {
+    fn has_subrequest_faults(&self) -> bool {
+        !self.has(Feature::SubrequestFaultsFixed)
+    }
+
+    fn ask(&self, slot: Slot) -> &DeviceAsk {
+        self.requests[slot.request].ask(slot.alternative)
+    }
+
+    fn add_claim(&mut self, claim: &'s Arc<ResourceClaim>, broken: Option<&(&SliceSpec, Flaw)>) -> Result<(), Reason> {
         let mut least = 0_usize;
         for spec in &claim.spec.devices.requests {
             let request = self.requests.len();
-            self.requests.push(Request { claim, spec, all: Vec::new(), chosen: 0 });
+            self.requests.push(Request { claim, spec, all: Vec::new(), chosen: 0, latest: None });
             for (alternative, ask) in spec.alternatives().iter().enumerate() {
                 let all = match broken {
                     _ if ask.allocation_mode != AllocationMode::All => None,
-                    Some((slice, state)) => {
+                    Some((slice, flaw)) => {
+                        let state = flaw.state();
                         let text = format!(
                             "asks for all devices, but resource pool {}/{} is currently {state}",
                             slice.driver, slice.pool.name
@@ -221,9 +184,13 @@ impl<'s> Search<'s, '_> {
         if let ([Some(first)], true) = (&self.requests[slot.request].all[..], self.has_subrequest_faults()) {
             return Ok(first.clone());
         }
-        (0..self.offers.len())
-            .filter_map(|offer| self.selects(slot, offer).map(|yes| yes.then_some(offer)).transpose())
-            .collect()
+        let mut all = Vec::new();
+        for offer in 0..self.offers.len() {
+            if self.selects(slot, offer)? && (self.has(Feature::SharingFaultsFixed) || self.has_capacity(slot, offer)) {
+                all.push(offer);
+            }
+        }
+        Ok(all)
     }
 
     fn selects(&mut self, slot: Slot, offer: usize) -> Result<bool, Reason> {
@@ -237,6 +204,7 @@ impl<'s> Search<'s, '_> {
             ("class", ask.device_class_name.to_string(), class.map_or(&[][..], |class| &class.spec.selectors)),
             ("claim", request.claim.metadata.key().to_string(), &ask.selectors),
         ];
+        let hint = if self.has(Feature::MissingKeyHasHint) { MISSING_KEY_HINT } else { "" };
         let mut selected = true;
         for (what, name, selectors) in lists {
             for (index, selector) in selectors.iter().enumerate() {
@@ -244,8 +212,10 @@ impl<'s> Search<'s, '_> {
                     && self.allocator.selectors.test(&selector.cel.expression, &slice.driver, device).map_err(
                         |error| match error {
                             SelectorError::NoSuchKey(key) => Reason::Error(
-                                format!("{what} {name}: selector #{index}: CEL runtime error: no such key: {key}")
-                                    .into(),
+                                format!(
+                                    "{what} {name}: selector #{index}: CEL runtime error: no such key: {key}{hint}"
+                                )
+                                .into(),
                             ),
                             SelectorError::Unsupported(why) => Reason::Device(DeviceFault::Undecided(
                                 format!("selector #{index} of {what} {name} can't be evaluated: {why}").into(),
@@ -253,6 +223,9 @@ impl<'s> Search<'s, '_> {
                         },
                     )?;
             }
+        }
+        if self.has(Feature::DeviceSharing) {
+            selected = selected && consumption(ask, device).is_some_and(|own| has_room(device, &[&own].into_iter()));
         }
         self.selected.insert((slot, offer), selected);
         Ok(selected)
@@ -297,7 +270,7 @@ impl<'s> Search<'s, '_> {
             if !self.meets_constraints(slot, offer) {
                 let text = format!(
                     "cannot add device {} because a claim constraint would not be satisfied",
-                    self.offers[offer].id(false)
+                    self.result(slot, offer)
                 );
                 return Err(request.error(slot.alternative, &text));
             }
@@ -309,7 +282,7 @@ impl<'s> Search<'s, '_> {
             if !self.is_available(slot, offer) || !self.selects(slot, offer)? {
                 continue;
             }
-            if let Offer { invalid: true, slice, .. } = self.offers[offer] {
+            if let Offer { is_in_invalid_pool: true, slice, .. } = self.offers[offer] {
                 return Err(Reason::Error(
                     format!("pool {} is invalid: a device name repeats", slice.pool.name).into(),
                 ));
@@ -331,8 +304,10 @@ impl<'s> Search<'s, '_> {
         rest: impl FnOnce(&mut Self) -> Result<bool, Reason>,
     ) -> Result<bool, Reason> {
         self.taken.push((slot, offer));
+        self.requests[slot.request].latest = Some(offer);
         let solved = rest(self)?;
         if !solved {
+            self.requests[slot.request].latest = None;
             self.taken.pop();
         }
         Ok(solved)
@@ -343,16 +318,56 @@ impl<'s> Search<'s, '_> {
         self.taken.iter().filter(move |(other, _)| Arc::ptr_eq(self.requests[other.request].claim, claim))
     }
 
+    fn is_shared(&self, offer: usize) -> bool {
+        self.offers[offer].device.allow_multiple_allocations && self.has(Feature::DeviceSharing)
+    }
+
+    fn is_taken(&self, offer: usize) -> bool {
+        self.taken.iter().any(|(_, taken)| *taken == offer)
+    }
+
     fn is_available(&self, slot: Slot, offer: usize) -> bool {
-        let ask = self.requests[slot.request].ask(slot.alternative);
-        let features = self.allocator.cluster.features();
-        let mut taints = self.offers[offer].device.taints.iter().filter(|_| features.has(Feature::DeviceTaints));
-        let free = if ask.admin_access {
+        let (ask, Offer { holds, taints, .. }) = (self.ask(slot), &self.offers[offer]);
+        let is_free = if self.is_shared(offer) {
+            (ask.admin_access || holds.iter().all(|hold| hold.share_id.is_set())) && self.has_capacity(slot, offer)
+        } else if ask.admin_access {
             !self.of_same_claim(slot).any(|(_, taken)| *taken == offer)
         } else {
-            !self.offers[offer].in_use && !self.taken.iter().any(|(_, taken)| *taken == offer)
+            holds.is_empty() && !self.is_taken(offer)
         };
-        free && taints.all(|taint| !taint.repels() || taint.is_tolerated(&ask.tolerations, features))
+        let features = self.allocator.cluster.features();
+        is_free
+            && taints.iter().all(|taint| !taint.repels() || taint.is_tolerated(&ask.tolerations, features))
+            && self.has_counters(offer)
+    }
+
+    /// What the slot would take of a shared device. It is empty for any other.
+    fn share(&self, slot: Slot, offer: usize) -> TextMap<Quantity> {
+        let share = self.is_shared(offer).then(|| consumption(self.ask(slot), self.offers[offer].device));
+        share.flatten().unwrap_or_default()
+    }
+
+    fn has_capacity(&self, slot: Slot, offer: usize) -> bool {
+        let Offer { device, holds, .. } = &self.offers[offer];
+        let slots = self.taken.iter().filter(|(_, taken)| *taken == offer).map(|(slot, _)| *slot).chain([slot]);
+        let shares = slots.map(|slot| self.share(slot, offer)).collect_vec();
+        has_room(device, &holds.iter().map(|hold| &hold.consumed_capacity).chain(&shares))
+    }
+
+    /// A shared device takes its counters once, for its first user.
+    fn has_counters(&self, offer: usize) -> bool {
+        let Offer { device, counters, holds, .. } = &self.offers[offer];
+        if device.consumes_counters.is_empty() || (self.is_shared(offer) && (!holds.is_empty() || self.is_taken(offer)))
+        {
+            return true;
+        }
+        let siblings = self.taken.iter().map(|(_, taken)| *taken).unique().map(|taken| &self.offers[taken]);
+        let siblings = siblings.filter(|other| Rc::ptr_eq(&other.counters, counters) && other.holds.is_empty());
+        let takings = siblings.flat_map(|other| &other.device.consumes_counters).flat_map(amounts).collect_vec();
+        device.consumes_counters.iter().flat_map(amounts).all(|(counter, own)| {
+            let taken = takings.iter().filter(|(other, _)| *other == counter).map(|(_, amount)| *amount);
+            counters.get(&counter).is_some_and(|left| taken.fold(own, Quantity::plus) <= *left)
+        })
     }
 
     fn meets_constraints(&self, slot: Slot, offer: usize) -> bool {
@@ -360,24 +375,42 @@ impl<'s> Search<'s, '_> {
             self.requests[slot.request].is_covered_by(constraint, slot.alternative)
         };
         let constraints = self.requests[slot.request].claim.spec.devices.constraints.iter();
-        constraints.filter(|constraint| !constraint.match_attribute.is_empty() && covers(constraint, slot)).all(
-            |constraint| {
-                let value = |offer: usize| {
-                    self.offers[offer].device.attribute(&self.offers[offer].slice.driver, &constraint.match_attribute)
-                };
-                let mut peers = self.of_same_claim(slot).filter(|(other, _)| covers(constraint, *other));
-                value(offer).is_some() && peers.all(|(_, peer)| value(*peer) == value(offer))
-            },
-        )
+        constraints.filter(|constraint| covers(constraint, slot)).all(|constraint| {
+            let DeviceConstraint { match_attribute, distinct_attribute, .. } = constraint;
+            let Some(name) = match_attribute.non_empty().or(distinct_attribute.non_empty()) else { return true };
+            let value = |offer: usize| self.offers[offer].device.attribute(&self.offers[offer].slice.driver, name);
+            let is_remembered = |other: Slot, peer: usize| {
+                self.has(Feature::SharingFaultsFixed) || self.requests[other.request].latest == Some(peer)
+            };
+            let gets_on = |(other, peer): &(Slot, usize)| match (name == match_attribute, value(*peer) == value(offer))
+            {
+                (true, is_equal) => is_equal,
+                (false, is_equal) => !is_equal || !is_remembered(*other, *peer),
+            };
+            value(offer).is_some()
+                && self.of_same_claim(slot).filter(|(other, _)| covers(constraint, *other)).all(gets_on)
+        })
+    }
+
+    fn result(&self, slot: Slot, offer: usize) -> AllocatedDevice {
+        let (ask, Offer { slice, device, .. }) = (self.ask(slot), &self.offers[offer]);
+        let request = [&self.requests[slot.request].spec.name].into_iter().chain(ask.name.non_empty()).join("/");
+        AllocatedDevice {
+            driver: slice.driver.clone(),
+            pool: slice.pool.name.clone(),
+            device: device.name.clone(),
+            admin_access: ask.admin_access,
+            share_id: if self.is_shared(offer) { Uid::new(&format!("share of {request}")) } else { Uid::default() },
+            consumed_capacity: self.share(slot, offer),
+            request: request.into(),
+            ..AllocatedDevice::default()
+        }
     }
 
     fn solution(&self, claims: &[Arc<ResourceClaim>]) -> Solution {
         let of_claim = |claim: &Arc<ResourceClaim>| {
             let own = self.taken.iter().filter(|(slot, _)| Arc::ptr_eq(self.requests[slot.request].claim, claim));
-            let id = |(slot, offer): &(Slot, usize)| {
-                self.offers[*offer].id(self.requests[slot.request].ask(slot.alternative).admin_access)
-            };
-            (claim.clone(), own.map(id).collect())
+            (claim.clone(), own.map(|(slot, offer)| self.result(*slot, *offer)).collect())
         };
         let with_alternatives = self.requests.iter().filter(|request| !request.spec.first_available.is_empty());
         Solution {

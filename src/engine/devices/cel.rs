@@ -90,6 +90,15 @@ fn adapt(tree: &mut IdedExpr, mut nesting: Nesting) -> Result<(), String> {
         Expr::Call(call) if call.func_name == operators::INDEX && call.args.first().is_some_and(is_map_of_domains) => {
             DOMAIN_FUNCTION.clone_into(&mut call.func_name);
         }
+        Expr::Call(call)
+            if [operators::OPT_INDEX, operators::OPT_SELECT].contains(&call.func_name.as_str())
+                && call.args.first().is_some_and(is_map_of_domains) =>
+        {
+            let part = |expr| IdedExpr { id: tree.id, expr };
+            let domain = CallExpr { func_name: DOMAIN_FUNCTION.to_owned(), ..call.clone() };
+            let target = Some(Box::new(part(Expr::Ident("optional".to_owned()))));
+            *call = CallExpr { func_name: "of".to_owned(), target, args: vec![part(Expr::Call(domain))] };
+        }
         Expr::Select(select) if !select.test && is_map_of_domains(&select.operand) => {
             let domain =
                 IdedExpr { id: tree.id, expr: Expr::Literal(LiteralValue::String(select.field.clone().into())) };
@@ -145,6 +154,7 @@ fn device_value(driver: &Text, device: &Device) -> Value {
     };
     Value::from(HashMap::from([
         ("driver", Value::from(driver.as_str())),
+        ("allowMultipleAllocations", Value::Bool(device.allow_multiple_allocations)),
         ("attributes", by_domain(driver, &device.attributes, attribute)),
         ("capacity", by_domain(driver, &device.capacity, |capacity| cel_library::quantity(capacity.value))),
     ]))
@@ -183,6 +193,14 @@ mod tests {
             r#"cel.bind(own, device.attributes["gpu.example.com"], own.model.upperAscii().matches("^A1"))"#,
             r#"!has(device.attributes["other"].model) && !("other" in device.attributes)"#,
             r#"device.attributes["other"].?model.orValue("none") == "none""#,
+            r#"device.attributes[?"other"].hasValue() && !device.allowMultipleAllocations"#,
+            r#"semver("v01.2", true) == semver("1.2.0") && isSemver("12", true) && !isSemver("12", false)"#,
+            "sets.contains([1, 2], [2]) && sets.intersects([1], [1.0]) && !sets.equivalent([1], [1, 2])",
+            "[3, 1].max() == 3 && [3, 1].min() == 1 && [3, 1].sum() == 4 && [3, 1].sort().isSorted()",
+            r#""a100-80".find("[0-9]+") == "100" && "a100-80".findAll("[0-9]+") == ["100", "80"]"#,
+            r#"device.attributes.pci.all(name, value, name == "numa" && value == 1)"#,
+            "[5, 6].existsOne(index, value, index == 1) && [5, 6].transformList(i, v, i > 0, v + i) == [7]",
+            r#"cidr("10.0.0.0/8").containsIP("10.1.2.3") && ip("::1").family() == 6 && !isIP("10.1")"#,
             "[1, 2].exists(n, n == device.attributes['pci'].numa) // a comment\n && true",
         ] {
             assert_eq!(test(expression), Ok(true), "{expression}");

@@ -1,15 +1,15 @@
-//! What Kubernetes adds to CEL for device selectors: `cel.bind`, quantities and semantic versions.
+//! The environment of device selectors, with quantities, semantic versions and regular expressions.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{ComprehensionExpr, Expr, ListExpr, LiteralValue};
-use cel::extractors::This;
+use cel::extractors::{Arguments, This};
 use cel::objects::{Key, Opaque};
-use cel::parser::{Macro, Parser};
+use cel::parser::Parser;
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, ResolveResult, Value};
 
+use super::{cel_collections, cel_network};
 use crate::model::Quantity;
 
 /// Looks up a domain, giving an empty map for an unknown one. No expression can spell this name.
@@ -43,7 +43,8 @@ pub fn version(text: &str) -> Option<Value> {
 static ENVIRONMENT: LazyLock<Result<Arc<Env>, DeclarationError>> = LazyLock::new(|| {
     let mut environment = Env::stdlib().with_optional_support(true);
     environment.add_extension(cel::extensions::strings)?;
-    environment.add_macro(bind_macro())?;
+    environment.add_extension(cel::extensions::lists)?;
+    cel_collections::macros().into_iter().try_for_each(|own| environment.add_macro(own))?;
     Ok(Arc::new(environment))
 });
 
@@ -63,28 +64,30 @@ pub fn evaluate(tree: &IdedExpr, device: Value) -> ResolveResult {
     })
 }
 
-/// `cel.bind(name, value, body)` is a loop over nothing whose accumulator holds the value.
-fn bind_macro() -> Macro {
-    Macro::receiver("bind", 3, |helper, target, args| {
-        let is_cel = matches!(target.as_ref().map(|target| &target.expr), Some(Expr::Ident(name)) if name == "cel");
-        let (true, [IdedExpr { expr: Expr::Ident(name), .. }, value, body]) = (is_cel, &args[..]) else {
-            return Ok(None);
-        };
-        let comprehension = ComprehensionExpr {
-            iter_range: helper.next_expr(Expr::List(ListExpr::default())),
-            iter_var: "@unused".to_owned(),
-            iter_var2: None,
-            accu_var: name.clone(),
-            accu_init: value.clone(),
-            loop_cond: helper.next_expr(Expr::Literal(LiteralValue::Boolean(false.into()))),
-            loop_step: helper.next_expr(Expr::Ident(name.clone())),
-            result: body.clone(),
-        };
-        Ok(Some(helper.next_expr(Expr::Comprehension(Box::new(comprehension)))))
-    })
+/// A second argument of `true` forgives a leading `v`, leading zeros and missing parts.
+fn parse_version(arguments: &[Value]) -> Result<Option<Value>, ExecutionError> {
+    match arguments {
+        [Value::String(text)] | [Value::String(text), Value::Bool(false)] => Ok(version(text)),
+        [Value::String(text), Value::Bool(true)] => {
+            let text = text.strip_prefix('v').unwrap_or(text);
+            let (core, suffix) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
+            Ok(match core.split('.').map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref() {
+                Ok([major, minor, patch]) => version(&format!("{major}.{minor}.{patch}{suffix}")),
+                Ok([major, minor]) if suffix.is_empty() => version(&format!("{major}.{minor}.0")),
+                Ok([major]) if suffix.is_empty() => version(&format!("{major}.0.0")),
+                _ => None,
+            })
+        }
+        _ => Err(wrong("version")),
+    }
 }
 
-fn wrong(expected: &str) -> ExecutionError {
+fn matches(text: &str, pattern: &str, max: usize) -> Result<Vec<Value>, ExecutionError> {
+    let pattern = regex::Regex::new(pattern).map_err(|_| wrong("pattern"))?;
+    Ok(pattern.find_iter(text).take(max).map(|found| found.as_str().into()).collect())
+}
+
+pub fn wrong(expected: &str) -> ExecutionError {
     ExecutionError::function_error(expected, format!("expected a {expected}"))
 }
 
@@ -132,8 +135,20 @@ fn root() -> Result<Context<'static, 'static>, DeclarationError> {
     })?;
     root.add_function("asApproximateFloat", |This(own): Receiver| amount(&own).map(Quantity::as_f64))?;
 
-    root.add_function("semver", |text: Arc<String>| version(&text).ok_or_else(|| wrong("version")))?;
-    root.add_function("isSemver", |text: Arc<String>| version(&text).is_some())?;
+    root.add_function("semver", |Arguments(own): Arguments| parse_version(&own)?.ok_or_else(|| wrong("version")))?;
+    root.add_function("isSemver", |Arguments(own): Arguments| parse_version(&own).map(|parsed| parsed.is_some()))?;
+    root.add_function("find", |This(text): This<Arc<String>>, pattern: Arc<String>| {
+        matches(&text, &pattern, 1).map(|found| found.into_iter().next().unwrap_or_else(|| "".into()))
+    })?;
+    root.add_function("findAll", |This(text): This<Arc<String>>, Arguments(own): Arguments| match &own[..] {
+        [Value::String(pattern)] => matches(&text, pattern, usize::MAX).map(Arc::new),
+        [Value::String(pattern), Value::Int(max)] => {
+            matches(&text, pattern, usize::try_from(*max).unwrap_or(usize::MAX)).map(Arc::new)
+        }
+        _ => Err(wrong("pattern")),
+    })?;
+    cel_collections::add_functions(&mut root)?;
+    cel_network::add_functions(&mut root)?;
     for (position, name) in ["major", "minor", "patch"].into_iter().enumerate() {
         root.add_function(name, move |This(own): Receiver| match ordered(&own) {
             Some(Ordered::Version(own)) => {

@@ -1,7 +1,11 @@
 //! Finding devices for claims.
 
 mod allocator;
+mod capacity;
 mod cel;
+mod cel_collections;
 mod cel_library;
+mod cel_network;
+mod pools;
 
 pub use allocator::{Allocator, Solution};

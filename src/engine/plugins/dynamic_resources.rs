@@ -21,8 +21,15 @@ pub const PLUGIN: Descriptor = Descriptor {
         scope: FilterScope::Cluster,
         topic: Topic::Device,
         reads,
-        wakes_on: &[Kind::Node, Kind::ResourceClaim, Kind::ResourceSlice, Kind::DeviceClass],
-        phrases: &["allocate", "esourceclaim", "resource claim", "device class"],
+        wakes_on: &[Kind::Node, Kind::ResourceClaim, Kind::ResourceSlice, Kind::DeviceClass, Kind::DeviceTaintRule],
+        phrases: &[
+            "allocate",
+            "esourceclaim",
+            "resource claim",
+            "device class",
+            "resource pools",
+            "cannot fit resource",
+        ],
     }),
     has_post_filter: true,
     score: Some(Scoring { score, title: "DEVICE" }),
@@ -50,6 +57,8 @@ struct Claims<'a> {
     pending: Vec<Arc<ResourceClaim>>,
     /// Extended resources that devices may provide, each as a claim.
     implied: Vec<(Resource, Arc<ResourceClaim>)>,
+    /// The pod's other extended resources, if there are any of those.
+    unbacked: Vec<Resource>,
     allocator: Allocator<'a>,
 }
 
@@ -140,7 +149,11 @@ impl<'a> Claims<'a> {
         if allocated.is_empty() && pending.is_empty() && implied.is_empty() {
             return Ok(None);
         }
+        let is_unbacked = |resource: &Resource| {
+            resource.is_extended() && !implied.is_empty() && implied.iter().all(|(backed, _)| backed != resource)
+        };
         Ok(Some(Self {
+            unbacked: context.resources.requests.iter().map(|(resource, _)| resource).filter(is_unbacked).collect(),
             allocated,
             pending: pending.into_iter().cloned().collect(),
             implied,
@@ -157,13 +170,20 @@ impl<'a> Claims<'a> {
 
 impl Filter for Claims<'_> {
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
-        if let Err(reason) = self.allocate(node.info) {
+        if let Some(unlisted) = self.unbacked.iter().find(|own| !node.node.status.allocatable.has(own.name())) {
+            reject(Reason::Device(DeviceFault::Unlisted(unlisted.name().into())));
+        } else if let Err(reason) = self.allocate(node.info) {
             reject(reason);
         }
         for claim in &self.allocated {
             let selector = claim.status.allocation.as_ref().and_then(|allocation| allocation.node_selector.as_ref());
             if selector.is_some_and(|selector| !selector.matches(&node.node)) {
                 reject(Reason::Device(DeviceFault::AllocatedElsewhere(Arc::clone(claim))));
+            } else if claim
+                .results()
+                .any(|own| own.binding_failure_conditions.iter().any(|bad| claim.reports(own, bad)))
+            {
+                reject(Reason::Device(DeviceFault::BindingFailed(claim.metadata.key())));
             }
         }
     }
@@ -176,10 +196,28 @@ impl Filter for Claims<'_> {
 fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let claims = context.features.has(Feature::DeviceScoring).then(|| Claims::of(context).ok().flatten())??;
     let preference = |node: &&NodeInfo| {
-        let ranks = claims.allocate(node).map(|solution| solution.alternatives).unwrap_or_default();
-        ranks.into_iter().map(|rank| MAX_ALTERNATIVES - i64::try_from(rank).unwrap_or(MAX_ALTERNATIVES)).sum()
+        let solution = claims.allocate(node).unwrap_or_default();
+        let settled =
+            claims.allocated.iter().filter(|_| !solution.devices.is_empty()).flat_map(|claim| chosen_ranks(claim));
+        solution
+            .alternatives
+            .iter()
+            .copied()
+            .chain(settled)
+            .map(|rank| MAX_ALTERNATIVES - i64::try_from(rank).unwrap_or(MAX_ALTERNATIVES))
+            .sum()
     };
     Some(relative_to_largest(nodes.iter().map(preference).collect()))
+}
+
+/// For each of an allocated claim's requests that has alternatives, the position of the one that it got.
+fn chosen_ranks(claim: &ResourceClaim) -> impl Iterator<Item = usize> {
+    claim.spec.devices.requests.iter().filter_map(|request| {
+        let is_chosen = |ask: &DeviceAsk| {
+            claim.results().any(|result| result.request.split_once('/') == Some((&request.name, &ask.name)))
+        };
+        request.first_available.iter().position(is_chosen)
+    })
 }
 
 fn reads(cluster: &Cluster, pod: &Pod) -> Vec<(Kind, Reliance)> {
@@ -193,7 +231,13 @@ fn reads(cluster: &Cluster, pod: &Pod) -> Vec<(Kind, Reliance)> {
     let may_be_backed = backable.peek().is_some();
     if !pod.spec.resource_claims.is_empty() || backable.any(|resource| class_backing(cluster, &resource).is_some()) {
         let essential = Reliance::Essential { when_missing: &["claim", "device class"] };
-        [Kind::ResourceClaim, Kind::DeviceClass, Kind::ResourceSlice].map(|kind| (kind, essential)).into()
+        let rules =
+            cluster.features().has(Feature::DeviceTaintRules).then_some((Kind::DeviceTaintRule, Reliance::Optional));
+        [Kind::ResourceClaim, Kind::DeviceClass, Kind::ResourceSlice]
+            .map(|kind| (kind, essential))
+            .into_iter()
+            .chain(rules)
+            .collect()
     } else if may_be_backed {
         vec![(Kind::DeviceClass, Reliance::Optional)]
     } else {

@@ -26,6 +26,7 @@ fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
     let volumes = pod.spec.volumes.iter().filter_map(|volume| Some(&volume.image.as_ref()?.reference));
     let volumes = volumes.filter(|_| features.has(Feature::ImageVolumesScored));
 
+    let extra = if features.has(Feature::ImageVolumesCountAsContainers) { volumes.clone().count() } else { 0 };
     let mut sums = vec![0_i64; nodes.len()];
     for image in containers.iter().copied().chain(volumes) {
         let Some(holders) = cluster.image(&with_tag(image)) else { continue };
@@ -35,7 +36,7 @@ fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
             *sum = sum.saturating_add(worth);
         }
     }
-    let largest = LARGEST_PER_CONTAINER * i64::try_from(containers.len().max(1)).unwrap_or(1);
+    let largest = LARGEST_PER_CONTAINER * i64::try_from((containers.len() + extra).max(1)).unwrap_or(1);
     let score = |sum: i64| percent(sum.clamp(SMALLEST, largest) - SMALLEST, largest - SMALLEST);
     Some(sums.into_iter().map(score).collect())
 }

@@ -1,11 +1,15 @@
 //! `NodeResourcesFit`: whether the requests fit, and how full that leaves the node.
 
+use std::cell::LazyCell;
+use std::ops::Deref;
+
 use super::dynamic_resources;
 use super::scoring::{MAX_SCORE, percent, scored_capacity};
 use crate::cluster::{NodeInfo, NodeSummary};
 use crate::engine::args::{PluginArgs, ScoringStrategy};
 use crate::engine::context::Context;
 use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
+use crate::engine::devices::Allocator;
 use crate::engine::filter::{Filter, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
@@ -72,10 +76,11 @@ impl Filter for Fit {
 
 #[expect(clippy::unnecessary_wraps, reason = "the signature of every scorer")]
 fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
-    Some(nodes.iter().map(|node| score_node(context, node)).collect())
+    let devices = LazyCell::new(|| Allocator::new(context.cluster));
+    Some(nodes.iter().map(|node| score_node(context, node, &devices)).collect())
 }
 
-fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
+fn score_node<'a>(context: &Context<'a>, node: &NodeInfo, devices: &impl Deref<Target = Allocator<'a>>) -> i64 {
     let Context { args, resources, .. } = context;
     let mut sum = 0;
     let mut weights = 0;
@@ -85,8 +90,14 @@ fn score_node(context: &Context<'_>, node: &NodeInfo) -> i64 {
             _ => (&resources.requests, &node.totals.requests),
         };
         let request = own.get(resource);
-        let Some(capacity) = scored_capacity(resource, request, node) else { continue };
-        let taken = placed.get(resource).saturating_add(request).min(capacity);
+        let of_devices = || {
+            let class = dynamic_resources::class_backing(context.cluster, resource).filter(|_| request > 0)?;
+            let (all, allocated) = devices.count(class, node);
+            i64::try_from(all).ok().filter(|all| *all > 0).zip(i64::try_from(allocated).ok())
+        };
+        let advertised = scored_capacity(resource, request, node).map(|capacity| (capacity, placed.get(resource)));
+        let Some((capacity, held)) = advertised.or_else(of_devices) else { continue };
+        let taken = held.saturating_add(request).min(capacity);
         let score = match &args.strategy {
             ScoringStrategy::LeastAllocated => percent(capacity - taken, capacity),
             ScoringStrategy::MostAllocated => percent(taken, capacity),

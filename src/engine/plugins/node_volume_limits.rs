@@ -1,5 +1,6 @@
 //! `NodeVolumeLimits`, and through 1.30 its in-tree siblings: how many volumes a node can attach.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -12,16 +13,16 @@ use crate::engine::descriptor::{Descriptor, PreFilter};
 use crate::engine::filter::{Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
-use crate::model::{CsiDriver, CsiNode, Disk, Disks, Feature, Key, MIGRATED_PLUGINS_ANNOTATION, Pod, Text, Volume};
+use crate::model::{CsiDriver, CsiNode, CsiSource, Disks, Feature, InTree, Key, Pod, Text, Volume};
 
 pub const PLUGIN: Descriptor = Descriptor {
     filter: Some(volume_filter(prepare, PreFilter::Optional, &["max volume count", "CSI driver"])),
     ..Descriptor::BLANK
 };
 
-pub const EBS_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(EBS.plugin, context));
-pub const GCE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(GCE.plugin, context));
-pub const AZURE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(AZURE.plugin, context));
+pub const EBS_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(InTree::EBS.plugin, context));
+pub const GCE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(InTree::GCE.plugin, context));
+pub const AZURE_LIMITS: Descriptor = in_tree_limits(|context| prepare_in_tree(InTree::AZURE.plugin, context));
 
 const fn in_tree_limits(prepare: for<'a> fn(&Context<'a>) -> Prepared<'a>) -> Descriptor {
     Descriptor {
@@ -31,67 +32,41 @@ const fn in_tree_limits(prepare: for<'a> fn(&Context<'a>) -> Prepared<'a>) -> De
     }
 }
 
-/// A disk type from before CSI, and the driver that took it over.
-struct InTree {
-    plugin: &'static str,
-    driver: &'static str,
-    disk: fn(&Disks) -> &Option<Box<Disk>>,
-}
-
-const EBS: InTree =
-    InTree { plugin: "kubernetes.io/aws-ebs", driver: "ebs.csi.aws.com", disk: |disks| &disks.aws_elastic_block_store };
-const GCE: InTree = InTree {
-    plugin: "kubernetes.io/gce-pd",
-    driver: "pd.csi.storage.gke.io",
-    disk: |disks| &disks.gce_persistent_disk,
-};
-const AZURE: InTree =
-    InTree { plugin: "kubernetes.io/azure-disk", driver: "disk.csi.azure.com", disk: |disks| &disks.azure_disk };
-const CINDER: InTree =
-    InTree { plugin: "kubernetes.io/cinder", driver: "cinder.csi.openstack.org", disk: |disks| &disks.cinder };
-const PORTWORX: InTree = InTree {
-    plugin: "kubernetes.io/portworx-volume",
-    driver: "pxd.portworx.com",
-    disk: |disks| &disks.portworx_volume,
-};
-const IN_TREE: [InTree; 5] = [EBS, GCE, AZURE, CINDER, PORTWORX];
-
 /// Something that takes one of a node's attachment slots.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Attachable<'a> {
     /// A CSI driver, or an in-tree plugin.
     provider: &'a str,
     identity: Identity<'a>,
+    /// An in-tree volume's zone label, which may be part of its name under CSI.
+    zones: Option<&'a Text>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Identity<'a> {
-    Handle(&'a str),
+    Handle(Cow<'a, str>),
     /// A volume that is yet to be made.
     Pvc(Key),
 }
 
-fn of_disks(disks: &Disks) -> Option<Attachable<'_>> {
-    let of_type = |kind: &InTree| {
-        Some(Attachable { provider: kind.plugin, identity: Identity::Handle((kind.disk)(disks).as_ref()?.id()) })
-    };
-    IN_TREE.iter().find_map(of_type)
+fn of_disks<'a>(disks: &'a Disks, zones: Option<&'a Text>) -> Option<Attachable<'a>> {
+    let (kind, disk) = InTree::of(disks)?;
+    Some(Attachable { provider: kind.plugin, identity: Identity::Handle(disk.id().as_str().into()), zones })
 }
 
 fn attachable<'a>(context: &Context<'a>, pod: &'a Pod, volume: &'a Volume) -> Option<Attachable<'a>> {
     let objects = context.cluster.objects();
-    let Some(key) = pod.claim_of(volume) else { return of_disks(&volume.disks) };
+    let Some(key) = pod.claim_of(volume) else { return of_disks(&volume.disks, None) };
     let claim = objects.pvcs.get(&key)?;
-    match objects.pvs.named(&claim.spec.volume_name).map(|volume| &volume.spec) {
-        Some(spec) => match &spec.csi {
-            Some(csi) => Some(Attachable { provider: &csi.driver, identity: Identity::Handle(&csi.volume_handle) }),
-            None => of_disks(&spec.disks),
-        },
-        None => Some(Attachable {
-            provider: &objects.storage_classes.named(claim.class()?)?.provisioner,
-            identity: Identity::Pvc(key),
-        }),
-    }
+    let Some(volume) = objects.pvs.named(&claim.spec.volume_name) else {
+        let provider = &objects.storage_classes.named(claim.class()?)?.provisioner;
+        return Some(Attachable { provider, identity: Identity::Pvc(key), zones: None });
+    };
+    volume.spec.csi.as_ref().map(of_csi).or_else(|| of_disks(&volume.spec.disks, volume.zone_label()))
+}
+
+fn of_csi(csi: &CsiSource) -> Attachable<'_> {
+    Attachable { provider: &csi.driver, identity: Identity::Handle(csi.volume_handle.as_str().into()), zones: None }
 }
 
 fn attachables<'a>(context: &Context<'a>, pod: &'a Pod) -> impl Iterator<Item = Attachable<'a>> {
@@ -100,15 +75,15 @@ fn attachables<'a>(context: &Context<'a>, pod: &'a Pod) -> impl Iterator<Item = 
 
 /// Moves an in-tree volume under its CSI driver, or drops it where the node hasn't migrated.
 fn under_csi<'a>(context: &Context<'_>, csi_node: Option<&CsiNode>, volume: Attachable<'a>) -> Option<Attachable<'a>> {
-    let Some(kind) = IN_TREE.iter().find(|kind| kind.plugin == volume.provider) else { return Some(volume) };
-    let listed = csi_node?
-        .metadata
-        .annotation(MIGRATED_PLUGINS_ANNOTATION)
-        .is_some_and(|list| list.split(',').contains(&kind.plugin));
-    let migrated = kind.plugin != PORTWORX.plugin
-        || context.features.has(Feature::PortworxAlwaysMigrates)
-        || (listed && context.features.has(Feature::PortworxMigrates));
-    migrated.then_some(Attachable { provider: kind.driver, ..volume })
+    let Some(kind) = InTree::named(volume.provider) else { return Some(volume) };
+    let migrated = kind.is_migrated_on(csi_node?) && context.features.has(Feature::PortworxMigrates)
+        || kind.plugin != InTree::PORTWORX.plugin
+        || context.features.has(Feature::PortworxAlwaysMigrates);
+    let identity = match volume.identity {
+        Identity::Handle(Cow::Borrowed(id)) => Identity::Handle(kind.handle(id, volume.zones)),
+        other => other,
+    };
+    migrated.then_some(Attachable { provider: kind.driver, identity, zones: None })
 }
 
 fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
@@ -116,14 +91,18 @@ fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     if own.is_empty() {
         return Prepared::Skip;
     }
-    let has_in_tree = own.iter().any(|volume| IN_TREE.iter().any(|kind| kind.plugin == volume.provider));
+    let has_in_tree = own.iter().any(|volume| InTree::named(volume.provider).is_some());
     let context = context.clone();
     Prepared::check(move |node, reject| {
         let csi_node = node.info.csi.as_deref();
         let migrated;
         let own = if has_in_tree {
-            migrated =
-                own.iter().filter_map(|volume| under_csi(&context, csi_node, volume.clone())).sorted().collect_vec();
+            migrated = own
+                .iter()
+                .filter_map(|volume| under_csi(&context, csi_node, volume.clone()))
+                .sorted()
+                .dedup()
+                .collect_vec();
             &migrated
         } else {
             &own
@@ -177,7 +156,7 @@ fn check_driver(
             .pvs
             .named(&attachment.spec.source.persistent_volume_name)
             .and_then(|volume| volume.spec.csi.as_ref());
-        attached.extend(csi.map(|csi| Attachable { provider: driver, identity: Identity::Handle(&csi.volume_handle) }));
+        attached.extend(csi.map(|csi| Attachable { provider: driver, ..of_csi(csi) }));
     }
     reject_over_limit(driver, attached.len(), adding, limit, reject);
 }
@@ -221,7 +200,7 @@ fn default_limit(provider: &str, instance_type: Option<&Text>) -> i64 {
     let is_nitro = |name: &Text| {
         ["c5", "m5", "r5"].iter().any(|family| name.starts_with(family)) || name.contains("t3") || name.contains("z1d")
     };
-    match (provider == EBS.plugin, instance_type.is_some_and(is_nitro)) {
+    match (provider == InTree::EBS.plugin, instance_type.is_some_and(is_nitro)) {
         (true, true) => 25,
         (true, false) => 39,
         (false, _) => 16,

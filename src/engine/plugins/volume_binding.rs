@@ -14,7 +14,7 @@ use crate::engine::filter::{Filter, Placement, Prepared, Reject, intersection};
 use crate::engine::reason::{PvcFault, Reason, Unprovidable};
 use crate::engine::view::NodeView;
 use crate::model::{
-    BindingMode, Feature, HOSTNAME_LABEL, LabelSelector, NodeTerm, Operator, PersistentVolume, Pvc, Quantity,
+    BindingMode, Feature, HOSTNAME_LABEL, InTree, LabelSelector, NodeTerm, Operator, PersistentVolume, Pvc, Quantity,
     StorageCapacity, StorageClass, Text, Volume,
 };
 
@@ -37,6 +37,8 @@ struct Delayed<'a> {
 
 struct Claims<'a> {
     bound: Vec<(&'a Pvc, Option<&'a Arc<PersistentVolume>>)>,
+    /// The bound in-tree volumes, as they read on a node that has migrated their type to CSI.
+    migrated: Vec<(&'static InTree, Arc<PersistentVolume>)>,
     /// The smallest first, as the scheduler matches them.
     delayed: Vec<Delayed<'a>>,
 }
@@ -85,7 +87,7 @@ impl<'a> Claims<'a> {
             .iter()
             .filter_map(|volume| usable_claim(context, volume))
             .collect::<Result<_, _>>()?;
-        let mut claims = Self { bound: Vec::new(), delayed: Vec::new() };
+        let mut claims = Self { bound: Vec::new(), migrated: Vec::new(), delayed: Vec::new() };
         for claim in all {
             let class = claim.class().and_then(|name| objects.storage_classes.named(name));
             let waits = |class: &&Arc<StorageClass>| class.volume_binding_mode == BindingMode::WaitForFirstConsumer;
@@ -93,6 +95,13 @@ impl<'a> Claims<'a> {
                 _ if claim.is_bound() => claims.bound.push((claim, objects.pvs.named(&claim.spec.volume_name))),
                 Some(class) => claims.delayed.push(Delayed::new(context, claim, class)),
                 None => return Err(Reason::Pvc { claim: claim.metadata.name.clone(), fault: PvcFault::Unbound }),
+            }
+        }
+        for volume in claims.bound.iter().filter_map(|(_, volume)| *volume) {
+            if let Some((kind, selector)) = volume.migrated_affinity() {
+                let mut rewritten = PersistentVolume::clone(volume);
+                rewritten.spec.node_affinity.required = Some(selector);
+                claims.migrated.push((kind, Arc::new(rewritten)));
             }
         }
         claims.delayed.sort_by_key(|delayed| (delayed.claim.selected_node().is_none(), delayed.claim.size()));
@@ -218,7 +227,7 @@ impl<'a> Delayed<'a> {
             .candidates(node.labels())
             .filter(|space| space.node_topology.as_ref().is_some_and(|selector| selector.matches(node.labels())));
         match reaching.max_by_key(|space| room(space)) {
-            Some(space) if room(space) >= Some(size) => Ok(Some(space)),
+            Some(space) if room(space).map(Quantity::units) >= Some(size.units()) => Ok(Some(space)),
             best => Err(Reason::NoStorage {
                 claim: self.claim.metadata.name.clone(),
                 size,
@@ -232,13 +241,19 @@ impl Filter for Claims<'_> {
     fn treats_alike(&self, node_class: &NodeClass) -> bool {
         let mut volumes = self.bound.iter().filter_map(|(_, volume)| *volume);
         self.delayed.is_empty()
+            && self.migrated.is_empty()
             && volumes.all(|volume| node_class.agrees_on_terms(volume.spec.node_affinity.required.as_ref()))
     }
 
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {
         for (claim, volume) in &self.bound {
             let name = || claim.metadata.name.clone();
-            match volume {
+            let is_migrated = |kind: &InTree| node.info.csi.as_ref().is_some_and(|csi| kind.is_migrated_on(csi));
+            let migrated = self
+                .migrated
+                .iter()
+                .find(|(kind, own)| own.metadata.name == claim.spec.volume_name && is_migrated(kind));
+            match migrated.map(|(_, own)| own).or(*volume) {
                 None => reject(Reason::VolumeGone { claim: name(), volume: claim.spec.volume_name.clone() }),
                 Some(volume) if !volume.reaches(node.labels()) => {
                     reject(Reason::VolumeElsewhere { claim: name(), volume: Arc::clone(volume) });

@@ -41,6 +41,8 @@ pub enum Operation {
     Discard(Reference),
     Delete(Reference),
     DeletePods(Vec<Key>, Deletion),
+    /// Of one namespace, with their pods.
+    DeleteJobs(Vec<Key>),
     Relocate(Relocation),
     /// Ahead of an autoscaler that is about to do the same.
     Scale(Reference, usize),
@@ -154,6 +156,7 @@ impl Operation {
             | Self::Restore(Recreation { change: Change { object, .. }, .. })
             | Self::Discard(object)
             | Self::Delete(object) => return Undo::Impossible(format!("the old {} doesn't come back", object.title())),
+            Self::DeleteJobs(_) => return Undo::Impossible("the deleted runs don't come back".to_owned()),
             Self::DeletePods(_, Deletion::Forced) => return Undo::Needless("the pods were on their way out"),
             Self::DeletePods(..) => return Undo::Needless("the deleted pods never ran"),
             Self::Relocate(_) => return Undo::Needless("moved pods stay where they land"),

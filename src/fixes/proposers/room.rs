@@ -10,7 +10,7 @@ use crate::fixes::candidate::Candidate;
 use crate::fixes::case::Case;
 use crate::fixes::impact::Impact;
 use crate::fixes::remedies::{ForceDelete, MovePods};
-use crate::model::{ControllerType, OrderedBy, Pod, Resource};
+use crate::model::{ControllerType, JOB_TRACKING_FINALIZER, OrderedBy, Pod, Resource};
 use crate::simulation::eviction_denial;
 
 const MAX_MOVED: usize = 4;
@@ -23,7 +23,9 @@ pub fn clear_away(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>]) -> Optio
 fn vacate(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>], frees: Option<(Resource, i64)>) -> Option<Candidate> {
     let owned = pods.iter().map(|pod| Arc::clone(pod)).collect_vec();
     if pods.iter().all(|pod| pod.is_terminating()) {
-        return Some(Candidate::new(Impact::Concession, ForceDelete(owned)));
+        // A finalizer keeps a pod whatever the deletion says.
+        let would_go = pods.iter().all(|pod| pod.status().finalizers.iter().all(|own| own == JOB_TRACKING_FINALIZER));
+        return would_go.then(|| Candidate::new(Impact::Concession, ForceDelete(owned)));
     }
     if !pods.iter().all(|pod| is_movable(case, pod)) {
         return None;

@@ -107,7 +107,7 @@ impl Remedy for RestoreNode {
     }
 }
 
-pub fn offer(node: &Text, resource: &Resource, amount: i64) -> Step {
+fn offer(node: &Text, resource: &Resource, amount: i64) -> Step {
     steps::Allocatable { node: node.clone(), resource: resource.name().into(), quantity: resource.quantity_of(amount) }
         .into()
 }

@@ -10,7 +10,7 @@ mod scale_down;
 mod storage;
 mod strategy;
 
-pub use add_nodes::{AddNodes, RestoreNode, offer};
+pub use add_nodes::{AddNodes, RestoreNode};
 pub use edit_template::EditTemplate;
 pub use edit_words::{label, used};
 pub use move_pods::{ForceDelete, MovePods};

@@ -10,6 +10,8 @@ pub const VPA_UPDATES: &str = "vpaUpdates";
 pub const CNPG_RECONCILIATION: &str = "cnpg.io/reconciliationLoop";
 pub const STRIMZI_PAUSE: &str = "strimzi.io/pause-reconciliation";
 pub const ECK_PAUSE: &str = "eck.k8s.elastic.co/pause-orchestration";
+/// A taint of Fargate nodes, and on a pod the annotation that keeps it off them.
+pub const EKS_COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
 pub const ECK_MANAGED: &str = "eck.k8s.elastic.co/managed";
 
 pub const ANNOTATIONS: &[&str] = &[
@@ -24,6 +26,7 @@ pub const ANNOTATIONS: &[&str] = &[
     STRIMZI_PAUSE,
     ECK_PAUSE,
     ECK_MANAGED,
+    EKS_COMPUTE_TYPE,
 ];
 
 /// On a pod template: an injected container's cpu request, memory request, cpu limit and memory limit.

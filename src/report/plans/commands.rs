@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::kubectl::{Kubectl, quoted};
+use crate::fixes::Check;
 use crate::fixes::operations::{Awaited, Cascade, Deletion, Operation, Patch, PatchType, Recreation, Relocation};
 use crate::model::{Key, Reference, Text};
 use crate::runtime::Access;
@@ -44,6 +45,20 @@ pub fn commands(operations: &[Operation], access: &Access) -> Vec<Command> {
     operations.iter().flat_map(|operation| of_operation(&Kubectl(access), operation)).collect()
 }
 
+pub fn check(check: &Check, access: &Access) -> String {
+    let kubectl = Kubectl(access);
+    match check {
+        Check::Describe(object) => kubectl.on(object, "describe", &[]),
+        Check::Get { namespace, resource, options } => kubectl.run(namespace, "get", &[resource], options),
+        Check::Managers(object) => kubectl.on(object, "get", &["-o", "yaml", "--show-managed-fields"]),
+        Check::Logs { pod, container, is_previous } => {
+            let which = container.as_ref().map_or("--all-containers".to_owned(), |name| format!("--container={name}"));
+            let options = [&which, "--tail=50"].into_iter().chain(is_previous.then_some("--previous")).collect_vec();
+            kubectl.run(&pod.namespace, "logs", &[&pod.name], &options)
+        }
+    }
+}
+
 /// That of a cloud's own tool, or of an add-on.
 pub fn foreign(words: &[String], access: &Access) -> String {
     match &words.iter().map(String::as_str).collect_vec()[..] {
@@ -76,6 +91,11 @@ fn of_operation(kubectl: &Kubectl<'_>, operation: &Operation) -> Vec<Command> {
         Operation::Delete(object) => kubectl.on(object, "delete", &["--wait=false"]),
         Operation::DeletePods(pods, deletion) => {
             return delete_pods(kubectl, pods, *deletion).into_iter().map(|line| Command(vec![line])).collect();
+        }
+        Operation::DeleteJobs(jobs) => {
+            let Some(first) = jobs.first() else { return Vec::new() };
+            let names = jobs.iter().map(|job| job.name.as_str()).collect_vec();
+            kubectl.run(&first.namespace, "delete job", &names, &["--ignore-not-found"])
         }
         Operation::Relocate(relocation) => return vec![relocate(kubectl, relocation)],
         Operation::Scale(object, replicas) => kubectl.on(object, "scale", &[&format!("--replicas={replicas}")]),

@@ -21,13 +21,15 @@ use crate::words::{capitalised, count, sentence};
 #[serde(rename_all = "camelCase")]
 pub struct FixText {
     pub summary: String,
-    simulated: bool,
+    pub simulated: bool,
     frees: usize,
     side_effects: Vec<String>,
     lasting: Vec<LastingText>,
     /// None for a fix outside kubectl, such as a new node.
     commands: Vec<Command>,
     why_no_commands: Option<String>,
+    /// Commands that only read.
+    checks: Vec<String>,
     resume: Vec<Command>,
     undo: Vec<Command>,
     undo_note: Option<String>,
@@ -66,7 +68,13 @@ impl FixText {
         };
         Self {
             summary: summary(fix),
-            simulated: true,
+            simulated: fix.next_step().is_none(),
+            checks: fix
+                .next_step()
+                .into_iter()
+                .flat_map(|step| &step.checks)
+                .map(|own| commands::check(own, access))
+                .collect(),
             frees: fix.frees,
             side_effects: costs::side_effects(fix, cluster),
             lasting: plan.lasting.iter().map(LastingText::new).collect(),
@@ -86,6 +94,10 @@ impl FixText {
 
     /// The lines to paste.
     pub fn script(&self) -> Vec<String> {
+        Some(self.changes()).filter(|lines| !lines.is_empty()).unwrap_or_else(|| self.checks.clone())
+    }
+
+    fn changes(&self) -> Vec<String> {
         script(&self.commands).into_iter().chain(self.new_nodes.iter().map(|growth| growth.command.clone())).collect()
     }
 
@@ -110,7 +122,7 @@ impl FixText {
         if let Some(lead) = lead {
             document.labelled(Tone::Warn.on(padded("Now")), lead);
         }
-        document.commands(self.script());
+        document.commands(self.changes());
         if !self.resume.is_empty() {
             document.labelled(Tone::Warn.on(padded("Then")), "Resume once the lasting change is in.");
             document.commands(script(&self.resume));
@@ -118,6 +130,10 @@ impl FixText {
         if !self.commands.is_empty() {
             document.labelled(Tone::Dim.on(padded("Undo")), Tone::Dim.on(self.undo_note.clone().unwrap_or_default()));
             document.commands(script(&self.undo));
+        }
+        if !self.simulated {
+            document.labelled(Tone::Dim.on(padded("Check")), Tone::Dim.on("Not simulated. To confirm the cause:"));
+            document.commands(self.checks.clone());
         }
         document
     }
@@ -146,7 +162,8 @@ pub fn headline(summary: &str, frees: usize) -> String {
 /// One line, without a full stop.
 pub fn summary(fix: &Fix) -> String {
     let text = describe(&fix.remedies, &fix.workload, Some(&fix.outcome));
-    if fix.impact == Impact::LastResort { format!("As a last resort, {text}") } else { capitalised(&text) }
+    let text = if fix.impact == Impact::LastResort { format!("As a last resort, {text}") } else { capitalised(&text) };
+    if fix.is_upstream { format!("First get {} running. {text}", fix.workload) } else { text }
 }
 
 pub fn describe(remedies: &[AnyRemedy], workload: &WorkloadId, outcome: Option<&Summary>) -> String {

@@ -26,6 +26,9 @@ pub fn json(operation: &Operation) -> Vec<Value> {
                 json!({ "force": *deletion == Deletion::Forced, "ifUnplaced": *deletion == Deletion::IfUnplaced });
             return pods.iter().map(|pod| entry("delete", &Kind::Pod.reference(pod), details.clone())).collect();
         }
+        Operation::DeleteJobs(jobs) => {
+            return jobs.iter().map(|job| entry("delete", &Kind::Job.reference(job), json!({}))).collect();
+        }
         Operation::Relocate(own) => {
             let cordon = |verb| (!own.was_cordoned).then(|| entry(verb, &node(&own.node), json!({})));
             let evictions = own.pods.iter().map(|(pod, _)| entry("evict", &Kind::Pod.reference(pod), json!({})));

@@ -85,20 +85,19 @@ fn pinned(model: &Pod, tolerations: &Arc<[Toleration]>, node: &Text) -> Pod {
 
 pub fn sync(world: &mut World, controller: &mut Controller) {
     tend_nodes(world, controller);
-    if controller.outdated.is_empty() || !controller.rolls() {
+    // Nodes that are still to be checked were refused their pod, and the controller goes no further after that.
+if controller.outdated.is_empty() || !controller.rolls() || !controller.nodes_to_check.is_empty() {
         return;
     }
     let bounds = controller.workload.spec.strategy.rolling_update.clone();
-    // Those that are still to be checked were refused their pod.
-    let without_pod = controller.nodes_to_check.len();
     let pods = world.cluster().owned_by(&controller.id);
     match scaled_up(&bounds.max_surge, 1) {
         None | Some(0) => {
-            let max = scaled_up(&bounds.max_unavailable, pods.len() + without_pod).unwrap_or(1).max(1);
-            replace(world, controller, max.saturating_sub(without_pod));
+            let max = scaled_up(&bounds.max_unavailable, pods.len()).unwrap_or(1).max(1);
+            replace(world, controller, max);
         }
         Some(_) => {
-            let nodes = pods.iter().filter_map(|pod| target(pod)).unique().count() + without_pod;
+            let nodes = pods.iter().filter_map(|pod| target(pod)).unique().count();
             surge(world, controller, scaled_up(&bounds.max_surge, nodes).unwrap_or(1));
         }
     }

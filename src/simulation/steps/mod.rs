@@ -32,6 +32,7 @@ mod strategy;
 mod taint;
 mod target;
 mod template_class;
+mod unpin;
 mod verb;
 
 pub use add::NewNodes;
@@ -122,6 +123,7 @@ steps! {
     default_class::DefaultClass,
     copy_class::CopyClass,
     reuse::Reuse,
+    unpin::Unpin,
     scoring::SetScoring,
 }
 

@@ -16,6 +16,7 @@ use crate::cluster::{Change, Cluster, Gap};
 use crate::model::{CustomObject, Kind, Object, Text, Time, Version};
 use crate::source::assumptions::Assumptions;
 use crate::views::wanted::{self, Workloads};
+use crate::words;
 
 /// A cluster as it stood at one time.
 #[derive(Clone, Debug)]
@@ -95,6 +96,10 @@ impl Assembly<'_> {
         drop_bystanders(&mut cluster);
         for kind in Kind::typed().filter(|kind| !facts.kinds.contains(kind)) {
             cluster.coverage.set_gap(kind, Some(Gap::NotInFiles));
+        }
+        if !facts.kindless.is_empty() {
+            let files = words::some(&facts.kindless, 3);
+            cluster.coverage.notes.push(format!("objects that state no kind were passed over in {files}").into());
         }
         // A snapshot knows better when things changed, up to its own time.
         let saved_at = facts.snapshot.as_ref().map(|header| header.saved_at);

@@ -33,6 +33,8 @@ pub struct Facts {
     pub signs: Signs,
     /// For manifests: the objects with a pod template whose kind isn't read.
     pub passed_over: Vec<Text>,
+    /// The files with an object whose kind nothing tells.
+    pub kindless: BTreeSet<Text>,
 }
 
 struct Collector<'a> {
@@ -209,12 +211,17 @@ impl Collector<'_> {
         if value.pointer("/metadata/name").or(value.get("apiVersion")).is_none() {
             return Ok(());
         }
-        match layout::kind_by_name(&file.name) {
+        let by_folder = || layout::kind_by_folder(&file.name).filter(|_| value["metadata"]["name"].is_string());
+        let in_archive = || kind_by_shape(&value).or_else(by_folder).filter(|_| file.is_member);
+        match layout::kind_by_name(&file.name).or_else(in_archive) {
             Some(kind) => {
                 self.seen += 1;
                 self.enqueue(file, span, kind)
             }
-            None if file.is_member => Ok(()),
+            None if file.is_member => {
+                self.facts.kindless.extend(value.get("metadata").and(value.get("spec")).map(|_| file.name.clone()));
+                Ok(())
+            }
             None => Err(Fault::NoKind.at(&file.name, span.line)),
         }
     }
@@ -227,6 +234,15 @@ impl Collector<'_> {
         }
         self.queue.push(kind, span, &file.name).map_err(|_| file.fault(io::Error::from(io::ErrorKind::Interrupted)))
     }
+}
+
+/// The two kinds that a verdict can't do without, by fields that no other has.
+fn kind_by_shape(value: &Value) -> Option<Kind> {
+    let fields =
+        [("/spec/containers", Kind::Pod), ("/status/allocatable", Kind::Node), ("/status/nodeInfo", Kind::Node)];
+    let (_, kind) = fields.into_iter().find(|(path, _)| value.pointer(path).is_some())?;
+    let is_custom = value["apiVersion"].as_str().is_some_and(|version| version != kind.api().version());
+    (value["metadata"]["name"].is_string() && !is_custom).then_some(kind)
 }
 
 /// Whether there is a list of containers anywhere inside, since each project keeps its templates in a place of its own.

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::error::{Error, Fault};
 use super::input::File;
 use super::limits::Limit;
-use super::text::{BYTE_ORDER_MARK, Emit, LOG_START, Lines, Piece, Span};
+use super::text::{BYTE_ORDER_MARK, DUMP_END, Emit, LOG_START, Lines, Piece, Span};
 use crate::source::wire::json as wire;
 use crate::source::wire::json::{SplitError, Splitter};
 
@@ -32,10 +32,11 @@ pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<
             Some(byte) if byte.is_ascii_whitespace() || BYTE_ORDER_MARK.contains(&byte) => {}
             _ => {
                 lines.read(&mut text).map_err(failed)?;
-                if !text.starts_with(LOG_START) {
+                if text.starts_with(LOG_START) {
+                    lines.skip_log().map_err(failed)?;
+                } else if !text.starts_with(DUMP_END) {
                     return Err(Fault::Json("expected an object".into()).at(&file.name, line));
                 }
-                lines.skip_log().map_err(failed)?;
                 continue;
             }
         }

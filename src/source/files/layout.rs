@@ -34,6 +34,13 @@ pub fn kind_by_name(path: &str) -> Option<Kind> {
     by_plural.or_else(|| BUNDLE_NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind))
 }
 
+/// The kind after which a file's folder is named, or the one above that, as in OpenShift's Insights archives.
+pub fn kind_by_folder(path: &str) -> Option<Kind> {
+    let is_named =
+        |kind: &Kind, folder: &str| folder == kind.api().plural || folder.eq_ignore_ascii_case(kind.api().kind);
+    path.rsplit('/').skip(1).take(2).find_map(|folder| Kind::typed().find(|kind| is_named(kind, folder)))
+}
+
 pub fn is_in_must_gather(path: &str) -> bool {
     path.contains("cluster-scoped-resources/")
 }

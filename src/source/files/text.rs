@@ -13,6 +13,8 @@ use crate::source::wire::json::{MAX_OBJECT_BYTES, nests_beyond};
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// `kubectl cluster-info dump` prints containers' logs between its lists, inside lines that start like these.
 pub const LOG_START: &[u8] = b"==== START logs for ";
+/// The line with which it ends.
+pub const DUMP_END: &[u8] = b"Cluster info dumped to ";
 const LOG_END: &[u8] = b"==== END logs for ";
 
 /// One JSON object.

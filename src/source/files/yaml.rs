@@ -13,7 +13,7 @@ use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanErr
 use super::error::{Error, Fault};
 use super::input::File;
 use super::limits::{FREE_EXPANSION, Limit, MAX_ALIAS_EXPANSION, MAX_NESTING};
-use super::text::{BYTE_ORDER_MARK, Emit, LOG_START, Lines, Piece, Span};
+use super::text::{BYTE_ORDER_MARK, DUMP_END, Emit, LOG_START, Lines, Piece, Span};
 use crate::source::wire::json::MAX_OBJECT_BYTES;
 
 pub fn split(file: &File, lines: &mut Lines<'_>, emit: &mut Emit<'_>) -> Result<(), Error> {
@@ -55,8 +55,8 @@ impl Characters<'_, '_> {
         if bytes.starts_with(LOG_START) {
             self.lines.skip_log()?;
             bytes = vec![b'\n'; self.lines.line - line];
-        } else if bytes.starts_with(b"```") {
-            // As copied from a ticket or a chat.
+        } else if bytes.starts_with(DUMP_END) || bytes.starts_with(b"```") {
+            // Fences come with what is copied from a ticket or a chat.
             bytes = b"---\n".to_vec();
         }
         // Files that were joined keep their marks.

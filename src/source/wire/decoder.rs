@@ -10,8 +10,8 @@ use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
 use crate::model::{
-    Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, Text, Workload, group_of,
-    is_built_in_group,
+    Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, REPLICA_SET_REFUSED, Text, Workload,
+    group_of, is_built_in_group,
 };
 
 /// Decodes objects, sharing what they have in common with those that it decoded before.
@@ -95,6 +95,10 @@ impl Decoder {
 
     fn slim_node(&mut self, node: &mut Node) {
         let status = &mut node.status;
+        let capacity = std::mem::take(&mut status.capacity);
+        if status.allocatable.is_empty() {
+            status.allocatable = capacity;
+        }
         let is_news = |condition: &Arc<Condition>| condition.is_true() != (condition.kind == "Ready");
         status.conditions.retain(is_news);
         status.conditions.shrink_to_fit();
@@ -115,7 +119,9 @@ impl Decoder {
         self.interner.labels.share(template.metadata.labels.entries_mut());
         self.interner.labels.share(workload.metadata.labels.entries_mut());
         let is_read = |condition: &Condition| {
-            condition.kind == "ReplicaFailure" || JOB_ENDINGS.contains(&condition.kind.as_str())
+            condition.kind == "ReplicaFailure"
+                || condition.reason == REPLICA_SET_REFUSED
+                || JOB_ENDINGS.contains(&condition.kind.as_str())
         };
         workload.status.conditions.retain(is_read);
         workload.status.conditions.shrink_to_fit();
@@ -128,6 +134,7 @@ fn slim_metadata(metadata: &mut Meta, is_workload: bool) {
     metadata.owner_references = owner.cloned().into_iter().collect();
     metadata.managed_fields.retain(|entry| is_workload && addons::owners::is_telling_manager(&entry.manager));
     metadata.managed_fields.shrink_to_fit();
+    metadata.finalizers = Vec::new();
     if !is_workload {
         metadata.generation = 0;
     }

@@ -6,8 +6,9 @@ use super::interner::Interner;
 use crate::cluster::default_pod;
 use crate::model::custom_kinds::marks::VPA_UPDATES;
 use crate::model::{
-    AdmissionMarks, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION, Meta, Phase, Pod, PodSpec,
-    PodStatus, Present, Requirements, Resize, ResourceList, Text, Time, Unfinished, api_structs,
+    AdmissionMarks, CRASH_LOOP, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION,
+    MIRROR_ANNOTATION, Meta, Owner, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList, Text,
+    Time, Unfinished, api_structs,
 };
 
 api_structs! {
@@ -36,6 +37,7 @@ api_structs! {
     struct ContainerStatus {
         name: Text,
         state: State,
+        last_state: State,
         restart_count: i32,
         resources: Option<Requirements>,
         allocated_resources: ResourceList,
@@ -83,8 +85,17 @@ impl WirePod {
             resize: status.resize(&spec),
             claims: status.resource_claim_statuses.clone(),
             gang: metadata.annotation(GANG_ANNOTATION).filter(|_| node.is_none()).cloned(),
+            finalizers: if metadata.is_terminating() { metadata.finalizers.clone() } else { Vec::new() },
         };
-        let mut owner = metadata.controller().cloned().map(Arc::new);
+        // Kubelets before 1.17 mark a mirror pod by the annotation alone.
+        let host = node.clone().filter(|_| metadata.annotation(MIRROR_ANNOTATION).is_some()).map(|name| Owner {
+            api_version: Text::constant("v1"),
+            kind: Text::constant("Node"),
+            name,
+            controller: true,
+            ..Owner::default()
+        });
+        let mut owner = metadata.controller().cloned().or(host).map(Arc::new);
         if let Some(owner) = &mut owner {
             interner.owners.share(owner);
         }
@@ -118,6 +129,12 @@ impl Status {
         let describe = |(status, init): (&ContainerStatus, bool)| {
             let runs_once = init && !spec.sidecars().any(|sidecar| sidecar.name == status.name);
             let (reason, message) = match &status.state {
+                // Its own message only says how long the kubelet waits.
+                State { waiting: Some(waiting), .. }
+                    if let (CRASH_LOOP, Some(end)) = (waiting.reason.as_str(), &status.last_state.terminated) =>
+                {
+                    (waiting.reason.clone(), format!("{}, exit code {}", end.reason, end.exit_code).into())
+                }
                 State { waiting: Some(waiting), .. } => (waiting.reason.clone(), waiting.message.clone()),
                 State { terminated: Some(end), .. } if end.exit_code != 0 => (
                     end.reason.non_empty().cloned().unwrap_or(Text::constant("Error")),

@@ -20,9 +20,9 @@ use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, movement, panel, stack};
 
 /// One line on the best fix, once the search has found one.
-pub(super) fn best(state: &State, pod: &Key) -> Document {
+pub(super) fn best(state: &State, question: &FixesQuestion) -> Document {
     let mut text = Document::default();
-    let advice = state.advice(pod);
+    let advice = state.advice(question);
     if let Some([best, others @ ..]) = advice.as_ref().map(|advice| &advice.fixes[..]) {
         let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
         text.labelled(
@@ -48,6 +48,10 @@ impl Row {
         }
     }
 
+    fn key(self, advice: &Advice) -> RowKey {
+        Some(self.steps(advice).to_vec()).filter(|steps| !steps.is_empty()).ok_or_else(|| self.summary(advice))
+    }
+
     fn summary(self, advice: &Advice) -> String {
         match self {
             Self::Fix(index) => fixes::summary(&advice.fixes[index]),
@@ -56,10 +60,13 @@ impl Row {
     }
 }
 
+/// A row's what-if steps, or its words if it has none.
+type RowKey = Result<Vec<Step>, String>;
+
 pub struct FixesScreen {
-    pod: Key,
+    question: FixesQuestion,
     advice: Option<Arc<Advice>>,
-    list: List<Vec<Step>, Row>,
+    list: List<RowKey, Row>,
     /// The first line of the selected fix that is shown, and how many are.
     top: usize,
     height: u16,
@@ -67,8 +74,8 @@ pub struct FixesScreen {
 }
 
 impl FixesScreen {
-    pub fn new(pod: Key) -> Self {
-        Self { pod, advice: None, list: List::default(), top: 0, height: 0, is_cut: false }
+    pub fn new(question: FixesQuestion) -> Self {
+        Self { question, advice: None, list: List::default(), top: 0, height: 0, is_cut: false }
     }
 
     fn selected(&self) -> Option<(&Advice, Row)> {
@@ -80,33 +87,40 @@ impl FixesScreen {
         Some(state.fix_text(&advice.fixes[index]))
     }
 
+    fn pod(&self) -> Option<&Key> {
+        if let FixesQuestion::Pod(key) = &self.question { Some(key) } else { None }
+    }
+
     fn why_none(&self, state: &State) -> &'static str {
-        match state.cluster().pod(&self.pod) {
-            None => "This pod no longer exists.",
-            Some(pod) if pod.node.is_some() => "This pod has a node, so no change to scheduling would help it.",
-            Some(_) if state.cluster().coverage.lacks_pods() => "No fix can be simulated without seeing all pods.",
-            Some(_) if self.advice.is_none() => "Simulating…",
-            Some(_) => "No simulated change gets this workload running.",
+        match &self.advice {
+            _ if self.pod().is_some_and(|key| state.cluster().pod(key).is_none()) => "This pod no longer exists.",
+            None => "Simulating…",
+            Some(advice) if advice.fixes.is_empty() => "It isn't stuck, so there is nothing to fix.",
+            Some(_) => "No fix matches.",
         }
     }
 }
 
 impl Screen for FixesScreen {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(PodQuestion(self.pod.clone())), Query::new(FixesQuestion(self.pod.clone()))]
+        let pod = self.pod().map(|pod| Query::new(PodQuestion(pod.clone())));
+        pod.into_iter().chain([Query::new(self.question.clone())]).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.advice = state.advice(&self.pod);
+        self.advice = state.advice(&self.question);
         let Some(advice) = &self.advice else { return self.list.set([]) };
         let rows = (0..advice.fixes.len()).map(Row::Fix).chain((0..advice.dead_ends.len()).map(Row::DeadEnd));
         let found = search.filter(rows, |row| Searchable::new(&"", None).and(row.summary(advice)));
-        self.list.set(found.into_iter().map(|row| (row.steps(advice).to_vec(), row)));
+        self.list.set(found.into_iter().map(|row| (row.key(advice), row)));
     }
 
     fn act(&mut self, action: Action, state: &State) -> Reply {
         match (action, self.selected()) {
-            (Action::Open | Action::Simulate, Some((advice, row))) => Reply::Simulate(row.steps(advice).to_vec()),
+            (Action::Open, Some((advice, row))) if row.steps(advice).is_empty() => Reply::Done,
+            (Action::Open | Action::Simulate, Some((advice, row))) if !row.steps(advice).is_empty() => {
+                Reply::Simulate(row.steps(advice).to_vec())
+            }
             (Action::Copy, _)
                 if let Some(script) =
                     self.fix_text(state).map(|fix| fix.script()).filter(|script| !script.is_empty()) =>
@@ -136,11 +150,19 @@ impl Screen for FixesScreen {
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
         let [top, bottom] = cut_top(area, self.list.len() + 1, 42);
-        let name = state
-            .cluster()
-            .pod(&self.pod)
-            .map_or_else(|| self.pod.to_string(), |pod| state.cluster().workload_of(pod).to_string());
-        let title = [Tone::Strong.on(name), "fixes, safest first".into(), Tone::Dim.on("simulated, never run")];
+        let name = match &self.question {
+            FixesQuestion::Pod(key) => state
+                .cluster()
+                .pod(key)
+                .map_or_else(|| key.to_string(), |pod| state.cluster().workload_of(pod).to_string()),
+            FixesQuestion::Uncreated(id) => id.to_string(),
+        };
+        let is_simulated = self.selected().is_none_or(|(advice, row)| !row.steps(advice).is_empty());
+        let title = [
+            Tone::Strong.on(name),
+            "fixes, safest first".into(),
+            Tone::Dim.on(if is_simulated { "simulated, never run" } else { "not simulated" }),
+        ];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
         let advice = self.advice.clone().unwrap_or_default();
         let empty = self.why_none(state);
@@ -149,7 +171,11 @@ impl Screen for FixesScreen {
             let cells: [Span; 3] = match *row {
                 Row::Fix(index) => [
                     Tone::Good.on((index + 1).to_string()),
-                    advice.fixes[index].frees.to_string().into(),
+                    if row.steps(&advice).is_empty() {
+                        Tone::Dim.on("-")
+                    } else {
+                        advice.fixes[index].frees.to_string().into()
+                    },
                     row.summary(&advice).into(),
                 ],
                 Row::DeadEnd(_) => [
@@ -175,10 +201,17 @@ impl Screen for FixesScreen {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let more = self.is_cut.then_some((Action::PageDown, "more"));
-        more.into_iter().chain([(Action::Open, "open in what-if"), (Action::Copy, "copy commands")]).collect()
+        let is_simulated = self.selected().is_some_and(|(advice, row)| !row.steps(advice).is_empty());
+        more.into_iter()
+            .chain(is_simulated.then_some((Action::Open, "open in what-if")))
+            .chain([(Action::Copy, "copy commands")])
+            .collect()
     }
 
     fn subject(&self) -> Option<Subject> {
-        Some(Subject::Pod(self.pod.clone()))
+        Some(match &self.question {
+            FixesQuestion::Pod(key) => Subject::Pod(key.clone()),
+            FixesQuestion::Uncreated(id) => Subject::Workload(id.clone(), None),
+        })
     }
 }

@@ -9,6 +9,7 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
+use super::fixes;
 use super::layout::{cut_top, table_rows};
 use super::nodes::PANE as NODES;
 use super::pane::{Pane, WORKING};
@@ -181,7 +182,7 @@ impl Screen for PendingPane {
             None if self.is_calm(state, &Search::default()) => {
                 vec![Query::new(CapacityQuestion(Grouping::None)), Query::new(RisksQuestion)]
             }
-            None => Vec::new(),
+            None => self.subject().and_then(|subject| subject.fixes_question()).map(Query::new).into_iter().collect(),
         }
     }
 
@@ -295,9 +296,15 @@ impl Screen for PendingPane {
                 format!("{} not created", count(waiting.stuck_count(), "pod")).into(),
             ]
         });
-        let mut inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);
-        let lines = document(state, &story, inner.width);
-        stack(frame, &mut inner, lines);
+        let inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);
+        let fix =
+            self.subject().and_then(|subject| subject.fixes_question()).map(|question| fixes::best(state, &question));
+        let [story, fix] = [story, fix.unwrap_or_default()].map(|part| document(state, &part, inner.width));
+        // Where room is short, the end of the story gives way to the fix.
+        let room = usize::from(inner.height).saturating_sub(fix.len()).max(usize::from(inner.height / 2));
+        let height = story.len().min(room) as u16;
+        stack(frame, &mut Rect { height, ..inner }, story);
+        stack(frame, &mut Rect { y: inner.y + height, height: inner.height - height, ..inner }, fix);
     }
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {

@@ -25,7 +25,6 @@ use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 use crate::views::matrix::{Matrix, NodeRow};
-use crate::views::overview::may_have_fixes;
 use crate::words::age;
 
 /// The table keeps at least this many lines, whatever the story needs.
@@ -120,7 +119,7 @@ impl PodScreen {
         if let Some(diagnosis) = self.diagnosis().filter(|diagnosis| diagnosis.stuck) {
             asides.append(owner::document(state.cluster(), &state.cluster().workload_of(&diagnosis.pod)));
         }
-        let [story, fix, asides] = [text, fixes::best(state, &self.key), asides]
+        let [story, fix, asides] = [text, fixes::best(state, &FixesQuestion::Pod(self.key.clone())), asides]
             .map(|part| document(state, &part, area.width.saturating_sub(4)));
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
@@ -236,8 +235,8 @@ impl Screen for PodScreen {
     fn queries(&self, _: &State) -> Vec<Query> {
         let fixes = self
             .diagnosis()
-            .filter(|diagnosis| may_have_fixes(diagnosis))
-            .map(|_| Query::new(FixesQuestion(self.key.clone())));
+            .filter(|diagnosis| diagnosis.stuck)
+            .map(|_| Query::new(FixesQuestion::Pod(self.key.clone())));
         [Query::new(PodQuestion(self.key.clone()))].into_iter().chain(fixes).collect()
     }
 
@@ -312,7 +311,7 @@ impl Screen for PodScreen {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let is_group = self.matrix().zip(self.list.selected()).is_some_and(|(matrix, row)| row.nodes(matrix).len() > 1);
-        let fixes = self.diagnosis().is_some_and(may_have_fixes).then_some((Action::Fixes, "fixes"));
+        let fixes = self.diagnosis().is_some_and(|diagnosis| diagnosis.stuck).then_some((Action::Fixes, "fixes"));
         [(Action::Open, if is_group { "unfold" } else { "working" })]
             .into_iter()
             .chain(fixes)

@@ -10,8 +10,18 @@ use crate::model::{
 pub fn to_wire(pod: &Pod) -> Value {
     // Without `..`, so that a field added to the model can't be left out of snapshots unnoticed.
     let Pod { key, uid, labels, owner, spec, node, phase, ready, created, started, deleted, status: _ } = pod;
-    let PodStatus { scheduled, nominated_node, reason, message, preempted, unfinished, resize, claims, gang } =
-        pod.status();
+    let PodStatus {
+        scheduled,
+        nominated_node,
+        reason,
+        message,
+        preempted,
+        unfinished,
+        resize,
+        claims,
+        gang,
+        finalizers,
+    } = pod.status();
     let mut annotations = Annotations::default();
     let limit_ranger = spec.marks.by_limit_range.then(Text::default);
     for (key, value) in [
@@ -32,6 +42,7 @@ pub fn to_wire(pod: &Pod) -> Value {
         owner_references: owner.as_deref().cloned().into_iter().collect(),
         creation_timestamp: *created,
         deletion_timestamp: *deleted,
+        finalizers: finalizers.clone(),
         ..Meta::default()
     };
     let conditions = [

@@ -69,6 +69,7 @@ const META: Schema = &[
     (11, "labels", TEXT_MAP),
     (12, "annotations", TEXT_MAP),
     (13, "ownerReferences", List(&Message(OWNER))),
+    (14, "finalizers", TEXTS),
 ];
 /// Pods are too many to read more of than is needed.
 const WORKLOAD_META: Schema = &[
@@ -159,6 +160,7 @@ const POD_STATUS: Schema = &[
 const CONTAINER_STATUS: Schema = &[
     (1, "name", Text),
     (2, "state", Message(CONTAINER_STATE)),
+    (3, "lastState", Message(CONTAINER_STATE)),
     (5, "restartCount", Int),
     (10, "allocatedResources", AMOUNTS),
     (11, "resources", Message(REQUIREMENTS)),
@@ -362,7 +364,10 @@ const VOLUME_SOURCE: Schema = &[
 const CSI_NODE: Schema =
     &[(1, "metadata", Message(META)), (2, "spec", Message(&[(1, "drivers", List(&Message(CSI_NODE_DRIVER)))]))];
 const CSI_NODE_DRIVER: Schema = &[(1, "name", Text), (4, "allocatable", Message(&[(1, "count", Int)]))];
-const ATTACHMENT: Schema = &[(1, "metadata", Message(META)), (2, "spec", Message(ATTACHMENT_SPEC))];
+const ATTACHMENT: Schema =
+    &[(1, "metadata", Message(META)), (2, "spec", Message(ATTACHMENT_SPEC)), (3, "status", Message(ATTACHMENT_STATUS))];
+const ATTACHMENT_STATUS: Schema =
+    &[(3, "attachError", Message(&[(2, "message", Text)])), (4, "detachError", Message(&[(2, "message", Text)]))];
 const ATTACHMENT_SPEC: Schema =
     &[(1, "attacher", Text), (2, "source", Message(&[(1, "persistentVolumeName", Text)])), (3, "nodeName", Text)];
 

@@ -1,0 +1,52 @@
+//! What there is to do about one wait, before anything is simulated.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::cluster::Cluster;
+use crate::fixes::{Advice, Fix, NextStep, Standing};
+use crate::model::{Pod, WorkloadId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agenda {
+    pub workload: WorkloadId,
+    pub steps: Vec<NextStep>,
+    /// The pod to simulate fixes for, if a change to scheduling might help.
+    pub to_simulate: Option<Arc<Pod>>,
+    /// For what it waits for. That comes first.
+    pub upstream: Option<Arc<Agenda>>,
+}
+
+impl Agenda {
+    pub fn of_steps(workload: WorkloadId, steps: Vec<NextStep>) -> Self {
+        Self { workload, steps, to_simulate: None, upstream: None }
+    }
+
+    /// The pods to simulate fixes for, with their workloads.
+    pub fn searches(&self) -> impl Iterator<Item = (&WorkloadId, &Arc<Pod>)> {
+        let all = self.upstream.as_deref().into_iter().chain([self]);
+        all.filter_map(|agenda| Some((&agenda.workload, agenda.to_simulate.as_ref()?)))
+    }
+
+    /// `found` has the result of each of [`Self::searches`].
+    pub fn advice(&self, cluster: &Cluster, found: &HashMap<WorkloadId, Advice>) -> Advice {
+        let simulated = found.get(&self.workload).filter(|_| self.to_simulate.is_some()).cloned().unwrap_or_default();
+        let mut advice = simulated.with_steps(cluster, &self.workload, &self.steps);
+        if let Some(upstream) = &self.upstream {
+            let names_it =
+                |fix: &Fix| fix.next_step().is_some_and(|step| step.summary.contains(&fix.workload.to_string()));
+            let marked = |fix: Fix| Fix { is_upstream: fix.workload != self.workload && !names_it(&fix), ..fix };
+            advice.fixes.splice(0..0, upstream.advice(cluster, found).fixes.into_iter().map(marked));
+        }
+        advice
+    }
+
+    /// With the root cause ahead of it. If `is_sole`, nothing helps until that is mended, save a way round it.
+    pub fn behind(mut self, upstream: Arc<Self>, is_sole: bool) -> Self {
+        self.steps.retain(|step| is_sole && matches!(step.standing, Standing::Among(_)));
+        self.steps.retain(|step| upstream.steps.iter().all(|other| other.checks != step.checks));
+        self.to_simulate.take_if(|_| is_sole);
+        Self { upstream: Some(upstream), ..self }
+    }
+}

@@ -1,0 +1,25 @@
+//! Where to look for the cause behind a symptom.
+
+use crate::addons::Agent;
+use crate::model::{Key, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Lead {
+    /// A program that should have acted, on this node if it runs on each.
+    Agent(Agent, Option<Text>),
+    /// A pod that has to be placed first.
+    Pod(Key),
+    /// The Service behind a webhook.
+    Webhook(Key),
+}
+
+impl Lead {
+    /// In the middle of a sentence.
+    pub fn title(&self) -> &str {
+        match self {
+            Self::Agent(agent, _) => &agent.title,
+            Self::Pod(_) => "that pod's workload",
+            Self::Webhook(_) => "the webhook's server",
+        }
+    }
+}
