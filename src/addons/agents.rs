@@ -141,7 +141,9 @@ impl Agent {
     pub fn device_plugin(resource: &str) -> Option<Self> {
         let title = format!("the device plugin for {resource}");
         if let Some((_, names)) = DEVICE_PLUGINS.iter().find(|(start, _)| resource.starts_with(start)) {
-            return Some(Self::new(title, names, Presence::OnEachNode));
+            let mut plugin = Self::new(title, names, Presence::OnEachNode);
+            plugin.names.extend(resource.rsplit('/').next().map(|device| format!("{device}-device-plugin")));
+            return Some(plugin);
         }
         let (domain, name) = resource.split_once('/').filter(|_| node_setting(resource).is_none())?;
         let names = [domain.split('.').next().unwrap_or(domain), name];

@@ -16,11 +16,13 @@ pub struct Agenda {
     pub to_simulate: Option<Arc<Pod>>,
     /// For what it waits for. That comes first.
     pub upstream: Option<Arc<Agenda>>,
+    /// Whether its steps help all who wait in a circle, and no one of them first.
+    pub breaks_circle: bool,
 }
 
 impl Agenda {
     pub fn of_steps(workload: WorkloadId, steps: Vec<NextStep>) -> Self {
-        Self { workload, steps, to_simulate: None, upstream: None }
+        Self { workload, steps, to_simulate: None, upstream: None, breaks_circle: false }
     }
 
     /// The pods to simulate fixes for, with their workloads.
@@ -36,7 +38,10 @@ impl Agenda {
         if let Some(upstream) = &self.upstream {
             let names_it =
                 |fix: &Fix| fix.next_step().is_some_and(|step| step.summary.contains(&fix.workload.to_string()));
-            let marked = |fix: Fix| Fix { is_upstream: fix.workload != self.workload && !names_it(&fix), ..fix };
+            let marked = |fix: Fix| Fix {
+                is_upstream: fix.workload != self.workload && !upstream.breaks_circle && !names_it(&fix),
+                ..fix
+            };
             advice.fixes.splice(0..0, upstream.advice(cluster, found).fixes.into_iter().map(marked));
         }
         advice

@@ -15,10 +15,14 @@ use crate::words::{self, count};
 entries! {
     FAILING = "agent-failing", "A program that has to act first is crashing, or is not ready",
         "Repair {workload|that program}: its logs say why it fails";
+    OUT_OF_MEMORY = "agent-out-of-memory", "It is killed for its memory limit",
+        "Raise the memory limit of {container|its container} in {workload|that program}";
     SCALED_TO_ZERO = "agent-scaled-to-zero", "It has no replicas", "Scale {workload|it} up again";
     KEPT_OFF = "agent-not-on-node", "Its DaemonSet has no pod for the node",
         "Have {workload|the DaemonSet} run on {node|the node}: {how|tolerate the node's taints, or match its selector}";
 }
+
+const OOM_KILLED: &str = "OOMKilled";
 
 pub struct AgentFault {
     pub entry: &'static Entry,
@@ -36,8 +40,14 @@ impl AgentFault {
             Some(container) => ("is crashing", format!("is failing on {node}: {}", crash(container))),
             None => ("is not ready", format!("runs on {node}, but is not ready")),
         };
-        let step = FAILING.step(Check::logs(pod), &[("workload", workload)]).standing(Standing::First);
-        Self { entry: &FAILING, brief, state, step }
+        let killed =
+            pod.troubled_container().filter(|own| own.reason == OOM_KILLED || own.message.starts_with(OOM_KILLED));
+        let entry = if killed.is_some() { &OUT_OF_MEMORY } else { &FAILING };
+        let container = killed.map(|own| format!("container {}", own.container)).unwrap_or_default();
+        let step = entry
+            .step(Check::logs(pod), &[("workload", workload), ("container", &container)])
+            .standing(Standing::First);
+        Self { entry, brief, state, step }
     }
 
     /// `None` where nothing in its spec keeps it from having a pod there.

@@ -137,8 +137,12 @@ impl Trouble {
     pub fn sentence(&self) -> Option<String> {
         let Self { node, taint, said, entry } = self;
         if let Some(said) = said {
-            let source = if **entry == NO_ROUTE { "The cluster says of" } else { "The Ready condition says of" };
-            return Some(quote::after(&format!("{source} {node}"), said));
+            let lead = if **entry == NO_ROUTE {
+                format!("The last word on the network of {node} is")
+            } else {
+                format!("The Ready condition of {node} says")
+            };
+            return Some(quote::after(&lead, said));
         }
         if [DISK, MEMORY, PIDS].contains(entry) {
             return Some("The kubelet reports that, so the taint comes back if it is taken off.".to_owned());
@@ -163,13 +167,25 @@ impl Rule for Trouble {
         };
         let step = match (inquiry.found.and_then(|link| link.workload.as_ref()), inquiry.lead_logs()) {
             (Some(workload), Some(logs)) if **entry != NO_ROUTE => {
-                let hint = if **entry == NO_CNI {
-                    "the container runtime must find its configuration and its binaries in the folders where it puts them"
+                let summary = if **entry == NO_CNI {
+                    format!(
+                        "Find out why {workload} has not readied {node}: the container runtime must find its configuration and its binaries where it puts them, and may need a restart"
+                    )
+                } else if inquiry
+                    .found
+                    .and_then(|link| link.pod.as_ref())
+                    .is_some_and(|pod| pod.node.as_ref() == Some(node))
+                    && **entry == STARTING
+                {
+                    format!(
+                        "Restart {workload}, which may take the taint off only as it starts. If the taint stays, it lacks the right to patch nodes, or looks for another key"
+                    )
                 } else {
-                    "its logs say what it lacks, such as rights, credentials or the node's providerID"
+                    format!(
+                        "Find out why {workload} has not readied {node}: its logs say what it lacks, such as rights, credentials or the node's providerID"
+                    )
                 };
-                NextStep::new(&format!("Find out why {workload} has not readied {node}: {hint}"), logs.clone())
-                    .checking([logs, check])
+                NextStep::new(&summary, logs.clone()).checking([logs, check])
             }
             _ => entry.step(check, &[("node", node), ("taint", &taint.key), ("agent", &agent)]),
         };

@@ -6,8 +6,8 @@ use super::rule::{Inquiry, Rule};
 use crate::addons::Agent;
 use crate::cluster::Cluster;
 use crate::fixes::{Check, NextStep, Standing};
-use crate::model::{InTree, Key, Kind, Pvc, Text};
-use crate::words::quote;
+use crate::model::{InTree, Key, Kind, Pvc, Resource, Text, VolumeMode};
+use crate::words::{self, quote};
 
 entries! {
     WAITING = "volume-provisioning",
@@ -113,6 +113,8 @@ pub struct Provisioning {
     node: Option<Text>,
     pub failure: Option<Text>,
     is_driver_missing: bool,
+    /// What the claim asks for, to follow "asks for".
+    asked: String,
 }
 
 /// What the storage controllers last had against the claim.
@@ -121,6 +123,13 @@ pub fn last_failure(cluster: &Cluster, claim: &Pvc) -> Option<Text> {
         matches!(event.reason.as_str(), "ProvisioningFailed" | "VolumeMismatch")
     })?;
     Some(event.message.clone())
+}
+
+fn asked(claim: &Pvc) -> String {
+    let size = claim.size().map(|size| words::quantity(&Resource::EphemeralStorage, size));
+    let modes = claim.spec.access_modes.iter().map(|mode| format!("access mode {mode:?}"));
+    let block = (claim.spec.volume_mode == VolumeMode::Block).then(|| "volumeMode Block".to_owned());
+    words::list(size.into_iter().chain(modes).chain(block))
 }
 
 impl Provisioning {
@@ -139,6 +148,7 @@ impl Provisioning {
             node: claim.selected_node().cloned(),
             failure: last_failure(cluster, claim),
             is_driver_missing: would_show && !is_registered,
+            asked: asked(claim),
             provisioner,
         }
     }
@@ -165,6 +175,9 @@ impl Provisioning {
         let mut story = quote::after(&start, self.failure.as_deref().unwrap_or_default());
         if !self.provisioner.is_empty() && self.provisioner != driver {
             story = format!("{story} Its class names {}, which Kubernetes hands to that driver.", self.provisioner);
+        }
+        if [UNSUPPORTED, EXHAUSTED].contains(self.entry()) {
+            story = format!("{story} The claim asks for {}.", self.asked);
         }
         if *self.entry() == DRIVER_MISSING {
             story += " The driver is not installed: it has no CSIDriver, and no node lists it.";

@@ -27,6 +27,11 @@ pub trait Rule {
         None
     }
 
+    /// Whether it is worth saying that no pod of the lead is in sight. It isn't where the lead has plainly acted.
+    fn misses_absent_lead(&self) -> bool {
+        true
+    }
+
     /// A clause for a cause that other workloads may share, in the same words for all.
     fn shared_cause(&self) -> Option<String> {
         None

@@ -39,7 +39,7 @@ fn each_incident_leads_with_its_plainest_fix_and_every_fix_replays_in_what_if() 
             "old-zone-label",
             "spread shop/deploy/web failure-domain.beta.kubernetes.io/zone topologyKey=topology.kubernetes.io/zone",
         ),
-        ("only-control-plane", "add node new-node-1 like cp; taint new-node-1 node-role.kubernetes.io/control-plane-"),
+        ("only-control-plane", "taint cp node-role.kubernetes.io/control-plane-"),
         (
             "selector-and-taint",
             "tolerate shop/deploy/web dedicated=batch:NoSchedule; select shop/deploy/web pool=batch",

@@ -49,7 +49,11 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn traced(&mut self, mut diagnosis: Diagnosis) -> Diagnosis {
-        diagnosis.trail = diagnosis.lead().filter(|_| diagnosis.stuck).and_then(|lead| self.trail(&lead));
+        let trail = diagnosis.lead().filter(|_| diagnosis.stuck).and_then(|lead| self.trail(&lead));
+        let is_news = |trail: &Arc<Trail>| {
+            trail.links[0].workload.is_some() || diagnosis.rules().iter().all(|rule| rule.misses_absent_lead())
+        };
+        diagnosis.trail = trail.filter(is_news);
         diagnosis
     }
 
@@ -159,7 +163,10 @@ fn way_out(circle: &[Visit]) -> Option<Fault> {
     let visit =
         circle.iter().min_by_key(|visit| (visit.way_out.is_none(), visit.link.pod.is_some(), &visit.link.workload))?;
     let own = visit.fault.clone()?;
-    Some(Fault { agenda: visit.way_out.clone().map_or(own.agenda, Arc::new), summary: own.summary })
+    Some(Fault {
+        agenda: visit.way_out.clone().map_or(own.agenda, |agenda| Arc::new(Agenda { breaks_circle: true, ..agenda })),
+        summary: own.summary,
+    })
 }
 
 fn subject(lead: &Lead, workload: &WorkloadId) -> String {

@@ -12,6 +12,9 @@ pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 pub const NOT_READY_TAINT: &str = "node.kubernetes.io/not-ready";
 pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 
+/// By its present name, and by its old one.
+const CONTROL_PLANE_TAINTS: [&str; 2] = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+
 api_enums! {
     pub enum Effect {
         NoSchedule,
@@ -78,7 +81,7 @@ impl Taint {
     }
 
     pub fn marks_control_plane(&self) -> bool {
-        matches!(self.key.as_str(), "node-role.kubernetes.io/control-plane" | "node-role.kubernetes.io/master")
+        CONTROL_PLANE_TAINTS.contains(&self.key.as_str())
     }
 
     /// The label by which a pod says that it can run there, if the taint marks an operating system or an architecture.
@@ -119,9 +122,11 @@ impl Toleration {
             }
     }
 
-    /// Whether it looks meant for a taint that it doesn't tolerate: the right key, or all but a typo of it.
+    /// Whether it looks meant for a taint that it doesn't tolerate: the right key, a typo of it, or its other name.
     pub fn nearly_tolerates(&self, taint: &Taint) -> bool {
-        !self.key.is_empty() && (self.key == taint.key || strsim::osa_distance(&self.key, &taint.key) == 1)
+        let is_renamed = taint.marks_control_plane() && CONTROL_PLANE_TAINTS.contains(&self.key.as_str());
+        !self.key.is_empty()
+            && (self.key == taint.key || is_renamed || strsim::osa_distance(&self.key, &taint.key) == 1)
     }
 
     pub fn tolerates_everything(&self) -> bool {

@@ -84,7 +84,7 @@ impl<'a> Explain<'a> {
             self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
         let shared = overview::shared_causes(self.workloads);
         for SharedCause { summary, workloads } in &shared {
-            let text = format!("{} wait because {summary}.", count(workloads.len(), "workload"));
+            let text = format!("For {}: {summary}.", count(workloads.len(), "workload"));
             document.labelled(Tone::Bad.on("Root cause"), text);
         }
         if shown.len() > 1 {

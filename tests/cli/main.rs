@@ -4,10 +4,12 @@
 
 mod aims;
 mod api_types;
+mod catalogue;
 mod explain;
 mod files;
 mod owners;
 mod plans;
 mod recordings;
+mod reports;
 mod snapshot;
 mod support;

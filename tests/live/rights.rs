@@ -119,7 +119,7 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
     let unpend = stub.unpend();
     let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
     let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
-    assert_eq!(others.len(), 28);
+    assert_eq!(others.len(), 29);
     for forbidden in others {
         let resource = forbidden.resource().to_owned();
         stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));

@@ -1,48 +1,97 @@
 //! A ResourceQuota covers a resource for which the pod names no amount.
 
+use itertools::Itertools;
+
 use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::{Check, NextStep};
-use crate::model::Kind;
-use crate::model::Text;
-use crate::words::{Wording, sentence};
+use crate::model::{Kind, Text};
+use crate::words::{self, Wording, agree};
 
 entries! {
     NEEDS = "quota-needs-amounts",
         "A ResourceQuota covers a resource for which the pod names no amount",
-        "Set {amounts|those requests and limits} in the template, on init containers and sidecars too, or add a \
-         LimitRange with defaults to the namespace";
+        "Set {amounts|those requests and limits} on {containers|each container} in the template, or add a LimitRange \
+         with defaults to the namespace";
+    INJECTED = "quota-needs-injected-amounts",
+        "The container without those amounts is one that a webhook injects",
+        "Add a LimitRange with default requests and limits to the namespace, or have the injector set resources on \
+         {containers|its container}";
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QuotaNeedsAmounts {
     name: Text,
-    missing: Text,
+    amounts: Vec<Text>,
+    /// Old API servers don't name them.
+    containers: Vec<Text>,
+    /// Those of them that are not in the template.
+    injected: Vec<Text>,
 }
 
 impl Rule for QuotaNeedsAmounts {
     fn entry(&self) -> &'static Entry {
-        &NEEDS
+        if !self.injected.is_empty() && self.injected == self.containers { &INJECTED } else { &NEEDS }
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
-        vec![NEEDS.step(
-            Check::describe(Kind::Quota, &inquiry.workload.key.sibling(&self.name)),
-            &[("amounts", &self.missing)],
-        )]
+        let check = Check::describe(Kind::Quota, &inquiry.workload.key.sibling(&self.name));
+        vec![
+            self.entry().step(
+                check,
+                &[("amounts", &words::list(&self.amounts)), ("containers", &words::list(&self.containers))],
+            ),
+        ]
     }
 }
 
 impl CreateFailureRule for QuotaNeedsAmounts {
     fn recognise(shortage: &Shortage<'_>) -> Option<Self> {
+        // `failed quota: NAME: must specify limits.cpu for: a,b; limits.memory for: a`
         let (name, missing) = shortage.reason()?.strip_prefix("failed quota: ")?.split_once(": must specify ")?;
-        Some(Self { name: name.into(), missing: missing.into() })
+        let parts = || missing.split("; ").map(|part| part.split_once(" for: ").unwrap_or((part, "")));
+        let names = |lists: Vec<&str>| {
+            lists
+                .iter()
+                .flat_map(|list| list.split(','))
+                .filter(|name| !name.is_empty())
+                .unique()
+                .map(Text::new)
+                .collect_vec()
+        };
+        let containers = names(parts().map(|(_, containers)| containers).collect());
+        let workload = shortage.cluster.workload(&shortage.pods.controller).filter(|own| own.has_template());
+        let is_injected = |name: &&Text| workload.is_some_and(|own| own.spec.template.spec.container(name).is_none());
+        let injected = containers.iter().filter(is_injected).cloned().collect();
+        Some(Self {
+            name: name.into(),
+            amounts: names(parts().map(|(amounts, _)| amounts).collect()),
+            containers,
+            injected,
+        })
     }
 
     fn words(&self, subject: &Subject) -> Wording {
-        let Self { name, missing } = self;
-        let story = format!("{}: quota {name} requires every container to specify {missing}", subject.cant_create);
-        Wording::new("quota wants requests or limits", sentence(&story))
+        let Self { name, amounts, containers, injected } = self;
+        let lacking = format!("{} {}.", words::list(containers), agree(containers.len(), "doesn't", "don't"));
+        let is_not = agree(
+            injected.len(),
+            "is not in the template, so a webhook injects it",
+            "are not in the template, so a webhook injects them",
+        );
+        Wording::new(
+            "quota wants requests or limits",
+            format!(
+                "{}: quota {name} requires every container to specify {}.",
+                subject.cant_create,
+                words::list(amounts)
+            ),
+        )
+        .then_some(
+            (!containers.is_empty())
+                .then(|| format!("{} {lacking}", agree(containers.len(), "Container", "Containers"))),
+        )
+        .then_some((!injected.is_empty()).then(|| format!("{} {is_not}.", words::list(injected))))
     }
 }

@@ -89,7 +89,9 @@ impl ObstacleRule for AntiAffinity {
                     2 => format!("one replica per {unit}, and both have one"),
                     _ => format!("one replica per {unit}, and all {domains} have one"),
                 },
-                format!("Required anti-affinity to {selector} allows one such pod per {unit}, and {each} one already."),
+                format!(
+                    "Required anti-affinity to {selector} allows one such pod per {unit}, and {each} a replica already."
+                ),
             ),
             Reason::Avoids { .. } => Wording::new(
                 format!("its anti-affinity to {} leaves no {unit}", by.local_name()),

@@ -68,7 +68,7 @@ impl ObstacleRule for HostPortTaken {
         let holder = self.holder.owner.as_ref().map_or(self.holder.name(), |owner| &owner.name);
         let why = (!self.by_host_network.is_empty()).then(|| {
             format!(
-                "With hostNetwork each containerPort is a host port, and those that clash are {}.",
+                "With hostNetwork each containerPort is a host port, and it clashes on {}.",
                 words::list(&self.by_host_network)
             )
         });

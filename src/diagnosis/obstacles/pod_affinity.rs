@@ -9,15 +9,19 @@ use crate::cluster::NodeSet;
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::lead::Lead;
 use crate::diagnosis::reasons::selection;
-use crate::diagnosis::rule::Rule;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::{Context, Reason, term_matches};
-use crate::fixes::{Candidate, FilterFailure, Impact};
+use crate::fixes::{Candidate, FilterFailure, Impact, NextStep, Standing};
 use crate::model::{HOSTNAME_LABEL, LabelSelector, Operator, Pod, PodTerm, Text, ZONE_LABEL};
 use crate::simulation::{Edit, Relation, TermChange, nearest};
 use crate::words::{Wording, domain, nodes};
 
 entries! {
+    OTHER_NAMESPACE = "pod-affinity-other-namespace",
+        "The pods that it must be near run in a namespace that its term leaves out",
+        "Add {namespace|their namespace} to the namespaces of the pod affinity term, or give the term a \
+         namespaceSelector";
     UNMET = "pod-affinity-unmet",
         "It must be near other pods, and can't be",
         "Start the pods that it must be near, make room beside them, or correct the term";
@@ -32,9 +36,25 @@ pub struct PodAffinityUnmet {
     nearly: Option<Arc<Pod>>,
 }
 
+impl PodAffinityUnmet {
+    /// The namespace in which such pods run, if the term leaves it out.
+    fn elsewhere(&self) -> Option<&Text> {
+        self.nearly.as_ref().filter(|other| other.node.is_some()).map(|other| other.namespace())
+    }
+}
+
 impl Rule for PodAffinityUnmet {
     fn entry(&self) -> &'static Entry {
-        &UNMET
+        if self.elsewhere().is_some() { &OTHER_NAMESPACE } else { &UNMET }
+    }
+
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        vec![match self.elsewhere() {
+            Some(namespace) => {
+                OTHER_NAMESPACE.step(inquiry.describe(), &[("namespace", namespace)]).standing(Standing::First)
+            }
+            None => UNMET.step(inquiry.describe(), &[]),
+        }]
     }
 
     fn lead(&self) -> Option<Lead> {

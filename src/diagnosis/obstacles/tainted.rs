@@ -70,7 +70,7 @@ impl ObstacleRule for Tainted {
             seconds: None,
         };
         let tolerate = |impact| case.edit(impact, Edit::Tolerate(vec![exact.clone()]));
-        if taint.marks_control_plane() {
+        if taint.marks_control_plane() && !case.pod.spec.tolerations.iter().any(|own| own.nearly_tolerates(taint)) {
             // A cluster of one node is meant to run everything there.
             let untaint = Untaint { node: failure.node.name().clone(), taint: taint.clone() };
             let is_alone = case.cluster.nodes().len() == 1;

@@ -3,7 +3,6 @@
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::addons::Virtual;
 use crate::diagnosis::entry::{Entry, entries};
-use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{distinct, untolerated};
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
@@ -78,14 +77,11 @@ impl ObstacleRule for VirtualNodes {
         })
     }
 
-    fn words(&self, telling: &Telling<'_>) -> Wording {
+    fn words(&self, _: &Telling<'_>) -> Wording {
         const ONE_POD: &str = "All nodes are Fargate's, and each is made for one pod and takes no other.";
         if *self.entry == DAEMON {
             let sort = if self.sort == Virtual::Fargate { "a Fargate node" } else { "a virtual node" };
-            let story = format!(
-                "Its tolerations got it a pod for {sort}, which runs no DaemonSet: {}.",
-                scope::groups(telling.groups)
-            );
+            let story = format!("Its DaemonSet's tolerations got it a pod for {sort}, which has no place for one.");
             Wording::new(format!("meant for {sort}, which runs no DaemonSet"), story)
         } else if *self.entry == OPTED_OUT {
             Wording::new("asks for EC2, and there is only Fargate", ONE_POD).then(format!(

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
+use crate::addons::is_accelerator;
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::rejected::RejectedNode;
 use crate::diagnosis::rule::Rule;
@@ -129,7 +130,18 @@ impl RemarkRule for BlockedRollout {
         let unavailable = allowed.max(wanted.unwrap_or(0).saturating_sub(ready));
         let one_more = RolloutSetting::MaxUnavailable((unavailable + 1).to_string().into());
         let is_single = wanted.is_some_and(|wanted| wanted <= unavailable + 1);
-        let impact = if is_single { Impact::Concession } else { Impact::Routine };
+        // Nobody keeps a spare device just for rollouts.
+        let has_device = case
+            .pod
+            .spec
+            .all_containers()
+            .flat_map(|own| own.resources.requests.keys())
+            .any(|name| is_accelerator(name));
+        let impact = match (is_single, has_device) {
+            (false, _) => Impact::Routine,
+            (true, true) => Impact::Brief,
+            (true, false) => Impact::Concession,
+        };
         vec![
             strategy(impact, vec![one_more.clone()]),
             strategy(impact.max(Impact::Brief), vec![one_more, RolloutSetting::MaxSurge("0".into())]),

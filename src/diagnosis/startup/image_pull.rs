@@ -4,7 +4,8 @@ use super::rule::{Placed, StartupRule, placed_but};
 use crate::diagnosis::entry::{Entry, Signs, classify, entries};
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::NextStep;
-use crate::model::{ARCH_LABEL, Text, Unfinished};
+use crate::model::{OS_LABEL, Text, Unfinished};
+use crate::simulation::{Edit, LabelChange};
 use crate::words::{Wording, quote};
 
 entries! {
@@ -22,8 +23,8 @@ entries! {
          mirror";
     SECRET = "image-pull-secret-missing",
         "A pull is denied, and a pull Secret that the pod names doesn't exist",
-        "Create the pull Secret {secret|that the pod names} in {namespace|the pod's namespace}, as a Secret serves \
-         only its own";
+        "Create the pull Secret {secret|that the pod names} in {namespace|the pod's namespace}, or correct its name \
+         in the imagePullSecrets of the template or the ServiceAccount";
     DENIED = "image-pull-denied",
         "The registry denies the pull, as some do for a repository that doesn't exist",
         "Check the spelling of {image|the image}, then give the pod an imagePullSecret for that registry in \
@@ -92,6 +93,8 @@ pub struct ImagePull {
     why: Text,
     /// The pull Secrets that the kubelet couldn't get.
     missing_secrets: Option<Text>,
+    /// That of the node, such as `linux/arm64`.
+    platform: String,
 }
 
 impl ImagePull {
@@ -113,15 +116,22 @@ impl Rule for ImagePull {
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
-        let node = inquiry.pod.and_then(|pod| inquiry.cluster.node_of(pod));
-        let [name, platform] = [node.map(|own| own.name()), node.and_then(|own| own.labels().get(ARCH_LABEL))]
-            .map(|text| text.cloned().unwrap_or_default());
+        let node = inquiry.pod.and_then(|pod| pod.node.clone()).unwrap_or_default();
+        if *self.entry() == PLATFORM && self.platform.starts_with("windows") {
+            let step = NextStep::new(
+                "Keep it on Linux nodes, with the nodeSelector kubernetes.io/os=linux",
+                inquiry.describe(),
+            );
+            return vec![
+                inquiry.by_edit(step, Edit::Select(vec![LabelChange::set(&OS_LABEL.into(), &"linux".into())])),
+            ];
+        }
         vec![self.entry().step(
             inquiry.describe(),
             &[
                 ("image", &self.image),
-                ("node", &name),
-                ("platform", &platform),
+                ("node", &node),
+                ("platform", &self.platform),
                 ("secret", &self.missing_secrets.clone().unwrap_or_default()),
                 ("namespace", &format!("namespace {}", inquiry.object.namespace)),
             ],
@@ -154,21 +164,21 @@ impl StartupRule for ImagePull {
         let why = rest(&container.message, &backing_off).non_empty().cloned().or_else(of_event).unwrap_or_default();
         let secrets = placed.last_event(&["FailedToRetrieveImagePullSecret"]);
         let missing_secrets = secrets.and_then(|message| quote::between(&message, "(", ")").map(Text::new));
-        Some(Self { image, container: container.clone(), why, missing_secrets })
+        Some(Self { image, container: container.clone(), why, missing_secrets, platform: placed.platform() })
     }
 
     fn words(&self, node: &str) -> Wording {
-        let Self { image, container: Unfinished { container: name, reason, .. }, why, missing_secrets } = self;
+        let Self { image, container: Unfinished { container: name, reason, .. }, why, missing_secrets, platform } =
+            self;
         placed_but(
             node,
             format!("{}: {}", self.sort().1, image.rsplit('/').next().unwrap_or(image)),
             &format!("container {name} can't pull {image} ({reason})"),
             why,
         )
+        .then_some((*self.entry() == PLATFORM && !platform.is_empty()).then(|| format!("That node is {platform}.")))
         .then_some(
-            missing_secrets
-                .as_ref()
-                .map(|names| format!("The kubelet can't find the pull Secret {names} in its namespace.")),
+            missing_secrets.as_ref().map(|names| format!("The kubelet says that its pull Secret {names} is missing.")),
         )
     }
 }

@@ -1,6 +1,7 @@
 //! Why a pod that has a node isn't running yet.
 
 mod attach;
+mod claim_unbound;
 mod config_missing;
 mod container_failing;
 mod device_preparation;
@@ -32,6 +33,7 @@ rules! {
     // A sandbox is only tried once volumes are up, and a failed attach makes the mount time out too.
     sandbox::Sandbox,
     device_preparation::DevicePreparation,
+    claim_unbound::ClaimUnbound,
     multi_attach::MultiAttach,
     attach::Attach,
     mount::Mount,

@@ -115,6 +115,10 @@ impl Rule for Mount {
         Some(Lead::Agent(Agent::node_plugin(driver), Some(self.node.clone())))
     }
 
+    fn misses_absent_lead(&self) -> bool {
+        *self.entry() == DRIVER
+    }
+
     fn shared_cause(&self) -> Option<String> {
         let driver = self.driver.as_ref().filter(|_| *self.entry() == DRIVER)?;
         Some(format!("CSI driver {driver} is not on {}", self.node))

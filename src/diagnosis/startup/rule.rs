@@ -1,10 +1,11 @@
 //! What a rule about a pod that has a node, and isn't running yet, has to say.
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::diagnosis::rule::Rule;
-use crate::model::{Event, Kind, PersistentVolume, Pod, Pvc, Text, Time};
+use crate::model::{ARCH_LABEL, Event, Kind, OS_LABEL, PersistentVolume, Pod, Pvc, Text, Time};
 use crate::words::{Wording, quote};
 
 /// Longer than most images take to pull.
@@ -49,6 +50,12 @@ impl Placed<'_> {
         let claim =
             self.pod.claims().filter_map(|key| objects.pvcs.get(&key)).find(|claim| claim.spec.volume_name == name)?;
         Some((claim, objects.pvs.named(&claim.spec.volume_name)?))
+    }
+
+    /// That of its node, such as `linux/arm64`.
+    pub fn platform(&self) -> String {
+        let labels = self.cluster.node_of(self.pod).map(|node| node.labels());
+        [OS_LABEL, ARCH_LABEL].into_iter().filter_map(|key| labels?.get(key)).join("/")
     }
 
     pub fn node(&self) -> Text {

@@ -1,5 +1,7 @@
 //! The pod's sandbox won't come up.
 
+use core::net::Ipv4Addr;
+
 use super::rule::{Placed, StartupRule, placed_but};
 use crate::addons::Agent;
 use crate::diagnosis::entry::{Entry, Signs, classify, entries};
@@ -17,8 +19,12 @@ entries! {
          it can serve";
     RANGE = "pod-range-exhausted",
         "The node's pod CIDR has no IP address left",
-        "Clear the addresses that gone pods still reserve on {node|the node} (under /var/lib/cni/networks), or \
-         replace the node. If all are in use, lower maxPods or give nodes a larger pod CIDR";
+        "Lower maxPods on {node|the node} to what its pod CIDR holds, or give nodes a larger one. Check too that no \
+         address is reserved for a pod that is gone";
+    LEAKED = "pod-addresses-leaked",
+        "The node's pod CIDR is used up by reservations of pods that are gone",
+        "Clear the stale reservations on {node|the node}, which are files under /var/lib/cni/networks, and restart \
+         its container runtime. Or replace the node";
     HANDLER = "runtime-handler-missing",
         "The node's container runtime lacks the handler of its RuntimeClass",
         "Install that runtime on {node|the node} and configure its handler in containerd or CRI-O, or give the \
@@ -85,10 +91,25 @@ const SIGNS: &Signs = &[
 pub struct Sandbox {
     message: Text,
     node: Text,
+    /// How many of the node's pods have an address of their own.
+    addressed: usize,
+}
+
+impl Sandbox {
+    /// The size of the node's range, if it is used up though most of it has no pod.
+    fn leaked_of(&self) -> Option<usize> {
+        let (first, last) = quote::word_after(&self.message, "in range set: ")?.split_once('-')?;
+        let [first, last] = [first, last].map(|address| address.parse::<Ipv4Addr>().ok().map(u32::from));
+        let size = usize::try_from(last?.checked_sub(first?)?).ok()? + 1;
+        (self.addressed < size / 2).then_some(size)
+    }
 }
 
 impl Rule for Sandbox {
     fn entry(&self) -> &'static Entry {
+        if self.leaked_of().is_some() {
+            return &LEAKED;
+        }
         classify(&self.message, SIGNS).map_or(&FAILING, |(entry, _)| entry)
     }
 
@@ -104,9 +125,13 @@ impl Rule for Sandbox {
             .then(|| Lead::Agent(Agent::network_plugin(), Some(self.node.clone())))
     }
 
+    fn misses_absent_lead(&self) -> bool {
+        *self.entry() != SUBNET
+    }
+
     fn shared_cause(&self) -> Option<String> {
         let fault = match self.entry() {
-            entry if [SUBNET, RANGE].contains(entry) => "has no IP address left",
+            entry if [SUBNET, RANGE, LEAKED].contains(entry) => "has no IP address left",
             entry if [NETWORK, BINARY, BRIDGE].contains(entry) => "can't set up a pod's network",
             entry if *entry == PAUSE => "can't pull the pause image",
             _ => return None,
@@ -118,12 +143,18 @@ impl Rule for Sandbox {
 impl StartupRule for Sandbox {
     fn recognise(placed: &Placed<'_>) -> Option<Self> {
         let message = placed.last_event(&["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"])?;
-        Some(Self { message, node: placed.node() })
+        let pods = placed.cluster.node_of(placed.pod).into_iter().flat_map(|node| node.pod_infos());
+        let addressed = pods.filter(|own| !own.pod.spec.host_network && !own.pod.is_waiting()).count();
+        Some(Self { message, node: placed.node(), addressed })
     }
 
     fn words(&self, node: &str) -> Wording {
         let headline = classify(&self.message, SIGNS)
             .map_or_else(|| format!("no sandbox: {}", quote::gist(&self.message)), |(_, own)| own.to_owned());
-        placed_but(node, headline, "its sandbox won't come up", quote::without_wrappers(&self.message))
+        placed_but(node, headline, "its sandbox won't come up", quote::without_wrappers(&self.message)).then_some(
+            self.leaked_of().map(|size| {
+                format!("Only {} of those {size} addresses belong to pods, so the rest have leaked.", self.addressed)
+            }),
+        )
     }
 }

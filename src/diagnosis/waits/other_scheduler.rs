@@ -44,6 +44,10 @@ impl Rule for OtherScheduler {
         (!self.has_spoken).then(|| Lead::Agent(Agent::scheduler(&self.name), None))
     }
 
+    fn misses_absent_lead(&self) -> bool {
+        false
+    }
+
     fn shared_cause(&self) -> Option<String> {
         (!self.alive).then(|| format!("no scheduler called {} seems to run", self.name))
     }

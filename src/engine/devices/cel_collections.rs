@@ -8,7 +8,7 @@ use cel::extractors::This;
 use cel::parser::{Macro, MacroExprHelper};
 use cel::{Context, DeclarationError, IdedExpr, ResolveResult, Value};
 
-use super::cel_library::wrong;
+use super::cel_error::wrong;
 
 type List = Arc<Vec<Value>>;
 

@@ -9,6 +9,7 @@ use cel::objects::{Key, Opaque};
 use cel::parser::Parser;
 use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, ResolveResult, Value};
 
+use super::cel_error::wrong;
 use super::{cel_collections, cel_network};
 use crate::model::Quantity;
 
@@ -85,10 +86,6 @@ fn parse_version(arguments: &[Value]) -> Result<Option<Value>, ExecutionError> {
 fn matches(text: &str, pattern: &str, max: usize) -> Result<Vec<Value>, ExecutionError> {
     let pattern = regex::Regex::new(pattern).map_err(|_| wrong("pattern"))?;
     Ok(pattern.find_iter(text).take(max).map(|found| found.as_str().into()).collect())
-}
-
-pub fn wrong(expected: &str) -> ExecutionError {
-    ExecutionError::function_error(expected, format!("expected a {expected}"))
 }
 
 fn ordered(value: &Value) -> Option<&Ordered> {

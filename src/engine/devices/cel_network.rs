@@ -1,6 +1,6 @@
 //! Addresses and networks in device selectors.
 
-use std::net::IpAddr;
+use core::net::IpAddr;
 use std::sync::Arc;
 
 use cel::extractors::This;
@@ -8,7 +8,7 @@ use cel::objects::Opaque;
 use cel::{Context, DeclarationError, ExecutionError, Value};
 use ipnet::IpNet;
 
-use super::cel_library::wrong;
+use super::cel_error::wrong;
 
 #[derive(Debug, PartialEq, Eq)]
 enum Network {

@@ -4,6 +4,7 @@ mod allocator;
 mod capacity;
 mod cel;
 mod cel_collections;
+mod cel_error;
 mod cel_library;
 mod cel_network;
 mod pools;

@@ -31,7 +31,9 @@ fn vacate(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>], frees: Option<(R
         return None;
     }
     let is_stateful = |pod: &&Arc<Pod>| pod.is_managed_by(ControllerType::StatefulSet) || pod.claims().next().is_some();
-    let impact = if pods.iter().any(is_stateful) { Impact::Concession } else { Impact::Brief };
+    // The cluster's own services are not moved to make a little room.
+    let is_delicate = |pod: &&Arc<Pod>| is_stateful(pod) || pod.namespace() == "kube-system";
+    let impact = if pods.iter().any(is_delicate) { Impact::Concession } else { Impact::Brief };
     let candidate = Candidate::new(impact, MovePods { node: node.node.clone(), pods: owned, frees });
     Some(if pods.iter().any(|pod| eviction_denial(case.cluster, pod).is_some()) {
         candidate.tempting()

@@ -47,11 +47,12 @@ fn check_classes(cluster: &Cluster, pod: &Pod) -> Result<(), Refusal> {
     let spec = &pod.spec;
     let no_such = |kind: Kind, name: &Text| Err(Refusal::NoSuchClass { kind: kind.api().kind, name: name.clone() });
     // A pod that is modelled on a running one still has the priority of a class that has been deleted since.
-let is_deleted = |name: &Text| {
-    let is_in_sight = cluster.coverage.gap(Kind::PriorityClass).is_none() && !name.starts_with("system-");
-    is_in_sight && cluster.objects().priority_classes.named(name).is_none()
-};
-if let Some(name) = spec.priority_class_name.non_empty().filter(|name| spec.priority.is_none() || is_deleted(name)) {
+    let is_deleted = |name: &Text| {
+        let is_in_sight = cluster.coverage.gap(Kind::PriorityClass).is_none() && !name.starts_with("system-");
+        is_in_sight && cluster.objects().priority_classes.named(name).is_none()
+    };
+    if let Some(name) = spec.priority_class_name.non_empty().filter(|name| spec.priority.is_none() || is_deleted(name))
+    {
         return no_such(Kind::PriorityClass, name);
     }
     let Some(name) = spec.runtime_class_name.non_empty() else { return Ok(()) };

@@ -86,7 +86,7 @@ fn pinned(model: &Pod, tolerations: &Arc<[Toleration]>, node: &Text) -> Pod {
 pub fn sync(world: &mut World, controller: &mut Controller) {
     tend_nodes(world, controller);
     // Nodes that are still to be checked were refused their pod, and the controller goes no further after that.
-if controller.outdated.is_empty() || !controller.rolls() || !controller.nodes_to_check.is_empty() {
+    if controller.outdated.is_empty() || !controller.rolls() || !controller.nodes_to_check.is_empty() {
         return;
     }
     let bounds = controller.workload.spec.strategy.rolling_update.clone();

@@ -53,6 +53,7 @@ const EXAMPLES: &[&str] = &[
     "default-class ssd",
     "copy-class ssd fast",
     "reuse pv-1",
+    "unpin pvc/data",
     "scoring MostAllocated",
 ];
 

@@ -130,3 +130,32 @@ fn real_nodes_without_system_pods_are_a_doubt() {
         "they hold only those of namespace payments, as when -A is left out"
     );
 }
+
+#[test]
+fn the_last_line_of_cluster_info_dump_is_passed_over() {
+    let dump = format!("{:#}\n{:#}\nCluster info dumped to standard output\n", typed("Node"), typed("Pod"));
+    assert_has_the_nodes_and_pods(&read(dump));
+}
+
+#[test]
+fn a_deployment_of_a_retired_group_is_read() {
+    let item = json!({"metadata": {"name": "old", "namespace": "shop"}});
+    let list = json!({"apiVersion": "extensions/v1beta1", "kind": "DeploymentList", "items": [item]});
+    let alone = json!({"apiVersion": "extensions/v1beta1", "kind": "Deployment", "metadata": item["metadata"]});
+    for old in [list, alone] {
+        assert_eq!(read(old.to_string()).cluster.objects().deployments.len(), 1);
+    }
+}
+
+#[test]
+fn an_object_without_a_kind_goes_by_its_folder() {
+    let files = [("Node", "node"), ("Pod", "pod/shop")].map(|(kind, folder)| {
+        let all = serde_json::to_value(bare_items(kind)).unwrap().as_array().unwrap().clone();
+        all.iter()
+            .enumerate()
+            .map(|(index, item)| (format!("config/{folder}/{index}.json"), item.to_string()))
+            .collect_vec()
+    });
+    let tree = files.iter().flatten().map(|(path, text)| (path.as_str(), text.clone())).collect_vec();
+    assert_has_the_nodes_and_pods(&read_tree(&tree));
+}
