@@ -14,6 +14,8 @@ pub struct Agent {
     /// Each of these that it has makes a match likelier.
     hints: Vec<String>,
     pub presence: Presence,
+    /// The storage driver that it is a part of.
+    pub driver: Option<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,26 +26,30 @@ pub enum Presence {
     MayBeHidden,
 }
 
-const NETWORK_PLUGINS: &[&str] = &[
-    "cilium",
-    "anetd",
-    "calico-node",
-    "canal",
-    "flannel",
-    "aws-node",
-    "amazon-k8s-cni",
-    "weave-net",
-    "antrea-agent",
-    "kube-router",
-    "ovnkube-node",
-    "kube-ovn-cni",
-    "kindnet",
-    "azure-cns",
-    "netd",
-    "terway",
-    "multus",
+/// Network plugins by a word of their messages, with the names of their DaemonSets.
+const NETWORK_PLUGINS: &[(&str, &[&str])] = &[
+    ("cilium", &["cilium", "anetd"]),
+    ("calico", &["calico-node", "canal"]),
+    ("flannel", &["flannel", "canal"]),
+    ("aws-cni", &["aws-node", "amazon-k8s-cni"]),
+    ("weave", &["weave-net"]),
+    ("antrea", &["antrea-agent"]),
+    ("kube-router", &["kube-router"]),
+    ("ovn", &["ovnkube-node", "kube-ovn-cni"]),
+    ("kindnet", &["kindnet"]),
+    ("azure-vnet", &["azure-cns"]),
+    ("netd", &["netd"]),
+    ("terway", &["terway"]),
+    // Last, since its messages wrap those of the others.
+    ("multus", &["multus"]),
 ];
-
+/// Node labels by the start of their keys, with the name of what sets them and the names of its DaemonSet.
+const LABELLERS: &[(&str, &str, &[&str])] = &[
+    ("feature.node.kubernetes.io/", "Node Feature Discovery", &["nfd-worker", "node-feature-discovery"]),
+    ("nvidia.com/gpu.product", "GPU Feature Discovery", &["gpu-feature-discovery"]),
+    ("kubevirt.io/schedulable", "KubeVirt's handler", &["virt-handler"]),
+    ("katacontainers.io/", "Kata's installer", &["kata-deploy"]),
+];
 /// Names that have one of an agent's words in them, and are something else.
 const LOOK_ALIKES: &[&str] =
     &["termination-handler", "exporter", "cilium-envoy", "cilium-node-init", "validator", "windows"];
@@ -89,11 +95,25 @@ const NODE_SETTINGS: &[(&str, &str)] = &[
 impl Agent {
     fn new(title: impl Into<String>, names: &[&str], presence: Presence) -> Self {
         let names = names.iter().map(|name| (*name).to_owned()).collect();
-        Self { title: title.into(), names, marks: &[], hints: Vec::new(), presence }
+        Self { title: title.into(), names, marks: &[], hints: Vec::new(), presence, driver: None }
     }
 
     pub fn network_plugin() -> Self {
-        Self::new("the network plugin (CNI)", NETWORK_PLUGINS, Presence::OnEachNode)
+        let names: Vec<_> = NETWORK_PLUGINS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        Self::new("the network plugin (CNI)", &names, Presence::OnEachNode)
+    }
+
+    /// The one that a message is from, which need not be the one that is installed.
+    pub fn network_plugin_in(message: &str) -> Option<Self> {
+        let message = message.to_lowercase();
+        let (word, names) = NETWORK_PLUGINS.iter().find(|(word, _)| message.contains(word))?;
+        Some(Self::new(format!("the network plugin {word}"), names, Presence::OnEachNode))
+    }
+
+    /// The one that puts this label on nodes.
+    pub fn labeller(key: &str) -> Option<Self> {
+        let (_, title, names) = LABELLERS.iter().find(|(start, ..)| key.starts_with(start))?;
+        Some(Self::new(*title, names, Presence::OnEachNode))
     }
 
     pub fn cloud_controller() -> Self {
@@ -107,7 +127,7 @@ impl Agent {
 
     pub fn scheduler(name: &str) -> Self {
         let name = if name == DEFAULT_SCHEDULER { "kube-scheduler" } else { name };
-        Self::new("its scheduler", &[name], Presence::MayBeHidden)
+        Self { hints: vec!["scheduler".to_owned()], ..Self::new("its scheduler", &[name], Presence::MayBeHidden) }
     }
 
     /// The part of a storage driver that makes and attaches volumes.
@@ -134,7 +154,14 @@ impl Agent {
             driver.rsplit('/').next().unwrap_or(driver)
         };
         let mut words = name.split('.').filter(|word| !word.is_empty() && !COMMON.contains(word)).map(str::to_owned);
-        Self { title, names: words.next().into_iter().collect(), marks: &[], hints: words.collect(), presence }
+        Self {
+            title,
+            names: words.next().into_iter().collect(),
+            marks: &[],
+            hints: words.collect(),
+            presence,
+            driver: Some(driver.into()),
+        }
     }
 
     /// `None` for a resource that a setting of the node gives.
@@ -180,6 +207,17 @@ impl Agent {
         let is_other = LOOK_ALIKES.iter().any(|word| text.split(' ').next().is_some_and(|name| name.contains(word)));
         let missed = self.hints.iter().filter(|hint| !text.contains(hint.as_str())).count();
         (is_marked && !is_other).then_some((missed, part))
+    }
+}
+
+/// What to check where a resource's plugin runs and finds no device.
+pub fn device_hint(resource: &str) -> &'static str {
+    if resource.ends_with("/kvm") {
+        "the node needs /dev/kvm, so turn on hardware or nested virtualization, or use emulation"
+    } else if resource.contains("sriov") {
+        "check that the virtual functions exist, and that the selectors in its configuration match them"
+    } else {
+        "check the node's driver, and that the container runtime gives it the devices"
     }
 }
 

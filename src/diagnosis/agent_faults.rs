@@ -5,6 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::entry::{Entry, entries};
+use super::lead::Lead;
+use crate::addons::Agent;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::fixes::remedies::EditTemplate;
 use crate::fixes::{Check, NextStep, Standing};
@@ -31,6 +33,8 @@ pub struct AgentFault {
     /// The same, in a sentence.
     pub state: String,
     pub step: NextStep,
+    /// Who is behind that in turn.
+    pub lead: Option<Lead>,
 }
 
 impl AgentFault {
@@ -47,7 +51,7 @@ impl AgentFault {
         let step = entry
             .step(Check::logs(pod), &[("workload", workload), ("container", &container)])
             .standing(Standing::First);
-        Self { entry, brief, state, step }
+        Self { entry, brief, state, step, lead: None }
     }
 
     /// `None` where nothing in its spec keeps it from having a pod there.
@@ -60,7 +64,13 @@ impl AgentFault {
         (controller.wanted(&workload.kind) == 0).then(|| {
             let step = SCALED_TO_ZERO.step(Check::Managers(cluster.reference_to(workload)), &[("workload", workload)]);
             let brief = "is scaled to zero";
-            Self { entry: &SCALED_TO_ZERO, brief, state: brief.to_owned(), step: step.standing(Standing::First) }
+            Self {
+                entry: &SCALED_TO_ZERO,
+                brief,
+                state: brief.to_owned(),
+                step: step.standing(Standing::First),
+                lead: None,
+            }
         })
     }
 
@@ -88,7 +98,21 @@ impl AgentFault {
             let how = format!("if the node is of that sort, label it to match {wanted}, or else change the selector");
             (format!("it selects {wanted}, which that node lacks"), step(&how))
         };
+        let lacking = pod.spec.node_selector.keys().chain(
+            pod.spec
+                .affinity
+                .node
+                .required
+                .iter()
+                .flat_map(|own| &own.terms)
+                .flat_map(|term| &term.match_expressions)
+                .map(|rule| &rule.key),
+        );
+        let labeller = lacking
+            .filter(|key| !pod.spec.admits(&node.node) && !node.labels().has(key))
+            .find_map(|key| Agent::labeller(key));
         Some(Self {
+            lead: labeller.map(|agent| Lead::Agent(agent, Some(name.clone()))),
             entry: &KEPT_OFF,
             brief: "is not on the node",
             state: format!("has no pod on {name}: {why}"),

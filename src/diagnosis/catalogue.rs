@@ -8,7 +8,7 @@ use super::obstacles::Obstacle;
 use super::remarks::Remark;
 use super::startup::Startup;
 use super::waits::Wait;
-use super::{agent_faults, pod};
+use super::{agent_faults, outdated, pod};
 
 pub struct Section {
     pub title: &'static str,
@@ -20,7 +20,7 @@ pub fn sections() -> Vec<Section> {
         ("The pod was never created", &[CreateFailure::ENTRIES]),
         ("No node fits", &[Obstacle::ENTRIES, Remark::ENTRIES]),
         ("It has no node for another reason", &[Wait::ENTRIES]),
-        ("It has a node", &[Startup::ENTRIES, &[pod::ENTRIES]]),
+        ("It has a node", &[Startup::ENTRIES, &[outdated::ENTRIES, pod::ENTRIES]]),
         ("Further down a chain", &[&[agent_faults::ENTRIES]]),
     ];
     let section = |(title, tables): (&'static str, &[&[&'static [Entry]]])| Section {

@@ -7,8 +7,8 @@ use crate::model::{Key, Text};
 pub enum Lead {
     /// A program that should have acted, on this node if it runs on each.
     Agent(Agent, Option<Text>),
-    /// A pod that has to be placed first.
-    Pod(Key),
+    /// A pod that has to run first, with what it is to the one that waits.
+    Pod(Key, &'static str),
     /// The Service behind a webhook.
     Webhook(Key),
 }
@@ -18,7 +18,7 @@ impl Lead {
     pub fn title(&self) -> &str {
         match self {
             Self::Agent(agent, _) => &agent.title,
-            Self::Pod(_) => "that pod's workload",
+            Self::Pod(_, role) => role,
             Self::Webhook(_) => "the webhook's server",
         }
     }

@@ -18,6 +18,7 @@ mod label_hints;
 mod lead;
 mod node_trouble;
 mod obstacles;
+mod outdated;
 mod oversize;
 mod phrases;
 mod pod;

@@ -125,8 +125,15 @@ impl Trouble {
         [UNINITIALIZED, NO_CNI, NO_ROUTE, STARTING].contains(self.entry)
     }
 
+    /// The network plugin that has marked the network as unavailable. No other would clear that.
+    fn setter(&self) -> Option<Agent> {
+        Agent::network_plugin_in(self.said.as_ref().filter(|_| *self.entry == NO_ROUTE)?)
+    }
+
     fn agent(&self) -> Option<Agent> {
-        if [NO_CNI, NO_ROUTE].contains(self.entry) {
+        if let Some(setter) = self.setter() {
+            Some(setter)
+        } else if [NO_CNI, NO_ROUTE].contains(self.entry) {
             Some(Agent::network_plugin())
         } else {
             Agent::clearing(&self.taint)
@@ -138,7 +145,7 @@ impl Trouble {
         let Self { node, taint, said, entry } = self;
         if let Some(said) = said {
             let lead = if **entry == NO_ROUTE {
-                format!("The last word on the network of {node} is")
+                format!("NetworkUnavailable holds for {node}")
             } else {
                 format!("The Ready condition of {node} says")
             };
@@ -186,6 +193,12 @@ impl Rule for Trouble {
                     )
                 };
                 NextStep::new(&summary, logs.clone()).checking([logs, check])
+            }
+            (None, _) if inquiry.found.is_some() && self.setter().is_some() => {
+                let summary = format!(
+                    "Remove the stale NetworkUnavailable condition from the status of {node}, as {agent} set it and is gone. The taint goes with it"
+                );
+                NextStep::new(&summary, check)
             }
             _ => entry.step(check, &[("node", node), ("taint", &taint.key), ("agent", &agent)]),
         };

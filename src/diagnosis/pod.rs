@@ -8,6 +8,7 @@ use super::check::{LastAttempt, SelfCheck, Suspect};
 use super::entry::{Entry, entries};
 use super::fit_result::FitResult;
 use super::lead::Lead;
+use super::outdated::Outdated;
 use super::root_cause::RootCause;
 use super::rule::{Inquiry, Rule};
 use super::startup::{Placed, Startup};
@@ -59,6 +60,7 @@ pub struct Diagnosis {
     untried: bool,
     pub check: SelfCheck,
     pub scale_up: Option<ScaleUp>,
+    outdated: Option<Outdated>,
     /// What lies behind its cause, once a [`Tracer`](super::Tracer) has looked.
     pub trail: Option<Arc<Trail>>,
 }
@@ -88,6 +90,7 @@ impl Diagnosis {
             untried: false,
             check: SelfCheck::None,
             scale_up: None,
+            outdated: None,
             trail: None,
             fit_result,
         };
@@ -96,6 +99,7 @@ impl Diagnosis {
         } else if pod.phase == Phase::Pending || pod.was_refused() {
             diagnosis.explain_placed(&Placed { cluster, pod, now });
         }
+        diagnosis.outdated = diagnosis.stuck.then(|| Outdated::of(cluster, pod)).flatten();
         diagnosis
     }
 
@@ -166,7 +170,9 @@ impl Diagnosis {
                 [wait as &dyn Rule].into_iter().chain(victims.map(|own| own as &dyn Rule)).collect()
             }
             Cause::Unplaced(wait) => vec![wait.rule()],
-            Cause::Starting(startup) => vec![startup.rule()],
+            Cause::Starting(startup) => {
+                self.outdated.iter().map(|own| own as &dyn Rule).chain([startup.rule() as &dyn Rule]).collect()
+            }
             Cause::Running => Vec::new(),
         }
     }
@@ -182,7 +188,7 @@ impl Diagnosis {
 
     /// Whether the lead is the whole cause, and not only one way in among others.
     fn is_lead_sole(&self) -> bool {
-        self.rules().first().and_then(|rule| rule.lead()).is_some_and(|lead| !matches!(lead, Lead::Pod(_)))
+        self.rules().first().and_then(|rule| rule.lead()).is_some_and(|lead| !matches!(lead, Lead::Pod(..)))
     }
 
     /// A clause for its root cause, if other workloads may wait for the same.
@@ -217,6 +223,7 @@ impl Diagnosis {
             Cause::Starting(startup) => startup.rule().words(node),
             Cause::Running => Wording::plain(format!("it runs on {node}")),
         };
+        let wording = if self.outdated.is_some() { Outdated::added_to(wording) } else { wording };
         let wording = match &self.trail {
             Some(trail) => trail.added_to(wording, self.is_lead_sole()),
             None => wording,

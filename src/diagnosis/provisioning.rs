@@ -44,9 +44,16 @@ entries! {
         "The provisioner fails for another reason",
         "Mend what {driver|the provisioner} reports on {claim|the claim}, in the StorageClass's parameters or at the \
          backend";
+    TOO_SMALL = "provisioning-smaller-than-source",
+        "The claim asks for less than the snapshot or claim that it is copied from",
+        "Make {claim|the claim} anew with a request of at least the size of its source, which the error gives";
 }
 
+/// Each claim that waits asks, so the search among the waiting pods has to be bounded.
+const MAX_SEARCHED: usize = 200;
+
 const SIGNS: &Signs = &[
+    (&["is less than the size", "greater than or equal in size"], &TOO_SMALL, "its claim is smaller than its source"),
     (
         &["no topology key found", "accessibility requirements", "topology", "csinode"],
         &TOPOLOGY,
@@ -113,6 +120,8 @@ pub struct Provisioning {
     node: Option<Text>,
     pub failure: Option<Text>,
     is_driver_missing: bool,
+    /// A waiting pod that is to make or fill the volume.
+    helper: Option<Key>,
     /// What the claim asks for, to follow "asks for".
     asked: String,
 }
@@ -123,6 +132,13 @@ pub fn last_failure(cluster: &Cluster, claim: &Pvc) -> Option<Text> {
         matches!(event.reason.as_str(), "ProvisioningFailed" | "VolumeMismatch")
     })?;
     Some(event.message.clone())
+}
+
+/// Provisioners and populators name such a pod after the claim's uid, and run it in a namespace of their own.
+fn helper(cluster: &Cluster, claim: &Pvc) -> Option<Key> {
+    let uid = Some(claim.metadata.uid).filter(|uid| uid.is_set())?.to_string();
+    let mut bare = cluster.waiting_pods().take(MAX_SEARCHED).filter(|pod| pod.owner.is_none());
+    bare.find(|pod| pod.name().contains(&uid)).map(|pod| pod.key.clone())
 }
 
 fn asked(claim: &Pvc) -> String {
@@ -149,6 +165,7 @@ impl Provisioning {
             failure: last_failure(cluster, claim),
             is_driver_missing: would_show && !is_registered,
             asked: asked(claim),
+            helper: helper(cluster, claim),
             provisioner,
         }
     }
@@ -210,6 +227,9 @@ impl Rule for Provisioning {
     }
 
     fn lead(&self) -> Option<Lead> {
+        if let Some(helper) = &self.helper {
+            return Some(Lead::Pod(helper.clone(), "the provisioner's helper"));
+        }
         let name = self.provisioner.non_empty()?;
         if *self.entry() == TOPOLOGY {
             return Some(Lead::Agent(Agent::node_plugin(self.driver()), self.node.clone()));
@@ -218,7 +238,7 @@ impl Rule for Provisioning {
     }
 
     fn shared_cause(&self) -> Option<String> {
-        let is_own = [UNSUPPORTED, SOURCE, FAILED].contains(self.entry());
+        let is_own = [UNSUPPORTED, SOURCE, TOO_SMALL, FAILED].contains(self.entry());
         (!is_own).then(|| {
             if self.is_driver_missing { self.headline() } else { format!("{} makes no volumes", self.driver()) }
         })

@@ -41,7 +41,7 @@ impl<'a> Suspects<'a> {
     pub fn behind(&mut self, lead: &Lead) -> Option<Suspect> {
         let cluster = self.cluster;
         match lead {
-            Lead::Pod(key) => {
+            Lead::Pod(key, _) => {
                 cluster.pod(key).map(|pod| Suspect { workload: cluster.workload_of(pod), state: State::of(pod) })
             }
             Lead::Webhook(service) => any_replica(cluster, &behind_service(cluster, service)),
@@ -62,9 +62,14 @@ impl<'a> Suspects<'a> {
             let is_daemon = |id: &WorkloadId| id.controller_type() == ControllerType::DaemonSet;
             let is_on_each = agent.presence == Presence::OnEachNode;
             let ranked = directory.iter().filter(|(id, _)| !is_on_each || is_daemon(id));
-            let ranked = ranked.filter_map(|(id, text)| Some((id, agent.rank(text)?)));
+            let candidates = ranked.collect_vec();
+            let mut ranked = candidates.iter().filter_map(|(id, text)| Some((id, agent.rank(text)?))).collect_vec();
+            // A chart may name the pods after its release. With only one driver, they can't be another's.
+            if ranked.is_empty() && agent.driver.as_ref().is_some_and(|driver| is_only_driver(self.cluster, driver)) {
+                ranked.extend(candidates.iter().filter(|(_, text)| text.contains("csi")).map(|(id, _)| (id, (0, 0))));
+            }
             // A driver's node plugin shares its name, and only stands in for a controller that isn't there.
-            let best = ranked.min_set_by_key(|(id, (missed, _))| (*missed, is_daemon(id) != is_on_each));
+            let best = ranked.into_iter().min_set_by_key(|(id, (missed, _))| (*missed, is_daemon(id) != is_on_each));
             best.into_iter().ordered_by(|(_, rank)| *rank).map(|(id, _)| id.clone()).collect()
         })
     }
@@ -102,6 +107,12 @@ fn directory(cluster: &Cluster) -> Vec<(WorkloadId, String)> {
     let lasts = |id: &WorkloadId| !matches!(id.controller_type(), ControllerType::Job | ControllerType::CronJob);
     let all = running.chain(declared).filter(|(id, _)| lasts(id)).unique_by(|(id, _)| id.clone());
     all.map(|(id, spec)| (text(&id, spec), id)).map(|(text, id)| (id, text)).collect()
+}
+
+fn is_only_driver(cluster: &Cluster, driver: &Text) -> bool {
+    let objects = cluster.objects();
+    let registered = objects.csi_nodes.iter().flat_map(|node| &node.spec.drivers).map(|own| &own.name);
+    objects.csi_drivers.iter().map(|own| &own.metadata.name).chain(registered).all_equal_value() == Ok(driver)
 }
 
 fn behind_service(cluster: &Cluster, key: &Key) -> Vec<WorkloadId> {

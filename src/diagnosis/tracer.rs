@@ -193,7 +193,11 @@ impl Visit {
         let mut visit = Self::new(lead, workload, pod, fault.brief, &fault.state);
         visit.link.code = Some(fault.entry.code);
         let agenda = Arc::new(Agenda::of_steps(workload.clone(), vec![fault.step]));
-        Self { fault: Some(Fault { summary: format!("{workload} {}", fault.brief), agenda }), ..visit }
+        Self {
+            fault: Some(Fault { summary: format!("{workload} {}", fault.brief), agenda }),
+            next: fault.lead,
+            ..visit
+        }
     }
 
     fn absent(lead: &Lead) -> Self {
@@ -203,7 +207,7 @@ impl Visit {
                 format!("No pod of {role} is in sight, so it is not installed, unless it runs outside the cluster.")
             }
             Lead::Agent(..) => format!("No DaemonSet of {role} is in sight, so it may not be installed."),
-            Lead::Pod(_) | Lead::Webhook(_) => format!("No pod of {role} is in sight."),
+            Lead::Pod(..) | Lead::Webhook(_) => format!("No pod of {role} is in sight."),
         };
         Self::of(Link {
             brief: format!("{role} is not in sight"),

@@ -14,6 +14,7 @@ use super::object_table::ObjectTable;
 use super::pod::Pod;
 use super::policy::{LimitRange, Namespace, Pdb, PriorityClass, Quota, RuntimeClass, Service};
 use super::storage::{Attachment, CsiDriver, CsiNode, PersistentVolume, Pvc, StorageCapacity, StorageClass};
+use super::webhooks::WebhookConfiguration;
 use super::workload::{CronJob, Hpa, ReplicationController, Workload};
 use super::workload_id::WorkloadId;
 use super::workload_kind::WorkloadKind;
@@ -245,6 +246,12 @@ declare_kinds! {
         resource_slices: ResourceSlice;
     DeviceTaintRule = ["resource.k8s.io/v1", "resource.k8s.io/v1beta2", "resource.k8s.io/v1alpha3"]
         "DeviceTaintRule" "devicetaintrules" Cluster Never, device_taint_rules: DeviceTaintRule;
+    MutatingWebhooks = ["admissionregistration.k8s.io/v1"]
+        "MutatingWebhookConfiguration" "mutatingwebhookconfigurations" Cluster Never,
+        mutating_webhooks: WebhookConfiguration;
+    ValidatingWebhooks = ["admissionregistration.k8s.io/v1"]
+        "ValidatingWebhookConfiguration" "validatingwebhookconfigurations" Cluster Never,
+        validating_webhooks: WebhookConfiguration;
     Event = ["v1"] "Event" "events" Namespaced IfUsed, events: Event;
     NodeMetrics = ["metrics.k8s.io/v1beta1"] "NodeMetrics" "nodes" Cluster Never, node_metrics: NodeMetrics;
     PodMetrics = ["metrics.k8s.io/v1beta1"] "PodMetrics" "pods" Namespaced Never, pod_metrics: PodMetrics;

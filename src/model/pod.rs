@@ -13,6 +13,8 @@ use super::workload_id::WorkloadId;
 use super::workload_kind::{ControllerType, WorkloadKind};
 
 pub const CRASH_LOOP: &str = "CrashLoopBackOff";
+/// Of a container that has done its work, while another keeps the pod running.
+pub const COMPLETED: &str = "Completed";
 /// The Job controller takes it off as soon as the pod is deleted.
 pub const JOB_TRACKING_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
 

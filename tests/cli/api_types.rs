@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use flate2::read::GzDecoder;
 use itertools::Itertools;
 use k8s_openapi::Resource;
-use k8s_openapi::api::{apps, autoscaling, batch, core, node, policy, resource, scheduling, storage};
+use k8s_openapi::api::{
+    admissionregistration, apps, autoscaling, batch, core, node, policy, resource, scheduling, storage,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -30,6 +32,8 @@ fn through<T: Resource + Serialize + DeserializeOwned>(object: &Value) -> Option
 }
 
 const TYPES: &[fn(&Value) -> Option<Value>] = &[
+    through::<admissionregistration::v1::MutatingWebhookConfiguration>,
+    through::<admissionregistration::v1::ValidatingWebhookConfiguration>,
     through::<apps::v1::DaemonSet>,
     through::<apps::v1::Deployment>,
     through::<apps::v1::ReplicaSet>,

@@ -10,7 +10,9 @@ mod quota_scope;
 mod reference_missing;
 mod rule;
 mod suspended;
+mod timed_out;
 mod webhook_down;
+mod webhooks;
 
 pub use no_controller::is_controller_manager_down;
 use rule::CreateFailureRule;
@@ -29,5 +31,6 @@ rules! {
     limit_range::OutOfRange,
     pod_security::PodSecurity,
     reference_missing::ReferenceMissing,
+    timed_out::TimedOut,
     denied::Denied,
 }

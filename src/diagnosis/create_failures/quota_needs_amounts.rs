@@ -61,9 +61,7 @@ impl CreateFailureRule for QuotaNeedsAmounts {
                 .collect_vec()
         };
         let containers = names(parts().map(|(_, containers)| containers).collect());
-        let workload = shortage.cluster.workload(&shortage.pods.controller).filter(|own| own.has_template());
-        let is_injected = |name: &&Text| workload.is_some_and(|own| own.spec.template.spec.container(name).is_none());
-        let injected = containers.iter().filter(is_injected).cloned().collect();
+        let injected = containers.iter().filter(|name| shortage.is_injected(name)).cloned().collect();
         Some(Self {
             name: name.into(),
             amounts: names(parts().map(|(amounts, _)| amounts).collect()),

@@ -20,6 +20,12 @@ pub struct Shortage<'a> {
 }
 
 impl Shortage<'_> {
+    /// Whether a container that the API server names is not the template's.
+    pub fn is_injected(&self, container: &str) -> bool {
+        let workload = self.cluster.workload(&self.pods.controller).filter(|own| own.has_template());
+        workload.is_some_and(|own| own.spec.template.spec.container(container).is_none())
+    }
+
     pub fn namespace(&self) -> &Text {
         &self.pods.controller.key.namespace
     }

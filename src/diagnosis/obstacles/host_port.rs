@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::rule::{ObstacleRule, Telling};
-use crate::diagnosis::entry::{Entry, entries};
+use crate::addons::service_behind;
+use crate::diagnosis::entry::{Entry, Particulars, entries};
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::engine::Reason;
@@ -22,6 +23,10 @@ entries! {
         "It has hostNetwork, which makes each container port a host port, and other pods hold one",
         "Turn hostNetwork off or move every port that clashes ({ports|all of them}), or keep {holder|the pods that \
          hold them} off one node";
+    OF_SERVICE = "load-balancer-port-taken",
+        "It serves a LoadBalancer Service on a host port that another holds",
+        "Give {service|the Service} another port than {port|the one that is taken}, or make it ClusterIP behind the \
+         ingress that has the port. An edit of the generated DaemonSet doesn't last";
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,16 +35,27 @@ pub struct HostPortTaken {
     holder: Arc<Pod>,
     /// All of its ports that clash, if they are host ports only through `hostNetwork`.
     by_host_network: Vec<Port>,
+    is_for_service: bool,
 }
 
 impl Rule for HostPortTaken {
     fn entry(&self) -> &'static Entry {
-        if self.by_host_network.is_empty() { &TAKEN } else { &HOST_NETWORK }
+        if self.is_for_service {
+            &OF_SERVICE
+        } else if self.by_host_network.is_empty() {
+            &TAKEN
+        } else {
+            &HOST_NETWORK
+        }
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
         let holder = inquiry.cluster.workload_of(&self.holder);
         let check = Check::describe(Kind::Pod, &self.holder.key);
+        if let Some(service) = inquiry.pod.and_then(|pod| service_behind(&pod.labels)) {
+            let particulars: &Particulars<'_> = &[("service", &format!("Service {service}")), ("port", &self.port)];
+            return vec![OF_SERVICE.step(Check::get_all("services", &["-A"]), particulars).standing(Standing::Alone)];
+        }
         // Its own replicas need a node each.
         if self.by_host_network.is_empty() || holder == inquiry.workload {
             return vec![TAKEN.step(check, &[])];
@@ -58,6 +74,7 @@ impl ObstacleRule for HostPortTaken {
         };
         let ports = spec.all_containers().flat_map(|container| &container.ports).filter(|_| spec.host_network);
         Some(Self {
+            is_for_service: service_behind(&scene.context.pod.labels).is_some(),
             port: port.clone(),
             holder: holder.clone(),
             by_host_network: ports.filter(is_held).cloned().collect(),

@@ -287,7 +287,7 @@ fn holders(room: &NoRoom, first: &Shortfall) -> Option<String> {
         .used_percent
         .filter(|used| *used < IDLE_PERCENT)
         .map(|used| format!("; only {used}% is in use, but the scheduler counts requests"));
-    Some(format!("There, {largest} holds {share}{next}{}.", idle.unwrap_or_default()))
+    Some(format!("Of its {resource}, {largest} holds {share}{next}{}.", idle.unwrap_or_default()))
 }
 
 /// The lowest class that lets the pod preempt on the node.

@@ -1,11 +1,12 @@
 //! No node meets one requirement of the node selector or node affinity.
 
 use super::rule::{ObstacleRule, Telling};
-use crate::addons;
+use crate::addons::{self, Agent};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::label_fault::LabelFault;
 use crate::diagnosis::label_hints::LabelHints;
+use crate::diagnosis::lead::Lead;
 use crate::diagnosis::reasons;
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
@@ -41,6 +42,10 @@ pub struct NoSuchLabel {
 impl Rule for NoSuchLabel {
     fn entry(&self) -> &'static Entry {
         if is_platform(&self.rule.key) { &PLATFORM } else { &UNMATCHED }
+    }
+
+    fn lead(&self) -> Option<Lead> {
+        Agent::labeller(&self.rule.key).filter(|_| self.hints.values.is_empty()).map(|agent| Lead::Agent(agent, None))
     }
 
     fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::rule::{Extent, ObstacleRule, Telling};
-use crate::addons::{Agent, is_accelerator, node_setting};
+use crate::addons::{Agent, device_hint, is_accelerator, node_setting};
 use crate::cluster::{Cluster, NodeInfo, NodeSet};
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::lead::Lead;
@@ -66,9 +66,7 @@ impl Rule for NotAdvertised {
         let Self { resource, equipped, .. } = self;
         let check = equipped.names.first().map_or_else(|| Check::get_all("nodes", &["-o", "yaml"]), Check::node);
         if let Some((plugin, logs)) = inquiry.found.and_then(|link| link.workload.as_ref()).zip(inquiry.lead_logs()) {
-            let summary = format!(
-                "Find out why {plugin} finds no {resource}: check the node's driver, and that the container runtime gives it the devices"
-            );
+            let summary = format!("Find out why {plugin} finds no {resource}: {}", device_hint(resource.name()));
             return vec![NextStep::new(&summary, check.clone()).checking([logs, check]).standing(Standing::Alone)];
         }
         let offered = self.other_names().iter().take(4).join(" or ");

@@ -58,7 +58,10 @@ impl Rule for PodAffinityUnmet {
     }
 
     fn lead(&self) -> Option<Lead> {
-        self.nearly.as_ref().filter(|other| other.node.is_none()).map(|other| Lead::Pod(other.key.clone()))
+        self.nearly
+            .as_ref()
+            .filter(|other| other.node.is_none())
+            .map(|other| Lead::Pod(other.key.clone(), "that pod's workload"))
     }
 }
 

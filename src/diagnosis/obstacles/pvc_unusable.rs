@@ -18,8 +18,8 @@ use crate::words::{self, Wording, quote};
 entries! {
     TERMINATING = "pvc-terminating",
         "A PVC is being deleted",
-        "Let the deletion of {claim|the claim} end, by stopping the pods that still mount it, then create it anew. \
-         To keep its data, first set the volume's reclaim policy to Retain";
+        "Delete the pods that {claim|the claim} lists as Used By, finished ones too, then create it anew. To keep \
+         its data, first set the volume's reclaim policy to Retain";
     EPHEMERAL = "ephemeral-pvc-missing",
         "The PVC of an ephemeral volume has not been made",
         "Mend what keeps the ephemeral volume controller from creating {claim|the claim}, such as a storage quota. \
@@ -74,12 +74,12 @@ impl ObstacleRule for PvcUnusable {
     fn words(&self, _: &Telling<'_>) -> Wording {
         let wording = Wording::plain(brief(&self.reason));
         match &self.said {
-            _ if *self.entry() == TERMINATING => {
-                wording.then("No new pod may use it, and it only goes once no placed pod does.").then_some(
+            _ if *self.entry() == TERMINATING => wording
+                .then("No new pod may use it, and it only goes once no placed pod names it, not even a finished one.")
+                .then_some(
                     (!self.users.is_empty())
                         .then(|| format!("It is still mounted by {}.", words::some(&self.users, 2))),
-                )
-            }
+                ),
             Some(said) => wording.then(quote::after("That says", said)),
             None => wording.then(NO_NODE_AT_FAULT),
         }

@@ -12,7 +12,7 @@ use crate::diagnosis::stage::Stage;
 use crate::engine::Reason;
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
 use crate::fixes::{NextStep, Standing};
-use crate::model::{Taint, Text, Toleration, TolerationOperator};
+use crate::model::{Operator, PodSpec, Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::{Edit, Step, steps};
 use crate::words::Wording;
 
@@ -83,6 +83,7 @@ impl ObstacleRule for Tainted {
         let spec = &case.pod.spec;
         let is_meant_for_it = spec.tolerations.iter().any(|own| own.nearly_tolerates(taint))
             || spec.node_selector.iter().any(|(_, value)| *value == taint.value && !value.is_empty())
+            || selects_its_sort(spec, taint)
             || spec
                 .all_containers()
                 .flat_map(|container| container.resources.requests.keys())
@@ -102,6 +103,14 @@ impl ObstacleRule for Tainted {
             .chain(untaint.map(|untaint| Candidate::new(Impact::Disruptive, untaint)))
             .collect()
     }
+}
+
+/// Whether the pod asks for the platform, or the virtual node, that the taint marks.
+fn selects_its_sort(spec: &PodSpec, taint: &Taint) -> bool {
+    let label = taint.platform().or_else(|| Virtual::of_taint(taint).map(|sort| sort.label().0));
+    let terms = spec.affinity.node.required.iter().flat_map(|selector| &selector.terms);
+    let required = terms.flat_map(|term| &term.match_expressions).filter(|rule| rule.operator == Operator::In);
+    spec.node_selector.keys().chain(required.map(|rule| &rule.key)).any(|key| Some(key.as_str()) == label)
 }
 
 /// Nobody wants other pods on a node that has costly devices, is of another platform, or keeps the cluster going.

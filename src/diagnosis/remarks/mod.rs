@@ -12,6 +12,7 @@ mod resizing;
 mod rule;
 mod set_by_admission;
 mod sick_holders;
+mod stalled_drain;
 mod terminating;
 mod troubled_nodes;
 
@@ -32,6 +33,7 @@ rules! {
     blocked_rollout::BlockedRollout,
     sick_holders::SickHolders,
     resizing::Resizing,
+    stalled_drain::StalledDrain,
     early_disk::EarlyDisk,
     near_toleration::NearToleration,
     troubled_nodes::TroubledNodes,

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
+use crate::cluster::Cluster;
 use crate::diagnosis::entry::Particulars;
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::obstacles::{NoVolume, Obstacle, Unbound};
@@ -16,13 +17,16 @@ use crate::words;
 entries! {
     MISMATCH = "volume-mismatch",
         "A volume that looks meant for its PVC differs from what the PVC asks",
-        "Make the claim and {volume|the volume} agree on {what|what differs}, by making one of them anew";
+        "Make the claim anew to match {volume|the volume} in {what|what differs}, or correct that in the \
+         PersistentVolume";
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct NearVolume {
     volume: Text,
     mismatch: Mismatch,
+    /// A volume that would suit, with the claim that took it though this one would have done.
+    taken: Option<(Text, Key)>,
 }
 
 /// Why an existing volume doesn't suit a claim.
@@ -51,7 +55,7 @@ impl Mismatch {
         match self {
             Self::Claimed { .. } => None,
             Self::Class(_) => Some("storageClassName"),
-            Self::TooSmall { .. } => Some("the size"),
+            Self::TooSmall { .. } => Some("capacity"),
             Self::Lacks(_) => Some("accessModes"),
             Self::Mode(_) => Some("volumeMode"),
             Self::Labels => Some("the selector and the labels"),
@@ -65,7 +69,7 @@ impl NearVolume {
         let Context { cluster, pod, .. } = *finding.scene.context;
         let claim = cluster.objects().pvcs.get(&pod.key.sibling(claim))?;
         let mismatch = mismatches(claim, cluster.objects().pvs.named(volume)?).next()?;
-        mismatch.field().is_some().then(|| Self { volume: volume.clone(), mismatch })
+        mismatch.field().is_some().then(|| Self { volume: volume.clone(), mismatch, taken: None })
     }
 }
 
@@ -107,7 +111,7 @@ impl RemarkRule for NearVolume {
             .min_by_key(|(volume, faults)| (is_in_use(volume), volume.class() != claim.class(), faults.len()))?;
         let is_stranded = || !cluster.nodes().iter().any(|node| volume.reaches(node.labels()));
         let mismatch = faults.into_iter().next().or_else(|| is_stranded().then_some(Mismatch::Stranded))?;
-        Some(Self { volume: volume.metadata.name.clone(), mismatch })
+        Some(Self { volume: volume.metadata.name.clone(), mismatch, taken: taken(cluster, claim, volume) })
     }
 
     fn headline(&self) -> Option<String> {
@@ -119,7 +123,7 @@ impl RemarkRule for NearVolume {
     }
 
     fn sentence(&self, _: Time) -> String {
-        let Self { volume, mismatch } = self;
+        let Self { volume, mismatch, taken } = self;
         let size = |quantity| words::quantity(&Resource::EphemeralStorage, quantity);
         let fault = match mismatch {
             Mismatch::Claimed { by, released: true } => {
@@ -136,8 +140,21 @@ impl RemarkRule for NearVolume {
             Mismatch::Labels => "doesn't match the claim's selector".to_owned(),
             Mismatch::Stranded => "has a node affinity that matches no node".to_owned(),
         };
-        format!("The closest volume, {volume}, {fault}.")
+        let taken = taken.as_ref().map(|(other, claim)| {
+            format!(" {other} would suit, but went to claim {claim}, for which {volume} would have done.")
+        });
+        format!("The closest volume, {volume}, {fault}.{}", taken.unwrap_or_default())
     }
+}
+
+fn taken(cluster: &Cluster, claim: &Pvc, left: &PersistentVolume) -> Option<(Text, Key)> {
+    let objects = cluster.objects();
+    let suits =
+        |volume: &PersistentVolume| mismatches(claim, volume).all(|fault| matches!(fault, Mismatch::Claimed { .. }));
+    objects.pvs.iter().filter(|volume| suits(volume)).find_map(|volume| {
+        let holder = objects.pvcs.get(&volume.spec.claim_ref.as_ref()?.key())?;
+        mismatches(holder, left).next().is_none().then(|| (volume.metadata.name.clone(), holder.metadata.key()))
+    })
 }
 
 fn mismatches(claim: &Pvc, volume: &PersistentVolume) -> impl Iterator<Item = Mismatch> {

@@ -4,10 +4,12 @@ use itertools::Itertools;
 
 use super::rule::{Finding, RemarkRule};
 use crate::diagnosis::entry::{Entry, entries};
-use crate::diagnosis::rule::Rule;
+use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::engine::{Origin, Reason};
-use crate::model::{Quantity, Resource, Time};
+use crate::fixes::{NextStep, Standing};
+use crate::model::{ControllerType, Quantity, Resource, Time};
 use crate::simulation::mutations::{Field, Mutation, Mutator, SetAmount, mutations_of};
+use crate::simulation::{Edit, LabelChange};
 use crate::words::{self, spoken};
 
 entries! {
@@ -28,6 +30,22 @@ pub struct SetByAdmission {
 impl Rule for SetByAdmission {
     fn entry(&self) -> &'static Entry {
         &SET
+    }
+
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        match self.mutations.first() {
+            // Its controller goes by the template, and so makes pods for nodes that the selector rules out.
+            Some(Mutation { field: Field::Selector { key, value }, by })
+                if inquiry.workload.controller_type() == ControllerType::DaemonSet =>
+            {
+                let summary = format!(
+                    "Select {key}={value} in the template too, so that no pod is made for other nodes. If it is to run there, take that out of {by}"
+                );
+                let step = NextStep::new(&summary, inquiry.describe()).standing(Standing::First);
+                vec![inquiry.by_edit(step, Edit::Select(vec![LabelChange::set(key, value)]))]
+            }
+            _ => vec![SET.step(inquiry.describe(), &[])],
+        }
     }
 }
 
@@ -125,7 +143,12 @@ fn told(Mutation { field, by }: &Mutation) -> String {
         }
         Field::Container { container, .. } => format!("{by} added {}", container.name),
         Field::Selector { key, value } => {
-            format!("the selector {key}={value} is not in its template: it comes from {by}")
+            let place = if let Mutator::Namespace(annotation) = by {
+                format!(", in the annotation {annotation}")
+            } else {
+                String::new()
+            };
+            format!("the selector {key}={value} is not in its template: it comes from {by}{place}")
         }
         Field::NodeAffinity(_) => format!("{by} set its node affinity"),
         Field::AntiAffinity(_) => format!("{by} added to its anti-affinity"),

@@ -16,17 +16,21 @@ use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::engine::{Context, Reason};
 use crate::fixes::operations::{Change, expect_unowned};
 use crate::fixes::{Check, Impact, NextStep, Operation, Operations, Standing};
-use crate::model::{ControllerType, Key, Kind, Phase, Pod, Text, Time, WorkloadId, WorkloadKind};
+use crate::model::{COMPLETED, ControllerType, Key, Kind, Phase, Pod, Text, Time, WorkloadId, WorkloadKind};
 use crate::words::{self, agree, count};
 
 entries! {
     PILE_UP = "held-by-piled-up-runs",
-        "The runs of a CronJob don't end, pile up, and hold the room",
-        "Suspend {holder|the CronJob} and delete its unfinished Jobs. Before you resume it, mend its runs, and set \
+        "The runs of a CronJob fail or hang without ending, pile up, and hold the room",
+        "Suspend {holder|the CronJob} and delete its stuck Jobs. Before you resume it, mend its runs, and set \
          concurrencyPolicy Forbid or activeDeadlineSeconds";
     SICK = "held-by-failing-pods",
         "The room is held by pods that don't start, or keep crashing",
         "Repair {holder|their workload} or scale it down, since its pods hold room without doing any work";
+    OVERLAP = "held-by-overlapping-runs",
+        "The runs of a CronJob take longer than its schedule allows, and hold the room",
+        "Set concurrencyPolicy Forbid on {holder|the CronJob}, and find out why its runs take so long. If they hang, \
+         suspend it and delete the oldest Jobs";
 }
 
 /// Looking at each pod of each node would cost more than the verdict did, and such pods are seldom on one node only.
@@ -58,21 +62,32 @@ impl SickHolders {
         let object = cluster.reference_to(&self.holder);
         expect_unowned(cluster, &object)?;
         let is_suspended = cluster.workload(&self.holder).is_some_and(|own| own.spec.suspend);
+        let is_idle = |job: &Key| {
+            let pods = cluster.owned_by(&WorkloadId::new(WorkloadKind::Job, job.clone()));
+            pods.iter().all(|pod| pod.node.is_none() || is_sick(pod))
+        };
         let suspend = Change::of_field(object, &["spec", "suspend"], [false, true].map(Value::from));
         let suspend = (!is_suspended).then_some(Operation::Change(suspend));
-        Ok(suspend.into_iter().chain([Operation::DeleteJobs(runs(cluster, &self.holder).collect())]).collect())
+        Ok(suspend
+            .into_iter()
+            .chain([Operation::DeleteJobs(runs(cluster, &self.holder).filter(is_idle).collect())])
+            .collect())
     }
 }
 
 impl Rule for SickHolders {
     fn entry(&self) -> &'static Entry {
-        if self.is_pile_up() { &PILE_UP } else { &SICK }
+        match (self.is_pile_up(), is_sick(&self.example)) {
+            (true, true) => &PILE_UP,
+            (true, false) => &OVERLAP,
+            (false, _) => &SICK,
+        }
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
         let standing = if self.is_cause() { Standing::First } else { Standing::Among(Impact::Provision) };
         let mut step = self.entry().step(Check::describe(Kind::Pod, &self.example.key), &[("holder", &self.holder)]);
-        if self.is_pile_up() {
+        if *self.entry() == PILE_UP {
             step.operations = self.suspension(inquiry.cluster);
             step.costs =
                 vec!["The runs that are deleted don't finish, and no new one starts while it is suspended.".to_owned()];
@@ -109,12 +124,20 @@ impl RemarkRule for SickHolders {
                     example.spec.container(&container.container).map(|own| own.image.as_str()).unwrap_or_default();
                 format!("{} can't pull the image {image}", agree(*pods, "it", "they"))
             }
+            Some(container) if container.reason == COMPLETED => {
+                format!("container {} has finished, but a sidecar keeps each pod running", container.container)
+            }
             Some(container) => crash(container),
-            None => "each has outlasted its schedule".to_owned(),
+            None => {
+                return format!(
+                    "{pods} runs of {} {} are going at once, as each outlasts its schedule. Without them, the pod fits {node}.",
+                    holder.kind, holder.key
+                );
+            }
         };
         let held = format!("{} of {} {}", count(*pods, "pod"), holder.kind, holder.key);
         format!(
-            "{} {} room without finishing any work: {state}. Without {}, the pod fits {node}.",
+            "{} {} room without doing any work: {state}. Without {}, the pod fits {node}.",
             words::capitalised(&held),
             agree(*pods, "holds", "hold"),
             agree(*pods, "it", "them")
@@ -172,10 +195,11 @@ fn on_node(cluster: &Cluster, judged: &RejectedNode<'_>) -> Vec<SickHolders> {
             }
             _ => false,
         };
+        // While any run there is at work, the runs are not to be deleted.
         let example = held
             .iter()
             .map(|own| &own.pod)
-            .max_by_key(|pod| is_sick(pod))
+            .min_by_key(|pod| is_sick(pod))
             .filter(|_| judged.reasons().all(is_freed))?;
         let pods = if holder.kind == WorkloadKind::CronJob {
             let jobs = runs(cluster, &holder).map(|key| WorkloadId::new(WorkloadKind::Job, key)).collect_vec();

@@ -6,7 +6,7 @@ use crate::diagnosis::entry::{Entry, Signs, classify, entries};
 use crate::diagnosis::lead::Lead;
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::{Check, NextStep};
-use crate::model::Text;
+use crate::model::{Kind, Text};
 use crate::words::{Wording, quote};
 
 entries! {
@@ -35,6 +35,10 @@ entries! {
         "A volume won't attach, for another reason",
         "Read in the VolumeAttachment, and in the logs of the controller of {driver|its driver}, why it doesn't \
          attach. If that controller isn't installed, install it";
+    UNDECLARED = "attach-driver-undeclared",
+        "Nothing attaches the volume, and its driver has no CSIDriver object to say that nothing need",
+        "If {driver|the driver} runs no attacher, create its CSIDriver object with attachRequired false, then delete \
+         the pod";
 }
 
 const SIGNS: &Signs = &[
@@ -45,7 +49,7 @@ const SIGNS: &Signs = &[
         "attaching its volume is denied",
     ),
     (
-        &["limitexceeded", "maximum number", "limit exceeded", "exceeded limit"],
+        &["limitexceeded", "maximum number", "max number", "resourceexhausted", "limit exceeded", "exceeded limit"],
         &LIMIT,
         "its node can attach no more disks",
     ),
@@ -63,11 +67,14 @@ pub struct Attach {
     message: Text,
     node: Text,
     driver: Option<Text>,
+    /// Whether the wait timed out, and the driver runs without a CSIDriver object.
+    is_undeclared: bool,
 }
 
 impl Rule for Attach {
     fn entry(&self) -> &'static Entry {
-        classify(&self.message, SIGNS).map_or(&FAILING, |(entry, _)| entry)
+        classify(&self.message, SIGNS)
+            .map_or(if self.is_undeclared { &UNDECLARED } else { &FAILING }, |(entry, _)| entry)
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
@@ -83,7 +90,7 @@ impl Rule for Attach {
         if *self.entry() == DRIVER {
             return Some(Lead::Agent(Agent::node_plugin(driver), Some(self.node.clone())));
         }
-        (*self.entry() == FAILING).then(|| Lead::Agent(Agent::provisioner(driver), None))
+        [FAILING, UNDECLARED].contains(self.entry()).then(|| Lead::Agent(Agent::provisioner(driver), None))
     }
 }
 
@@ -98,12 +105,24 @@ impl StartupRule for Attach {
             .and_then(|volume| attachments.find(|own| own.spec.source.persistent_volume_name == volume.metadata.name));
         let error = attachment.and_then(|own| own.status.attach_error.as_ref()?.message.non_empty());
         let driver = quote::word_after(&event, "does not contain driver ").or_else(|| volume?.driver()).map(Text::new);
-        Some(Self { message: error.unwrap_or(&event).clone(), node, driver })
+        let cluster = placed.cluster;
+        let is_undeclared = driver.as_ref().is_some_and(|driver| {
+            let mut registered =
+                cluster.node(&node).and_then(|own| own.csi.as_ref()).into_iter().flat_map(|csi| &csi.spec.drivers);
+            let has_no_object =
+                cluster.objects().csi_drivers.named(driver).is_none() && !cluster.coverage.is_blind_to(Kind::CsiDriver);
+            error.is_none() && event.contains("timed out") && has_no_object && registered.any(|own| own.name == *driver)
+        });
+        Some(Self { is_undeclared, message: error.unwrap_or(&event).clone(), node, driver })
     }
 
     fn words(&self, node: &str) -> Wording {
         let headline = classify(&self.message, SIGNS)
             .map_or_else(|| format!("can't attach: {}", quote::gist(&self.message)), |(_, own)| own.to_owned());
-        placed_but(node, headline, "a volume won't attach", &self.message)
+        placed_but(node, headline, "a volume won't attach", &self.message).then_some(
+            (*self.entry() == UNDECLARED).then_some(
+                "The driver has no CSIDriver object in sight, and without one Kubernetes waits for an attacher.",
+            ),
+        )
     }
 }

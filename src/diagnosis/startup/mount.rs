@@ -12,8 +12,8 @@ use crate::words::{Wording, quote};
 entries! {
     DRIVER = "mount-driver-missing",
         "The volume's CSI driver has not registered with the kubelet of its node",
-        "Install the node plugin of {driver|the CSI driver} on {node|the node}. If it runs there, check that its \
-         kubelet folder is the one that the kubelet uses";
+        "Install the node plugin of {driver|the CSI driver} on {node|the node}, set up for the directory that the \
+         kubelet there uses";
     HELPER = "mount-helper-missing",
         "The node lacks the tools for that file system",
         "Install the client for that file system on {node|the node} and its like, such as nfs-common, nfs-utils, \
@@ -104,6 +104,17 @@ impl Rule for Mount {
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let runs = inquiry
+            .found
+            .filter(|link| link.pod.is_some() && *self.entry() == DRIVER)
+            .and_then(|link| link.workload.as_ref());
+        if let Some((plugin, logs)) = runs.zip(inquiry.lead_logs()) {
+            let summary = format!(
+                "Set the kubelet directory of {plugin} to the one that the kubelet of {} uses (its --root-dir), since the plugin runs and hasn't registered",
+                self.node
+            );
+            return vec![NextStep::new(&summary, logs)];
+        }
         let step = self
             .entry()
             .step(inquiry.describe(), &[("node", &self.node), ("driver", &self.driver.clone().unwrap_or_default())]);
@@ -145,6 +156,12 @@ impl StartupRule for Mount {
             (Some((start, _)), Some((_, output))) => format!("{start}: {output}"),
             _ => self.message.to_string(),
         };
-        placed_but(node, headline, "a volume won't mount", &said)
+        let why = if *self.entry() == DRIVER {
+            Some("A node plugin registers through a socket in the kubelet's directory.")
+        } else {
+            (*self.entry() == HOST_PATH && said.contains(".sock is not a") && !said.contains("not a socket"))
+                .then_some("By its name that is a socket, which needs the type Socket.")
+        };
+        placed_but(node, headline, "a volume won't mount", &said).then_some(why)
     }
 }

@@ -8,7 +8,7 @@ use crate::diagnosis::entry::{Entry, Signs, classify, entries};
 use crate::diagnosis::lead::Lead;
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::{Check, NextStep};
-use crate::model::Text;
+use crate::model::{Quantity, Text};
 use crate::words::{Wording, quote};
 
 entries! {
@@ -48,14 +48,15 @@ entries! {
          leftover configuration that asks for it from /etc/cni/net.d";
     NETWORK = "pod-network-failing",
         "The network plugin on its node is not ready, or fails to set the pod up",
-        "Restart the network plugin's pod on {node|the node}, and mend what its logs say. If that plugin was \
-         uninstalled, remove its file from /etc/cni/net.d";
+        "Restart the network plugin's pod on {node|the node}, and mend what its logs say";
     FAILING = "sandbox-failing",
         "Its sandbox won't come up, for another reason",
         "Mend what the error says of the container runtime on {node|the node} (journalctl -u containerd), or replace \
          the node";
 }
 
+/// Container runtimes need more than this for themselves.
+const LEAST_MEMORY: i64 = 4 << 20;
 const NO_ADDRESS: &str = "its node has no IP address for it";
 const SIGNS: &Signs = &[
     (&["no ip addresses available in range"], &RANGE, NO_ADDRESS),
@@ -93,6 +94,8 @@ pub struct Sandbox {
     node: Text,
     /// How many of the node's pods have an address of their own.
     addressed: usize,
+    /// A memory limit with which nothing can start.
+    tiny_limit: Option<Quantity>,
 }
 
 impl Sandbox {
@@ -107,6 +110,9 @@ impl Sandbox {
 
 impl Rule for Sandbox {
     fn entry(&self) -> &'static Entry {
+        if self.tiny_limit.is_some() {
+            return &MEMORY;
+        }
         if self.leaked_of().is_some() {
             return &LEAKED;
         }
@@ -114,15 +120,27 @@ impl Rule for Sandbox {
     }
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
+        let is_gone = inquiry.found.is_some_and(|link| link.workload.is_none())
+            && Agent::network_plugin_in(&self.message).is_some();
+        if is_gone && *self.entry() == NETWORK {
+            let summary = format!(
+                "Remove that plugin's leftover file from /etc/cni/net.d on {} and its like, or install the plugin again",
+                self.node
+            );
+            return vec![NextStep::new(&summary, Check::get_all("daemonsets", &["-A"]))];
+        }
         let step = self.entry().step(inquiry.describe(), &[("node", &self.node)]);
         let of_node = self.shared_cause().map(|_| inquiry.lead_logs().unwrap_or_else(|| Check::node(&self.node)));
         vec![step.checking([inquiry.describe()].into_iter().chain(of_node))]
     }
 
     fn lead(&self) -> Option<Lead> {
-        [NETWORK, BINARY, SUBNET]
-            .contains(self.entry())
-            .then(|| Lead::Agent(Agent::network_plugin(), Some(self.node.clone())))
+        [NETWORK, BINARY, SUBNET].contains(self.entry()).then(|| {
+            Lead::Agent(
+                Agent::network_plugin_in(&self.message).unwrap_or_else(Agent::network_plugin),
+                Some(self.node.clone()),
+            )
+        })
     }
 
     fn misses_absent_lead(&self) -> bool {
@@ -145,10 +163,22 @@ impl StartupRule for Sandbox {
         let message = placed.last_event(&["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"])?;
         let pods = placed.cluster.node_of(placed.pod).into_iter().flat_map(|node| node.pod_infos());
         let addressed = pods.filter(|own| !own.pod.spec.host_network && !own.pod.is_waiting()).count();
-        Some(Self { message, node: placed.node(), addressed })
+        let mut limits =
+            placed.pod.spec.all_containers().filter_map(|container| container.resources.limits.get("memory"));
+        let tiny_limit = limits.find(|limit| (1..LEAST_MEMORY).contains(&limit.units())).copied();
+        Some(Self { message, node: placed.node(), addressed, tiny_limit })
     }
 
     fn words(&self, node: &str) -> Wording {
+        if let Some(limit) = self.tiny_limit {
+            return placed_but(
+                node,
+                format!("a memory limit of {limit} is too low to start"),
+                "its sandbox won't come up",
+                quote::gist(&self.message),
+            )
+            .then(format!("Its memory limit of {limit} is only {} bytes.", limit.as_f64()));
+        }
         let headline = classify(&self.message, SIGNS)
             .map_or_else(|| format!("no sandbox: {}", quote::gist(&self.message)), |(_, own)| own.to_owned());
         placed_but(node, headline, "its sandbox won't come up", quote::without_wrappers(&self.message)).then_some(

@@ -19,13 +19,15 @@ entries! {
     GATED = "gated",
         "It has scheduling gates",
         "See why {owner|the controller that added the gate} has not released it: it may be down, or waiting for \
-         quota or for a condition of its own";
+         quota or a condition of its own. Remove the gate only if nothing will";
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gated {
     gates: Vec<Text>,
     said: Option<Statement>,
+    /// Whether its template has no gates.
+    is_injected: bool,
 }
 
 impl Rule for Gated {
@@ -45,11 +47,13 @@ impl WaitRule for Gated {
     fn recognise(unplaced: &Unplaced<'_>) -> Option<Self> {
         let pod = unplaced.facts.pod;
         let gates: Vec<Text> = pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect();
-        (!gates.is_empty()).then(|| Self { gates, said: addons::about_gated_pod(unplaced.cluster, pod) })
+        let template = unplaced.cluster.workload(&unplaced.cluster.workload_of(pod)).filter(|own| own.has_template());
+        let is_injected = template.is_some_and(|own| own.spec.template.spec.scheduling_gates.is_empty());
+        (!gates.is_empty()).then(|| Self { is_injected, gates, said: addons::about_gated_pod(unplaced.cluster, pod) })
     }
 
     fn words(&self, facts: &Facts<'_>) -> Wording {
-        let Self { gates, said } = self;
+        let Self { gates, said, is_injected } = self;
         let named = format!("scheduling {} {}", agree(gates.len(), "gate", "gates"), words::list(gates));
         let owner = gates.iter().map(|gate| gate_owner(gate)).all_equal_value().ok().flatten();
         let holders = words::list(gates.iter().map(|gate| gate_owner(gate).unwrap_or(gate)).unique());
@@ -64,6 +68,7 @@ impl WaitRule for Gated {
             }
         };
         Wording::new(format!("gated by {holders}{queue}"), story)
+            .then_some((*is_injected && owner.is_none()).then_some("Its template has no gate, so a webhook added it."))
             .then_some(said.as_ref().map(Statement::sentence))
             .then_some(facts.outlook("Once released, it"))
     }

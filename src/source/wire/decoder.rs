@@ -68,6 +68,7 @@ impl Decoder {
             Object::Pdb(budget) => {
                 Arc::make_mut(budget).status.conditions.retain(|condition| condition.reason == PDB_SYNC_FAILED);
             }
+            Object::MutatingWebhooks(own) | Object::ValidatingWebhooks(own) => Arc::make_mut(own).trim(),
             Object::Node(node) => self.slim_node(Arc::make_mut(node)),
             object => object.workload_mut().into_iter().for_each(|workload| self.slim_workload(workload)),
         }

@@ -6,7 +6,7 @@ use super::interner::Interner;
 use crate::cluster::default_pod;
 use crate::model::custom_kinds::marks::VPA_UPDATES;
 use crate::model::{
-    AdmissionMarks, CRASH_LOOP, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION,
+    AdmissionMarks, COMPLETED, CRASH_LOOP, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION,
     MIRROR_ANNOTATION, Meta, Owner, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList, Text,
     Time, Unfinished, api_structs,
 };
@@ -140,6 +140,7 @@ impl Status {
                     end.reason.non_empty().cloned().unwrap_or(Text::constant("Error")),
                     format!("exit code {}", end.exit_code).into(),
                 ),
+                State { terminated: Some(_), .. } if !init => (Text::constant(COMPLETED), Text::default()),
                 State { running: Some(_), .. } if runs_once => Default::default(),
                 _ => return None,
             };

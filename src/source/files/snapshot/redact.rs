@@ -22,7 +22,7 @@ const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacit
     phase podManagementPolicy preemptionPolicy protocol reason restartPolicy savedAt scopes startTime status \
     timeAdded timestamp type uid unhealthyPodEvictionPolicy volumeBindingMode volumeMode whenUnsatisfiable \
     declaredFeatures bindMountOptions controlledValues managementState manager mode podReplacementPolicy scopeName \
-    updateMode whenScaled";
+    updateMode whenScaled caBundle failurePolicy operations";
 /// The fields of custom resources that lead to what unpend reads.
 const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers driftDetection driver executor fetch git \
     headGroupSpec ignoreApplicationDifferences initContainers instances jaxReplicaSpecs jobTargetRef kafka \
