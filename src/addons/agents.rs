@@ -122,7 +122,7 @@ impl Agent {
     }
 
     pub fn controller_manager() -> Self {
-        Self::new("kube-controller-manager", &["kube-controller-manager"], Presence::MayBeHidden)
+        Self::new("the controller manager", &["kube-controller-manager"], Presence::MayBeHidden)
     }
 
     pub fn scheduler(name: &str) -> Self {

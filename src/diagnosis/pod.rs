@@ -188,7 +188,7 @@ impl Diagnosis {
 
     /// Whether the lead is the whole cause, and not only one way in among others.
     fn is_lead_sole(&self) -> bool {
-        self.rules().first().and_then(|rule| rule.lead()).is_some_and(|lead| !matches!(lead, Lead::Pod(..)))
+        self.rules().first().is_some_and(|rule| rule.lead().is_some() && !rule.has_way_round_lead())
     }
 
     /// A clause for its root cause, if other workloads may wait for the same.

@@ -27,6 +27,11 @@ pub trait Rule {
         None
     }
 
+    /// Whether the pod can do without its lead, so that fixes are worth simulating though that is at fault.
+    fn has_way_round_lead(&self) -> bool {
+        matches!(self.lead(), Some(Lead::Pod(..)))
+    }
+
     /// Whether it is worth saying that no pod of the lead is in sight. It isn't where the lead has plainly acted.
     fn misses_absent_lead(&self) -> bool {
         true

@@ -84,6 +84,8 @@ fn inputs() -> impl Iterator<Item = PathBuf> {
         "../../assets/demo.yaml",
         "files",
         "owners/cron-job.yaml",
+        "reports/fail-open-webhook-times-out.json.gz",
+        "reports/network-policy-blocks-webhook.json.gz",
     ];
     let entries = places.into_iter().flat_map(|place| WalkDir::new(fixture(place)));
     let is_text = |path: &PathBuf| [".json.gz", ".yaml"].iter().any(|end| path.to_str().unwrap().ends_with(end));

@@ -39,7 +39,7 @@ impl Rule for SetByAdmission {
                 if inquiry.workload.controller_type() == ControllerType::DaemonSet =>
             {
                 let summary = format!(
-                    "Select {key}={value} in the template too, so that no pod is made for other nodes. If it is to run there, take that out of {by}"
+                    "Put the nodeSelector {key}={value} in the template too, so that no pod is made for other nodes. If it is to run there, take it out of {by}"
                 );
                 let step = NextStep::new(&summary, inquiry.describe()).standing(Standing::First);
                 vec![inquiry.by_edit(step, Edit::Select(vec![LabelChange::set(key, value)]))]

@@ -135,7 +135,11 @@ impl RemarkRule for SickHolders {
                 );
             }
         };
-        let held = format!("{} of {} {}", count(*pods, "pod"), holder.kind, holder.key);
+        let held = if holder.is_pod() {
+            format!("pod {}", holder.key)
+        } else {
+            format!("{} of {} {}", count(*pods, "pod"), holder.kind, holder.key)
+        };
         format!(
             "{} {} room without doing any work: {state}. Without {}, the pod fits {node}.",
             words::capitalised(&held),

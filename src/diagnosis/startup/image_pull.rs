@@ -38,7 +38,7 @@ entries! {
         "Use a newer tag of {image|the image}, or build and push it again with current tools";
     NOT_FOUND = "image-not-found",
         "The registry has no such image or tag",
-        "Correct the name or tag of {image|the image}, or push it";
+        "Correct the image's name or tag, or push {image|it}";
     UNTRUSTED = "registry-untrusted",
         "The node doesn't trust the registry's certificate, or the registry speaks plain HTTP",
         "Give the container runtime on the nodes the CA certificate of the registry of {image|the image}, or list \

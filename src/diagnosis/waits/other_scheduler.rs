@@ -44,6 +44,10 @@ impl Rule for OtherScheduler {
         (!self.has_spoken).then(|| Lead::Agent(Agent::scheduler(&self.name), None))
     }
 
+    fn has_way_round_lead(&self) -> bool {
+        true
+    }
+
     fn misses_absent_lead(&self) -> bool {
         false
     }

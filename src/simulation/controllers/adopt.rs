@@ -55,8 +55,11 @@ fn of_daemon_set(cluster: &Cluster, id: &WorkloadId, set: &Arc<Workload>) -> Con
     };
     let is_rolling = set.status.updated_number_scheduled < set.status.desired_number_scheduled;
     let outdated = live().take_while(|_| is_rolling).filter(|pod| is_outdated(pod)).map(|pod| pod.key.clone());
+    // A node that is still refused its pod holds the rollout up.
+    let unserved = (is_rolling && cluster.is_refused_pods(id)).then(|| cluster.nodes()).into_iter().flatten();
     Controller {
         outdated: outdated.collect(),
+        nodes_to_check: unserved.map(|node| node.name().clone()).collect(),
         ..Controller::new(cluster, id, set.clone(), Revision { model, replicas: pods.len() })
     }
 }

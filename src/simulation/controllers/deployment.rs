@@ -10,8 +10,8 @@ use super::scaling::share_out;
 use super::template::{as_model, follows, from_template, from_template_like, same_set};
 use crate::cluster::Cluster;
 use crate::model::{
-    ControllerType, Key, Kind, Object, OrderBy, Pod, PodTemplate, REVISION_ANNOTATION, Text, Workload, WorkloadId,
-    WorkloadKind,
+    ControllerType, Key, Kind, Object, OrderBy, Pod, PodTemplate, REVISION_ANNOTATION, Text, Time, Workload,
+    WorkloadId, WorkloadKind,
 };
 use crate::simulation::admission::admit_object;
 use crate::simulation::decision::RemovalCause;
@@ -34,6 +34,13 @@ fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item =
 
 fn set_key(revision: &Revision) -> Option<Key> {
     revision.model.owner.as_ref().map(|owner| revision.model.key.sibling(&owner.name))
+}
+
+/// Old ReplicaSets are scaled down by age, which after a rollback is not the order of their revisions.
+fn sort_oldest_first(cluster: &Cluster, revisions: &mut [Revision]) {
+    let created =
+        |revision: &Revision| cluster.objects().replica_sets.get(&set_key(revision)?)?.metadata.creation_timestamp;
+    revisions.order_by(|revision| created(revision).unwrap_or(Time::MAX_UTC));
 }
 
 fn has_template_of(set: &Workload, template: &PodTemplate, id: &WorkloadId) -> bool {
@@ -87,6 +94,7 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
     };
     controller.earlier =
         found.into_iter().map(|(_, revision)| revision).filter(|revision| revision.replicas > 0).collect();
+    sort_oldest_first(cluster, &mut controller.earlier);
     controller.is_held = rolls_in_steps && !controller.earlier.is_empty();
     controller.sized_for = sizes(&controller.workload);
 }
@@ -133,6 +141,7 @@ fn start_rollout(world: &mut World, controller: &mut Controller) -> Result<(), R
     revisions.push(controller.current.clone());
     let replicas = revisions.extract_if(.., |known| same_set(&known.model, &model)).map(|known| known.replicas).sum();
     revisions.retain(|revision| revision.replicas > 0);
+    sort_oldest_first(world.cluster(), &mut revisions);
     controller.earlier = revisions;
     controller.current = Revision { model, replicas };
     controller.next = None;

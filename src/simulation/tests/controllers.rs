@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{asking, budget, deployment, namespaced, nodes, object, places, run, settled, workload};
 use crate::cluster::{Change, Cluster};
+use crate::model::Key;
 use crate::model::{Kind, Object, Pod};
 
 fn small() -> Value {
@@ -182,4 +183,47 @@ fn a_daemon_set_that_goes_back_to_its_last_template_keeps_its_pods() {
         on_nodes(2, [workload(Kind::DaemonSet, "agent", strategy, &asking("1", json!({ "tolerations": [brief] })))]);
     let end = run(&cluster, &["request agent cpu=100", "request agent cpu=1"]);
     assert_eq!(end.cluster().objects().pods, cluster.objects().pods);
+}
+
+#[test]
+fn a_daemon_set_rolls_no_further_while_a_node_is_refused_its_pod() {
+    let half = json!({ "updateStrategy": { "rollingUpdate": { "maxUnavailable": "50%" } } });
+    let mut cluster = Arc::unwrap_or_clone(on_nodes(4, [workload(Kind::DaemonSet, "agent", half, &small())]));
+    let rule = json!({ "type": "Container", "min": { "cpu": "150m" } });
+    cluster.apply(Change::Put(namespaced(Kind::LimitRange, "range", &json!({ "limits": [rule] }))));
+    let first = format!("delete pod/{}", cluster.objects().pods.iter().next().unwrap().name());
+    assert_eq!(run(&Arc::new(cluster), &[&first, "restart agent"]).cluster().objects().pods.len(), 3);
+}
+
+#[test]
+fn after_a_rollback_old_replica_sets_shrink_by_age_and_not_by_revision() {
+    let spec = json!({ "replicas": 2, "strategy": { "rollingUpdate": { "maxSurge": 1, "maxUnavailable": 0 } } });
+    let mut cluster = Arc::unwrap_or_clone(on_nodes(1, []));
+    cluster.apply(Change::Put(workload(Kind::Deployment, "web", spec, &asking("9", json!({})))));
+    for (name, cpu, revision, hour, replicas) in [("web-old", "9", "3", 1, 2), ("web-young", "8", "2", 2, 1)] {
+        let metadata = json!({
+            "name": name,
+            "namespace": "shop",
+            "creationTimestamp": format!("2026-03-02T0{hour}:00:00Z"),
+            "annotations": { "deployment.kubernetes.io/revision": revision },
+            "ownerReferences": [{ "apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "controller": true }],
+        });
+        let template = json!({ "metadata": { "labels": { "app": "web" } }, "spec": asking(cpu, json!({})) });
+        let set = json!({ "metadata": metadata, "spec": { "replicas": replicas, "template": template } });
+        cluster.apply(Change::Put(object(Kind::ReplicaSet, set)));
+    }
+    let end = run(&Arc::new(cluster), &["request web cpu=7"]);
+    let size = |name: &str| {
+        end.cluster().objects().replica_sets.iter().find(|set| set.metadata.name == name).unwrap().spec.replicas
+    };
+    assert_eq!([size("web-old"), size("web-young")], [Some(1), Some(1)]);
+}
+
+#[test]
+fn a_pod_of_a_deleted_priority_class_is_not_replaced() {
+    let class = object(Kind::PriorityClass, json!({ "metadata": { "name": "high" }, "value": 10 }));
+    let pod = asking("1", json!({ "priorityClassName": "high" }));
+    let mut cluster = Arc::unwrap_or_clone(on_nodes(2, [class, workload(Kind::StatefulSet, "db", json!({}), &pod)]));
+    cluster.apply(Change::Delete(Kind::PriorityClass, Key::global(&"high".into())));
+    assert_eq!(run(&Arc::new(cluster), &["delete pod/db-0"]).summary().refused.len(), 1);
 }

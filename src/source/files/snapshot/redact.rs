@@ -32,8 +32,16 @@ const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers d
     updateStrategy upgradeStrategy values vminsert vmselect vmstorage volumes workerGroupSpecs workerTemplate \
     xgbReplicaSpecs";
 /// Device selectors are programs that can take a string apart, so they and all that they read have to stay.
-const DEVICE_FIELDS: [&str; 6] =
-    ["attributes", "capacity", "distinctAttribute", "driver", "expression", "matchAttribute"];
+const DEVICE_FIELDS: [&str; 8] = [
+    "attributes",
+    "capacity",
+    "consumedCapacity",
+    "counters",
+    "distinctAttribute",
+    "driver",
+    "expression",
+    "matchAttribute",
+];
 const DEVICE_KINDS: [&str; 5] =
     ["DeviceClass", "DeviceTaintRule", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"];
 const LABEL_MAPS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
