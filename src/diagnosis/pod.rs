@@ -225,7 +225,11 @@ impl Diagnosis {
         };
         let wording = if self.outdated.is_some() { Outdated::added_to(wording) } else { wording };
         let wording = match &self.trail {
-            Some(trail) => trail.added_to(wording, self.is_lead_sole()),
+            Some(trail) => trail.added_to(
+                wording,
+                self.is_lead_sole(),
+                self.rules().iter().find_map(|rule| rule.despite_sound_lead()),
+            ),
             None => wording,
         };
         // What an autoscaler said is old news once the pod fits.

@@ -37,6 +37,11 @@ pub trait Rule {
         true
     }
 
+    /// A sentence on what is left to suspect, should the lead be running and ready.
+    fn despite_sound_lead(&self) -> Option<&'static str> {
+        None
+    }
+
     /// A clause for a cause that other workloads may share, in the same words for all.
     fn shared_cause(&self) -> Option<String> {
         None

@@ -41,7 +41,8 @@ pub struct Link {
 }
 
 impl Trail {
-    pub fn added_to(&self, cause: Wording, is_sole: bool) -> Wording {
+    /// `otherwise` is what is left to suspect if the first link is in order.
+    pub fn added_to(&self, cause: Wording, is_sole: bool, otherwise: Option<&str>) -> Wording {
         let own = &cause.headline;
         let headline = match self.links.iter().rfind(|link| link.code.is_some()) {
             Some(_) if self.is_circle => format!("deadlock: {own}"),
@@ -50,6 +51,9 @@ impl Trail {
             None => own.clone(),
         };
         let circle = self.is_circle.then_some("That is a circle, which won't end by itself.");
-        Wording { headline, ..cause }.then(self.links.iter().map(|link| &link.sentence).join(" ")).then_some(circle)
+        Wording { headline, ..cause }
+            .then(self.links.iter().map(|link| &link.sentence).join(" "))
+            .then_some(circle)
+            .then_some(otherwise.filter(|_| self.fault.is_none() && self.links[0].pod.is_some()))
     }
 }

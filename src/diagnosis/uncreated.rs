@@ -50,7 +50,7 @@ impl Uncreated {
         let cant_create = format!("{controller} can't create {}", count(self.missing, "pod"));
         let own = self.failure.rule().words(&Subject { controller, cant_create });
         let Wording { headline, story } = match &self.trail {
-            Some(trail) => trail.added_to(own, false),
+            Some(trail) => trail.added_to(own, false, self.rule().despite_sound_lead()),
             None => own,
         };
         Wording::new(format!("not created: {headline}"), story)

@@ -15,6 +15,7 @@ mod formats;
 mod harness;
 mod kinds;
 mod logins;
+mod next_steps;
 mod rights;
 mod simulation;
 mod usage;

@@ -91,6 +91,11 @@ impl Rule for WebhookDown {
         self.service.clone().filter(|_| [UNSERVED, UNREACHABLE].contains(self.entry)).map(Lead::Webhook)
     }
 
+    fn despite_sound_lead(&self) -> Option<&'static str> {
+        (*self.entry == UNREACHABLE)
+            .then_some("So the call is probably dropped on its way, by a firewall or a NetworkPolicy.")
+    }
+
     fn shared_cause(&self) -> Option<String> {
         Some(format!("webhook {} doesn't answer", self.name))
     }

@@ -130,6 +130,10 @@ impl Rule for Mount {
         *self.entry() == DRIVER
     }
 
+    fn despite_sound_lead(&self) -> Option<&'static str> {
+        (*self.entry() == DRIVER).then_some("So it probably registers in the wrong kubelet directory.")
+    }
+
     fn shared_cause(&self) -> Option<String> {
         let driver = self.driver.as_ref().filter(|_| *self.entry() == DRIVER)?;
         Some(format!("CSI driver {driver} is not on {}", self.node))
@@ -156,12 +160,8 @@ impl StartupRule for Mount {
             (Some((start, _)), Some((_, output))) => format!("{start}: {output}"),
             _ => self.message.to_string(),
         };
-        let why = if *self.entry() == DRIVER {
-            Some("A node plugin registers through a socket in the kubelet's directory.")
-        } else {
-            (*self.entry() == HOST_PATH && said.contains(".sock is not a") && !said.contains("not a socket"))
-                .then_some("By its name that is a socket, which needs the type Socket.")
-        };
+        let is_socket = *self.entry() == HOST_PATH && said.contains(".sock is not a") && !said.contains("not a socket");
+        let why = is_socket.then_some("By its name that is a socket, which needs the type Socket.");
         placed_but(node, headline, "a volume won't mount", &said).then_some(why)
     }
 }

@@ -187,7 +187,7 @@ impl Screen for FixesScreen {
             cells.map(|cell| state.line(cell)).into()
         });
 
-        let mut text = self.fix_text(state).map(|fix| fix.document("Fix ")).unwrap_or_default();
+        let mut text = self.fix_text(state).map(|fix| fix.document("Fix  ")).unwrap_or_default();
         if let Some((advice, row @ Row::DeadEnd(_))) = self.selected() {
             text.labelled(Tone::Bad.on("Won't help"), row.summary(advice));
         }
