@@ -62,7 +62,7 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
         granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
     }
     // Any user may read these.
-    granted.extend(["get /version", "get /apis"].map(str::to_owned));
+    granted.extend(["get /version", "get /apis", "get /apis/resource.k8s.io/v1"].map(str::to_owned));
     let describe = |entry: &Value| {
         let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
             .map(|at| entry.pointer(at)?.as_str());
@@ -72,7 +72,11 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     let used: BTreeSet<_> = plane.audit_log().iter().map(describe).collect();
     // Custom resources are only listed where they own a waiting pod, which the tests of fixes see to.
     let is_watched = |right: &str| granted.contains(&right.replace("list ", "watch "));
-    let unused = granted.difference(&used).filter(|right| is_watched(right) || right.contains("metrics.k8s.io"));
+    // This version of the server doesn't have the kind, so it is listed once and never watched.
+    let unserved = "watch resource.k8s.io/devicetaintrules";
+    let unused = granted
+        .difference(&used)
+        .filter(|right| *right != unserved && (is_watched(right) || right.contains("metrics.k8s.io")));
     assert_eq!((used.difference(&granted).collect_vec(), unused.collect_vec()), (vec![], vec![]));
     for request in used {
         assert!(
