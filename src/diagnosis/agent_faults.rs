@@ -10,7 +10,9 @@ use crate::addons::Agent;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::fixes::remedies::EditTemplate;
 use crate::fixes::{Check, NextStep, Standing};
-use crate::model::{ControllerType, Effect, Pod, Taint, Text, Toleration, TolerationOperator, Unfinished, WorkloadId};
+use crate::model::{
+    ControllerType, Effect, NodeSelector, Pod, Taint, Text, Toleration, TolerationOperator, Unfinished, WorkloadId,
+};
 use crate::simulation::{Edit, from_template};
 use crate::words::{self, count};
 
@@ -98,16 +100,8 @@ impl AgentFault {
             let how = format!("if the node is of that sort, label it to match {wanted}, or else change the selector");
             (format!("it selects {wanted}, which that node lacks"), step(&how))
         };
-        let lacking = pod.spec.node_selector.keys().chain(
-            pod.spec
-                .affinity
-                .node
-                .required
-                .iter()
-                .flat_map(|own| &own.terms)
-                .flat_map(|term| &term.match_expressions)
-                .map(|rule| &rule.key),
-        );
+        let required = pod.spec.affinity.node.required.iter().flat_map(NodeSelector::expressions);
+        let lacking = pod.spec.node_selector.keys().chain(required.map(|rule| &rule.key));
         let labeller = lacking
             .filter(|key| !pod.spec.admits(&node.node) && !node.labels().has(key))
             .find_map(|key| Agent::labeller(key));

@@ -154,8 +154,10 @@ impl Provisioning {
         let class = claim.class().and_then(|name| objects.storage_classes.named(name));
         let provisioner = class.map(|class| class.provisioner.clone()).unwrap_or_default();
         let driver = InTree::driver_behind(&provisioner);
-        let is_registered = objects.csi_drivers.named(&driver.into()).is_some()
-            || objects.csi_nodes.iter().any(|node| node.spec.drivers.iter().any(|own| own.name == driver));
+        let is_registered = || {
+            objects.csi_drivers.named(&driver.into()).is_some()
+                || objects.csi_nodes.iter().any(|node| node.driver(driver).is_some())
+        };
         // A provisioner that is no CSI driver registers nowhere.
         let would_show =
             driver.contains("csi") && !objects.csi_nodes.is_empty() && !cluster.coverage.is_blind_to(Kind::CsiDriver);
@@ -163,7 +165,7 @@ impl Provisioning {
             claim: claim.metadata.key(),
             node: claim.selected_node().cloned(),
             failure: last_failure(cluster, claim),
-            is_driver_missing: would_show && !is_registered,
+            is_driver_missing: would_show && !is_registered(),
             asked: asked(claim),
             helper: helper(cluster, claim),
             provisioner,

@@ -19,8 +19,7 @@ pub fn origin(origin: Origin) -> &'static str {
 pub fn place(volume: &PersistentVolume) -> String {
     let Some(selector) = &volume.spec.node_affinity.required else { return "anywhere".to_owned() };
     let values = |fits: fn(&str) -> bool| {
-        let rules = selector.terms.iter().flat_map(|term| &term.match_expressions);
-        let rules = rules.filter(|rule| rule.operator == Operator::In && fits(&rule.key));
+        let rules = selector.expressions().filter(|rule| rule.operator == Operator::In && fits(&rule.key));
         Some(rules.flat_map(|rule| rule.values.iter()).unique().join(" or ")).filter(|values| !values.is_empty())
     };
     let on_host = values(|key| key == HOSTNAME_LABEL || key.ends_with("/node") || key.ends_with("/nodename"))

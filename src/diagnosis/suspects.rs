@@ -61,8 +61,7 @@ impl<'a> Suspects<'a> {
         self.matches.entry(agent.clone()).or_insert_with(|| {
             let is_daemon = |id: &WorkloadId| id.controller_type() == ControllerType::DaemonSet;
             let is_on_each = agent.presence == Presence::OnEachNode;
-            let ranked = directory.iter().filter(|(id, _)| !is_on_each || is_daemon(id));
-            let candidates = ranked.collect_vec();
+            let candidates = directory.iter().filter(|(id, _)| !is_on_each || is_daemon(id)).collect_vec();
             let mut ranked = candidates.iter().filter_map(|(id, text)| Some((id, agent.rank(text)?))).collect_vec();
             // A chart may name the pods after its release. With only one driver, they can't be another's.
             if ranked.is_empty() && agent.driver.as_ref().is_some_and(|driver| is_only_driver(self.cluster, driver)) {
@@ -106,7 +105,7 @@ fn directory(cluster: &Cluster) -> Vec<(WorkloadId, String)> {
     // An installer's Job is named after what it installs.
     let lasts = |id: &WorkloadId| !matches!(id.controller_type(), ControllerType::Job | ControllerType::CronJob);
     let all = running.chain(declared).filter(|(id, _)| lasts(id)).unique_by(|(id, _)| id.clone());
-    all.map(|(id, spec)| (text(&id, spec), id)).map(|(text, id)| (id, text)).collect()
+    all.map(|(id, spec)| (id.clone(), text(&id, spec))).collect()
 }
 
 fn is_only_driver(cluster: &Cluster, driver: &Text) -> bool {

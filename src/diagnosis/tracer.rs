@@ -1,5 +1,6 @@
 //! Following leads, from a symptom to whoever should have acted, and on to what keeps them from it.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -27,6 +28,8 @@ pub struct Tracer<'a> {
     now: Time,
     suspects: Suspects<'a>,
     trails: HashMap<Lead, Arc<Trail>>,
+    /// Without their trails. Finding them looks at every workload, and each node's lead may ask.
+    untraced: OnceCell<Vec<Uncreated>>,
 }
 
 /// A link, with what is wrong with it.
@@ -41,7 +44,14 @@ struct Visit {
 
 impl<'a> Tracer<'a> {
     pub fn new(cluster: &'a Cluster, profiles: &'a Profiles, now: Time) -> Self {
-        Self { cluster, profiles, now, suspects: Suspects::new(cluster), trails: HashMap::default() }
+        Self {
+            cluster,
+            profiles,
+            now,
+            suspects: Suspects::new(cluster),
+            trails: HashMap::default(),
+            untraced: OnceCell::new(),
+        }
     }
 
     pub fn diagnose(&mut self, pod: &Arc<Pod>) -> Diagnosis {
@@ -59,11 +69,15 @@ impl<'a> Tracer<'a> {
 
     /// The pods that should exist and don't.
     pub fn uncreated(&mut self) -> Vec<Uncreated> {
-        let mut all = uncreated::find(self.cluster);
+        let mut all = self.untraced().to_vec();
         for entry in &mut all {
             entry.trail = entry.rule().lead().and_then(|lead| self.trail(&lead));
         }
         all
+    }
+
+    fn untraced(&self) -> &[Uncreated] {
+        self.untraced.get_or_init(|| uncreated::find(self.cluster))
     }
 
     fn trail(&mut self, lead: &Lead) -> Option<Arc<Trail>> {
@@ -139,7 +153,7 @@ impl<'a> Tracer<'a> {
         if let Some(fault) = AgentFault::podless(cluster, workload, node) {
             return Visit::at_fault(lead, workload, None, fault);
         }
-        let Some(entry) = uncreated::find(cluster).into_iter().find(|entry| entry.workload == *workload) else {
+        let Some(entry) = self.untraced().iter().find(|entry| entry.workload == *workload) else {
             let state = node.map_or_else(|| "has no pods".to_owned(), |node| format!("has no pod on {node}"));
             return Visit::new(lead, workload, None, "has no pod", &state);
         };

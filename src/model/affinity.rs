@@ -109,6 +109,11 @@ impl NodeSelector {
     pub fn matches_labels(&self, labels: &Labels) -> bool {
         self.terms.iter().any(|term| !term.is_empty() && term.match_expressions.iter().all(|rule| rule.matches(labels)))
     }
+
+    /// The requirements on labels, of all terms.
+    pub fn expressions(&self) -> impl Iterator<Item = &Requirement> {
+        self.terms.iter().flat_map(|term| &term.match_expressions)
+    }
 }
 
 impl NodeTerm {

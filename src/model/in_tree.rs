@@ -103,8 +103,7 @@ impl PersistentVolume {
         let (kind, _) = InTree::of(&self.spec.disks)?;
         let drivers_key = Text::constant(kind.zone_label?);
         let mut selector = self.spec.node_affinity.required.clone().unwrap_or_default();
-        let has =
-            |key: &&str| selector.terms.iter().flat_map(|term| &term.match_expressions).any(|own| own.key == *key);
+        let has = |key: &&str| selector.expressions().any(|own| own.key == *key);
         let in_affinity = [ZONE_LABEL, BETA_ZONE_LABEL].into_iter().find(has);
         let labels: &Labels = &self.metadata.labels;
         let zone_key = in_affinity.or_else(|| [ZONE_LABEL, BETA_ZONE_LABEL].into_iter().find(|key| labels.has(key)))?;

@@ -170,7 +170,6 @@ api_structs! {
 
     pub struct AttachmentStatus {
         pub attach_error: Option<VolumeError>,
-        pub detach_error: Option<VolumeError>,
     }
 
     pub struct VolumeError {
@@ -218,6 +217,13 @@ impl PersistentVolume {
 
     pub fn reaches(&self, node_labels: &Labels) -> bool {
         self.spec.node_affinity.required.as_ref().is_none_or(|selector| selector.matches_labels(node_labels))
+    }
+}
+
+impl CsiNode {
+    /// `None` if it has not registered there.
+    pub fn driver(&self, name: &str) -> Option<&CsiNodeDriver> {
+        self.spec.drivers.iter().find(|own| own.name == name)
     }
 }
 

@@ -60,7 +60,7 @@ fn publisher(scene: &Scene<'_>, claim: &Text) -> Option<Lead> {
     let class = objects.pvcs.get(&scene.context.pod.key.sibling(claim))?.class()?;
     let driver = &objects.storage_classes.named(class)?.provisioner;
     let node = scene.last.first()?.node;
-    let is_registered = node.csi.as_ref().is_some_and(|csi| csi.spec.drivers.iter().any(|own| own.name == *driver));
+    let is_registered = node.csi.as_ref().is_some_and(|csi| csi.driver(driver).is_some());
     Some(if is_registered {
         Lead::Agent(Agent::provisioner(driver), None)
     } else {

@@ -12,7 +12,7 @@ use crate::diagnosis::stage::Stage;
 use crate::engine::Reason;
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
 use crate::fixes::{NextStep, Standing};
-use crate::model::{Operator, PodSpec, Taint, Text, Toleration, TolerationOperator};
+use crate::model::{NodeSelector, Operator, PodSpec, Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::{Edit, Step, steps};
 use crate::words::Wording;
 
@@ -108,8 +108,8 @@ impl ObstacleRule for Tainted {
 /// Whether the pod asks for the platform, or the virtual node, that the taint marks.
 fn selects_its_sort(spec: &PodSpec, taint: &Taint) -> bool {
     let label = taint.platform().or_else(|| Virtual::of_taint(taint).map(|sort| sort.label().0));
-    let terms = spec.affinity.node.required.iter().flat_map(|selector| &selector.terms);
-    let required = terms.flat_map(|term| &term.match_expressions).filter(|rule| rule.operator == Operator::In);
+    let rules = spec.affinity.node.required.iter().flat_map(NodeSelector::expressions);
+    let required = rules.filter(|rule| rule.operator == Operator::In);
     spec.node_selector.keys().chain(required.map(|rule| &rule.key)).any(|key| Some(key.as_str()) == label)
 }
 

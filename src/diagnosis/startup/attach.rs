@@ -107,11 +107,10 @@ impl StartupRule for Attach {
         let driver = quote::word_after(&event, "does not contain driver ").or_else(|| volume?.driver()).map(Text::new);
         let cluster = placed.cluster;
         let is_undeclared = driver.as_ref().is_some_and(|driver| {
-            let mut registered =
-                cluster.node(&node).and_then(|own| own.csi.as_ref()).into_iter().flat_map(|csi| &csi.spec.drivers);
+            let is_registered = cluster.node(&node).and_then(|own| own.csi.as_ref()?.driver(driver)).is_some();
             let has_no_object =
                 cluster.objects().csi_drivers.named(driver).is_none() && !cluster.coverage.is_blind_to(Kind::CsiDriver);
-            error.is_none() && event.contains("timed out") && has_no_object && registered.any(|own| own.name == *driver)
+            error.is_none() && event.contains("timed out") && has_no_object && is_registered
         });
         Some(Self { is_undeclared, message: error.unwrap_or(&event).clone(), node, driver })
     }

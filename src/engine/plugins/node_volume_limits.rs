@@ -122,7 +122,7 @@ fn check_driver(
 ) {
     let Context { cluster, features, .. } = *context;
     let Some(driver) = own.first().map(|volume| volume.provider) else { return };
-    let installed = csi_node.and_then(|csi_node| csi_node.spec.drivers.iter().find(|known| known.name == driver));
+    let installed = csi_node.and_then(|csi_node| csi_node.driver(driver));
     if installed.is_none() && features.has(Feature::MissingCsiDriverRejects) {
         let insists = |known: &Arc<CsiDriver>| {
             known.spec.prevent_pod_scheduling_if_missing || !features.has(Feature::MissingCsiDriverIsOptIn)

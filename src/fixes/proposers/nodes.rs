@@ -13,13 +13,7 @@ use crate::model::{ControllerType, HOSTNAME_LABEL, Operator, PersistentVolume, R
 
 /// The first value that the volume asks for under a key of which `is_key` holds.
 fn pinned_to(volume: &PersistentVolume, is_key: impl Fn(&str) -> bool) -> Option<&Text> {
-    let rules = volume
-        .spec
-        .node_affinity
-        .required
-        .iter()
-        .flat_map(|selector| &selector.terms)
-        .flat_map(|term| &term.match_expressions);
+    let rules = volume.spec.node_affinity.required.as_ref()?.expressions();
     rules.filter(|rule| rule.operator == Operator::In && is_key(&rule.key)).find_map(|rule| rule.values.first())
 }
 

@@ -48,8 +48,16 @@ impl Row {
         }
     }
 
+    fn is_simulated(self, advice: &Advice) -> bool {
+        !self.steps(advice).is_empty()
+    }
+
     fn key(self, advice: &Advice) -> RowKey {
-        Some(self.steps(advice).to_vec()).filter(|steps| !steps.is_empty()).ok_or_else(|| self.summary(advice))
+        if self.is_simulated(advice) {
+            RowKey::Steps(self.steps(advice).to_vec())
+        } else {
+            RowKey::Words(self.summary(advice))
+        }
     }
 
     fn summary(self, advice: &Advice) -> String {
@@ -61,7 +69,11 @@ impl Row {
 }
 
 /// A row's what-if steps, or its words if it has none.
-type RowKey = Result<Vec<Step>, String>;
+#[derive(Clone, PartialEq)]
+enum RowKey {
+    Steps(Vec<Step>),
+    Words(String),
+}
 
 pub struct FixesScreen {
     question: FixesQuestion,
@@ -117,8 +129,8 @@ impl Screen for FixesScreen {
 
     fn act(&mut self, action: Action, state: &State) -> Reply {
         match (action, self.selected()) {
-            (Action::Open, Some((advice, row))) if row.steps(advice).is_empty() => Reply::Done,
-            (Action::Open | Action::Simulate, Some((advice, row))) if !row.steps(advice).is_empty() => {
+            (Action::Open, Some((advice, row))) if !row.is_simulated(advice) => Reply::Done,
+            (Action::Open | Action::Simulate, Some((advice, row))) if row.is_simulated(advice) => {
                 Reply::Simulate(row.steps(advice).to_vec())
             }
             (Action::Copy, _)
@@ -157,7 +169,7 @@ impl Screen for FixesScreen {
                 .map_or_else(|| key.to_string(), |pod| state.cluster().workload_of(pod).to_string()),
             FixesQuestion::Uncreated(id) => id.to_string(),
         };
-        let is_simulated = self.selected().is_none_or(|(advice, row)| !row.steps(advice).is_empty());
+        let is_simulated = self.selected().is_none_or(|(advice, row)| row.is_simulated(advice));
         let title = [
             Tone::Strong.on(name),
             "fixes, safest first".into(),
@@ -171,10 +183,10 @@ impl Screen for FixesScreen {
             let cells: [Span; 3] = match *row {
                 Row::Fix(index) => [
                     Tone::Good.on((index + 1).to_string()),
-                    if row.steps(&advice).is_empty() {
-                        Tone::Dim.on("-")
-                    } else {
+                    if row.is_simulated(&advice) {
                         advice.fixes[index].frees.to_string().into()
+                    } else {
+                        Tone::Dim.on("-")
                     },
                     row.summary(&advice).into(),
                 ],
@@ -201,7 +213,7 @@ impl Screen for FixesScreen {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let more = self.is_cut.then_some((Action::PageDown, "more"));
-        let is_simulated = self.selected().is_some_and(|(advice, row)| !row.steps(advice).is_empty());
+        let is_simulated = self.selected().is_some_and(|(advice, row)| row.is_simulated(advice));
         more.into_iter()
             .chain(is_simulated.then_some((Action::Open, "open in what-if")))
             .chain([(Action::Copy, "copy commands")])

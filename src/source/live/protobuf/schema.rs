@@ -366,8 +366,7 @@ const CSI_NODE: Schema =
 const CSI_NODE_DRIVER: Schema = &[(1, "name", Text), (4, "allocatable", Message(&[(1, "count", Int)]))];
 const ATTACHMENT: Schema =
     &[(1, "metadata", Message(META)), (2, "spec", Message(ATTACHMENT_SPEC)), (3, "status", Message(ATTACHMENT_STATUS))];
-const ATTACHMENT_STATUS: Schema =
-    &[(3, "attachError", Message(&[(2, "message", Text)])), (4, "detachError", Message(&[(2, "message", Text)]))];
+const ATTACHMENT_STATUS: Schema = &[(3, "attachError", Message(&[(2, "message", Text)]))];
 const ATTACHMENT_SPEC: Schema =
     &[(1, "attacher", Text), (2, "source", Message(&[(1, "persistentVolumeName", Text)])), (3, "nodeName", Text)];
 
