@@ -1,9 +1,10 @@
 //! What an add-on says about itself.
 
-use std::fmt;
+use std::sync::Arc;
 
+use super::autoscaling::{Forecast, Identity, NewNode, PoolEdit, PoolLoad};
 use crate::cluster::Cluster;
-use crate::model::{Event, Key, Node, Pod, Text};
+use crate::model::{Event, Key, Kind, Node, Object, Pod, Text, Time};
 
 /// A program beside Kubernetes' own that has a say in where and when pods run.
 pub struct Addon {
@@ -37,14 +38,22 @@ pub struct Growth {
     pub note: String,
 }
 
+/// The object that describes a pool, as it is after an edit, or else a clause on why it can't be made.
+pub type Edited = Result<Object, String>;
+
 /// The part of an add-on that adds nodes.
 pub struct Autoscaler {
-    /// In JSON.
-    pub id: &'static str,
-    /// At the start of a sentence.
-    pub subject: &'static str,
-    /// In a headline.
-    pub short_name: &'static str,
+    pub identity: fn(&Cluster) -> Identity,
+    /// The kind that describes its pools. Without any there is no model to run.
+    pub kind: Kind,
+    /// Whether it seems to be at work, where that kind can't be read.
+    pub shows_signs: fn(&Cluster) -> bool,
+    /// For pods that the scheduler has refused.
+    pub forecast: fn(&Cluster, &[Arc<Pod>], Time) -> Forecast,
+    pub pools: fn(&Cluster) -> Vec<PoolLoad>,
+    pub manages: fn(&Cluster, &Node) -> bool,
+    pub edit: fn(&Cluster, &Text, &PoolEdit) -> Option<Edited>,
+    pub count_arrival: fn(&Cluster, &NewNode) -> Option<Object>,
     /// Whether one of a pod's events is its word on a new node.
     pub wrote: fn(&Event) -> bool,
     /// The reason of the event by which it says that a node is on its way.
@@ -81,17 +90,5 @@ impl Addon {
             autoscaler: None,
             queue: None,
         }
-    }
-}
-
-impl PartialEq for Autoscaler {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
-}
-
-impl fmt::Debug for Autoscaler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.id)
     }
 }

@@ -1,4 +1,4 @@
-//! The clouds' own commands that add nodes to a pool.
+//! The clouds' own commands that add nodes to a pool, or raise its maximum.
 
 use itertools::Itertools;
 
@@ -8,6 +8,11 @@ use crate::cluster::Cluster;
 use crate::model::{Node, REGION_LABEL, Text};
 
 const CLUSTER: &str = "<CLUSTER>";
+pub const EKS_POOL_LABEL: &str = "eks.amazonaws.com/nodegroup";
+pub const EKSCTL_POOL_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
+const EKSCTL_CLUSTER_LABEL: &str = "alpha.eksctl.io/cluster-name";
+const GKE_POOL_LABEL: &str = "cloud.google.com/gke-nodepool";
+const AKS_POOL_LABEL: &str = "kubernetes.azure.com/agentpool";
 
 struct Pool<'a> {
     name: &'a str,
@@ -21,12 +26,8 @@ struct Pool<'a> {
 type Resize = fn(&Pool<'_>) -> Vec<String>;
 
 /// The label that names a pool, and the command for it.
-const CLOUDS: [(&str, Resize); 4] = [
-    ("alpha.eksctl.io/nodegroup-name", eksctl),
-    ("eks.amazonaws.com/nodegroup", aws),
-    ("cloud.google.com/gke-nodepool", gcloud),
-    ("kubernetes.azure.com/agentpool", az),
-];
+const CLOUDS: [(&str, Resize); 4] =
+    [(EKSCTL_POOL_LABEL, eksctl), (EKS_POOL_LABEL, aws), (GKE_POOL_LABEL, gcloud), (AKS_POOL_LABEL, az)];
 
 /// For `more` nodes like this one. They must be in one zone if `needs_zone`.
 pub fn growth(cluster: &Cluster, like: &Node, more: usize, needs_zone: bool) -> Option<Growth> {
@@ -46,6 +47,45 @@ pub fn growth(cluster: &Cluster, like: &Node, more: usize, needs_zone: bool) -> 
     })
 }
 
+/// For an autoscaled group, of which `like` is a node.
+pub fn maximum(group: &str, like: &Node, min: usize, max: i64) -> Option<Growth> {
+    let label = |key: &str| like.labels().get(key).map(Text::as_str);
+    let region = ("--region", label(REGION_LABEL).unwrap_or("<REGION>"));
+    let (min, max) = (&min.to_string(), &max.to_string());
+    let mut note = "If Terraform or the like defines the group, change it there too.".to_owned();
+    let command = if let Some(name) = label(EKS_POOL_LABEL) {
+        let cluster = ("--cluster-name", label(EKSCTL_CLUSTER_LABEL).unwrap_or(CLUSTER));
+        let options = [cluster, region, ("--nodegroup-name", name), ("--scaling-config", &format!("maxSize={max}"))];
+        words("aws eks update-nodegroup-config", &options)
+    } else if let Some(name) = label(GKE_POOL_LABEL) {
+        note += " The maximum holds for each of the pool's zones.";
+        let place = [("--cluster", CLUSTER), ("--project", project(like)), ("--location", "<LOCATION>")];
+        let options = [&place[..], &[("--min-nodes", min), ("--max-nodes", max)]].concat();
+        [
+            words("gcloud container node-pools update", &[]),
+            vec![name.to_owned()],
+            words("--enable-autoscaling", &options),
+        ]
+        .concat()
+    } else if let Some(name) = label(AKS_POOL_LABEL) {
+        let place = [("--resource-group", "<RESOURCE-GROUP>"), ("--cluster-name", CLUSTER), ("--name", name)];
+        let options = [&place[..], &[("--min-count", min), ("--max-count", max)]].concat();
+        words("az aks nodepool update --update-cluster-autoscaler", &options)
+    } else if like.spec.provider_id.starts_with("aws:") {
+        words(
+            "aws autoscaling update-auto-scaling-group",
+            &[region, ("--auto-scaling-group-name", group), ("--max-size", max)],
+        )
+    } else {
+        return None;
+    };
+    Some(Growth { command, note })
+}
+
+fn project(node: &Node) -> &str {
+    node.spec.provider_id.strip_prefix("gce://").and_then(|path| path.split('/').next()).unwrap_or("<PROJECT>")
+}
+
 impl Pool<'_> {
     fn size(&self) -> usize {
         self.zones.iter().sum::<usize>() + self.more * if self.needs_zone { self.zones.len() } else { 1 }
@@ -62,7 +102,7 @@ fn words(start: &str, options: &[(&str, &str)]) -> Vec<String> {
 
 fn eksctl(pool: &Pool<'_>) -> Vec<String> {
     let options = [
-        ("--cluster", pool.label("alpha.eksctl.io/cluster-name", CLUSTER)),
+        ("--cluster", pool.label(EKSCTL_CLUSTER_LABEL, CLUSTER)),
         ("--region", pool.label(REGION_LABEL, "<REGION>")),
         ("--name", pool.name),
         ("--nodes", &pool.size().to_string()),
@@ -82,9 +122,8 @@ fn aws(pool: &Pool<'_>) -> Vec<String> {
 
 /// Its size is that of each of its zones.
 fn gcloud(pool: &Pool<'_>) -> Vec<String> {
-    let project = pool.like.spec.provider_id.strip_prefix("gce://").and_then(|path| path.split('/').next());
     let options = [
-        ("--project", project.unwrap_or("<PROJECT>")),
+        ("--project", project(pool.like)),
         ("--location", "<LOCATION>"),
         ("--node-pool", pool.name),
         ("--num-nodes", &pool.size().div_ceil(pool.zones.len().max(1)).to_string()),

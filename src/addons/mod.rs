@@ -1,14 +1,17 @@
-//! The programs beside Kubernetes' own that bear on a pod's wait. Each has one file, and is named nowhere else.
+//! The programs beside Kubernetes' own that bear on a pod's wait. Each has one file or folder, and is named nowhere else.
 
 mod addon;
 mod agents;
+pub mod autoscaling;
 mod clouds;
 mod cluster_autoscaler;
+mod forecast;
 mod karpenter;
 mod kueue;
+mod last_word;
 mod nodes;
 pub mod owners;
-mod scale_up;
+mod pools;
 mod service_lb;
 mod sidecars;
 pub mod table;
@@ -19,8 +22,12 @@ mod waits;
 pub use addon::Growth;
 pub use agents::{Agent, Presence, device_hint, is_startup_taint, node_setting};
 pub use clouds::growth;
+pub use cluster_autoscaler::{raise_maximum, status_key};
+pub use forecast::{forecast, forecast_for, has_autoscaler};
+pub use karpenter::{CAPACITY_TYPE_LABEL, CLAIM_STAGES, Hardware};
+pub use last_word::{autoscaler_behind, last_word};
 pub use nodes::{Virtual, is_accelerator, is_going_away, is_transient, pool_of, sets_label, taint_state};
-pub use scale_up::{ScaleUp, autoscaler_behind};
+pub use pools::{count_arrival, edit_pool, is_autoscaled, pools};
 pub use service_lb::service_behind;
 pub use sidecars::{Injector, injector_of};
 pub use waits::{

@@ -36,8 +36,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let mut config = Config::load(args.config.as_deref(), &tui::pane_specs())?;
     config.ascii |= args.ascii;
     let profiles = input.profiles()?;
-    let origin =
-        input.recorded()?.map_or_else(|| Origin::Live(input.live_options(), input.assumptions()), Origin::Recorded);
+    let origin = match input.recorded()? {
+        Some(snapshot) => Origin::Recorded(snapshot),
+        None => Origin::Live(input.live_options(), input.assumptions()?),
+    };
     let depth = Depth::detect(|name| std::env::var(name).ok());
     let theme = args.theme.as_deref().or(config.theme.as_deref());
     let theme = Theme::load(theme, config::directory().as_deref(), depth, tui::has_light_background)?;

@@ -50,6 +50,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let namespace = input.namespace();
     let now = snapshot.now();
     let progress = Progress::new("judging");
+    let mut cache = VerdictCache::default();
     let workloads = match &args.target {
         Some(name) => {
             let found = target::find(&snapshot.cluster, namespace.as_ref(), name);
@@ -57,14 +58,15 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
             if let Some(cluster) = target.stand_in_for_pods(&snapshot.cluster) {
                 snapshot.cluster = Arc::new(cluster);
             }
-            of_target(&snapshot.cluster, &profiles, &target, now)
+            of_target(&snapshot.cluster, &profiles, &target, now, &mut cache)
         }
-        None => overview::waiting(&snapshot.cluster, &profiles, namespace.as_ref(), now),
+        None => overview::waiting_again(&snapshot.cluster, &profiles, namespace.as_ref(), now, &mut cache),
     };
     let counsel = counsel::for_all(&snapshot.cluster, &profiles, &workloads, now);
     drop(progress);
     let report = Explain {
         counsel: &counsel,
+        forecast: &cache.forecast(&snapshot.cluster, now),
         snapshot: &snapshot,
         profiles: &profiles,
         workloads: &workloads,
@@ -76,9 +78,14 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     Ok(Finding::stuck_if(workloads.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 
-fn of_target(cluster: &Cluster, profiles: &Profiles, target: &Target, now: Time) -> Vec<Waiting> {
-    let diagnoses =
-        overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, &mut VerdictCache::default());
+fn of_target(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    target: &Target,
+    now: Time,
+    cache: &mut VerdictCache,
+) -> Vec<Waiting> {
+    let diagnoses = overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, cache);
     let mut missing = Tracer::new(cluster, profiles, now).uncreated();
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
     overview::fold(cluster, diagnoses, missing)

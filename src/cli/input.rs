@@ -12,7 +12,7 @@ use crate::engine::Profiles;
 use crate::model::{Gate, Text, Version};
 use crate::runtime::live::Needs;
 use crate::runtime::{Access, Link, Snapshot};
-use crate::source::{Assumptions, files, live, scheduler_config};
+use crate::source::{Assumptions, files, instance_types, live, scheduler_config};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -54,6 +54,9 @@ pub struct Input {
     /// The scheduler's feature gates, as NAME=true,NAME=false
     #[arg(long, value_name = "GATES", global = true, value_delimiter = ',', help_heading = "Scheduler")]
     feature_gates: Vec<Gate>,
+    /// The instance types that new nodes can have: a catalogue, or the JSON of `aws ec2 describe-instance-types`
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Scheduler")]
+    instance_types: Option<PathBuf>,
 }
 
 /// As kubectl takes it: a bare number is seconds.
@@ -76,8 +79,13 @@ impl Input {
         self.namespace.as_deref().filter(|_| !self.all_namespaces).map(Text::new)
     }
 
-    pub fn assumptions(&self) -> Assumptions {
-        Assumptions { version: self.kubernetes_version, gates: self.feature_gates.clone() }
+    pub fn assumptions(&self) -> Result<Assumptions> {
+        let read = |path: &PathBuf| {
+            let types = instance_types::parse(files::read_value(path)?);
+            types.map(Arc::new).map_err(|error| anyhow!("{}: {error}", path.display()))
+        };
+        let instance_types = self.instance_types.as_ref().map(read).transpose()?;
+        Ok(Assumptions { version: self.kubernetes_version, gates: self.feature_gates.clone(), instance_types })
     }
 
     pub fn live_options(&self) -> live::Options {
@@ -101,13 +109,13 @@ impl Input {
     pub fn recorded(&self) -> Result<Option<Snapshot>> {
         let snapshot = match (self.demo, &self.files[..]) {
             (false, []) => return Ok(None),
-            (true, []) => Snapshot::demo(&self.assumptions())?,
+            (true, []) => Snapshot::demo(&self.assumptions()?)?,
             (true, _) => bail!("--demo and -f each name a cluster; give only one of them"),
             (false, [first, rest @ ..]) => {
                 let name = title(first);
                 let name = if rest.is_empty() { name } else { format!("{name} +{}", rest.len()) };
                 let _progress = Progress::new("reading");
-                Snapshot::recorded(&name, files::read(&self.files, &self.assumptions())?)
+                Snapshot::recorded(&name, files::read(&self.files, &self.assumptions()?)?)
             }
         };
         Ok(Some(Snapshot { access: Access::new(&self.live_options(), snapshot.access.context.clone()), ..snapshot }))
@@ -138,7 +146,7 @@ impl Input {
                 bar.set_message(format!("loading: {pods}{of} pods"));
             }
         };
-        Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions(), needs, show)?)
+        Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions()?, needs, show)?)
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Coverage {
     /// Objects that could not be decoded, and what was wrong with the last one.
     skipped: BTreeMap<Kind, (usize, Text)>,
     changed: BTreeMap<Kind, Time>,
+    /// When the snapshot was taken. A simulation's clock stands still there.
+    pub as_of: Time,
     /// Other doubts about the data, such as a dump that seems to lack pods.
     pub caveats: Vec<Text>,
     /// What a reader should know of the data, though no verdict rests on it.

@@ -1,6 +1,7 @@
 //! The snapshot of a cluster, with its indexes. A clone is cheap, and changing it leaves the original as it was.
 
 mod admission;
+mod autoscaling;
 mod coverage;
 mod custom;
 mod delta;
@@ -18,6 +19,7 @@ mod snapshot;
 mod tests;
 
 pub use admission::{default_pod, unmerge_label_keys};
+pub use autoscaling::Autoscaling;
 pub use coverage::{Coverage, Gap};
 pub use delta::{Change, Delta};
 pub use missing_pods::MissingPods;

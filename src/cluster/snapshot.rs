@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, Vector};
 
+use super::autoscaling::Autoscaling;
 use super::coverage::Coverage;
 use super::delta::{Change, Delta};
 use super::groups::Groups;
@@ -29,6 +30,7 @@ pub struct Cluster {
     features: Features,
     objects: Objects,
     pub coverage: Coverage,
+    pub autoscaling: Autoscaling,
     node_list: NodeList,
     /// Placed pods whose node is gone or not yet seen, by node name.
     orphans: Groups<Text, Pod>,
@@ -55,6 +57,7 @@ impl Cluster {
             features,
             objects: Objects::default(),
             coverage: Coverage::default(),
+            autoscaling: Autoscaling::default(),
             node_list: NodeList::default(),
             orphans: Groups::default(),
             waiting: OrdMap::new(),
@@ -74,7 +77,8 @@ impl Cluster {
 
     /// The same objects as another version's scheduler counts them.
     pub fn with_features(&self, features: Features) -> Self {
-        let mut cluster = Self { coverage: self.coverage.clone(), ..Self::new(features) };
+        let mut cluster =
+            Self { coverage: self.coverage.clone(), autoscaling: self.autoscaling.clone(), ..Self::new(features) };
         for object in Kind::ALL.iter().rev().flat_map(|kind| self.objects.of_kind(*kind)) {
             cluster.put(object);
         }

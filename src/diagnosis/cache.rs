@@ -10,9 +10,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::fit_result::FitResult;
+use crate::addons::autoscaling::Forecast;
+use crate::addons::forecast;
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
-use crate::model::{Key, Labels, OrderedBy, Owner, Pod, PodSpec, Text};
+use crate::model::{Key, Labels, OrderedBy, Owner, Pod, PodSpec, Text, Time};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
 const RENEWED_PAIRS: usize = 40_000;
@@ -56,12 +58,20 @@ pub struct VerdictCache {
     known: HashMap<PodSignature, CachedResult>,
     round: u64,
     last: Option<Cluster>,
+    /// With the time for which it was made, in this round.
+    forecast: Option<(Time, Arc<Forecast>)>,
 }
 
 impl VerdictCache {
     /// Takes note that the cluster has changed.
     pub fn next_round(&mut self) {
         self.round += 1;
+        self.forecast = None;
+    }
+
+    pub fn forecast(&mut self, cluster: &Cluster, now: Time) -> Arc<Forecast> {
+        self.forecast.take_if(|(time, _)| *time != now);
+        self.forecast.get_or_insert_with(|| (now, Arc::new(forecast(cluster, now)))).1.clone()
     }
 
     /// Whether another call of [`Self::judge`] would bring some particulars up to date.

@@ -8,7 +8,7 @@ use super::obstacles::Obstacle;
 use super::remarks::Remark;
 use super::startup::Startup;
 use super::waits::Wait;
-use super::{agent_faults, outdated, pod};
+use super::{agent_faults, outdated, pod, scale_up};
 
 pub struct Section {
     pub title: &'static str,
@@ -16,9 +16,10 @@ pub struct Section {
 }
 
 pub fn sections() -> Vec<Section> {
-    let tables: [(&str, &[&[&[Entry]]]); 5] = [
+    let tables: [(&str, &[&[&[Entry]]]); 6] = [
         ("The pod was never created", &[CreateFailure::ENTRIES]),
         ("No node fits", &[Obstacle::ENTRIES, Remark::ENTRIES]),
+        ("An autoscaler has a say", &[&[scale_up::ENTRIES]]),
         ("It has no node for another reason", &[Wait::ENTRIES]),
         ("It has a node", &[Startup::ENTRIES, &[outdated::ENTRIES, pod::ENTRIES]]),
         ("Further down a chain", &[&[agent_faults::ENTRIES]]),

@@ -1,7 +1,7 @@
 //! Where to look for the cause behind a symptom.
 
 use crate::addons::Agent;
-use crate::model::{Key, Text};
+use crate::model::{Key, Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lead {
@@ -9,6 +9,8 @@ pub enum Lead {
     Agent(Agent, Option<Text>),
     /// A pod that has to run first, with what it is to the one that waits.
     Pod(Key, &'static str),
+    /// Likewise, a workload of which one pod is enough.
+    Workload(WorkloadId, &'static str),
     /// The Service behind a webhook.
     Webhook(Key),
 }
@@ -18,7 +20,7 @@ impl Lead {
     pub fn title(&self) -> &str {
         match self {
             Self::Agent(agent, _) => &agent.title,
-            Self::Pod(_, role) => role,
+            Self::Pod(_, role) | Self::Workload(_, role) => role,
             Self::Webhook(_) => "the webhook's server",
         }
     }

@@ -30,6 +30,7 @@ mod remarks;
 mod root_cause;
 mod rule;
 mod rule_table;
+pub mod scale_up;
 mod scene;
 mod shortfall;
 mod stage;

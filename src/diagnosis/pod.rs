@@ -11,11 +11,13 @@ use super::lead::Lead;
 use super::outdated::Outdated;
 use super::root_cause::RootCause;
 use super::rule::{Inquiry, Rule};
+use super::scale_up::{self, ScaleUp};
 use super::startup::{Placed, Startup};
 use super::trail::Trail;
 use super::waits::{Facts, Unplaced, Wait, is_overdue};
-use crate::addons::ScaleUp;
-use crate::cluster::Cluster;
+use crate::addons::autoscaling::{Doubt, LastWord, Prospect, Stall};
+use crate::addons::last_word;
+use crate::cluster::{Cluster, Gap};
 use crate::engine::{Outcome, Preemption, Profiles, can_judge_pod};
 use crate::model::{DEFAULT_SCHEDULER, Kind, Phase, Pod, Text, Time};
 use crate::words::Wording;
@@ -59,7 +61,12 @@ pub struct Diagnosis {
     /// Whether the scheduler has had ample time to try the pod, and has not.
     untried: bool,
     pub check: SelfCheck,
-    pub scale_up: Option<ScaleUp>,
+    /// An autoscaler's latest event on it.
+    pub last_word: Option<LastWord>,
+    /// Whether a node is coming, once a [`Tracer`](super::Tracer) has looked.
+    pub prospect: Option<Arc<Prospect>>,
+    /// Set if the cause lies there.
+    scale_up: Option<ScaleUp>,
     outdated: Option<Outdated>,
     /// What lies behind its cause, once a [`Tracer`](super::Tracer) has looked.
     pub trail: Option<Arc<Trail>>,
@@ -89,6 +96,8 @@ impl Diagnosis {
             said: None,
             untried: false,
             check: SelfCheck::None,
+            last_word: None,
+            prospect: None,
             scale_up: None,
             outdated: None,
             trail: None,
@@ -121,7 +130,7 @@ impl Diagnosis {
         if profiles.serving(pod).is_none() {
             self.caveats.insert(0, Caveat::Advisory(pod.spec.scheduler().into()));
         }
-        self.scale_up = ScaleUp::of(cluster, pod);
+        self.last_word = last_word(cluster, pod);
         if let Some((fit_result, attempt)) = fit_result.zip(attempt.as_ref()).filter(|_| is_served) {
             self.check = SelfCheck::of(cluster, fit_result, attempt, now);
         }
@@ -137,6 +146,39 @@ impl Diagnosis {
         let Some(wait) = Wait::recognise(&unplaced).next() else { return };
         self.stuck = wait.rule().is_stuck(&unplaced.facts);
         self.cause = Cause::Unplaced(wait);
+    }
+
+    pub fn with_prospect(mut self, prospect: &Arc<Prospect>) -> Self {
+        let mut prospect = prospect.clone();
+        if self.verdict != Verdict::Unschedulable && matches!(prospect.stall, Some(Stall::NodeRefused(_))) {
+            Arc::make_mut(&mut prospect).stall = None;
+        }
+        for doubt in &prospect.doubts {
+            if let Doubt::Gap(kind, gap @ (Gap::Forbidden | Gap::Failed(_))) = doubt {
+                self.caveats.push(Caveat::Gap(*kind, gap.clone()));
+            }
+        }
+        if self.lacks_only_a_node() {
+            self.scale_up = ScaleUp::recognise(&prospect);
+            self.stuck &= !prospect.is_coming();
+        }
+        Self { prospect: Some(prospect), ..self }
+    }
+
+    /// Whether the right new node would end its wait.
+    fn lacks_only_a_node(&self) -> bool {
+        let has_no_nodes = self.fit_result.as_ref().is_some_and(|fit_result| fit_result.nodes == 0);
+        self.is_blocked() && !self.untried && (has_no_nodes || self.root_cause().is_some_and(RootCause::is_about_nodes))
+    }
+
+    pub fn awaits_new_node(&self) -> bool {
+        self.scale_up.is_some() && !self.stuck
+    }
+
+    /// The prospect, if it bears on the wait. It is old news once the pod fits.
+    pub fn telling_prospect(&self) -> Option<&Prospect> {
+        let is_beside_the_point = |prospect: &&Prospect| prospect.is_coming() && self.is_blocked() && self.stuck;
+        self.prospect.as_deref().filter(|prospect| self.verdict != Verdict::Fits && !is_beside_the_point(prospect))
     }
 
     fn facts(&self, now: Time) -> Facts<'_> {
@@ -162,6 +204,14 @@ impl Diagnosis {
 
     /// The rule that gives the code, and then the others that have a say.
     pub(super) fn rules(&self) -> Vec<&dyn Rule> {
+        match &self.scale_up {
+            Some(scale_up) if scale_up.stands_alone() => vec![scale_up],
+            Some(scale_up) => [scale_up as &dyn Rule].into_iter().chain(self.own_rules()).collect(),
+            None => self.own_rules(),
+        }
+    }
+
+    fn own_rules(&self) -> Vec<&dyn Rule> {
         let root_cause = self.root_cause();
         match &self.cause {
             Cause::Unplaced(Wait::Blocked(_)) if let Some(root_cause) = root_cause => root_cause.rules(),
@@ -191,6 +241,10 @@ impl Diagnosis {
         self.rules().first().is_some_and(|rule| rule.lead().is_some() && !rule.has_way_round_lead())
     }
 
+    fn is_lead_at_fault(&self) -> bool {
+        self.is_lead_sole() && self.trail.as_ref().is_some_and(|trail| trail.fault.is_some())
+    }
+
     /// A clause for its root cause, if other workloads may wait for the same.
     pub fn shared_cause(&self) -> Option<String> {
         let fault = self.trail.as_ref().and_then(|trail| trail.fault.as_ref());
@@ -209,7 +263,15 @@ impl Diagnosis {
     }
 
     pub fn agenda(&self, cluster: &Cluster, now: Time) -> Agenda {
-        let own = self.inquiry(cluster, now).agenda(&self.rules());
+        let inquiry = self.inquiry(cluster, now);
+        let mut own = inquiry.agenda(&self.rules());
+        if self.scale_up.as_ref().is_some_and(ScaleUp::has_remedy) {
+            own.to_simulate = Some(self.pod.clone());
+        }
+        let refused = self.prospect.as_ref().filter(|_| self.lacks_only_a_node());
+        if let Some(step) = refused.and_then(|prospect| scale_up::for_refusal(prospect, &inquiry)) {
+            own.steps.insert(0, step);
+        }
         match self.trail.as_ref().and_then(|trail| trail.fault.as_ref()) {
             Some(fault) => own.behind(fault.agenda.clone(), self.is_lead_sole()),
             None => own,
@@ -232,11 +294,13 @@ impl Diagnosis {
             ),
             None => wording,
         };
-        // What an autoscaler said is old news once the pod fits.
-        match self.scale_up.as_ref().filter(|_| self.verdict != Verdict::Fits) {
-            Some(scale_up) => scale_up.added_to(wording, now),
-            None => wording,
-        }
+        let own = &wording.headline;
+        let headline = match self.telling_prospect().and_then(scale_up::words::headline) {
+            Some(first) if self.scale_up.is_some() && !self.is_lead_at_fault() => format!("{first}; {own}"),
+            Some(last) => format!("{own}; {last}"),
+            None => return wording,
+        };
+        Wording { headline, ..wording }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::obstacles::Obstacle;
 use super::remarks::Remark;
+use super::scale_up;
 use super::waits::Wait;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
@@ -26,7 +27,8 @@ fn propose(case: &Case<'_>) -> Vec<Candidate> {
     if let Some(all) = Wait::PROPOSERS.iter().find_map(|propose| propose(case)) {
         return all;
     }
-    let mut all: Vec<Candidate> = Remark::PROPOSERS.iter().flat_map(|propose| propose(case)).collect();
+    let mut all = scale_up::propose(case);
+    all.extend(Remark::PROPOSERS.iter().flat_map(|propose| propose(case)));
     all.extend(controller::candidates(case));
     all.extend(near_misses::candidates(case, ways_past));
     all

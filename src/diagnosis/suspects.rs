@@ -44,6 +44,7 @@ impl<'a> Suspects<'a> {
             Lead::Pod(key, _) => {
                 cluster.pod(key).map(|pod| Suspect { workload: cluster.workload_of(pod), state: State::of(pod) })
             }
+            Lead::Workload(id, _) => any_replica(cluster, std::slice::from_ref(id)),
             Lead::Webhook(service) => any_replica(cluster, &behind_service(cluster, service)),
             Lead::Agent(agent, node) => {
                 let workloads = self.matching(agent);

@@ -12,7 +12,8 @@ use super::pod::Diagnosis;
 use super::suspects::{State, Suspect, Suspects};
 use super::trail::{Fault, Link, Trail};
 use super::uncreated::{self, Uncreated};
-use crate::addons::Presence;
+use crate::addons::autoscaling::Forecast;
+use crate::addons::{Presence, forecast};
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Pod, Time, WorkloadId};
@@ -30,6 +31,7 @@ pub struct Tracer<'a> {
     trails: HashMap<Lead, Arc<Trail>>,
     /// Without their trails. Finding them looks at every workload, and each node's lead may ask.
     untraced: OnceCell<Vec<Uncreated>>,
+    forecast: OnceCell<Arc<Forecast>>,
 }
 
 /// A link, with what is wrong with it.
@@ -51,6 +53,23 @@ impl<'a> Tracer<'a> {
             suspects: Suspects::new(cluster),
             trails: HashMap::default(),
             untraced: OnceCell::new(),
+            forecast: OnceCell::new(),
+        }
+    }
+
+    /// With a forecast that was made already.
+    pub fn knowing(self, forecast: Arc<Forecast>) -> Self {
+        Self { forecast: forecast.into(), ..self }
+    }
+
+    fn with_prospect(&self, diagnosis: Diagnosis) -> Diagnosis {
+        if diagnosis.pod.node.is_some() {
+            return diagnosis;
+        }
+        let forecast = self.forecast.get_or_init(|| Arc::new(forecast(self.cluster, self.now)));
+        match forecast.prospects.get(&diagnosis.pod.key) {
+            Some(prospect) => diagnosis.with_prospect(prospect),
+            None => diagnosis,
         }
     }
 
@@ -58,7 +77,8 @@ impl<'a> Tracer<'a> {
         self.traced(Diagnosis::of(self.cluster, self.profiles, pod, self.now))
     }
 
-    pub fn traced(&mut self, mut diagnosis: Diagnosis) -> Diagnosis {
+    pub fn traced(&mut self, diagnosis: Diagnosis) -> Diagnosis {
+        let mut diagnosis = self.with_prospect(diagnosis);
         let trail = diagnosis.lead().filter(|_| diagnosis.stuck).and_then(|lead| self.trail(&lead));
         let is_news = |trail: &Arc<Trail>| {
             trail.links[0].workload.is_some() || diagnosis.rules().iter().all(|rule| rule.misses_absent_lead())
@@ -127,7 +147,7 @@ impl<'a> Tracer<'a> {
 
     fn visit_waiting(&mut self, lead: &Lead, workload: &WorkloadId, pod: &Arc<Pod>) -> Visit {
         let (cluster, now) = (self.cluster, self.now);
-        let diagnosis = Diagnosis::of(cluster, self.profiles, pod, now);
+        let diagnosis = self.with_prospect(Diagnosis::of(cluster, self.profiles, pod, now));
         if !diagnosis.stuck {
             return Visit::new(lead, workload, None, "is starting", "is still starting");
         }
@@ -221,7 +241,7 @@ impl Visit {
                 format!("No pod of {role} is in sight, so it is not installed, unless it runs outside the cluster.")
             }
             Lead::Agent(..) => format!("No DaemonSet of {role} is in sight, so it may not be installed."),
-            Lead::Pod(..) | Lead::Webhook(_) => format!("No pod of {role} is in sight."),
+            Lead::Pod(..) | Lead::Workload(..) | Lead::Webhook(_) => format!("No pod of {role} is in sight."),
         };
         Self::of(Link {
             brief: format!("{role} is not in sight"),

@@ -5,6 +5,8 @@
 pub enum Impact {
     /// It mends a slip, and gives the workload what was meant.
     Correction,
+    /// An autoscaler adds nodes, as it is there to do.
+    Growth,
     /// Nothing stops, and no rule is given up.
     Routine,
     /// Another pod restarts, or a replica is missing for a moment.

@@ -38,6 +38,11 @@ pub trait Remedy: SameAs + fmt::Debug + Send + Sync {
         false
     }
 
+    /// The same for another number of new nodes, if that is what it has to be sized by.
+    fn for_nodes(&self, _nodes: usize) -> Option<AnyRemedy> {
+        None
+    }
+
     /// Whether the cluster settles after each of its steps, and not only after the last.
     fn is_gradual(&self) -> bool {
         false

@@ -11,12 +11,13 @@ use super::case::Case;
 use super::impact::Impact;
 use super::operations::ByHand;
 use super::plan::Plan;
-use super::remedies::{EditTemplate, Retry, ScaleDown};
+use super::remedies::{ChangePool, EditTemplate, Retry, ScaleDown};
 use super::remedy::AnyRemedy;
 use super::trial::{Bench, Trial, is_escort, waiting_pods};
+use crate::addons::has_autoscaler;
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
-use crate::model::{OrderBy, OrderedBy, Pod};
+use crate::model::{OrderBy, OrderedBy, Pod, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
 
 const MAX_FIXES: usize = 5;
@@ -83,11 +84,21 @@ pub fn search(
     if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && profiles.serving(pod).is_some() {
         return Ok(Advice::default());
     }
+    if has_autoscaler(cluster) && would_mislead(&base, pod, workload)? {
+        base.stop_autoscaler();
+    }
     let mut search =
         Search { proposer, bench: Bench { cluster, base, workload, waiting }, effort, advice: Advice::default() };
     search.run()?;
     search.advice.fixes.order_by(|fix| (fix.impact, Reverse(fix.frees)));
     Ok(search.advice)
+}
+
+/// Whether the model finds a node that the real autoscaler doesn't, so that any change would seem to work.
+fn would_mislead(base: &Simulation, pod: &Pod, workload: &WorkloadId) -> Result<bool, Cancelled> {
+    let mut untouched = base.clone();
+    untouched.run()?;
+    Ok(base.defies_autoscaler_model(pod) || waiting_pods(untouched.cluster(), workload).is_empty())
 }
 
 impl Search<'_> {
@@ -148,7 +159,8 @@ impl Search<'_> {
             if remedy.is_a::<ScaleDown>() || remedy.is_a::<Retry>() || remedy.is_outside_api() {
                 return false;
             }
-            remedy.changed_workload().is_none() || !first.remedies.iter().any(|own| is_variant(own, remedy))
+            (remedy.changed_workload().is_none() && !remedy.is_a::<ChangePool>())
+                || !first.remedies.iter().any(|own| is_variant(own, remedy))
         };
         let next =
             self.propose(&trial.end, &trial.waiting).into_iter().filter(|next| next.remedies.iter().all(adds_to_it));

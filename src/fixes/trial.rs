@@ -153,13 +153,19 @@ impl Bench<'_> {
     /// With the fewest new nodes that will do, if it adds any.
     pub fn sized_trial(&self, candidate: &Candidate) -> Result<Trial, StepError> {
         let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
-        let Some(addition) = candidate.only::<AddNodes>().filter(|_| !candidate.is_tempting) else { return Ok(trial) };
+        let is_sized = |remedy: &AnyRemedy| {
+            remedy.for_nodes(1).is_some() && (candidate.remedies.len() == 1 || !remedy.is_a::<AddNodes>())
+        };
+        if candidate.is_tempting || !candidate.remedies.iter().any(is_sized) {
+            return Ok(trial);
+        }
         let with = |count| {
-            let remedies: Vec<AnyRemedy> = vec![Arc::new(AddNodes { count, ..addition.clone() })];
+            let remedies =
+                candidate.remedies.iter().map(|own| own.for_nodes(count).unwrap_or_else(|| own.clone())).collect();
             self.trial(Candidate { remedies, ..candidate.clone() }, Ties::FirstByName)
         };
         // A few new nodes show how many pods a node takes.
-        let (mut too_few, mut count) = (0, addition.count);
+        let (mut too_few, mut count) = (0, 1);
         for _ in 0..4 {
             let Summary { freed, restarted, moved, .. } = &trial.outcome;
             if trial.waiting.is_empty() || freed.len() + restarted + moved.len() == 0 || count == MAX_NEW_NODES {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::api::{Api, Need, Scope, group_of};
 use super::custom::argo;
+use super::custom::node_groups::{AutoscalerStatus, ConfigMap};
+use super::custom::node_pools::{self, NodeClaim, NodePool};
 use super::custom::object::{CustomObject, WireObject};
 use super::devices::{DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
 use super::event::Event;
@@ -252,6 +254,11 @@ declare_kinds! {
     ValidatingWebhooks = ["admissionregistration.k8s.io/v1"]
         "ValidatingWebhookConfiguration" "validatingwebhookconfigurations" Cluster Never,
         validating_webhooks: WebhookConfiguration;
+    NodePool = [node_pools::API_VERSION] "NodePool" "nodepools" Cluster Never, node_pools: NodePool;
+    NodeClaim = [node_pools::API_VERSION] "NodeClaim" "nodeclaims" Cluster Never, node_claims: NodeClaim;
+    // One ConfigMap, which is fetched by its name.
+    AutoscalerStatus = ["v1"] "ConfigMap" "configmaps" Namespaced Never,
+        autoscaler_statuses: AutoscalerStatus where wire = ConfigMap;
     Event = ["v1"] "Event" "events" Namespaced IfUsed, events: Event;
     NodeMetrics = ["metrics.k8s.io/v1beta1"] "NodeMetrics" "nodes" Cluster Never, node_metrics: NodeMetrics;
     PodMetrics = ["metrics.k8s.io/v1beta1"] "PodMetrics" "pods" Namespaced Never, pod_metrics: PodMetrics;

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use super::labels::{BETA_ZONE_LABEL, INSTANCE_TYPE_LABEL, Labels, ZONE_LABEL};
 use super::macros::api_structs;
 use super::meta::{Condition, Meta};
-use super::resources::ResourceList;
+use super::resources::{ResourceList, Resources};
 use super::taints::Taint;
 use super::text::Text;
+
+/// The most that Kubernetes supports in one cluster.
+pub const MAX_NODES: usize = 5_000;
 
 /// The labels by which providers name a node's pool, the most specific first.
 const POOL_LABELS: [&str; 11] = [
@@ -40,7 +43,7 @@ api_structs! {
 
     pub struct NodeStatus {
         pub allocatable: ResourceList,
-        /// Only read to stand in for `allocatable`, as it does on the API server.
+        /// What an autoscaler counts against its limits.
         pub capacity: ResourceList,
         pub conditions: Vec<Arc<Condition>>,
         pub images: Vec<Arc<Image>>,
@@ -79,6 +82,13 @@ impl Node {
     pub fn providers_pool(&self) -> Option<Text> {
         let role = || self.labels().keys().find_map(|key| key.strip_prefix("node-role.kubernetes.io/")).map(Text::new);
         POOL_LABELS.iter().find_map(|key| self.labels().get(key)).cloned().or_else(role)
+    }
+
+    /// A machine has whole cores, whatever stands in for its capacity.
+    pub fn capacity(&self) -> Resources {
+        let mut capacity = Resources::from(&self.status.capacity.or(&self.status.allocatable));
+        capacity.cpu = capacity.cpu.saturating_add(999) / 1000 * 1000;
+        capacity
     }
 
     /// The Ready condition, if it is there and not true.

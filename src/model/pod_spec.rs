@@ -51,6 +51,8 @@ api_structs! {
         pub by_limit_range: bool,
         /// The name of the VerticalPodAutoscaler that set its requests.
         pub vpa: Text,
+        /// Whether it asks its node's autoscaler not to disrupt it.
+        pub is_pinned: bool,
     }
 
     /// A part of which only the presence matters.

@@ -131,6 +131,41 @@ impl Resources {
         }
     }
 
+    /// Whether it has at least as much of each resource.
+    pub fn covers(&self, other: &Self) -> bool {
+        let has = |(name, amount): &(Text, i64)| self.scalars.iter().any(|own| own.0 == *name && own.1 >= *amount);
+        self.cpu >= other.cpu
+            && self.memory >= other.memory
+            && self.pods >= other.pods
+            && self.ephemeral_storage >= other.ephemeral_storage
+            && other.scalars.iter().all(has)
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        let mut sum = self.clone();
+        sum.add(other);
+        sum
+    }
+
+    /// What is left of each resource, and never less than nothing.
+    pub fn less(&self, other: &Self) -> Self {
+        let left = |(resource, amount): (Resource, i64)| (resource.clone(), (amount - other.get(&resource)).max(0));
+        self.iter().map(left).collect()
+    }
+
+    /// Raises each amount to the other's, where that is larger.
+    pub fn raise_to(&mut self, other: &Self) {
+        for (resource, amount) in other.iter() {
+            if amount > self.get(&resource) {
+                self.set(&resource, amount);
+            }
+        }
+    }
+
+    pub fn to_list(&self) -> ResourceList {
+        self.iter().map(|(resource, amount)| (resource.name().into(), resource.quantity_of(amount))).collect()
+    }
+
     pub fn is_saturated(&self) -> bool {
         self.iter().any(|(_, amount)| amount == i64::MAX)
     }

@@ -106,6 +106,12 @@ impl Taint {
 }
 
 impl Toleration {
+    /// For that taint and no other.
+    pub fn of(taint: &Taint) -> Self {
+        let operator = if taint.value.is_empty() { TolerationOperator::Exists } else { TolerationOperator::Equal };
+        Self { key: taint.key.clone(), operator, value: taint.value.clone(), effect: taint.effect, seconds: None }
+    }
+
     pub fn tolerates(&self, taint: &Taint, features: Features) -> bool {
         let compare = || {
             let enabled = features.has(Feature::TolerationComparisons);

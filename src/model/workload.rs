@@ -25,6 +25,14 @@ api_structs! {
         pub metadata: Meta,
         pub spec: WorkloadSpec,
         pub status: WorkloadStatus,
+        /// Only for a program whose settings bear on new nodes.
+        pub settings: Vec<Setting>,
+    }
+
+    /// A flag of a program, or the variable that stands for it.
+    pub struct Setting {
+        pub flag: Text,
+        pub value: Text,
     }
 
     pub struct WorkloadSpec {
@@ -240,7 +248,7 @@ pub fn scaled_up(bound: &str, whole: usize) -> Option<usize> {
 impl From<CronJob> for Workload {
     fn from(CronJob { metadata, spec }: CronJob) -> Self {
         let spec = WorkloadSpec { suspend: spec.suspend, ..spec.job_template.spec };
-        Self { metadata, spec, status: WorkloadStatus::default() }
+        Self { metadata, spec, ..Self::default() }
     }
 }
 
@@ -258,12 +266,12 @@ impl From<ReplicationController> for Workload {
         // Left out, the selector is made of the template's labels.
         let selector = if selector.is_empty() { template.metadata.labels.clone() } else { selector };
         let spec = WorkloadSpec { replicas, selector: Some(selector.into()), template, ..WorkloadSpec::default() };
-        Self { metadata, spec, status }
+        Self { metadata, spec, status, ..Self::default() }
     }
 }
 
 impl From<Workload> for ReplicationController {
-    fn from(Workload { metadata, spec, status }: Workload) -> Self {
+    fn from(Workload { metadata, spec, status, .. }: Workload) -> Self {
         let selector = spec.selector.unwrap_or_default().match_labels;
         let spec = ReplicationControllerSpec { replicas: spec.replicas, selector, template: spec.template };
         Self { metadata, spec, status }

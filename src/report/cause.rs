@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::document::{Document, Span, Tone};
-use super::trust;
+use super::{pools, trust};
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Verdict};
 use crate::engine::{Preemption, PreemptionCandidate, filter_sentence};
@@ -78,6 +78,8 @@ pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
 pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     let mut document = Document::default();
     document.paragraph(diagnosis.words(now).story);
+    document
+        .append(diagnosis.telling_prospect().map(|prospect| pools::new_node_line(prospect, now)).unwrap_or_default());
     if !diagnosis.caveats.is_empty() {
         document.labelled(
             Tone::Warn.on("Uncertain"),

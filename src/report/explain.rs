@@ -8,7 +8,10 @@ use super::document::{Document, Table, Tone};
 use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::{FixText, fixes, quoted};
+use super::pools::{self, NewNodeJson};
 use super::{cause, matrix, owner};
+use crate::addons::autoscaling::Forecast;
+use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::{Diagnosis, RootCause, Verdict};
 use crate::engine::{Profiles, can_judge};
 use crate::model::{Kind, Text, Time, WorkloadId};
@@ -20,6 +23,7 @@ use crate::views::target::Miss;
 use crate::words::{self, agree, count};
 
 const MAX_ROWS: usize = 6;
+const MAX_COMING: usize = 20;
 const MAX_CAUSES_PER_WORKLOAD: usize = 3;
 
 pub struct Explain<'a> {
@@ -27,6 +31,7 @@ pub struct Explain<'a> {
     pub profiles: &'a Profiles,
     pub workloads: &'a [Waiting],
     pub counsel: &'a Counsel,
+    pub forecast: &'a Forecast,
     pub now: Time,
     /// List every node.
     pub all_nodes: bool,
@@ -37,10 +42,14 @@ pub struct Explain<'a> {
 /// `7 stuck in 3 workloads`.
 pub fn tally(workloads: &[Waiting]) -> String {
     let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
-    if stuck.is_empty() {
+    let stuck = if stuck.is_empty() {
         "nothing is stuck".to_owned()
     } else {
         format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload"))
+    };
+    match workloads.iter().map(Waiting::coming_count).sum() {
+        0 => stuck,
+        coming => format!("{stuck} · {coming} on {} way", agree(coming, "its", "their")),
     }
 }
 
@@ -56,8 +65,12 @@ impl<'a> Explain<'a> {
 
     pub fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
-        struct Body<Pods> {
+        #[serde(rename_all = "camelCase")]
+        struct Body<'a, Pods> {
+            context: Option<&'a Text>,
+            time: Time,
             pods: Pods,
+            new_nodes: Vec<NewNodeJson<'a>>,
             uncreated: Vec<UncreatedJson<FixText>>,
         }
         let cluster = &self.snapshot.cluster;
@@ -75,7 +88,9 @@ impl<'a> Explain<'a> {
         let uncreated = self.workloads.iter().flat_map(|waiting| &waiting.uncreated);
         let uncreated =
             uncreated.map(|entry| UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))));
-        Envelope::new(cluster, Body { pods, uncreated: uncreated.collect() })
+        let new_nodes = self.forecast.launches().map(|node| NewNodeJson::from(&**node)).collect();
+        let context = self.snapshot.access.context.as_ref();
+        Envelope::new(cluster, Body { context, time: self.now, pods, new_nodes, uncreated: uncreated.collect() })
     }
 
     pub fn document(&self) -> Document {
@@ -116,7 +131,17 @@ impl<'a> Explain<'a> {
     }
 
     fn not_stuck(&self, document: &mut Document, workloads: &[&Waiting]) {
-        let pods = workloads.iter().flat_map(|waiting| &waiting.pods);
+        let mut coming = Table::new(["ON ITS WAY", ">PODS", "NEW NODE"]);
+        for waiting in workloads.iter().filter(|waiting| waiting.coming_count() > 0).take(MAX_COMING) {
+            let prospect =
+                waiting.pods.iter().filter(|own| own.awaits_new_node()).find_map(Diagnosis::telling_prospect);
+            let answer = prospect.map(|prospect| Answer::of(prospect, self.now).rest).unwrap_or_default();
+            coming.row([waiting.id.to_string(), cause::share(waiting), answer]);
+        }
+        let is_listed = coming.rows.len() < MAX_COMING;
+        document.table(coming);
+        let pods =
+            workloads.iter().flat_map(|waiting| &waiting.pods).filter(|own| !(is_listed && own.awaits_new_node()));
         let (unjudged, underway): (Vec<_>, Vec<_>) =
             pods.partition(|own| own.verdict == Verdict::Unknown && own.pod.node.is_none());
         if let Some(first) = unjudged.first() {
@@ -174,6 +199,9 @@ impl<'a> Explain<'a> {
             ));
             section.append(cause::account(diagnosis, self.now, self.targeted));
             self.nodes(&mut section, diagnosis);
+            if let Some(prospect) = diagnosis.telling_prospect() {
+                section.table(pools::refusals(prospect, if self.all_nodes { usize::MAX } else { MAX_ROWS }));
+            }
             sections.push((Concern::of_pod(waiting, diagnosis), section));
         }
         let mut has_more_fixes = false;

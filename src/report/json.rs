@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
+use super::pools::ScaleUpJson;
 use super::trust;
 use crate::addons::owners::Chain;
 use crate::cluster::Cluster;
+use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, SelfCheck, Trail, Verdict, reasons};
 use crate::engine::{Outcome, Rejection, reported};
@@ -70,6 +72,7 @@ pub struct PodJson<Fix> {
     error: Option<String>,
     scheduler: SchedulerJson,
     autoscaler: Option<AutoscalerJson>,
+    scale_up: Option<ScaleUpJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     nodes: Option<Vec<NodeJson>>,
     preemption: Option<PreemptionJson>,
@@ -150,7 +153,8 @@ impl<Fix> PodJson<Fix> {
         let pod = &diagnosis.pod;
         let workload = cluster.workload_of(pod);
         let fit_result = diagnosis.fit_result.as_deref();
-        let wording = diagnosis.words(now);
+        let new_node = diagnosis.telling_prospect().map(|prospect| Answer::of(prospect, now).sentence());
+        let wording = diagnosis.words(now).then_some(new_node);
         let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
             let all = fit_result.preemption.candidates();
             let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MAX_CANDIDATES });
@@ -188,11 +192,12 @@ impl<Fix> PodJson<Fix> {
                 message: diagnosis.said.clone(),
                 explanation: trust::discrepancy(&diagnosis.check),
             },
-            autoscaler: diagnosis.scale_up.as_ref().map(|scale_up| AutoscalerJson {
-                source: scale_up.autoscaler.id,
-                node_coming: scale_up.is_node_coming,
-                message: scale_up.message.clone(),
+            autoscaler: diagnosis.last_word.as_ref().map(|word| AutoscalerJson {
+                source: word.autoscaler.id,
+                node_coming: word.is_node_coming,
+                message: word.message.clone(),
             }),
+            scale_up: diagnosis.prospect.as_ref().map(|prospect| ScaleUpJson::new(prospect, now)),
             nodes: matrix.map(|matrix| matrix.rows().map(|row| NodeJson::new(row, cluster.features())).collect()),
             preemption,
             fixes,

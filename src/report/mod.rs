@@ -11,6 +11,7 @@ pub mod nodes;
 pub mod note;
 pub mod owner;
 pub mod plans;
+pub mod pools;
 pub mod spread;
 pub mod taints;
 pub mod trust;

@@ -10,6 +10,7 @@ use super::document::{Document, Span, Table, Tone};
 use super::heading::preamble;
 use super::json::Envelope;
 use super::matrix::resource_title;
+use super::pools::{self, PoolJson};
 use super::trust;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{OrderedBy, Resource, Text, visible};
@@ -139,6 +140,7 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
                 .chain(rest),
         );
     }
+    document.table(pools::loads(&capacity.pools, snapshot.now()));
     document.table(groups);
     let mut nodes = titles("NODE", &["NOTES"]);
     for load in whole.nodes.iter().ordered_by(|load| std::cmp::Reverse(load.fullness())) {
@@ -226,6 +228,7 @@ pub fn json(snapshot: &Snapshot, capacity: &Capacity) -> impl Serialize + use<> 
         total: Group,
         groups: Vec<Group>,
         nodes: Vec<NodeJson>,
+        pools: Vec<PoolJson>,
     }
 
     let resources = capacity.whole.resources();
@@ -241,6 +244,12 @@ pub fn json(snapshot: &Snapshot, capacity: &Capacity) -> impl Serialize + use<> 
     let nodes = capacity.whole.nodes.iter().map(node).collect();
     Envelope::new(
         &snapshot.cluster,
-        Body { notes: caveats(snapshot), total: group_json(&capacity.whole), groups, nodes },
+        Body {
+            notes: caveats(snapshot),
+            total: group_json(&capacity.whole),
+            groups,
+            nodes,
+            pools: capacity.pools.iter().map(PoolJson::from).collect(),
+        },
     )
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::refusal::Refusal;
 use crate::cluster::Cluster;
 use crate::engine::{Plugin, Profiles, SchedulingCycle};
-use crate::model::{Key, Kind, OrderBy, Pod, Taint, Text, WorkloadId};
+use crate::model::{Key, Kind, Node, OrderBy, Pod, Taint, Text, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -86,6 +86,16 @@ pub struct Held {
     pub behind: Arc<Pod>,
 }
 
+/// A node that an autoscaler has added.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arrival {
+    pub node: Arc<Node>,
+    pub pool: Text,
+    /// `NodePool default`.
+    pub title: String,
+    pub is_certain: bool,
+}
+
 /// What a step has to say besides its decisions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
@@ -126,6 +136,8 @@ pub enum Note {
     Stranded(usize),
     ScopedQuotaIgnored(Key),
     NothingToPlaceAgain,
+    /// A count is of today's nodes, to which an autoscaler may add.
+    WithoutNewNodes,
     /// As the real scheduler does on large clusters, only some of the feasible nodes were scored.
     Sampled,
 }

@@ -1,8 +1,10 @@
-//! The world and its actors: the controllers and the scheduler take turns until neither has anything left to do.
+//! The world and its actors: the controllers, the scheduler and the node autoscaler take turns until none has
+//! anything left to do.
 
 use std::slice::from_ref;
 use std::sync::Arc;
 
+use super::autoscaler::NodeAutoscaler;
 use super::cancel::{CancelToken, Cancelled};
 use super::controllers::ControllerManager;
 use super::decision::RemovalCause;
@@ -24,6 +26,7 @@ pub struct Simulation {
     pub(super) world: World,
     pub(super) controllers: ControllerManager,
     pub(super) scheduler: Scheduler,
+    pub(super) autoscaler: NodeAutoscaler,
 }
 
 impl Simulation {
@@ -37,6 +40,7 @@ impl Simulation {
             }
         }
         Self {
+            autoscaler: NodeAutoscaler::new(&cluster),
             world: World::new(cluster, token.clone()),
             controllers: ControllerManager::default(),
             scheduler: Scheduler::new(profiles),
@@ -51,6 +55,15 @@ impl Simulation {
 
     pub fn break_ties(&mut self, ties: Ties) {
         self.world.ties = ties;
+    }
+
+    pub fn stop_autoscaler(&mut self) {
+        self.world.autoscaling_mut().is_off = true;
+    }
+
+    /// Whether the real autoscaler gives such a pod no node, though its model would.
+    pub fn defies_autoscaler_model(&self, pod: &Pod) -> bool {
+        self.autoscaler.is_known_to_fail(pod)
     }
 
     pub fn report_to(&mut self, token: &CancelToken) {
@@ -92,12 +105,20 @@ impl Simulation {
     }
 
     pub(super) fn settle(&mut self) -> Result<(), Cancelled> {
-        let Self { world, controllers, scheduler } = self;
+        let Self { world, controllers, scheduler, autoscaler } = self;
+        let mut served = Vec::new();
         loop {
             controllers.run(world)?;
             scheduler.retry_unschedulable(world)?;
             if world.queue.is_empty() {
-                return Ok(());
+                // If the last new nodes have taken none of their pods, more wouldn't either.
+                let clients = autoscaler.clients(world);
+                if clients.is_empty() || clients == served || !NodeAutoscaler::run(world, controllers, &clients) {
+                    return Ok(());
+                }
+                served = clients;
+                // A node's DaemonSet pods are made as it joins, before it is ready for any other pod.
+                controllers.run(world)?;
             }
             scheduler.run(world, controllers)?;
         }

@@ -1,6 +1,6 @@
 //! The record of one step, from which the cluster at any of its decisions can be rebuilt.
 
-use super::decision::{Decision, Note};
+use super::decision::{Arrival, Decision, Note};
 use crate::cluster::{Change, Cluster};
 use crate::model::{Key, WorkloadId};
 
@@ -11,6 +11,7 @@ const CHECKPOINT_EVERY: usize = 16_384;
 pub struct Journal {
     pub decisions: Vec<Decision>,
     pub notes: Vec<Note>,
+    pub arrivals: Vec<Arrival>,
     pub broken_budgets: Vec<Key>,
     /// The workloads whose last ready pod a rollout took down.
     pub outages: Vec<WorkloadId>,

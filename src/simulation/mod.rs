@@ -1,6 +1,7 @@
-//! What-if: steps that change a fork of the snapshot, and what the controllers and the scheduler make of them.
+//! What-if: steps that change a fork of the snapshot, and what the controllers, the scheduler and the autoscaler make of them.
 
 mod admission;
+mod autoscaler;
 mod budgets;
 mod cancel;
 mod claims;
@@ -14,6 +15,7 @@ mod journal;
 pub mod mutations;
 mod names;
 mod nearest;
+mod nodes;
 mod pods;
 mod queue;
 mod refusal;
@@ -30,7 +32,7 @@ pub use budgets::eviction_denial;
 pub use cancel::{CancelToken, Cancelled};
 pub use claims::default_class;
 pub use controllers::{follows, from_template};
-pub use decision::{Action, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};
+pub use decision::{Action, Arrival, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};
 pub use driver::{Simulation, can_simulate};
 pub use edit::{Amount, Edit, LabelChange, NodeRule, Relation, SpreadSetting, TermChange};
 pub use error::StepError;

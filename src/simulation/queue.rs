@@ -110,6 +110,10 @@ impl Queue {
         self.unschedulable.contains_key(&QueueKey::of(pod))
     }
 
+    pub fn unschedulable_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
+        self.unschedulable.values().flat_map(|group| &group.pods).map(|(_, pod)| pod)
+    }
+
     pub fn mark_unschedulable(&mut self, turn: Turn) {
         let seen = (self.events.len(), self.arrivals.len());
         for (rank, pod) in turn {

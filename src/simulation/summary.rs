@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::decision::{Action, EvictionDenial, Held, JobFailure, Note};
+use super::decision::{Action, Arrival, EvictionDenial, Held, JobFailure, Note};
 use super::driver::Simulation;
 use super::journal::Journal;
 use super::refusal::Refusal;
@@ -44,6 +44,7 @@ pub struct Summary {
     pub as_before: Vec<WorkloadId>,
     /// Budgets that a rollout, a deletion or preemption went below.
     pub broken_budgets: Vec<Key>,
+    pub new_nodes: Vec<Arrival>,
     /// Before, and after.
     pub capacity: [UsableCapacity; 2],
     pub skews: Vec<SkewChange>,
@@ -104,6 +105,7 @@ impl Summary {
             outages: journals.iter().flat_map(|journal| &journal.outages).unique().cloned().collect(),
             stalled: end.controllers.stalled_rollouts(after).collect(),
             broken_budgets: journals.iter().flat_map(|journal| &journal.broken_budgets).unique().cloned().collect(),
+            new_nodes: journals.iter().flat_map(|journal| &journal.arrivals).cloned().collect(),
             ..Self::default()
         };
         for note in journals.iter().flat_map(|journal| &journal.notes) {

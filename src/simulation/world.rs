@@ -7,7 +7,7 @@ use super::cancel::CancelToken;
 use super::decision::{Action, Decision, Note};
 use super::journal::Journal;
 use super::queue::{Queue, RetryScope};
-use crate::cluster::{Change, Cluster, Delta};
+use crate::cluster::{Autoscaling, Change, Cluster, Delta};
 use crate::engine::wakes_a_filter;
 use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Text, WorkloadId, WorkloadKind};
 
@@ -52,6 +52,10 @@ impl World {
 
     pub fn cluster(&self) -> &Cluster {
         &self.cluster
+    }
+
+    pub fn autoscaling_mut(&mut self) -> &mut Autoscaling {
+        &mut self.cluster.autoscaling
     }
 
     pub fn change(&mut self, change: Change) {

@@ -2,6 +2,7 @@
 
 mod assumptions;
 pub mod files;
+pub mod instance_types;
 pub mod live;
 pub mod scheduler_config;
 pub mod wire;

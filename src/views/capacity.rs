@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::addons::pool_of;
+use crate::addons::autoscaling::PoolLoad;
+use crate::addons::{pool_of, pools};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{HOSTNAME_LABEL, Node, OrderedBy, Resource, Resources, Taint, Text};
 
@@ -239,6 +240,8 @@ pub struct Capacity {
     pub groups: Vec<LoadGroup>,
     /// Every label key that a node has, to group by.
     pub label_keys: Vec<Text>,
+    /// Those of the autoscalers.
+    pub pools: Vec<PoolLoad>,
 }
 
 impl Capacity {
@@ -255,6 +258,7 @@ impl Capacity {
             groups: by_name.into_iter().map(|((_, name), nodes)| LoadGroup::new(name, nodes)).collect(),
             whole: LoadGroup::new(None, loads),
             label_keys: keys.into_iter().cloned().sorted().collect(),
+            pools: pools(cluster),
         }
     }
 }

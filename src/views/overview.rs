@@ -35,6 +35,11 @@ impl Waiting {
         of_pod.into_iter().chain(self.uncreated.iter().filter_map(|entry| entry.since)).min()
     }
 
+    /// How many of its pods wait for a node that is on its way.
+    pub fn coming_count(&self) -> usize {
+        self.pods.iter().filter(|diagnosis| diagnosis.awaits_new_node()).count()
+    }
+
     /// The root cause of all that is stuck in it, if other workloads may share that.
     fn shared_cause(&self) -> Option<String> {
         let of_pods = self.pods.iter().filter(|diagnosis| diagnosis.stuck).map(Diagnosis::shared_cause);
@@ -76,7 +81,7 @@ pub fn diagnose_all(
     now: Time,
     cache: &mut VerdictCache,
 ) -> Vec<Diagnosis> {
-    let mut tracer = Tracer::new(cluster, profiles, now);
+    let mut tracer = Tracer::new(cluster, profiles, now).knowing(cache.forecast(cluster, now));
     let judged = pods.iter().zip(cache.judge(cluster, profiles, pods));
     judged
         .map(|(pod, fit_result)| tracer.traced(Diagnosis::with_fit_result(cluster, profiles, pod, fit_result, now)))

@@ -45,6 +45,10 @@ pub fn custom_resources(cluster: &Cluster, workloads: Workloads) -> BTreeSet<Ref
             objects.extend(vpa::name_for(cluster, pod).map(|name| vpa::reference(pod, &name)));
         }
     }
+    for pool in cluster.objects().node_pools.iter() {
+        all.insert(pool.node_class());
+        objects.push(Kind::NodePool.reference(&pool.metadata.key()));
+    }
     all.extend(objects.into_iter().unique().flat_map(|object| Chain::to_be_read(cluster, object)));
     all.extend(whole_kinds(cluster, workloads));
     all.retain(|reference| !is_built_in_group(reference.group()) && Kind::named_by(reference).is_none());

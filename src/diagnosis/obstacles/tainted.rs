@@ -12,7 +12,7 @@ use crate::diagnosis::stage::Stage;
 use crate::engine::Reason;
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
 use crate::fixes::{NextStep, Standing};
-use crate::model::{NodeSelector, Operator, PodSpec, Taint, Text, Toleration, TolerationOperator};
+use crate::model::{NodeSelector, Operator, PodSpec, Taint, Text, Toleration};
 use crate::simulation::{Edit, Step, steps};
 use crate::words::Wording;
 
@@ -61,15 +61,7 @@ impl ObstacleRule for Tainted {
         let Blocker::Taint(taint) = *failure.blocker else { return Vec::new() };
         let case = failure.case;
 
-        let operator = if taint.value.is_empty() { TolerationOperator::Exists } else { TolerationOperator::Equal };
-        let exact = Toleration {
-            key: taint.key.clone(),
-            operator,
-            value: taint.value.clone(),
-            effect: taint.effect,
-            seconds: None,
-        };
-        let tolerate = |impact| case.edit(impact, Edit::Tolerate(vec![exact.clone()]));
+        let tolerate = |impact| case.edit(impact, Edit::Tolerate(vec![Toleration::of(taint)]));
         if taint.marks_control_plane() && !case.pod.spec.tolerations.iter().any(|own| own.nearly_tolerates(taint)) {
             // A cluster of one node is meant to run everything there.
             let untaint = Untaint { node: failure.node.name().clone(), taint: taint.clone() };

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 /// The fields by which the entries of a list are told apart, as pointers.
-const KEYS: [&str; 6] = [NAME, "/groupName", "/containerName", "/containerPort", "/metadata/name", "/type"];
+const KEYS: [&str; 7] = [NAME, "/groupName", "/containerName", "/containerPort", "/metadata/name", "/type", "/key"];
 const NAME: &str = "/name";
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::addons::is_transient;
+use crate::addons::{is_autoscaled, is_transient};
 use crate::engine::Reason;
 use crate::fixes::blockers::NearMiss;
 use crate::fixes::candidate::Candidate;
@@ -104,12 +104,16 @@ pub fn additions(case: &Case<'_>, groups: &[NearMiss<'_>]) -> Vec<Candidate> {
         Some(AddNodes { zone, larger, worker, .. }) => (*worker, larger.len(), zone.is_some()),
         None => (false, 0, false),
     };
-    let best = groups.iter().filter_map(|group| addition(case, group.nodes[0])).min_by_key(is_far_fetched);
+    // Nobody adds a node to a pool that an autoscaler sizes.
+    let is_possible =
+        |candidate: &Candidate| candidate.only::<AddNodes>().is_none_or(|own| !is_autoscaled(case.cluster, &own.like));
+    let best =
+        groups.iter().filter_map(|group| addition(case, group.nodes[0])).filter(is_possible).min_by_key(is_far_fetched);
     let is_elsewhere = |reason: &Reason| match reason {
         Reason::Skew { counts, .. } => counts.constraint.topology_key != HOSTNAME_LABEL,
         Reason::VolumeElsewhere { volume, .. } => pinned_to(volume, |key| key.ends_with("zone")).is_some(),
         _ => false,
     };
     let elsewhere = groups.iter().map(|group| group.nodes[0]).find(|index| case.reasons(*index).all(is_elsewhere));
-    best.into_iter().chain(elsewhere.map(|index| plain(&case.node(index).node))).collect()
+    best.into_iter().chain(elsewhere.map(|index| plain(&case.node(index).node)).filter(is_possible)).collect()
 }

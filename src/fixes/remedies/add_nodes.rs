@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::addons::{Growth, growth, pool_of};
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::remedy::{Remedy, Setting};
+use crate::fixes::remedy::{AnyRemedy, Remedy, Setting};
 use crate::model::{Node, Resource, Text};
 use crate::simulation::Step;
 use crate::simulation::steps::{self, NewNodes};
@@ -80,6 +80,10 @@ impl Remedy for AddNodes {
 
     fn is_outside_api(&self) -> bool {
         true
+    }
+
+    fn for_nodes(&self, count: usize) -> Option<AnyRemedy> {
+        Some(Arc::new(Self { count, ..self.clone() }))
     }
 }
 

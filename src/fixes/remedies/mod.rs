@@ -1,6 +1,7 @@
 //! The remedies that several rules propose. One that a single rule proposes is in that rule's file.
 
 mod add_nodes;
+mod change_pool;
 mod edit_template;
 mod edit_words;
 mod move_pods;
@@ -11,6 +12,7 @@ mod storage;
 mod strategy;
 
 pub use add_nodes::{AddNodes, RestoreNode};
+pub use change_pool::ChangePool;
 pub use edit_template::EditTemplate;
 pub use edit_words::{label, used};
 pub use move_pods::{ForceDelete, MovePods};

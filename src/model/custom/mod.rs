@@ -1,6 +1,8 @@
 //! Custom resources: those that have a type of their own, one file for each project, and the form of all others.
 
 pub mod argo;
+pub mod node_groups;
+pub mod node_pools;
 pub mod object;
 pub mod outline;
 pub mod roles;

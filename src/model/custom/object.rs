@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::node_pools::NodeClass;
 use super::outline;
 use super::roles::Role;
 use crate::model::api::group_of;
@@ -40,6 +41,9 @@ pub struct WireObject {
 struct Status {
     /// Where kapp-controller names the label of all that an App has deployed.
     deploy: Value,
+    /// These two are kept only for a node class.
+    conditions: Value,
+    subnets: Value,
 }
 
 impl CustomObject {
@@ -77,6 +81,10 @@ impl CustomObject {
         self.body.get("status").is_some()
     }
 
+    pub fn as_node_class(&self) -> NodeClass {
+        read_node_class(&self.body)
+    }
+
     pub fn workload_kind(&self) -> Option<&'static CustomWorkload> {
         CustomWorkload::find(self.group(), &self.kind)
     }
@@ -105,10 +113,27 @@ impl CustomObject {
     }
 }
 
+/// Each half on its own, since a cloud may give a field of the spec another shape.
+fn read_node_class(body: &Value) -> NodeClass {
+    let status = body["status"].as_object().into_iter().flatten().filter(|(_, field)| !field.is_null());
+    let status: Value = status.map(|(name, field)| (name, field.clone())).collect();
+    NodeClass {
+        spec: serde_json::from_value(body["spec"].clone()).unwrap_or_default(),
+        status: serde_json::from_value(status).unwrap_or_default(),
+    }
+}
+
 impl From<WireObject> for CustomObject {
     fn from(WireObject { api_version, kind, metadata, spec, status }: WireObject) -> Self {
         let mut body = json!({ "spec": spec, "status": status });
-        outline::reduce(&mut body);
+        if NodeClass::is_kind(&kind) {
+            body = json!(read_node_class(&body));
+        } else {
+            if let Some(status) = body["status"].as_object_mut() {
+                status.retain(|name, _| name == "deploy");
+            }
+            outline::reduce(&mut body);
+        }
         let places = CustomWorkload::find(group_of(&api_version), &kind).map(|known| (known.roles)(&body));
         let roles = places.iter().flatten().filter_map(|place| Role::read(&metadata, &body, place)).collect();
         Self { api_version, kind, metadata, body, roles }
@@ -117,7 +142,7 @@ impl From<WireObject> for CustomObject {
 
 impl From<CustomObject> for WireObject {
     fn from(CustomObject { api_version, kind, metadata, body, .. }: CustomObject) -> Self {
-        let status = body.get("status").map(|status| Status { deploy: status["deploy"].clone() });
+        let status = body.get("status").map(|status| Status::deserialize(status).unwrap_or_default());
         Self { api_version, kind, metadata, spec: body["spec"].clone(), status }
     }
 }

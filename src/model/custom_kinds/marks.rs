@@ -13,6 +13,9 @@ pub const ECK_PAUSE: &str = "eck.k8s.elastic.co/pause-orchestration";
 /// A taint of Fargate nodes, and on a pod the annotation that keeps it off them.
 pub const EKS_COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
 pub const ECK_MANAGED: &str = "eck.k8s.elastic.co/managed";
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+/// On the cluster autoscaler's status, whatever that is called.
+pub const STATUS_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
 
 pub const ANNOTATIONS: &[&str] = &[
     ARGO_TRACKING_ID,
@@ -27,6 +30,8 @@ pub const ANNOTATIONS: &[&str] = &[
     ECK_PAUSE,
     ECK_MANAGED,
     EKS_COMPUTE_TYPE,
+    DO_NOT_DISRUPT,
+    STATUS_UPDATED,
 ];
 
 /// On a pod template: an injected container's cpu request, memory request, cpu limit and memory limit.

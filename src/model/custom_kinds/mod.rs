@@ -1,4 +1,5 @@
 //! What is known of custom resources before any is read.
 
 pub mod marks;
+pub mod settings;
 pub mod workloads;

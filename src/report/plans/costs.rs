@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::trace;
 use crate::cluster::Cluster;
 use crate::fixes::Fix;
-use crate::fixes::remedies::{AddNodes, MovePods};
+use crate::fixes::remedies::{AddNodes, ChangePool, MovePods};
 use crate::model::{Key, Reference};
 use crate::words::{self, agree, count};
 
@@ -12,6 +13,9 @@ use crate::words::{self, agree, count};
 pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     let outcome = &fix.outcome;
     let mut all = fix.remedies.iter().flat_map(|remedy| remedy.costs(cluster, fix.impact)).collect_vec();
+    if !outcome.new_nodes.is_empty() {
+        all.insert(0, format!("To pay for: {}.", words::list(trace::arrivals(&outcome.new_nodes))));
+    }
     all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks disruption budget {budget} on the way.")));
     let is_moved = |key: &Key| {
         let moves = fix.remedies.iter().filter_map(|remedy| remedy.as_a::<MovePods>());
@@ -22,7 +26,7 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
         all.push(format!("{} {}.", count(restarts, "running pod"), agree(restarts, "is replaced", "are replaced")));
     }
     let rivals = outcome.freed.iter().filter(|pair| cluster.workload_of(&pair.before) != fix.workload).count();
-    if rivals > 0 && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>()) {
+    if rivals > 0 && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>() || remedy.is_a::<ChangePool>()) {
         all.push(format!("That includes room for {} of other workloads.", count(rivals, "waiting pod")));
     }
     let paused =

@@ -115,7 +115,10 @@ impl FixText {
         let drift = self.lasting.iter().map(|lasting| &lasting.drift).unique().join("; ");
         let lead = match (&self.why_no_commands, &self.new_nodes) {
             (Some(why), _) => Some(format!("No command. {why}")),
-            (_, Some(growth)) => Some(format!("{} Fill in what is in <…>.", growth.note)),
+            (_, Some(growth)) if growth.command.contains('<') => {
+                Some(format!("{} Fill in what is in <…>.", growth.note))
+            }
+            (_, Some(growth)) => Some(growth.note.clone()),
             _ if !self.resume.is_empty() => Some(format!("{drift}, so this pauses it first.")),
             _ => (!drift.is_empty()).then(|| format!("{drift}.")),
         };

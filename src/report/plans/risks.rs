@@ -101,15 +101,24 @@ pub fn caveat(risks: &Risks) -> Option<String> {
     })
 }
 
+/// What to say about those that new nodes keep off the list, if there are any.
+pub fn reliance(risks: &Risks) -> Option<String> {
+    (risks.elastic > 0).then(|| {
+        let are = agree(risks.elastic, "is", "are");
+        format!("{} {are} no risk only because the autoscaler would add nodes.", count(risks.elastic, "other change"))
+    })
+}
+
 pub fn json(snapshot: &Snapshot, risks: &Risks) -> impl Serialize + use<> {
     #[derive(Serialize)]
     struct Body {
         risks: Vec<RiskText>,
         unchecked: usize,
+        elastic: usize,
     }
 
     let texts = risks.risks.iter().map(|risk| RiskText::new(risk, snapshot.now())).collect();
-    Envelope::new(&snapshot.cluster, Body { risks: texts, unchecked: risks.unchecked })
+    Envelope::new(&snapshot.cluster, Body { risks: texts, unchecked: risks.unchecked, elastic: risks.elastic })
 }
 
 pub fn document(snapshot: &Snapshot, risks: &Risks) -> Document {
@@ -124,6 +133,9 @@ pub fn document(snapshot: &Snapshot, risks: &Risks) -> Document {
     if let Some(first) = texts.first() {
         let steps = first.steps.iter().map(|step| format!("'{step}'")).join(" ");
         document.paragraph(Tone::Dim.on(format!("To watch one happen: unpend whatif {steps}")));
+    }
+    if let Some(reliance) = reliance(risks) {
+        document.labelled(Tone::Accent.on("Note"), reliance);
     }
     if let Some(caveat) = caveat(risks) {
         document.labelled(Tone::Warn.on("Warning"), caveat);

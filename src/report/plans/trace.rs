@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::engine::{Plugin, Topic};
 use crate::model::{Pod, Text};
 use crate::report::document::{Span, Table, Tone};
-use crate::simulation::{Action, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};
+use crate::simulation::{Action, Arrival, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};
 use crate::words::{self, agree, count};
 
 /// The decision in one word, which is also its `action` in JSON.
@@ -166,6 +166,7 @@ pub fn note(note: &Note) -> String {
         Note::ScopedQuotaIgnored(quota) => {
             format!("Quota {quota} has scopes that unpend can't follow, so it is left out.")
         }
+        Note::WithoutNewNodes => "That is on today's nodes. To count on the autoscaler too, scale it.".to_owned(),
         Note::NothingToPlaceAgain => {
             "The scenario has placed no pod yet; `reschedule all` places every pod again.".to_owned()
         }
@@ -201,4 +202,16 @@ pub fn scores(detail: &Detail, chosen: Option<&Text>, max: usize) -> Table {
         table.row([name].into_iter().chain(numbers.map(|number| Span::from(number.to_string()))));
     }
     table
+}
+
+/// For each pool: `2 nodes from NodePool default (m6i.large)`.
+pub fn arrivals(all: &[Arrival]) -> Vec<String> {
+    let describe = |pool: &Text| {
+        let own = all.iter().filter(|arrival| arrival.pool == *pool).collect_vec();
+        let types = own.iter().filter_map(|arrival| arrival.node.instance_type()).unique().collect_vec();
+        let types = if types.is_empty() { String::new() } else { format!(" ({})", words::some(types, 2)) };
+        let about = if own.iter().all(|arrival| arrival.is_certain) { "" } else { "about " };
+        Some(format!("{about}{} from {}{types}", count(own.len(), "node"), own.first()?.title))
+    };
+    all.iter().map(|arrival| &arrival.pool).unique().filter_map(describe).collect()
 }

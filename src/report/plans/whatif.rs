@@ -12,7 +12,7 @@ use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
 use crate::runtime::Snapshot;
-use crate::simulation::{Action, Decision, Move, Scenario, Summary, UsableCapacity};
+use crate::simulation::{Action, Arrival, Decision, Move, Scenario, Summary, UsableCapacity};
 use crate::views::overview::Waiting;
 use crate::words::{self, count};
 
@@ -33,6 +33,7 @@ pub fn tally(summary: &Summary) -> String {
         (summary.held.iter().map(|held| held.missing).sum(), "not created"),
         (summary.lost.len(), "lost"),
         (summary.failed_jobs.len(), "failed"),
+        (summary.new_nodes.len(), words::agree(summary.new_nodes.len(), "new node", "new nodes")),
     ];
     let parts =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(", ");
@@ -85,6 +86,7 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
         "Budget",
         &mut summary.broken_budgets.iter().map(|budget| format!("{budget} is broken on the way")),
     );
+    list(Tone::Accent, "New nodes", &mut trace::arrivals(&summary.new_nodes).into_iter());
     list(
         Tone::Good,
         "Freed",
@@ -98,10 +100,16 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
     });
     list(Tone::Plain, "Skew", &mut skews.into_iter());
     list(Tone::Plain, "Capacity", &mut capacity(&summary.capacity).into_iter());
-    for note in &summary.notes {
-        document.labelled(Tone::Accent.on(format!("{:11}", "Note")), trace::note(note));
+    for note in notes(summary) {
+        document.labelled(Tone::Accent.on(format!("{:11}", "Note")), note);
     }
     document
+}
+
+fn notes(summary: &Summary) -> impl Iterator<Item = String> {
+    let counts_on =
+        "This counts on the autoscaler, and on stock in the cloud. To do without, start with 'autoscaler off'.";
+    summary.notes.iter().map(trace::note).chain(summary.new_nodes.first().map(|_| counts_on.to_owned()))
 }
 
 fn capacity([before, after]: &[UsableCapacity; 2]) -> Option<String> {
@@ -157,6 +165,7 @@ struct SummaryJson {
     outages: Vec<String>,
     stalled: Vec<serde_json::Value>,
     broken_budgets: Vec<String>,
+    new_nodes: Vec<serde_json::Value>,
     capacity: serde_json::Value,
     skews: Vec<serde_json::Value>,
     notes: Vec<String>,
@@ -213,6 +222,9 @@ impl SummaryJson {
         let skews = summary.skews.iter().map(|skew| {
             json!({ "workload": skew.workload.to_string(), "topologyKey": skew.topology_key, "before": skew.before, "after": skew.after })
         });
+        let new_nodes = summary.new_nodes.iter().map(|Arrival { node, pool, is_certain, .. }| {
+            json!({ "name": node.name(), "pool": pool, "zone": node.zone(), "instanceType": node.instance_type(), "certain": is_certain })
+        });
         Self {
             moved: summary.moved.iter().map(pair).collect(),
             freed: summary.freed.iter().map(pair).collect(),
@@ -228,9 +240,10 @@ impl SummaryJson {
             outages: summary.outages.iter().map(ToString::to_string).collect(),
             stalled: stalled.collect(),
             broken_budgets: summary.broken_budgets.iter().map(ToString::to_string).collect(),
+            new_nodes: new_nodes.collect(),
             capacity: json!({ "before": before, "after": after }),
             skews: skews.collect(),
-            notes: summary.notes.iter().map(trace::note).collect(),
+            notes: notes(summary).collect(),
         }
     }
 }

@@ -18,7 +18,8 @@ use store::Store;
 
 use super::access::Access;
 use super::snapshot::{Link, Snapshot};
-use crate::model::{Key, Kind};
+use crate::addons;
+use crate::model::{AutoscalerStatus, Key, Kind};
 use crate::source::Assumptions;
 use crate::source::live::{Error, Following, Options, Session, Update};
 use crate::views::wanted::{self, Workloads};
@@ -70,6 +71,10 @@ pub fn load(
 fn complete(session: &mut Session, store: &mut Store, needs: Needs) {
     let (sink, updates) = mpsc::channel();
     let send = |update| drop(sink.send(update));
+    let status = addons::status_key(store.cluster());
+    if status != AutoscalerStatus::default_key() {
+        session.fetch_status(&status, send);
+    }
     let pods = wanted::usage(store.cluster());
     if needs == Needs::Verdicts && !pods.is_empty() && store.cluster().coverage.gap(Kind::NodeMetrics).is_none() {
         session.fetch_usage(&pods, send);

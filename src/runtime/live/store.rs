@@ -31,7 +31,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(name: Text, access: Access, server_version: Option<Version>, assumptions: Assumptions) -> Self {
-        let mut cluster = Cluster::new(assumptions.features(server_version));
+        let mut cluster = assumptions.empty_cluster(server_version);
         for kind in Kind::typed() {
             cluster.coverage.set_gap(kind, Some(Gap::Loading));
         }
@@ -97,6 +97,7 @@ impl Store {
 
     fn snapshot_with(&self, link: Link, shows_failure: impl Fn(Option<&Gap>) -> bool) -> Snapshot {
         let mut cluster = self.cluster.clone();
+        cluster.coverage.as_of = chrono::Utc::now();
         for kind in self.left_out() {
             cluster.coverage.set_gap(kind, Some(Gap::Failed(Text::constant("no answer in time, so left out"))));
         }

@@ -3,21 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::arguments::Arguments;
 use super::grammar::keyword;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
 use crate::addons::is_transient;
-use crate::model::{CsiNode, HOSTNAME_LABEL, Meta, Node, Object, ResourceSlice, Text, ZONE_LABEL};
+use crate::model::{HOSTNAME_LABEL, MAX_NODES, Meta, Node, Object, Text, ZONE_LABEL};
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::names::{find_node, zones};
-use crate::simulation::world::World;
-
-/// The most nodes that Kubernetes supports in one cluster.
-const MAX_NODES: usize = 5_000;
+use crate::simulation::nodes::copy_drivers;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Add {
@@ -69,7 +64,7 @@ impl Verb for Add {
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let Self { nodes, like, zone } = self;
-        let Simulation { world, controllers, scheduler } = simulation;
+        let Simulation { world, controllers, scheduler, .. } = simulation;
         let model = find_node(world.cluster(), like)?.node.clone();
         let is_free = |name: &Text| world.cluster().node(name).is_none();
         let names = match nodes {
@@ -100,23 +95,6 @@ impl fmt::Display for Add {
             NewNodes::Named(name) => write!(f, "add node {name} like {like}")?,
         }
         zone.iter().try_for_each(|zone| write!(f, " in {zone}"))
-    }
-}
-
-/// What storage and device drivers publish about a node, they would publish about its twin.
-fn copy_drivers(world: &mut World, from: &Text, to: &Text) {
-    let objects = world.cluster().objects();
-    let named = |name: Text| Meta { name, ..Meta::default() };
-    let csi = objects.csi_nodes.named(from).map(|csi| CsiNode { metadata: named(to.clone()), spec: csi.spec.clone() });
-    let slices = objects.resource_slices.iter().filter(|slice| slice.spec.node_name == *from).map(|slice| {
-        let mut copy =
-            ResourceSlice { metadata: named(format!("{to}-{}", slice.metadata.name).into()), spec: slice.spec.clone() };
-        copy.spec.node_name = to.clone();
-        copy.spec.pool.name = format!("{to}-{}", slice.spec.pool.name).into();
-        Object::ResourceSlice(Arc::new(copy))
-    });
-    for object in slices.chain(csi.map(|csi| Object::CsiNode(Arc::new(csi)))).collect_vec() {
-        world.put(object);
     }
 }
 

@@ -5,7 +5,9 @@ use std::fmt;
 use super::arguments::Arguments;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
+use crate::addons::has_autoscaler;
 use crate::model::ControllerType;
+use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::headroom::headroom;
@@ -37,6 +39,9 @@ impl Verb for Fit {
             replica.ok_or_else(|| StepError::Inapplicable(format!("{id} has no number of replicas to raise")))?;
         let note = headroom(simulation, &id, &replica, MAX_COUNTED)?;
         simulation.world.note(note);
+        if has_autoscaler(simulation.cluster()) {
+            simulation.world.note(Note::WithoutNewNodes);
+        }
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Reading the sorts of word that several steps take.
 
-use crate::model::{Effect, Quantity, Resource, Text, Toleration, TolerationOperator};
+use crate::model::{Effect, Quantity, Resource, Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::edit::{Amount, LabelChange};
 use crate::simulation::error::StepError;
 
@@ -53,6 +53,15 @@ fn effect(word: &str) -> Result<Effect, StepError> {
         ("PreferNoSchedule", Effect::PreferNoSchedule),
     ];
     choice(word, "NoSchedule, NoExecute or PreferNoSchedule", &effects)
+}
+
+pub fn taint(word: &str) -> Result<Taint, StepError> {
+    match toleration(word)? {
+        Toleration { key, value, effect, seconds: None, .. } if effect != Effect::Any && !key.is_empty() => {
+            Ok(Taint { key, value, effect, time_added: None })
+        }
+        _ => Err(StepError::malformed(word, "a taint such as dedicated=batch:NoSchedule")),
+    }
 }
 
 pub fn toleration(word: &str) -> Result<Toleration, StepError> {

@@ -67,6 +67,7 @@ impl Verb for Lose {
         if names.is_empty() {
             return Err(StepError::unknown(zone, "a zone of this cluster", zones(simulation.cluster())));
         }
+        simulation.world.autoscaling_mut().lost_zones.push(zone.clone());
         lose(simulation, &names)
     }
 }

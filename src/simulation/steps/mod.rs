@@ -5,6 +5,7 @@ mod admission;
 mod allocatable;
 mod apply;
 mod arguments;
+mod autoscaler;
 mod claim_class;
 mod copy_class;
 mod cordon;
@@ -20,6 +21,7 @@ mod grammar;
 mod label;
 mod lose;
 mod offers;
+mod pool;
 mod remove;
 mod reschedule;
 mod restart;
@@ -117,6 +119,8 @@ steps! {
     lose::Lose,
     remove::Remove,
     add::Add,
+    pool::EditPool,
+    autoscaler::SetAutoscaler,
     create_claim::CreateClaim,
     claim_class::ClaimClass,
     template_class::TemplateClass,

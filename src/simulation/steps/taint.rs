@@ -7,11 +7,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use super::grammar::{removal, toleration};
+use super::grammar::{removal, taint};
 use super::offers::Offers;
 use super::target::change_node;
 use super::verb::{Form, Verb};
-use crate::model::{ControllerType, Effect, Features, Pod, Taint, Text, Toleration};
+use crate::model::{ControllerType, Effect, Features, Pod, Taint, Text};
 use crate::simulation::cancel::Cancelled;
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::driver::Simulation;
@@ -33,12 +33,7 @@ impl Verb for SetTaint {
         if let Some(key) = removal(word) {
             return Ok(Self::Remove { node, key });
         }
-        match toleration(word)? {
-            Toleration { key, value, effect, seconds: None, .. } if effect != Effect::Any && !key.is_empty() => {
-                Ok(Self::Add { node, taint: Taint { key, value, effect, time_added: None } })
-            }
-            _ => Err(StepError::malformed(word, "a taint such as dedicated=batch:NoSchedule")),
-        }
+        Ok(Self::Add { node, taint: taint(word)? })
     }
 
     fn complete(typed: &[&str], offers: &mut Offers<'_>) {

@@ -30,7 +30,7 @@ pub struct Recording {
 pub fn recording(sources: &[Source<'_>], assumptions: &Assumptions) -> Result<Recording, Error> {
     let mut assembly = Assembly {
         assumptions,
-        cluster: Cluster::new(assumptions.features(None)),
+        cluster: assumptions.empty_cluster(None),
         newest_kubelet: None,
         newest: None,
         changed: BTreeMap::new(),
@@ -72,6 +72,9 @@ impl Assembly<'_> {
             }
             // Nodes usually come first, and changing the version costs little until there are pods.
             Object::Pod(_) if self.cluster.objects().pods.is_empty() => self.settle_version(None),
+            Object::AutoscalerStatus(status) => {
+                self.newest = self.newest.max(status.report.as_ref().and_then(|report| report.timestamp));
+            }
             Object::NodeMetrics(metrics) => self.newest = self.newest.max(metrics.timestamp),
             Object::PodMetrics(metrics) => self.newest = self.newest.max(metrics.timestamp),
             _ => {}
@@ -111,7 +114,9 @@ impl Assembly<'_> {
             Some(header) => header.restore(&mut cluster.coverage),
             None => cluster.coverage.caveats = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
         }
-        Recording { cluster, time: saved_at.or(newest).unwrap_or_else(Utc::now), context }
+        let time = saved_at.or(newest).unwrap_or_else(Utc::now);
+        cluster.coverage.as_of = time;
+        Recording { cluster, time, context }
     }
 }
 

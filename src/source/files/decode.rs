@@ -155,8 +155,9 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
     }
     match decoder.decode_value(entry.kind, value) {
         Ok(object) => Ok(object),
-        // Files of settings look like custom resources too, and need not even have a name.
-        Err(_) if entry.kind == Kind::Custom => Ok(None),
+        // Files of settings look like custom resources too, and need not even have a name. Nearly every ConfigMap is
+        // one that isn't read.
+        Err(_) if matches!(entry.kind, Kind::Custom | Kind::AutoscalerStatus) => Ok(None),
         Err(cause) => {
             let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
             Err(Fault::Malformed { object, cause }.at(&entry.file, entry.line))

@@ -103,6 +103,10 @@ impl<'a> Reader<'a> {
         raw.decode(&mut self.decoder.borrow_mut(), kind)
     }
 
+    pub fn decode_value(&self, kind: Kind, value: serde_json::Value) -> Result<Option<Object>, String> {
+        self.decoder.borrow_mut().decode_value(kind, value)
+    }
+
     pub async fn list(&self, kind: Kind, reach: Reach, no_older_than: Option<&str>) -> Result<Cursor, Fault> {
         let (query, mut reply) = ask(self.connection, Query::of(kind), reach, no_older_than).await?;
         self.send(Update::ListBegan(kind));

@@ -17,6 +17,7 @@ mod protobuf;
 mod query;
 mod reply;
 mod session;
+mod status;
 mod update;
 mod watch;
 

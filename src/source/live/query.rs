@@ -129,6 +129,10 @@ pub fn path_of_version(api_version: &str) -> String {
     }
 }
 
+pub fn path_of_object(kind: Kind, key: &Key) -> String {
+    format!("{}/{}", Query::of(kind).within(&key.namespace).path(), escape(&key.name))
+}
+
 fn escape(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     utf8_percent_encode(text, RESERVED).to_string()

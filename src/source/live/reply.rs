@@ -112,7 +112,8 @@ impl Raw<'_> {
             Format::Json => decoder.decode_json(kind, self.bytes),
             Format::Protobuf => {
                 let schema = protobuf::schema(kind).ok_or("protobuf, where JSON was asked for")?;
-                decoder.decode(kind, protobuf::message(schema, self.bytes)).map_err(|error| error.to_string())
+                let again = || self.read(protobuf::INVOCATION).ok();
+                decoder.decode(kind, protobuf::message(schema, self.bytes), &again).map_err(|error| error.to_string())
             }
         }
     }

@@ -23,7 +23,7 @@ use super::query::Query;
 use super::reply::Reply;
 use super::update::Update;
 use crate::cluster::Cluster;
-use crate::model::{Key, Kind, Reference, Text, Version};
+use crate::model::{AutoscalerStatus, Key, Kind, Reference, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
 const LISTS_AT_ONCE: usize = 6;
@@ -115,7 +115,11 @@ impl Session {
         if !with_pod_metrics {
             reader.send(Update::ListEnded(Kind::PodMetrics, None));
         }
-        let is_wanted = |kind: &Kind| *kind != Kind::Pod && (with_pod_metrics || *kind != Kind::PodMetrics);
+        let is_wanted = |kind: &Kind| match kind {
+            Kind::Pod | Kind::AutoscalerStatus => false,
+            Kind::PodMetrics => with_pod_metrics,
+            _ => true,
+        };
         let kinds = stream::iter(Kind::typed().filter(is_wanted));
         let turns = Semaphore::new(LISTS_AT_ONCE);
         let list = async |kind| {
@@ -132,7 +136,8 @@ impl Session {
             }
         };
         let others = async {
-            kinds.for_each_concurrent(None, list).await;
+            let status = AutoscalerStatus::default_key();
+            tokio::join!(kinds.for_each_concurrent(None, list), reader.fetch_status(&status));
             Ok(())
         };
         let pods = reader.while_counting_pods(reader.list_with_retries(Kind::Pod));
@@ -143,6 +148,10 @@ impl Session {
     /// Fetches the custom resources that the cluster calls for. Returns whether there were any new ones to ask for.
     pub fn look_up(&mut self, wanted: &BTreeSet<Reference>, sink: impl Fn(Update)) -> bool {
         self.runtime.block_on(self.lookups.fetch(&Reader::new(&self.connection, &sink), wanted))
+    }
+
+    pub fn fetch_status(&self, key: &Key, sink: impl Fn(Update)) {
+        self.runtime.block_on(Reader::new(&self.connection, &sink).fetch_status(key));
     }
 
     /// Usage only refines a fix, so nothing waits long for it.
@@ -186,13 +195,15 @@ async fn follow_all(
         let _ = reader.read_page(Kind::Pod, reply, &mut Skipped::default()).await;
     }
     let heartbeat = Heartbeat::default();
-    let watched = Kind::typed().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics));
+    let watched =
+        Kind::typed().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics | Kind::AutoscalerStatus));
     let (usage, for_fixes) = watch::channel(Vec::new());
     tokio::join!(
         heartbeat.run(reader),
         stream::iter(watched).for_each_concurrent(None, |kind| Follower::new(reader, &heartbeat, kind).run()),
         reader.poll_node_metrics(&heartbeat),
         reader.poll_pod_metrics(&heartbeat, [shown, for_fixes]),
+        reader.poll_status(&heartbeat, snapshots.clone()),
         reader.follow_lookups(&heartbeat, snapshots, &usage),
     );
 }

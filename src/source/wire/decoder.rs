@@ -9,6 +9,7 @@ use super::interner::Interner;
 use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
+use crate::model::custom_kinds::settings::{Invocation, has_settings};
 use crate::model::{
     Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, REPLICA_SET_REFUSED, Text, Workload,
     group_of, is_built_in_group,
@@ -32,20 +33,27 @@ impl Decoder {
         stated.non_empty().or(self.namespace.as_ref()).cloned().unwrap_or(Text::constant("default"))
     }
 
-    /// `None` for an object that has no bearing on anything: a pod that ran to its end, or most events.
+    /// `None` for an object that has no bearing on anything: a pod that ran to its end, or most events. `again` reads
+    /// the same object once more, for flags and variables, which are too many to look at in every pod.
     pub fn decode<'de, D: Deserializer<'de>>(
         &mut self,
         kind: Kind,
         deserializer: D,
+        again: &dyn Fn() -> Option<Invocation>,
     ) -> Result<Option<Object>, D::Error> {
         let read_pod = |deserializer| {
             let mut pod = <WirePod as Deserialize>::deserialize(deserializer)?;
             pod.metadata.namespace = self.namespace(&pod.metadata.namespace);
             Ok(pod.into_model(&mut self.interner))
         };
-        let object = Object::deserialize(kind, deserializer, read_pod)?;
+        let mut object = Object::deserialize(kind, deserializer, read_pod)?;
         if object.metadata().map_or_else(|| object.key().name.is_empty(), |metadata| metadata.name.is_empty()) {
             return Err(serde::de::Error::missing_field("metadata.name"));
+        }
+        if let Object::Deployment(deployment) = &mut object
+            && has_settings(deployment)
+        {
+            Arc::make_mut(deployment).settings.extend(again().unwrap_or_default().settings());
         }
         Ok(self.slim(object))
     }
@@ -65,6 +73,13 @@ impl Decoder {
         match &mut object {
             Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return None,
             Object::Event(event) if !addons::is_useful(event) => return None,
+            Object::AutoscalerStatus(status) if status.report.is_none() => return None,
+            Object::NodeClaim(claim) => {
+                let status = &mut Arc::make_mut(claim).status;
+                status.conditions.retain(|condition| addons::CLAIM_STAGES.contains(&condition.kind.as_str()));
+                self.interner.amounts.share(status.capacity.entries_mut());
+                self.interner.amounts.share(status.allocatable.entries_mut());
+            }
             Object::Pdb(budget) => {
                 Arc::make_mut(budget).status.conditions.retain(|condition| condition.reason == PDB_SYNC_FAILED);
             }
@@ -85,20 +100,20 @@ impl Decoder {
     pub fn decode_exact_json(&mut self, kind: Kind, bytes: &[u8]) -> serde_json::Result<Option<Object>> {
         // Checking all of the UTF-8 at once is quicker than string by string. A bad byte may be in an unread field.
         let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
-        self.decode(kind, &mut serde_json::Deserializer::from_str(&text))
+        self.decode(kind, &mut serde_json::Deserializer::from_str(&text), &|| serde_json::from_str(&text).ok())
     }
 
     /// Forgives what people write. The error names the field at fault.
     pub fn decode_value(&mut self, kind: Kind, mut value: serde_json::Value) -> Result<Option<Object>, String> {
         json::drop_nulls(&mut value);
-        lenient::read(value, |lenient| self.decode(kind, lenient))
+        let copy = (kind == Kind::Deployment).then(|| value.clone());
+        lenient::read(value, |lenient| self.decode(kind, lenient, &|| serde_json::from_value(copy.clone()?).ok()))
     }
 
     fn slim_node(&mut self, node: &mut Node) {
         let status = &mut node.status;
-        let capacity = std::mem::take(&mut status.capacity);
         if status.allocatable.is_empty() {
-            status.allocatable = capacity;
+            status.allocatable = status.capacity.clone();
         }
         let is_news = |condition: &Arc<Condition>| condition.is_true() != (condition.kind == "Ready");
         status.conditions.retain(is_news);
@@ -108,6 +123,7 @@ impl Decoder {
         }
         status.images.shrink_to_fit();
         self.interner.amounts.share(status.allocatable.entries_mut());
+        self.interner.amounts.share(status.capacity.entries_mut());
         node.metadata.labels =
             node.metadata.labels.iter().map(|(key, value)| (self.interner.text(key), value.clone())).collect();
     }

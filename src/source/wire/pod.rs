@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::interner::Interner;
 use crate::cluster::default_pod;
-use crate::model::custom_kinds::marks::VPA_UPDATES;
+use crate::model::custom_kinds::marks::{DO_NOT_DISRUPT, VPA_UPDATES};
 use crate::model::{
     AdmissionMarks, COMPLETED, CRASH_LOOP, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION,
     MIRROR_ANNOTATION, Meta, Owner, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList, Text,
@@ -68,6 +68,7 @@ impl WirePod {
         spec.marks = AdmissionMarks {
             by_limit_range: metadata.annotation(LIMIT_RANGER_ANNOTATION).is_some(),
             vpa: metadata.annotation(VPA_UPDATES).and_then(|updates| vpa_name(updates)).unwrap_or_default(),
+            is_pinned: metadata.annotation(DO_NOT_DISRUPT).is_some_and(|value| value == "true"),
         };
         let node = std::mem::take(&mut spec.node_name).non_empty().map(|name| interner.text(name));
         // A manifest has no phase. One that names a node stands for a pod that runs there.

@@ -11,9 +11,11 @@ mod workloads;
 pub use risk::{Risk, Risks, Stranded, Threat, Why};
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use screen::SMALL_CLUSTER;
+use trial::Trial;
 
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
@@ -38,8 +40,16 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
     let workloads = cluster.workloads();
     let zones = nodes::zones(cluster);
     token.expect(workloads.len() + zones.len());
+    let elastic = AtomicUsize::new(0);
+    let run_one = |probe: &Probe<'_>| {
+        let mut trial = Trial { base: &base, has_grown: false };
+        let risk = probe.run(&mut trial)?;
+        elastic.fetch_add(usize::from(risk.is_none() && trial.has_grown), Ordering::Relaxed);
+        token.advance(1);
+        Ok(risk)
+    };
     let run = |probes: Vec<Probe<'_>>| -> Result<Vec<Risk>, Cancelled> {
-        let risks = probes.par_iter().with_max_len(1).map(|probe| probe.run(&base).inspect(|_| token.advance(1)));
+        let risks = probes.par_iter().with_max_len(1).map(run_one);
         Ok(risks.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     };
 
@@ -59,10 +69,10 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
             .map(|all| all.saturating_sub(limit));
         let unchecked = left_out.iter().sum::<usize>() - pinned.len();
         risks.extend(pinned);
-        Ok(Risks { risks, unchecked })
+        Ok((risks, unchecked))
     };
     let (of_zones, found) = rayon::join(|| run(zones.into_iter().map(Probe::Zone).collect()), of_the_rest);
-    let Risks { mut risks, unchecked } = found?;
+    let (mut risks, unchecked) = found?;
     let drains = risks.partition_point(|risk| !matches!(risk.threat, Threat::Drain { .. }));
     risks.splice(drains..drains, of_zones?);
 
@@ -72,17 +82,17 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
         Threat::Restart { workload, .. } | Threat::Rollout { workload, .. } => seen.insert(workload.clone()),
         _ => true,
     });
-    Ok(Risks { risks, unchecked })
+    Ok(Risks { risks, unchecked, elastic: elastic.into_inner() })
 }
 
 impl Probe<'_> {
-    fn run(&self, base: &Simulation) -> Result<Option<Risk>, Cancelled> {
+    fn run(&self, trial: &mut Trial<'_>) -> Result<Option<Risk>, Cancelled> {
         let found = match self {
-            Self::Restart(id, pod) => workloads::restart(base, id, pod),
-            Self::Rollout(id) => workloads::rollout(base, id),
-            Self::Autoscaler(id, max) => workloads::scale_up(base, id, *max),
-            Self::Zone(zone) => nodes::outage(base, zone),
-            Self::Drain(node) => nodes::drain(base, node),
+            Self::Restart(id, pod) => workloads::restart(trial, id, pod),
+            Self::Rollout(id) => workloads::rollout(trial, id),
+            Self::Autoscaler(id, max) => workloads::scale_up(trial, id, *max),
+            Self::Zone(zone) => nodes::outage(trial, zone),
+            Self::Drain(node) => nodes::drain(trial, node),
         };
         match found {
             Err(StepError::Cancelled(cancelled)) => Err(cancelled),

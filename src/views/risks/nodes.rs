@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::risk::{Risk, Stranded, Threat};
-use super::trial::simulate;
+use super::trial::Trial;
 use crate::cluster::Cluster;
 use crate::model::{Key, OrderedBy, Text};
 use crate::simulation::{Simulation, Step, StepError, Summary, eviction_denial, steps};
@@ -41,20 +41,20 @@ fn lost(outcome: &Summary) -> Vec<Key> {
     outcome.lost.iter().map(|pod| pod.key.clone()).collect()
 }
 
-pub fn outage(base: &Simulation, zone: &Text) -> Result<Option<Risk>, StepError> {
+pub fn outage(trial: &mut Trial<'_>, zone: &Text) -> Result<Option<Risk>, StepError> {
     let step = Step::from(steps::Lose::Zone(zone.clone()));
-    let (end, outcome) = simulate(base, &step)?;
-    let nodes = base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
-    let stranded = stranded(base, &end, &outcome);
+    let (end, outcome) = trial.simulate(&step)?;
+    let nodes = trial.base.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone)).count();
+    let stranded = stranded(trial.base, &end, &outcome);
     let lost = lost(&outcome);
     let is_harmless = stranded.is_empty() && lost.is_empty();
     Ok((!is_harmless)
         .then(|| Risk { threat: Threat::Zone { zone: zone.clone(), nodes, stranded, lost }, steps: vec![step] }))
 }
 
-pub fn drain(base: &Simulation, node: &Text) -> Result<Option<Risk>, StepError> {
-    let (end, outcome) = simulate(base, &Step::from(steps::Drain(node.clone())))?;
-    let stranded = stranded(base, &end, &outcome);
+pub fn drain(trial: &mut Trial<'_>, node: &Text) -> Result<Option<Risk>, StepError> {
+    let (end, outcome) = trial.simulate(&Step::from(steps::Drain(node.clone())))?;
+    let stranded = stranded(trial.base, &end, &outcome);
     let lost = lost(&outcome);
     Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
 }

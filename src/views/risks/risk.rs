@@ -13,6 +13,8 @@ pub struct Risks {
     pub risks: Vec<Risk>,
     /// How many suspect workloads and nodes were left out for the cluster's size.
     pub unchecked: usize,
+    /// How many of the changes that were tried do no harm only because an autoscaler adds nodes.
+    pub elastic: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]

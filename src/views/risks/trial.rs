@@ -2,9 +2,19 @@
 
 use crate::simulation::{Simulation, Step, StepError, Summary};
 
-pub fn simulate(base: &Simulation, step: &Step) -> Result<(Simulation, Summary), StepError> {
-    let mut end = base.clone();
-    let journal = step.take(&mut end)?;
-    let summary = Summary::of_pods(base, &end, &[&journal]);
-    Ok((end, summary))
+/// The cluster as it is, for one probe.
+pub struct Trial<'a> {
+    pub base: &'a Simulation,
+    /// Whether an autoscaler has added nodes in it.
+    pub has_grown: bool,
+}
+
+impl Trial<'_> {
+    pub fn simulate(&mut self, step: &Step) -> Result<(Simulation, Summary), StepError> {
+        let mut end = self.base.clone();
+        let journal = step.take(&mut end)?;
+        let summary = Summary::of_pods(self.base, &end, &[&journal]);
+        self.has_grown |= !summary.new_nodes.is_empty();
+        Ok((end, summary))
+    }
 }

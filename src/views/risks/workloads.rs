@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::risk::{Risk, Threat, Why};
-use super::trial::simulate;
+use super::trial::Trial;
+use crate::addons::{forecast_for, has_autoscaler};
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
-use crate::model::{Pod, Time, WorkloadId};
+use crate::model::{Pod, WorkloadId};
 use crate::simulation::{Name, Note, Simulation, Step, StepError, Summary, headroom, steps};
 
 /// What keeps the workload from having all of its pods at the end, if anything does.
@@ -14,26 +15,33 @@ fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
     let cluster = end.cluster();
     let stuck =
         outcome.newly_stuck.iter().find(|pod| cluster.workload_of(pod) == *id && pod.spec.scheduling_gates.is_empty());
-    // A pod that the simulation made has no age, so any time will do.
-    let stuck = stuck.map(|pod| Why::Stuck(Box::new(Diagnosis::of(cluster, end.profiles(), pod, Time::default()))));
+    let diagnose = |pod: &Arc<Pod>| {
+        let now = cluster.coverage.as_of;
+        let diagnosis = Diagnosis::of(cluster, end.profiles(), pod, now);
+        match forecast_for(cluster, std::slice::from_ref(pod), now).prospects.get(&pod.key) {
+            Some(prospect) if !prospect.is_coming() => diagnosis.with_prospect(prospect),
+            _ => diagnosis,
+        }
+    };
+    let stuck = stuck.map(|pod| Why::Stuck(Box::new(diagnose(pod))));
     let refused = outcome.refused.iter().find(|(refused, ..)| refused == id).map(|(.., why)| Why::Refused(why.clone()));
     let held = outcome.held.iter().find(|held| held.workload == *id).map(|held| Why::Held(held.behind.clone()));
     let failed = outcome.failed_jobs.iter().find(|(job, _)| job == id).map(|(_, why)| Why::JobFails(*why));
     stuck.or(refused).or(held).or(failed)
 }
 
-pub fn restart(base: &Simulation, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Option<Risk>, StepError> {
+pub fn restart(trial: &mut Trial<'_>, id: &WorkloadId, pod: &Arc<Pod>) -> Result<Option<Risk>, StepError> {
     let step = Step::from(steps::Delete(Name::pod(&pod.key)));
-    let (end, outcome) = simulate(base, &step)?;
+    let (end, outcome) = trial.simulate(&step)?;
     let threat = |why| Threat::Restart { workload: id.clone(), pod: pod.key.clone(), why };
     // A workload that is already short of pods for its quota is refused that pod, not this one.
     let is_replaced = outcome.restarted + outcome.moved.len() > 0 && outcome.newly_stuck.is_empty();
     Ok(why(&end, &outcome, id).filter(|_| !is_replaced).map(|why| Risk { threat: threat(why), steps: vec![step] }))
 }
 
-pub fn rollout(base: &Simulation, id: &WorkloadId) -> Result<Option<Risk>, StepError> {
+pub fn rollout(trial: &mut Trial<'_>, id: &WorkloadId) -> Result<Option<Risk>, StepError> {
     let step = Step::from(steps::Restart(id.into()));
-    let (end, outcome) = simulate(base, &step)?;
+    let (end, outcome) = trial.simulate(&step)?;
     let stalled = outcome.stalled.iter().find(|(stalled, ..)| stalled == id).zip(why(&end, &outcome, id));
     let threat = stalled.map(|(&(_, done, of), why)| Threat::Rollout { workload: id.clone(), done, of, why });
     Ok(threat.map(|threat| Risk { threat, steps: vec![step] }))
@@ -44,15 +52,22 @@ pub fn autoscalers(cluster: &Cluster) -> impl Iterator<Item = (WorkloadId, usize
     cluster.objects().hpas.iter().map(|hpa| (hpa.target(), *hpa.range().end()))
 }
 
-pub fn scale_up(base: &Simulation, id: &WorkloadId, max: usize) -> Result<Option<Risk>, StepError> {
-    let running =
-        base.cluster().pods_of(id).filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).count();
+pub fn scale_up(trial: &mut Trial<'_>, id: &WorkloadId, max: usize) -> Result<Option<Risk>, StepError> {
+    let running = |simulation: &Simulation| {
+        simulation.cluster().pods_of(id).filter(|pod| pod.occupied_node().is_some() && !pod.is_terminating()).count()
+    };
+    let (base, step) = (trial.base, Step::from(steps::Scale { target: id.into(), replicas: max }));
     let Some(replica) = base.next_replica(id) else { return Ok(None) };
-    Ok(match headroom(base, id, &replica, max.saturating_sub(running))? {
-        Note::Fits { more, limit, quota, .. } if running + more < max => {
-            let threat = Threat::Autoscaler { workload: id.clone(), max, fitting: running + more, limit, quota };
-            Some(Risk { threat, steps: vec![steps::Scale { target: id.into(), replicas: max }.into()] })
+    let Note::Fits { more, limit, quota, .. } = headroom(base, id, &replica, max.saturating_sub(running(base)))? else {
+        return Ok(None);
+    };
+    let mut fitting = running(base) + more;
+    if fitting < max && quota.is_none() && has_autoscaler(base.cluster()) {
+        let (end, outcome) = trial.simulate(&step)?;
+        if !outcome.new_nodes.is_empty() {
+            fitting = fitting.max(running(&end));
         }
-        _ => None,
-    })
+    }
+    let threat = Threat::Autoscaler { workload: id.clone(), max, fitting, limit, quota };
+    Ok((fitting < max).then(|| Risk { threat, steps: vec![step] }))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model::custom_kinds::marks::VPA_UPDATES;
+use crate::model::custom_kinds::marks::{DO_NOT_DISRUPT, VPA_UPDATES};
 use crate::model::{
     Annotations, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION, Meta, Pod, PodStatus, Text, Unfinished,
 };
@@ -24,9 +24,11 @@ pub fn to_wire(pod: &Pod) -> Value {
     } = pod.status();
     let mut annotations = Annotations::default();
     let limit_ranger = spec.marks.by_limit_range.then(Text::default);
+    let pinned = spec.marks.is_pinned.then_some(Text::constant("true"));
     for (key, value) in [
         (GANG_ANNOTATION, gang.as_ref()),
         (LIMIT_RANGER_ANNOTATION, limit_ranger.as_ref()),
+        (DO_NOT_DISRUPT, pinned.as_ref()),
         (VPA_UPDATES, spec.marks.vpa.non_empty()),
     ] {
         if let Some(value) = value {

@@ -22,7 +22,7 @@ const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacit
     phase podManagementPolicy preemptionPolicy protocol reason restartPolicy savedAt scopes startTime status \
     timeAdded timestamp type uid unhealthyPodEvictionPolicy volumeBindingMode volumeMode whenUnsatisfiable \
     declaredFeatures bindMountOptions controlledValues managementState manager mode podReplacementPolicy scopeName \
-    updateMode whenScaled caBundle failurePolicy operations";
+    updateMode whenScaled caBundle failurePolicy operations flag volumeSize";
 /// The fields of custom resources that lead to what unpend reads.
 const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers driftDetection driver executor fetch git \
     headGroupSpec ignoreApplicationDifferences initContainers instances jaxReplicaSpecs jobTargetRef kafka \
@@ -30,7 +30,7 @@ const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers d
     placement pod podTemplate pytorchReplicaSpecs ref replicatedJobs resourcePolicy resources rollingUpdate rollout \
     source sourceRef sources spec statefulSet syncPolicy targetRef tasks template tfReplicaSpecs triggers updatePolicy \
     updateStrategy upgradeStrategy values vminsert vmselect vmstorage volumes workerGroupSpecs workerTemplate \
-    xgbReplicaSpecs";
+    xgbReplicaSpecs blockDeviceMappings ebs instanceStorePolicy kubelet maxPods volumeSize";
 /// Device selectors are programs that can take a string apart, so they and all that they read have to stay.
 const DEVICE_FIELDS: [&str; 8] = [
     "attributes",

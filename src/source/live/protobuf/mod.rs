@@ -12,5 +12,5 @@ mod tests;
 
 pub use de::message;
 pub use error::Error;
-pub use schema::{HEADER, LIST_META, STATUS, Schema, schema};
+pub use schema::{HEADER, INVOCATION, LIST_META, STATUS, Schema, schema};
 pub use stream::{ListPart, ListSplitter, WatchSplitter, unwrap};

@@ -219,6 +219,7 @@ const NODE: Schema = &[
 ];
 const TAINT: Schema = &[(1, "key", Text), (2, "value", Text), (3, "effect", Text), (4, "timeAdded", Time)];
 const NODE_STATUS: Schema = &[
+    (1, "capacity", AMOUNTS),
     (2, "allocatable", AMOUNTS),
     (4, "conditions", List(&Message(CONDITION))),
     (7, "nodeInfo", Message(&[(7, "kubeletVersion", Text)])),
@@ -244,6 +245,11 @@ const DEPLOYMENT_SPEC: Schema = &[
     (4, "strategy", Message(&[(1, "type", Text), (2, "rollingUpdate", Message(DEPLOYMENT_ROLLOUT))])),
     (7, "paused", Bool),
 ];
+/// The second reading of a Deployment.
+pub const INVOCATION: Schema = &[(2, "spec", Message(&[(3, "template", Message(&[(2, "spec", Message(PROGRAMS))]))]))];
+const PROGRAMS: Schema = &[(2, "containers", List(&Message(PROGRAM)))];
+const PROGRAM: Schema =
+    &[(3, "command", TEXTS), (4, "args", TEXTS), (7, "env", List(&Message(&[(1, "name", Text), (2, "value", Text)])))];
 const DEPLOYMENT_ROLLOUT: Schema = &[(1, "maxUnavailable", IntOrText), (2, "maxSurge", IntOrText)];
 const DEPLOYMENT_CONDITION: Schema = &[
     (1, "type", Text),

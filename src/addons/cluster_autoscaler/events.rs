@@ -1,42 +1,32 @@
-//! The cluster autoscaler.
+//! What the cluster autoscaler says about a pod.
 
 use itertools::Itertools;
 
-use super::addon::{Addon, Autoscaler};
 use crate::engine::parse_entries;
 use crate::model::Event;
 use crate::words::{count, quote};
 
-pub const ADDON: Addon = Addon {
-    keeps_event: wrote,
-    sets_taint: |key| key.ends_with("ClusterAutoscaler"),
-    taint_states: &[("ToBeDeletedByClusterAutoscaler", "being scaled down")],
-    autoscaler: Some(Autoscaler {
-        id: "cluster-autoscaler",
-        subject: "The cluster autoscaler",
-        short_name: "autoscaler",
-        wrote,
-        node_coming: TRIGGERED,
-        detail,
-        refusals: &[
-            AT_MAX_SIZE,
-            ("max total nodes", "cluster at max size"),
-            ("backoff", "backing off after a failure"),
-            ("exceeded quota", "over quota"),
-        ],
-    }),
-    ..Addon::named("the cluster autoscaler")
-};
+pub const REFUSALS: &[(&str, &str)] = &[
+    AT_MAX_SIZE,
+    ("max total nodes", "cluster at max size"),
+    ("backoff", "backing off after a failure"),
+    ("exceeded quota", "over quota"),
+    ("quota exceeded", "over quota"),
+    ("out of resources", "no capacity in the cloud"),
+];
 
-const TRIGGERED: &str = "TriggeredScaleUp";
+pub const TRIGGERED: &str = "TriggeredScaleUp";
 const AT_MAX_SIZE: (&str, &str) = ("max node group size reached", "at max size");
 
-fn wrote(event: &Event) -> bool {
-    matches!(event.reason.as_str(), TRIGGERED | "NotTriggerScaleUp")
+pub fn wrote(event: &Event) -> bool {
+    matches!(event.reason.as_str(), TRIGGERED | "NotTriggerScaleUp" | "FailedScaleUp")
 }
 
-fn detail(message: &str, is_node_coming: bool) -> String {
-    let detail = message.split_once(": ").filter(|_| message.starts_with("pod ")).map_or(message, |(_, detail)| detail);
+pub fn detail(message: &str, is_node_coming: bool) -> String {
+    // GKE's own word on a failure has no preamble.
+    let Some((_, detail)) = message.split_once(": ").filter(|_| message.starts_with("pod ")) else {
+        return message.to_owned();
+    };
     if is_node_coming { growth(detail).unwrap_or_else(|| detail.to_owned()) } else { node_groups(detail) }
 }
 
