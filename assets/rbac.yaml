@@ -51,7 +51,13 @@ rules:
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
-  # All that follow are optional. They show who owns a waiting pod's workload, so that a fix can be aimed there.
+  # All that follow are optional. These show whether an autoscaler will add a node, and why not.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
+  - {apiGroups: [eks.amazonaws.com], resources: [nodeclasses], verbs: [list]}
+  - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses], verbs: [list]}
+  - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list]}
+  - {apiGroups: [karpenter.sh], resources: [nodeclaims, nodepools], verbs: [list, watch]}
+  # These show who owns a waiting pod's workload, so that a fix can be aimed there.
   - {apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list]}
   - {apiGroups: [apps.kruise.io], resources: [clonesets, daemonsets, statefulsets], verbs: [list]}
   - {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [list]}

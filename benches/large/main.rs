@@ -1,4 +1,4 @@
-//! Times unpend on a generated cluster: `cargo bench -- [live] [NODES]`. See `docs/performance.md`.
+//! Times unpend on a generated cluster: `cargo bench -- [live|pools] [NODES]`. See `docs/performance.md`.
 #![allow(clippy::unwrap_used, reason = "a benchmark that can't run should stop")]
 
 mod cluster;
@@ -7,13 +7,18 @@ mod cluster;
 mod harness;
 mod live;
 mod memory;
+mod pools;
 
 use std::time::Duration;
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let nodes = arguments.iter().find_map(|word| word.parse().ok()).unwrap_or(5000);
-    if arguments.iter().any(|word| word == "live") { live::run(nodes) } else { memory::run(nodes) }
+    match arguments.iter().find(|word| ["live", "pools"].contains(&word.as_str())).map(String::as_str) {
+        Some("live") => live::run(nodes),
+        Some(_) => pools::run(),
+        None => memory::run(nodes),
+    }
 }
 
 fn percentile(times: &[Duration], percent: usize) -> Duration {

@@ -238,6 +238,12 @@ pub fn is_startup_taint(taint: &Taint) -> bool {
     STARTS.iter().any(|start| key.starts_with(start)) || ENDS.iter().any(|end| key.ends_with(end))
 }
 
+/// Whether a resource, or a taint that is named after it, is a device that makes its node costly.
+pub fn is_accelerator(name: &str) -> bool {
+    let words = || name.split(|c: char| !c.is_ascii_alphanumeric());
+    words().any(|word| ["gpu", "gpus", "tpu", "mig", "neuron", "neuroncore", "gaudi", "fpga"].contains(&word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

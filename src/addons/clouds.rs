@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::addon::Growth;
-use super::table::ADDONS;
 use crate::cluster::Cluster;
 use crate::model::{Node, REGION_LABEL, Text};
 
@@ -32,9 +31,6 @@ const CLOUDS: [(&str, Resize); 4] =
 /// For `more` nodes like this one. They must be in one zone if `needs_zone`.
 pub fn growth(cluster: &Cluster, like: &Node, more: usize, needs_zone: bool) -> Option<Growth> {
     let label = |key: &str| like.labels().get(key);
-    if let Some((grow, pool)) = ADDONS.iter().find_map(|addon| Some((addon.grow_pool?, label(addon.pool_label?)?))) {
-        return Some(grow(pool, like, more));
-    }
     let (key, name, command) = CLOUDS.iter().find_map(|(key, command)| Some((key, label(key)?, command)))?;
     let nodes = cluster.objects().nodes.iter().filter(|node| node.labels().get(key) == Some(name));
     let pool =

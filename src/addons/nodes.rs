@@ -47,12 +47,6 @@ pub fn is_going_away(taint: &Taint) -> bool {
     taint_state(taint).is_some()
 }
 
-/// Whether a resource, or a taint that is named after it, is a device that makes its node costly.
-pub fn is_accelerator(name: &str) -> bool {
-    let words = || name.split(|c: char| !c.is_ascii_alphanumeric());
-    words().any(|word| ["gpu", "gpus", "tpu", "mig", "neuron", "neuroncore", "gaudi", "fpga"].contains(&word))
-}
-
 /// A node that is no machine of the cluster's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Virtual {

@@ -47,6 +47,13 @@ impl Agenda {
         advice
     }
 
+    /// Puts `step` in the place, and at the rank, of advice that would end in adding a node by hand.
+    pub fn replace_node_steps(&mut self, step: NextStep) {
+        let replaced = self.steps.extract_if(.., |own| own.adds_node || own.standing == Standing::Fallback);
+        let standing = replaced.map(|own| own.standing).fold(step.standing, Standing::min);
+        self.steps.insert(0, step.standing(standing));
+    }
+
     /// With the root cause ahead of it. If `is_sole`, nothing helps until that is mended, save a way round it.
     pub fn behind(mut self, upstream: Arc<Self>, is_sole: bool) -> Self {
         self.steps.retain(|step| is_sole && matches!(step.standing, Standing::Among(_)));

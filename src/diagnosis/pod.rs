@@ -270,7 +270,7 @@ impl Diagnosis {
         }
         let refused = self.prospect.as_ref().filter(|_| self.lacks_only_a_node());
         if let Some(step) = refused.and_then(|prospect| scale_up::for_refusal(prospect, &inquiry)) {
-            own.steps.insert(0, step);
+            own.replace_node_steps(step);
         }
         match self.trail.as_ref().and_then(|trail| trail.fault.as_ref()) {
             Some(fault) => own.behind(fault.agenda.clone(), self.is_lead_sole()),

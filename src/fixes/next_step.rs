@@ -16,6 +16,8 @@ pub struct NextStep {
     pub operations: Operations,
     pub costs: Vec<String>,
     pub standing: Standing,
+    /// Whether it asks for a node by hand, which an autoscaler's user has no way to add.
+    pub adds_node: bool,
 }
 
 /// Where a step stands among the simulated fixes.
@@ -37,6 +39,7 @@ impl NextStep {
             operations: Ok(Vec::new()),
             costs: Vec::new(),
             standing: Standing::Fallback,
+            adds_node: false,
         }
     }
 

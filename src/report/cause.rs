@@ -78,8 +78,18 @@ pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
 pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
     let mut document = Document::default();
     document.paragraph(diagnosis.words(now).story);
+    document.append(new_node(diagnosis, now));
+    document.append(asides(diagnosis, thorough));
     document
-        .append(diagnosis.telling_prospect().map(|prospect| pools::new_node_line(prospect, now)).unwrap_or_default());
+}
+
+pub fn new_node(diagnosis: &Diagnosis, now: Time) -> Document {
+    diagnosis.telling_prospect().map(|prospect| pools::new_node_line(prospect, now)).unwrap_or_default()
+}
+
+/// What is uncertain, what preemption does, and what the scheduler said.
+pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
+    let mut document = Document::default();
     if !diagnosis.caveats.is_empty() {
         document.labelled(
             Tone::Warn.on("Uncertain"),

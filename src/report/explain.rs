@@ -42,14 +42,11 @@ pub struct Explain<'a> {
 /// `7 stuck in 3 workloads`.
 pub fn tally(workloads: &[Waiting]) -> String {
     let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
-    let stuck = if stuck.is_empty() {
-        "nothing is stuck".to_owned()
-    } else {
-        format!("{} stuck in {}", stuck.iter().sum::<usize>(), count(stuck.len(), "workload"))
-    };
+    let pods: usize = stuck.iter().sum();
     match workloads.iter().map(Waiting::coming_count).sum() {
-        0 => stuck,
-        coming => format!("{stuck} · {coming} on {} way", agree(coming, "its", "their")),
+        0 if pods == 0 => "nothing is stuck".to_owned(),
+        0 => format!("{pods} stuck in {}", count(stuck.len(), "workload")),
+        coming => format!("{pods} stuck · {coming} on {} way", agree(coming, "its", "their")),
     }
 }
 

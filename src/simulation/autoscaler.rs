@@ -1,5 +1,6 @@
 //! The node autoscaler's turn: it adds nodes for the pods that the scheduler has set aside.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
@@ -12,7 +13,16 @@ use super::world::World;
 use crate::addons::autoscaling::{NewNode, Outcome, Prospect, Stall};
 use crate::addons::{count_arrival, forecast, forecast_for, has_autoscaler};
 use crate::cluster::Cluster;
-use crate::model::{MAX_NODES, Object, OrderedBy, Pod, PodSpec};
+use crate::model::{MAX_NODES, Object, OrderedBy, Pod, PodSpec, Text};
+
+/// Real nodes get ready one after another, so the first is filled before the next. More than this come several at once.
+const MAX_WAVES: usize = 8;
+
+/// A node that is asked for, and has not joined yet.
+pub struct Order {
+    node: Arc<NewNode>,
+    arrival: Arrival,
+}
 
 #[derive(Clone, Debug)]
 pub struct NodeAutoscaler {
@@ -62,41 +72,49 @@ impl NodeAutoscaler {
         pods.cloned().ordered_by(|pod| pod.key.clone()).collect()
     }
 
-    /// Each node that would come is ready at once. Returns whether there were any.
-    pub fn run(world: &mut World, controllers: &mut ControllerManager, pods: &[Arc<Pod>]) -> bool {
-        let forecast = forecast_for(world.cluster(), pods, world.cluster().coverage.as_of);
+    /// The nodes that would come for these pods, in the waves in which they join.
+    pub fn order(cluster: &Cluster, pods: &[Arc<Pod>]) -> VecDeque<Vec<Order>> {
+        let forecast = forecast_for(cluster, pods, cluster.coverage.as_of);
         let coming = forecast.prospects.values().filter(|prospect| prospect.is_coming());
         let counted_on =
             coming.filter_map(|prospect| Some((Arc::as_ptr(prospect.new_node()?), prospect))).into_group_map();
-        let room = (2 * MAX_NODES).saturating_sub(world.cluster().nodes().len());
-        let nodes = forecast
-            .nodes
-            .iter()
-            .filter_map(|node| Some((node, counted_on.get(&Arc::as_ptr(node))?)))
-            .take(room)
-            .collect_vec();
-        for (sibling, alike) in &nodes.iter().chunk_by(|(node, _)| node.sibling.clone()) {
-            let names = alike.map(|(node, prospects)| {
-                join(world, node, prospects[0], prospects.iter().all(|prospect| prospect.doubts.is_empty()));
-                node.node.name().clone()
-            });
-            let names = names.collect_vec();
+        let order = |new: &Arc<NewNode>| {
+            let prospects = counted_on.get(&Arc::as_ptr(new))?;
+            let arrival = Arrival {
+                node: new.node.clone(),
+                pool: new.pool.clone(),
+                title: prospects.first()?.title(&new.pool),
+                is_certain: prospects.iter().all(|prospect| prospect.doubts.is_empty()),
+            };
+            Some(Order { node: new.clone(), arrival })
+        };
+        let room = (2 * MAX_NODES).saturating_sub(cluster.nodes().len());
+        let orders = forecast.nodes.iter().filter_map(order).take(room).collect_vec();
+        let size = orders.len().div_ceil(MAX_WAVES).max(1);
+        orders.into_iter().chunks(size).into_iter().map(Iterator::collect).collect()
+    }
+
+    /// Each node is ready at once.
+    pub fn deliver(world: &mut World, controllers: &mut ControllerManager, wave: Vec<Order>) {
+        for (sibling, alike) in &wave.into_iter().chunk_by(|order| order.node.sibling.clone()) {
+            let names = alike.map(|order| order.join(world)).collect_vec();
             controllers.alert_daemon_sets(world, &names, sibling.as_ref());
         }
-        !nodes.is_empty()
     }
 }
 
-fn join(world: &mut World, new: &NewNode, prospect: &Prospect, is_certain: bool) {
-    let is_known = world.cluster().node(new.node.name()).is_some();
-    world.put(Object::Node(new.node.clone()));
-    if let Some(sibling) = new.sibling.as_ref().filter(|_| !is_known) {
-        copy_drivers(world, sibling, new.node.name());
+impl Order {
+    fn join(self, world: &mut World) -> Text {
+        let (new, name) = (&self.node, self.node.node.name());
+        let is_known = world.cluster().node(name).is_some();
+        world.put(Object::Node(new.node.clone()));
+        if let Some(sibling) = new.sibling.as_ref().filter(|_| !is_known) {
+            copy_drivers(world, sibling, name);
+        }
+        if let Some(count) = count_arrival(world.cluster(), new) {
+            world.put(count);
+        }
+        world.journal.arrivals.push(self.arrival);
+        name.clone()
     }
-    if let Some(count) = count_arrival(world.cluster(), new) {
-        world.put(count);
-    }
-    let arrival =
-        Arrival { node: new.node.clone(), pool: new.pool.clone(), title: prospect.title(&new.pool), is_certain };
-    world.journal.arrivals.push(arrival);
 }

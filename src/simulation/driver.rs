@@ -1,6 +1,7 @@
 //! The world and its actors: the controllers, the scheduler and the node autoscaler take turns until none has
 //! anything left to do.
 
+use std::collections::VecDeque;
 use std::slice::from_ref;
 use std::sync::Arc;
 
@@ -106,17 +107,21 @@ impl Simulation {
 
     pub(super) fn settle(&mut self) -> Result<(), Cancelled> {
         let Self { world, controllers, scheduler, autoscaler } = self;
-        let mut served = Vec::new();
+        let (mut served, mut waves) = (Vec::new(), VecDeque::new());
         loop {
             controllers.run(world)?;
             scheduler.retry_unschedulable(world)?;
             if world.queue.is_empty() {
-                // If the last new nodes have taken none of their pods, more wouldn't either.
-                let clients = autoscaler.clients(world);
-                if clients.is_empty() || clients == served || !NodeAutoscaler::run(world, controllers, &clients) {
-                    return Ok(());
+                if waves.is_empty() {
+                    let clients = autoscaler.clients(world);
+                    // If the last new nodes have taken none of their pods, more wouldn't either.
+                    if !clients.is_empty() && clients != served {
+                        waves = NodeAutoscaler::order(world.cluster(), &clients);
+                        served = clients;
+                    }
                 }
-                served = clients;
+                let Some(wave) = waves.pop_front() else { return Ok(()) };
+                NodeAutoscaler::deliver(world, controllers, wave);
                 // A node's DaemonSet pods are made as it joins, before it is ready for any other pod.
                 controllers.run(world)?;
             }

@@ -11,5 +11,6 @@ mod owners;
 mod plans;
 mod recordings;
 mod reports;
+mod scale_up;
 mod snapshot;
 mod support;

@@ -4,6 +4,7 @@
 //! `cargo test --test live -- --include-ignored`.
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod autoscalers;
 mod connecting;
 mod controllers;
 mod dashboard;

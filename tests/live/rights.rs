@@ -72,11 +72,12 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     let used: BTreeSet<_> = plane.audit_log().iter().map(describe).collect();
     // Custom resources are only listed where they own a waiting pod, which the tests of fixes see to.
     let is_watched = |right: &str| granted.contains(&right.replace("list ", "watch "));
-    // This version of the server doesn't have the kind, so it is listed once and never watched.
-    let unserved = "watch resource.k8s.io/devicetaintrules";
+    // This server doesn't have these kinds, so they are listed and never watched.
+    let unserved =
+        ["watch resource.k8s.io/devicetaintrules", "watch karpenter.sh/nodeclaims", "watch karpenter.sh/nodepools"];
     let unused = granted
         .difference(&used)
-        .filter(|right| *right != unserved && (is_watched(right) || right.contains("metrics.k8s.io")));
+        .filter(|right| !unserved.contains(&right.as_str()) && (is_watched(right) || right.contains("metrics.k8s.io")));
     assert_eq!((used.difference(&granted).collect_vec(), unused.collect_vec()), (vec![], vec![]));
     for request in used {
         assert!(
@@ -123,14 +124,16 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
     let unpend = stub.unpend();
     let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
     let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
-    assert_eq!(others.len(), 31);
+    assert_eq!(others.len(), 34);
     for forbidden in others {
         let resource = forbidden.resource().to_owned();
         stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));
         let report = unpend.explain_stuck(&[]);
         // The first release's role grants none of these, and its users are not to be nagged.
-        let is_optional = ["cronjobs", "rollouts", "devicetaintrules"].contains(&resource.as_str())
-            || resource.ends_with("webhookconfigurations");
+        let is_optional =
+            ["cronjobs", "rollouts", "devicetaintrules", "nodepools", "nodeclaims", "cluster-autoscaler-status"]
+                .contains(&resource.as_str())
+                || resource.ends_with("webhookconfigurations");
         let expected = if is_optional { json!([]) } else { json!([format!("{resource}: forbidden")]) };
         assert_eq!(report["warnings"], expected);
         assert_eq!(report["pods"][0]["message"], message, "without {resource}");

@@ -1,7 +1,7 @@
 //! An autoscaler's own Deployment, where it runs in the cluster.
 
 use crate::cluster::Cluster;
-use crate::model::custom_kinds::settings::runs;
+use crate::model::custom::settings::runs;
 use crate::model::{Text, Version, Workload, WorkloadId, WorkloadKind};
 
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Why one pool gives a pod no node.
 
 use super::pool::{Headroom, PoolEdit};
-use crate::addons::nodes::is_accelerator;
+use crate::addons::agents::is_accelerator;
 use crate::engine::Reason;
 use crate::model::{Port, Resource, Taint, Text, ValueSet};
 
@@ -24,13 +24,15 @@ pub struct PoolVerdict {
 pub enum Obstacle {
     /// As a clause.
     NotReady(String),
+    /// The pod selects pools by name, and not this one.
+    NotChosen,
     /// With the cloud's error.
     Backoff(Text),
     /// The verdict's headroom has the particulars.
     Limit,
     /// The autoscaler's flag, as it was given.
     ClusterLimit(String),
-    /// With the node that it is copied from, if that may be the only one to have it.
+    /// With the node that it is copied from, if it seems to have been put there by hand.
     Taint(Taint, Option<Text>),
     HostPort {
         port: Port,
@@ -93,6 +95,7 @@ impl Obstacle {
     fn distance(&self) -> usize {
         match self {
             _ if self.is_of_pool() => 1,
+            Self::NotChosen => 16,
             Self::Taint(taint, _) if is_accelerator(&taint.key) || taint.key == "CriticalAddonsOnly" => 8,
             Self::Label { .. }
             | Self::Filter(Reason::Label { .. } | Reason::VolumeElsewhere { .. })

@@ -33,6 +33,8 @@ pub struct Identity {
     pub id: &'static str,
     /// In the middle of a sentence.
     pub name: &'static str,
+    /// For a row of a table.
+    pub short_name: &'static str,
     pub pool_noun: &'static str,
 }
 

@@ -2,7 +2,7 @@
 
 use crate::addons::autoscaling::Controller;
 use crate::cluster::Cluster;
-use crate::model::custom_kinds::settings::CLUSTER_AUTOSCALER;
+use crate::model::custom::settings::CLUSTER_AUTOSCALER;
 use crate::model::{Node, Resource, Resources, Taint, Text, Version};
 
 const DEFAULT_PRIORITY_CUTOFF: i32 = -10;

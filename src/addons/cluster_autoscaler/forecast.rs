@@ -14,11 +14,15 @@ use crate::addons::autoscaling::{
     Doubt, Forecast, Identity, InFlight, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall,
 };
 use crate::cluster::{Cluster, Gap};
-use crate::model::custom_kinds::settings::CLUSTER_AUTOSCALER;
+use crate::model::custom::settings::CLUSTER_AUTOSCALER;
 use crate::model::{Kind, MAX_NODES, Pod, StatusReport, Time};
 
-pub const IDENTITY: Identity =
-    Identity { id: CLUSTER_AUTOSCALER, name: "the cluster autoscaler", pool_noun: "node group" };
+pub const IDENTITY: Identity = Identity {
+    id: CLUSTER_AUTOSCALER,
+    name: "the cluster autoscaler",
+    short_name: "autoscaler",
+    pool_noun: "node group",
+};
 
 /// It writes its status every ten seconds, unless a loop is slow.
 const SILENCE_TIMEOUT: TimeDelta = TimeDelta::minutes(5);
@@ -173,7 +177,9 @@ impl Reading<'_> {
         doubts.extend((is_on_gke || self.flags.makes_groups()).then_some(Doubt::NewPools));
 
         let may_grow_unseen = doubts.iter().any(|doubt| matches!(doubt, Doubt::Template(_) | Doubt::NewPools));
-        let is_undecided = may_grow_unseen && pod.created.is_some_and(|created| self.now - created < DECISION_TIME);
+        let is_undecided = may_grow_unseen
+            && !pools.iter().any(PoolVerdict::would_do)
+            && pod.created.is_some_and(|created| self.now - created < DECISION_TIME);
         let is_unseen_on_its_way = |verdict: &PoolVerdict| {
             let mut groups = self.groups.iter().filter(|group| group.status.name == verdict.name);
             verdict.obstacles.contains(&Obstacle::Unseen) && groups.any(|group| group.status.upcoming() > 0)

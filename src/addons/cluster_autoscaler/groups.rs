@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::addons::autoscaling::Controller;
 use crate::addons::clouds::{EKS_POOL_LABEL, EKSCTL_POOL_LABEL};
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::custom_kinds::settings::CLUSTER_AUTOSCALER;
+use crate::model::custom::settings::CLUSTER_AUTOSCALER;
 use crate::model::{AutoscalerStatus, Key, Node, NodeGroup, StatusReport, Text};
 
 pub struct Group<'a> {

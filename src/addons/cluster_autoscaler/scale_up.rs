@@ -13,7 +13,7 @@ use super::template::Template;
 use crate::addons::autoscaling::{Headroom, Limit, Obstacle, PoolVerdict, Shape};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, Reason, Rejection, SchedulingCycle};
-use crate::model::{Key, MAX_NODES, Node, OrderedBy, Phase, Pod, PodResources, Resources, Text};
+use crate::model::{Key, MAX_NODES, Node, OrderedBy, Phase, Pod, PodResources, Resources, Taint, Text};
 
 /// A copy of a template, which is on its way or is to be asked for.
 pub struct Copy {
@@ -266,9 +266,14 @@ impl<'a> Loops<'a> {
             return Some(PoolVerdict { headroom: Some(headroom), ..PoolVerdict::new(&status.name, reason, obstacles) });
         };
         let reason = skip.as_ref().map(|(reason, _)| *reason).or_else(|| Some(rejections.first()?.plugin.name()))?;
-        let only_node = nodes.iter().exactly_one().ok().map(|info| info.name().clone());
+        // A group's own taint is one that the pods on its nodes were written for.
+        let tainted_later = |taint: &Taint| {
+            let info = nodes.iter().exactly_one().ok()?;
+            let mut pods = info.pod_infos().iter().map(|own| &own.pod);
+            pods.all(|pod| pod.spec.tolerations.iter().all(|own| own.key != taint.key)).then(|| info.name().clone())
+        };
         let obstacle = |rejection: Rejection| match rejection.reason {
-            Reason::Taint(taint) => Obstacle::Taint(taint, only_node.clone()),
+            Reason::Taint(taint) => Obstacle::Taint(taint.clone(), tainted_later(&taint)),
             Reason::Short { resource, request, free, allocatable } => {
                 let instance_type =
                     nodes.first().and_then(|info| info.node.instance_type()).cloned().unwrap_or_default();

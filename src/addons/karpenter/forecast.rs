@@ -23,7 +23,7 @@ use crate::addons::autoscaling::{
     daemons,
 };
 use crate::cluster::{Cluster, Gap};
-use crate::model::custom_kinds::settings::KARPENTER;
+use crate::model::custom::settings::KARPENTER;
 use crate::model::{Effect, Evidence, Kind, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};
 
 /// As many as a NodeClaim lists.
@@ -33,7 +33,8 @@ pub fn identity(cluster: &Cluster) -> Identity {
     let provider = cluster.objects().node_pools.iter().find_map(|pool| Provider::of(pool));
     // A cloud's own name is for the service, and not for a controller that its user runs.
     let hosted = provider.filter(|_| Controller::find(cluster, KARPENTER).is_none());
-    Identity { id: KARPENTER, name: hosted.map_or("Karpenter", |provider| provider.name), pool_noun: "NodePool" }
+    let name = hosted.map_or("Karpenter", |provider| provider.name);
+    Identity { id: KARPENTER, name, short_name: name, pool_noun: "NodePool" }
 }
 
 pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast {

@@ -4,7 +4,7 @@ use super::demand::required_terms;
 use super::provider::{CAPACITY_TYPE_LABEL, POOL_LABEL, WellKnown, is_under};
 use super::settings::Settings;
 use crate::cluster::Cluster;
-use crate::model::{BindingMode, HOSTNAME_LABEL, Key, Kind, Pod, ValueSet};
+use crate::model::{BindingMode, HOSTNAME_LABEL, Key, Kind, Pod, RequirementSet, ValueSet};
 
 /// As a clause.
 pub fn why_ignored(cluster: &Cluster, pod: &Pod, well_known: &WellKnown<'_>, settings: Settings<'_>) -> Option<String> {

@@ -8,8 +8,8 @@ use super::plan::{Check, Request};
 use super::pool::Pool;
 use super::provider::{POOL_LABEL, canonical};
 use super::topology::{Group, Topology};
+use crate::addons::agents::is_accelerator;
 use crate::addons::autoscaling::{Affinity, Headroom, Limit, Limited, Obstacle, PoolEdit, PoolVerdict};
-use crate::addons::nodes::is_accelerator;
 use crate::model::{ARCH_LABEL, Evidence, InstanceType, RequirementSet, Resource, Text, ValueSet};
 
 /// With this many in the way, a pool is plainly not meant for the pod.
@@ -36,6 +36,9 @@ pub fn explain(
         fixed: is_built_in.then_some("it is built in, and can't be edited"),
         ..PoolVerdict::new(pool.name(), failed.name(), Vec::new())
     };
+    if request.attempt.full.get(POOL_LABEL).is_some_and(|chosen| !chosen.contains(pool.name())) {
+        return PoolVerdict::new(pool.name(), failed.name(), vec![Obstacle::NotChosen]);
+    }
     let mut inquiry = Inquiry { pool, request, node: pool.requirements.clone(), verdict };
     if let Some(why) = &pool.unready {
         inquiry.note(Obstacle::NotReady(why.clone()), None);
@@ -90,10 +93,10 @@ impl<'a> Inquiry<'a, '_> {
         self.verdict.edits = self.verdict.edits.take().zip(edits).map(|(known, more)| [known, more].concat());
     }
 
-    /// A pool's name and its labels say what it is for, so only its requirements are widened.
+    /// A pool's labels say what it is for, so only its requirements are widened.
     fn widening(&self, key: &Text, values: &ValueSet) -> Option<Vec<PoolEdit>> {
         let is_label = self.pool.object.spec.template.metadata.labels.keys().any(|own| canonical(own) == *key);
-        let value = nameable(values).filter(|_| !is_label && key != POOL_LABEL)?.into_iter().next()?;
+        let value = nameable(values).filter(|_| !is_label)?.into_iter().next()?;
         Some(vec![PoolEdit::Allow(key.clone(), vec![value])])
     }
 

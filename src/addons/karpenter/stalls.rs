@@ -9,7 +9,6 @@ use super::pool::Pool;
 use super::settings::Settings;
 use crate::addons::agents::is_startup_taint;
 use crate::addons::autoscaling::{STARTUP_TIMEOUT, Stall};
-use crate::addons::nodes::is_transient;
 use crate::cluster::Cluster;
 use crate::model::{HOSTNAME_LABEL, Key, Node, NodeClaim, Pod, Taint, Text, Time};
 
@@ -111,7 +110,7 @@ fn undeclared_taint(pool: &Pool<'_>, pod: &Pod, now: Time) -> Option<Stall> {
     let has = |node: &Node, taint: &Taint| node.spec.taints.iter().any(|own| own.key == taint.key);
     let is_undeclared = |taint: &&Taint| {
         let is_general =
-            settled.len() > 1 && !is_transient(taint) && settled.iter().all(|(_, info)| has(&info.node, taint));
+            settled.len() > 1 && !taint.reports_node_state() && settled.iter().all(|(_, info)| has(&info.node, taint));
         taint.repels()
             && !is_ephemeral(taint)
             && (is_startup_taint(taint) || is_general)

@@ -50,7 +50,11 @@ impl Rule for NoSuchLabel {
 
     fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
         let step = self.entry().step(Check::get_all("nodes", &["--show-labels"]), &[("wanted", &self.rule)]);
-        vec![if is_platform(&self.rule.key) { step.standing(Standing::Among(Impact::Provision)) } else { step }]
+        vec![if is_platform(&self.rule.key) {
+            NextStep { adds_node: true, ..step.standing(Standing::Among(Impact::Provision)) }
+        } else {
+            step
+        }]
     }
 }
 

@@ -76,7 +76,8 @@ impl Rule for NotAdvertised {
             .entry()
             .step(check, &[("resource", resource), ("offered", &offered), ("setting", &setting), ("nodes", &hosts)]);
         let needs_node = *self.entry() == NOT_ADVERTISED && equipped.count == 0;
-        vec![step.standing(if needs_node { Standing::Among(Impact::Concession) } else { Standing::Alone })]
+        let standing = if needs_node { Standing::Among(Impact::Concession) } else { Standing::Alone };
+        vec![NextStep { adds_node: needs_node, ..step.standing(standing) }]
     }
 
     fn lead(&self) -> Option<Lead> {

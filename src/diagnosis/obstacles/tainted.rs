@@ -10,10 +10,10 @@ use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
 use crate::engine::Reason;
-use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, Operation, Operations, Remedy, Setting, blocker};
-use crate::fixes::{NextStep, Standing};
-use crate::model::{NodeSelector, Operator, PodSpec, Taint, Text, Toleration};
-use crate::simulation::{Edit, Step, steps};
+use crate::fixes::remedies::Untaint;
+use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact, NextStep, Standing, blocker};
+use crate::model::{NodeSelector, Operator, PodSpec, Taint, Toleration};
+use crate::simulation::Edit;
 use crate::words::Wording;
 
 entries! {
@@ -127,28 +127,4 @@ fn is_on_whole_pool(cluster: &Cluster, node: &NodeInfo, taint: &Taint) -> bool {
     let Some(pool) = pool_of(&node.node) else { return false };
     let mut members = cluster.objects().nodes.iter().filter(|other| pool_of(other).as_ref() == Some(&pool));
     members.all(|member| member.spec.taints.iter().any(|own| own.key == taint.key))
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Untaint {
-    node: Text,
-    taint: Taint,
-}
-
-impl Remedy for Untaint {
-    fn steps(&self) -> Vec<Step> {
-        vec![steps::SetTaint::Remove { node: self.node.clone(), key: self.taint.key.clone() }.into()]
-    }
-
-    fn operations(&self, cluster: &Cluster) -> Operations {
-        Ok(Operation::untaint(cluster, &self.node, &self.taint.key).into_iter().collect())
-    }
-
-    fn clause(&self, _: &Setting<'_>) -> String {
-        format!("remove the taint {} from {}", self.taint, self.node)
-    }
-
-    fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        vec![format!("Any pod can land on {} from then on.", self.node)]
-    }
 }

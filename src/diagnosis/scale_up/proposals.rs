@@ -2,7 +2,7 @@
 
 use crate::addons::autoscaling::{Obstacle, PoolEdit, PoolVerdict, Prospect, Stall};
 use crate::addons::{forecast_for, has_autoscaler, is_accelerator};
-use crate::fixes::remedies::ChangePool;
+use crate::fixes::remedies::{ChangePool, Untaint};
 use crate::fixes::{Candidate, Case, Impact};
 use crate::model::{OrderedBy, PodResources, Taint, Text, Toleration};
 use crate::simulation::Edit;
@@ -24,9 +24,14 @@ pub fn propose(case: &Case<'_>) -> Vec<Candidate> {
     let mut all = Vec::new();
     for pool in pools {
         // A pod that has a pool of its own has no business in another's.
-        let is_meant = all.is_empty() && prospect.closest().is_some_and(|own| own == pool || !own.would_do());
+        let mut is_meant = all.is_empty() && prospect.closest().is_some_and(|own| own == pool || !own.would_do());
+        if let [Obstacle::Taint(taint, Some(node))] = &pool.obstacles[..] {
+            let impact = if is_meant { Impact::Growth } else { Impact::Disruptive };
+            all.push(Candidate::new(impact, Untaint { node: node.clone(), taint: taint.clone() }));
+            is_meant = false;
+        }
         all.extend(way_into(case, prospect, pool, is_meant));
-        if all.len() == MAX_POOLS {
+        if all.len() >= MAX_POOLS {
             break;
         }
     }
@@ -53,6 +58,10 @@ fn way_into(case: &Case<'_>, prospect: &Prospect, pool: &PoolVerdict, is_meant: 
     }
     let remedy =
         ChangePool { headroom: pool.headroom.clone(), ..change(case, prospect, &pool.name, pool.edits.clone()?) };
+    // That would make another pool of it.
+    if remedy.edits.len() > 1 && remedy.affects_others(case.cluster) {
+        return None;
+    }
     let impact = if is_meant && !remedy.affects_others(case.cluster) { Impact::Growth } else { Impact::Concession };
     let tolerate = (!taints.is_empty())
         .then(|| case.edit(impact, Edit::Tolerate(taints.into_iter().map(Toleration::of).collect())));

@@ -5,8 +5,8 @@ use crate::addons::{is_accelerator, status_key};
 use crate::cluster::Cluster;
 use crate::diagnosis::rule::Inquiry;
 use crate::engine::Reason;
-use crate::fixes::{Check, NextStep, Standing};
-use crate::model::{Key, Kind, Text};
+use crate::fixes::{Check, Impact, NextStep, Standing};
+use crate::model::{Key, Kind, Text, ZONE_LABEL};
 
 pub fn about_pool(cluster: &Cluster, pool: &Text) -> Check {
     match cluster.objects().node_pools.named(pool) {
@@ -39,15 +39,17 @@ pub fn for_refusal(prospect: &Prospect, inquiry: &Inquiry<'_>) -> Option<NextSte
                 format!("Change a {noun} or the pod so that they meet, by what {name} says in the pod's events");
             return Some(NextStep::new(&summary, inquiry.describe()));
         }
+        Outcome::Ignored(why) => {
+            let summary = format!("Make room on today's nodes, or change the pod: {name} adds none for it, as {why}");
+            return Some(NextStep::new(&summary, inquiry.describe()));
+        }
         _ => return None,
     };
     let title = prospect.title(&pool.name);
     let summary = match pool.obstacles.iter().find(|obstacle| !obstacle.is_of_pool())? {
         _ if let Some(why) = pool.fixed => format!("Create a {noun} of your own for the pod, like {title}: {why}"),
         Obstacle::Taint(taint, Some(node)) => {
-            format!(
-                "If {taint} was put on {node} by hand, take it off: each new node of {title} is taken to have it too"
-            )
+            format!("Take {taint} off {node}: each new node of {title} is taken to have it too")
         }
         Obstacle::TooLarge { resource, allocatable: 0, .. } if is_accelerator(resource.name()) => {
             format!("Add a {noun} whose instance types have {resource}, with a taint that keeps other pods off it")
@@ -57,11 +59,18 @@ pub fn for_refusal(prospect: &Prospect, inquiry: &Inquiry<'_>) -> Option<NextSte
         }
         Obstacle::TooLarge { resource, .. } => {
             format!(
-                "Add a {noun} of larger nodes, or lower the pod's {resource} request to what a node of {title} has beside its DaemonSets"
+                "Add a {noun} of larger nodes, or lower the pod's {resource} request to what the nodes of {title} have beside their DaemonSets"
             )
         }
         Obstacle::HostPort { port, daemon } => {
             format!("Move the pod or DaemonSet {daemon} off host port {port}, as each new node has both")
+        }
+        Obstacle::NoInstanceType(labels) if let Some((_, zone)) = labels.iter().find(|(key, _)| key == ZONE_LABEL) => {
+            let summary = format!(
+                "Keep the pod out of {zone} with a node affinity, or have {title} allow a type that is sold there"
+            );
+            let step = NextStep::new(&summary, about_pool(inquiry.cluster, &pool.name));
+            return Some(step.standing(Standing::Among(Impact::Concession)));
         }
         Obstacle::NoInstanceType(_) | Obstacle::WrongShape | Obstacle::MinValues { .. } => {
             format!("Have {title} allow more instance types, or the pod ask for less: no type meets both as they are")

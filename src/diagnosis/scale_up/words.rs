@@ -7,8 +7,8 @@ use crate::addons::autoscaling::{
 };
 use crate::cluster::Gap;
 use crate::diagnosis::reasons;
-use crate::model::{OrderedBy, Resource, Text, Time, ValueSet};
-use crate::words::{self, age, amount, available, capitalised, count, quote, sentence};
+use crate::model::{Kind, OrderedBy, Resource, Text, Time, ValueSet};
+use crate::words::{self, age, agree, amount, available, capitalised, count, quote, sentence};
 
 const MAX_DOMAINS: usize = 6;
 
@@ -40,7 +40,8 @@ impl Answer {
             (Outcome::Ignored(why), None) => (NONE, format!("{name} ignores the pod, as {why}")),
             (Outcome::Said(word), None) => (if word.is_node_coming { COMING } else { NONE }, said(word, now)),
             (Outcome::Blocked | Outcome::Unknown, None) => {
-                (["unknown", "Whether a node is coming is unknown"], format!("{name} has said nothing"))
+                let rest = sentence(&format!("{name} has said nothing, and {}", doubts(prospect).join("; ")));
+                return Self { leads: ["unknown", "Whether a node is coming is unknown"], rest };
             }
         };
         let doubts = doubts(prospect);
@@ -59,7 +60,7 @@ impl Answer {
 
 /// For a row of a table. `None` if it has nothing to add.
 pub fn headline(prospect: &Prospect) -> Option<String> {
-    let name = prospect.autoscaler.name;
+    let name = prospect.autoscaler.short_name;
     Some(match (&prospect.stall, &prospect.outcome) {
         (Some(Stall::ControllerDown(_) | Stall::ControllerSilent(_)), _) => format!("{name} is down"),
         (Some(Stall::ClusterUnhealthy), _) => format!("{name} has paused"),
@@ -203,12 +204,13 @@ fn refusal(prospect: &Prospect) -> String {
 
 /// To follow the pool's name.
 pub fn detail(pool: &PoolVerdict) -> String {
-    pool.obstacles.iter().map(|own| obstacle(own, pool)).join(", and ")
+    pool.obstacles.iter().map(|own| obstacle(own, pool)).join("; also ")
 }
 
 fn obstacle(obstacle: &Obstacle, pool: &PoolVerdict) -> String {
     match obstacle {
         Obstacle::NotReady(why) => format!("launches nothing, as {why}"),
+        Obstacle::NotChosen => "is not a pool that the pod selects".to_owned(),
         Obstacle::Backoff(said) => {
             quote::after("is backing off after a failure", said).trim_end_matches('.').to_owned()
         }
@@ -216,7 +218,7 @@ fn obstacle(obstacle: &Obstacle, pool: &PoolVerdict) -> String {
         Obstacle::ClusterLimit(flag) => format!("would take the cluster past {flag}"),
         Obstacle::Taint(taint, None) => format!("has the taint {taint}, which the pod doesn't tolerate"),
         Obstacle::Taint(taint, Some(node)) => {
-            format!("has the taint {taint} (as its one node, {node}, does), which the pod doesn't tolerate")
+            format!("is taken to have the taint {taint}, as its one node, {node}, has it")
         }
         Obstacle::HostPort { port, daemon } => {
             format!("runs DaemonSet {daemon}, which takes host port {port} on every node")
@@ -313,12 +315,16 @@ pub fn doubts(prospect: &Prospect) -> Vec<String> {
         Doubt::NewPools => "the cloud may create a pool by itself".to_owned(),
         Doubt::Gap(_, Gap::Failed(why)) => why.to_string(),
         Doubt::Gap(kind, gap) => {
-            let state = match gap {
-                Gap::NotInFiles => "is in the files",
-                Gap::Loading => "has loaded yet",
-                _ => "may be read",
+            let (what, count) = match kind {
+                Kind::AutoscalerStatus => ("status ConfigMap".to_owned(), 1),
+                kind => (format!("{}s", kind.api().kind), 2),
             };
-            format!("no {} of the autoscaler's {state}", kind.api().kind)
+            let state = match gap {
+                Gap::NotInFiles => format!("{} not in the files", agree(count, "is", "are")),
+                Gap::Loading => format!("{} still loading", agree(count, "is", "are")),
+                _ => "may not be read".to_owned(),
+            };
+            format!("its {what} {state}")
         }
     };
     let all = prospect.doubts.iter().map(doubt).unique().collect_vec();

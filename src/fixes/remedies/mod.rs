@@ -10,6 +10,7 @@ pub mod retry;
 mod scale_down;
 mod storage;
 mod strategy;
+mod untaint;
 
 pub use add_nodes::{AddNodes, RestoreNode};
 pub use change_pool::ChangePool;
@@ -21,3 +22,4 @@ pub use retry::Retry;
 pub use scale_down::ScaleDown;
 pub use storage::{CopyClass, MakeDefault, ReplaceClaim, ReuseVolume, SetClass, SetTemplateClass};
 pub use strategy::{ChangeStrategy, ResumeRollout, RolloutBrake};
+pub use untaint::Untaint;

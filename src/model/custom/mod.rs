@@ -6,3 +6,4 @@ pub mod node_pools;
 pub mod object;
 pub mod outline;
 pub mod roles;
+pub mod settings;

@@ -1,5 +1,4 @@
 //! What is known of custom resources before any is read.
 
 pub mod marks;
-pub mod settings;
 pub mod workloads;

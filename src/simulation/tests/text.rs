@@ -55,6 +55,15 @@ const EXAMPLES: &[&str] = &[
     "reuse pv-1",
     "unpin pvc/data",
     "scoring MostAllocated",
+    "pool default limit cpu=96",
+    "pool default limit memory-",
+    "pool default allow kubernetes.io/arch=arm64",
+    "pool default require team=web,data",
+    "pool default min-values node.kubernetes.io/instance-type=2",
+    "pool default taint dedicated=batch:NoSchedule",
+    "pool default taint dedicated-",
+    "pool default startup-taint agent-not-ready=true:NoExecute",
+    "autoscaler off",
 ];
 
 fn shop() -> Arc<Cluster> {

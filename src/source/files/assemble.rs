@@ -97,7 +97,10 @@ impl Assembly<'_> {
             cluster.put_pod(pod);
         }
         drop_bystanders(&mut cluster);
-        for kind in Kind::typed().filter(|kind| !facts.kinds.contains(kind)) {
+        // Other ConfigMaps in a dump don't show that it would hold the autoscaler's.
+        let has_status = !cluster.objects().autoscaler_statuses.is_empty();
+        let is_held = |kind: &Kind| facts.kinds.contains(kind) && (has_status || *kind != Kind::AutoscalerStatus);
+        for kind in Kind::typed().filter(|kind| !is_held(kind)) {
             cluster.coverage.set_gap(kind, Some(Gap::NotInFiles));
         }
         if !facts.kindless.is_empty() {

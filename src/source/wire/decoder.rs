@@ -9,7 +9,7 @@ use super::interner::Interner;
 use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
-use crate::model::custom_kinds::settings::{Invocation, has_settings};
+use crate::model::custom::settings::{Invocation, has_settings};
 use crate::model::{
     Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, REPLICA_SET_REFUSED, Text, Workload,
     group_of, is_built_in_group,

@@ -10,6 +10,7 @@ mod page;
 mod pane;
 mod pending;
 mod pod;
+mod pools;
 mod risks;
 mod rows;
 mod spread;

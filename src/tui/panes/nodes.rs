@@ -10,14 +10,14 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::heat_map::HeatMap;
-use super::layout::{cut_bottom, table_rows};
+use super::layout::{cut_bottom, cut_top, table_rows};
 use super::node::{NodeScreen, gauge_lines};
 use super::pane::{Pane, WORKING};
 use super::rows::{SortOrder, fold_mark, groupings, unfolds};
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, OrderedBy, Resource, Text};
 use crate::report::matrix::resource_title;
-use crate::report::{Document, Span, Tone, nodes};
+use crate::report::{Document, Span, Tone, nodes, pools};
 use crate::runtime::Query;
 use crate::runtime::questions::CapacityQuestion;
 use crate::tui::screen::{Reply, Screen, Subject};
@@ -40,6 +40,9 @@ pub const PANE: Pane = Pane {
     },
     open: || Box::<NodesPane>::default(),
 };
+
+/// With less, the list needs all the room.
+const MIN_HEIGHT_FOR_SUMMARY: u16 = 17;
 
 /// What nodes are sorted by, and what the heat map shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -205,6 +208,23 @@ impl NodesPane {
         );
     }
 
+    /// An autoscaler's pools, if there are any. Returns the room that is left.
+    fn draw_pools(&self, frame: &mut Frame<'_>, area: Rect, state: &State) -> Rect {
+        let Some(loads) = self.capacity.as_ref().map(|own| &own.pools).filter(|all| !all.is_empty()) else {
+            return area;
+        };
+        let mut table = Document::default();
+        table.table(pools::loads(loads, state.now()));
+        let lines = table.lines(None).into_iter().map(|line| line.into_iter().map(|span| state.paint(span)).collect());
+        let [top, rest] = cut_top(area, loads.len() + 1, 34);
+        let hidden = loads.len().saturating_sub(table_rows(top).into());
+        let mut inner = panel(state, [Tone::Strong.on(count(loads.len(), "autoscaled pool"))])
+            .corner((hidden > 0).then(|| format!("{hidden} more in unpend nodes")))
+            .draw(frame, top);
+        stack(frame, &mut inner, lines.collect());
+        rest
+    }
+
     /// Every resource of the selection, and what to make of them.
     fn summary(&self, state: &State, width: u16) -> Option<(Vec<Span>, Vec<Line<'static>>)> {
         let (group, load) = self.selected()?;
@@ -310,13 +330,15 @@ impl Screen for NodesPane {
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let area = self.draw_pools(frame, area, state);
         let summary = self.summary(state, area.width.saturating_sub(4));
         // The same height for every selection, so that the list above holds still.
         let lines = self
             .capacity
             .as_ref()
             .map_or(0, |capacity| capacity.whole.resources().len() + if area.width < 140 { 3 } else { 2 });
-        let [top, bottom] = cut_bottom(area, lines, if summary.is_some() { 39 } else { 0 });
+        let [top, bottom] =
+            cut_bottom(area, lines, if summary.is_some() && area.height > MIN_HEIGHT_FOR_SUMMARY { 39 } else { 0 });
 
         let mut title = vec![Tone::Strong.on("Nodes"), self.order.title(&SORTS)];
         title.extend(nodes::caveats(&state.view.snapshot).into_iter().map(|caveat| Tone::Warn.on(caveat)));

@@ -267,7 +267,9 @@ impl Screen for PendingPane {
             self.follow_selection(state);
         }
         let [top, bottom] = cut_top(area, self.list.len().max(1) + 1, if area.height < 30 { 40 } else { 45 });
-        let title = [Tone::Strong.on("Stuck"), self.order.title(&SORTS)];
+        let all = self.overview.as_ref().map_or(&[][..], |overview| &overview.waiting);
+        let are_some_coming = all.iter().any(|waiting| waiting.coming_count() > 0);
+        let title = [Tone::Strong.on(if are_some_coming { "Waiting" } else { "Stuck" }), self.order.title(&SORTS)];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
         let waiting_title = if area.width < 100 { "WAIT" } else { "WAITING" };
         let columns = vec![
@@ -276,7 +278,6 @@ impl Screen for PendingPane {
             Column::right("waiting", waiting_title),
             Column::rest("cause", "CAUSE"),
         ];
-        let all = self.overview.as_ref().map_or(&[][..], |overview| &overview.waiting);
         let table = Table::new(state, search, columns)
             .configured("pending")
             .when_empty(if state.cluster().coverage.is_loading() { "None so far." } else { WORKING });

@@ -11,7 +11,9 @@ use ratatui::text::Line;
 use super::fixes;
 use super::page::{Content, Page};
 use super::pane::WORKING;
+use super::pools::{Pools, pool_table};
 use super::rows::{fold_mark, unfolds};
+use crate::addons::autoscaling::Outcome;
 use crate::config::Action;
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::Plugin;
@@ -29,6 +31,7 @@ use crate::words::age;
 
 /// The table keeps at least this many lines, whatever the story needs.
 const MIN_TABLE_LINES: u16 = 4;
+const MIN_ROWS_ABOVE_POOLS: usize = 6;
 
 #[derive(Clone, Copy)]
 enum Row {
@@ -108,19 +111,35 @@ impl PodScreen {
             .collect()
     }
 
-    /// With a `search` it is the screen in front; without, a preview.
-    pub fn draw_in(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: Option<&Search>) {
-        let mut text = Document::default();
-        match self.diagnosis() {
-            Some(diagnosis) => text = cause::account(diagnosis, state.now(), search.is_some() && area.height > 30),
-            None => text.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING })),
+    /// The story, what will or would end the wait, and the rest.
+    fn parts(&self, state: &State, thorough: bool) -> [Document; 3] {
+        let [mut story, mut way_out, mut asides] = <[Document; 3]>::default();
+        let Some(diagnosis) = self.diagnosis() else {
+            story.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING }));
+            return [story, way_out, asides];
+        };
+        story.paragraph(diagnosis.words(state.now()).story);
+        let is_unknown = diagnosis.prospect.as_ref().is_some_and(|prospect| prospect.outcome == Outcome::Unknown);
+        if thorough || !is_unknown {
+            way_out.append(cause::new_node(diagnosis, state.now()));
         }
-        let mut asides = Document { blocks: text.blocks.split_off(text.blocks.len().min(1)) };
-        if let Some(diagnosis) = self.diagnosis().filter(|diagnosis| diagnosis.stuck) {
+        way_out.append(fixes::best(state, &FixesQuestion::Pod(self.key.clone())));
+        asides.append(cause::asides(diagnosis, thorough));
+        if diagnosis.stuck {
             asides.append(owner::document(state.cluster(), &state.cluster().workload_of(&diagnosis.pod)));
         }
-        let [story, fix, asides] = [text, fixes::best(state, &FixesQuestion::Pod(self.key.clone())), asides]
-            .map(|part| document(state, &part, area.width.saturating_sub(4)));
+        [story, way_out, asides]
+    }
+
+    /// Why each pool gives it no node. Empty unless there are several.
+    fn pool_table(&self) -> Document {
+        self.diagnosis().map(pool_table).unwrap_or_default()
+    }
+
+    /// With a `search` it is the screen in front; without, a preview.
+    pub fn draw_in(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: Option<&Search>) {
+        let parts = self.parts(state, search.is_some() && area.height > 30);
+        let [story, fix, asides] = parts.map(|part| document(state, &part, area.width.saturating_sub(4)));
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
@@ -154,7 +173,16 @@ impl PodScreen {
         stack(frame, &mut rest, asides);
         if with_table {
             let used = (text_height + u16::from(spaced)).min(inner.height);
-            self.draw_table(frame, Rect { y: inner.y + used, height: inner.height - used, ..inner }, state, search);
+            let mut room = Rect { y: inner.y + used, height: inner.height - used, ..inner };
+            // The pools come below the nodes if they fit whole, and else have only their own page.
+            let pools = document(state, &self.pool_table(), room.width);
+            let left = usize::from(room.height).saturating_sub(pools.len() + 1);
+            if !pools.is_empty() && left > self.list.len().min(MIN_ROWS_ABOVE_POOLS) {
+                let height = left.min(self.list.len() + 1) as u16;
+                stack(frame, &mut Rect { y: room.y + height + 1, height: room.height - height - 1, ..room }, pools);
+                room.height = height;
+            }
+            self.draw_table(frame, room, state, search);
         }
     }
 
@@ -273,6 +301,9 @@ impl Screen for PodScreen {
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
+        if action == Action::View && !self.pool_table().blocks.is_empty() {
+            return Reply::open(Some(Page::new(Pools(self.key.clone()))));
+        }
         let Some((matrix, row)) =
             self.focus.as_ref().and_then(|focus| focus.matrix.as_ref()).zip(self.list.selected().copied())
         else {
@@ -315,6 +346,7 @@ impl Screen for PodScreen {
         [(Action::Open, if is_group { "unfold" } else { "working" })]
             .into_iter()
             .chain(fixes)
+            .chain((!self.pool_table().blocks.is_empty()).then_some((Action::View, "pools")))
             .chain([(Action::Simulate, "what-if"), (Action::Copy, "copy")])
             .collect()
     }

@@ -11,7 +11,7 @@ use super::pane::Pane;
 use super::rows::SortOrder;
 use crate::config::{Action, PaneSpec};
 use crate::model::OrderBy;
-use crate::report::plans::risks::{RiskText, caveat};
+use crate::report::plans::risks::{RiskText, caveat, reliance};
 use crate::report::{Document, Tone};
 use crate::runtime::Query;
 use crate::runtime::questions::RisksQuestion;
@@ -101,10 +101,12 @@ impl Screen for RisksPane {
             Tone::Strong.on(if self.risks.is_some() { count(self.texts.len(), "risk") } else { "Risks".to_owned() }),
             self.order.title(&SORTS),
         ];
-        let unchecked = self.risks.as_deref().and_then(caveat).unwrap_or_default();
+        let risks = self.risks.as_deref();
+        let footnote =
+            risks.and_then(caveat).map(|text| Tone::Warn.on(text)).or_else(|| Some(Tone::Dim.on(reliance(risks?)?)));
         let inner = panel(state, title)
             .focused()
-            .footnote(Tone::Warn.on(unchecked))
+            .footnote(footnote.unwrap_or_default())
             .corner(self.list.progress(table_rows(top)))
             .draw(frame, top);
         let empty = match &self.risks {

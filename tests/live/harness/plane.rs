@@ -184,6 +184,14 @@ impl ControlPlane {
 
     /// With a schema that takes anything.
     pub fn install_kind(&self, api_version: &str, kind: &str, plural: &str) {
+        self.define_kind(api_version, kind, plural, "Namespaced");
+    }
+
+    pub fn install_global_kind(&self, api_version: &str, kind: &str, plural: &str) {
+        self.define_kind(api_version, kind, plural, "Cluster");
+    }
+
+    fn define_kind(&self, api_version: &str, kind: &str, plural: &str, scope: &str) {
         let (group, version) = api_version.split_once('/').unwrap();
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
         self.api.create(&json!({
@@ -192,9 +200,9 @@ impl ControlPlane {
             "metadata": { "name": format!("{plural}.{group}") },
             "spec": {
                 "group": group,
-                "scope": "Namespaced",
+                "scope": scope,
                 "names": { "plural": plural, "kind": kind },
-                "versions": [{ "name": version, "served": true, "storage": true, "schema": schema }],
+                "versions": [{ "name": version, "served": true, "storage": true, "schema": schema, "subresources": { "status": {} } }],
             },
         }));
     }

@@ -21,7 +21,8 @@ fn recording() -> Recording {
     coverage.set_gap(Kind::Pdb, None);
     coverage.set_skipped(Kind::Job, Some((2, "missing field".into())));
     coverage.note_change(Kind::Pod, "2026-03-02T08:12:00.5Z".parse().unwrap());
-    Recording { time: "2026-03-02T08:20:00Z".parse().unwrap(), context: Some("acme-prod".into()), ..recording }
+    coverage.as_of = "2026-03-02T08:20:00Z".parse().unwrap();
+    Recording { time: coverage.as_of, context: Some("acme-prod".into()), ..recording }
 }
 
 fn saved(recording: &Recording, redact: bool) -> String {

@@ -147,10 +147,10 @@ fn no_field_of_the_model_is_missing_from_the_schema() {
             names.collect(&value.unwrap(), FieldType::Message(schema(kind).unwrap()));
         }
     }
-    // DaemonSets come as JSON.
+    // DaemonSets come as JSON, and the settings are made of a Deployment's flags.
     assert_eq!(
         names.in_model.difference(&names.in_schema).collect::<Vec<_>>(),
-        ["desiredNumberScheduled", "updatedNumberScheduled"]
+        ["desiredNumberScheduled", "settings", "updatedNumberScheduled"]
     );
 }
 

@@ -8,7 +8,7 @@ pub const KARPENTER: &str = "karpenter";
 pub const CLUSTER_AUTOSCALER: &str = "cluster-autoscaler";
 
 /// By their names as flags.
-const KEPT: [&str; 16] = [
+const KEPT: [&str; 15] = [
     "preference-policy",
     "min-values-policy",
     "ignore-dra-requests",
@@ -18,7 +18,6 @@ const KEPT: [&str; 16] = [
     "max-nodes-total",
     "expander",
     "expendable-pods-priority-cutoff",
-    "new-pod-scale-up-delay",
     "startup-taint",
     "ignore-taint",
     "status-taint",
