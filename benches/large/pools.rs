@@ -104,7 +104,7 @@ fn waiting_pod(workload: usize, replica: usize) -> Value {
         "metadata": { "name": format!("app-{workload}-{replica}"), "namespace": "shop", "labels": labels, "ownerReferences": [owner] },
         "spec": {
             "containers": containers(&format!("{}m", 500 + 20 * workload)),
-            "nodeSelector": (workload % 10 > 0).then(|| json!({ "team": format!("team-{}", workload % POOLS) })),
+            "nodeSelector": (!workload.is_multiple_of(10)).then(|| json!({ "team": format!("team-{}", workload % POOLS) })),
             "topologySpreadConstraints": Vec::from_iter(workload.is_multiple_of(3).then_some(spread)),
         },
         "status": { "phase": "Pending", "conditions": [{ "type": "PodScheduled", "status": "False", "reason": "Unschedulable" }] },
