@@ -57,6 +57,8 @@ rules:
   - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses], verbs: [list]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims, nodepools], verbs: [list, watch]}
+  # This shows the earlier templates of StatefulSets and DaemonSets.
+  - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch]}
   # These show who owns a waiting pod's workload, so that a fix can be aimed there.
   - {apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list]}
   - {apiGroups: [apps.kruise.io], resources: [clonesets, daemonsets, statefulsets], verbs: [list]}

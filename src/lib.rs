@@ -11,6 +11,7 @@ mod config;
 mod diagnosis;
 mod engine;
 mod fixes;
+mod history;
 mod model;
 mod report;
 mod runtime;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::autoscaling::{Forecast, Identity, NewNode, PoolEdit, PoolLoad};
+use super::autoscaling::{Depth, Forecast, Identity, NewNode, PoolEdit, PoolLoad};
 use crate::cluster::Cluster;
 use crate::model::{Event, Key, Kind, Node, Object, Pod, Text, Time};
 
@@ -49,7 +49,7 @@ pub struct Autoscaler {
     /// Whether it seems to be at work, where that kind can't be read.
     pub shows_signs: fn(&Cluster) -> bool,
     /// For pods that the scheduler has refused.
-    pub forecast: fn(&Cluster, &[Arc<Pod>], Time) -> Forecast,
+    pub forecast: fn(&Cluster, &[Arc<Pod>], Time, Depth) -> Forecast,
     pub pools: fn(&Cluster) -> Vec<PoolLoad>,
     pub manages: fn(&Cluster, &Node) -> bool,
     pub edit: fn(&Cluster, &Text, &PoolEdit) -> Option<Edited>,

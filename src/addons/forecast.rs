@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::addon::Autoscaler;
-use super::autoscaling::{Doubt, Forecast, LastWord, Outcome, PoolVerdict, Prospect, Shape, Stall};
+use super::autoscaling::{Depth, Doubt, Forecast, LastWord, Outcome, PoolVerdict, Prospect, Shape, Stall};
 use super::last_word::last_word;
 use super::table::autoscalers;
 use crate::cluster::{Cluster, Gap};
@@ -61,14 +61,14 @@ pub fn forecast(cluster: &Cluster, now: Time) -> Forecast {
 }
 
 /// By the models alone, for pods that the scheduler has refused.
-pub fn forecast_for(cluster: &Cluster, pods: &[Arc<Pod>], now: Time) -> Forecast {
+pub fn forecast_for(cluster: &Cluster, pods: &[Arc<Pod>], now: Time, depth: Depth) -> Forecast {
     let mut all = Forecast::default();
     let mut pods = pods.iter().filter(|pod| asks_for_a_node(pod)).cloned().collect_vec();
     for autoscaler in autoscalers().filter(|autoscaler| is_in_sight(cluster, autoscaler)) {
         if pods.is_empty() {
             break;
         }
-        let Forecast { prospects, nodes } = (autoscaler.forecast)(cluster, &pods, now);
+        let Forecast { prospects, nodes } = (autoscaler.forecast)(cluster, &pods, now, depth);
         all.nodes.extend(nodes);
         for (key, prospect) in prospects {
             let joined = all.prospects.remove(&key).map_or_else(|| prospect.clone(), |first| either(first, &prospect));
@@ -76,6 +76,23 @@ pub fn forecast_for(cluster: &Cluster, pods: &[Arc<Pod>], now: Time) -> Forecast
         }
         pods.retain(|pod| !all.prospects.get(&pod.key).is_some_and(|prospect| prospect.is_coming()));
     }
+    all
+}
+
+/// Those of the pods to which the model would give a node, while the real autoscaler is seen not to.
+pub fn unserved(cluster: &Cluster, pods: &[Arc<Pod>], now: Time) -> Vec<Arc<Pod>> {
+    let among = |pods: &[Arc<Pod>]| {
+        let prospects = forecast_for(cluster, pods, now, Depth::Outcomes).prospects;
+        let is_corrected =
+            |pod: &&Arc<Pod>| prospects.get(&pod.key).is_some_and(|own| corrected(cluster, pod, own, now).is_some());
+        pods.iter().filter(is_corrected).cloned().collect_vec()
+    };
+    // Other pods can only take a node from them, so those need a look only if there is one to take.
+    if among(pods).is_empty() {
+        return Vec::new();
+    }
+    let mut all = among(&cluster.waiting_pods().cloned().collect_vec());
+    all.retain(|pod| pods.iter().any(|own| own.key == pod.key));
     all
 }
 
@@ -111,7 +128,7 @@ fn unschedulable(cluster: &Cluster, pods: &[Arc<Pod>]) -> Vec<Arc<Pod>> {
 
 /// Where the model expects a launch that the real one shows no sign of, the real one is right.
 fn with_hindsight(cluster: &Cluster, mut pods: Vec<Arc<Pod>>, now: Time) -> Forecast {
-    let mut forecast = forecast_for(cluster, &pods, now);
+    let mut forecast = forecast_for(cluster, &pods, now, Depth::Reasons);
     let correct = |pod: &Arc<Pod>| {
         let prospect = forecast.prospects.get(&pod.key)?;
         Some((pod.key.clone(), Arc::new(corrected(cluster, pod, prospect, now)?)))
@@ -119,7 +136,7 @@ fn with_hindsight(cluster: &Cluster, mut pods: Vec<Arc<Pod>>, now: Time) -> Fore
     let corrections: HashMap<_, _> = pods.iter().filter_map(correct).collect();
     if !corrections.is_empty() {
         pods.retain(|pod| !corrections.contains_key(&pod.key));
-        forecast = forecast_for(cluster, &pods, now);
+        forecast = forecast_for(cluster, &pods, now, Depth::Reasons);
         forecast.prospects.extend(corrections);
     }
     forecast

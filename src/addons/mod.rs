@@ -22,7 +22,7 @@ mod waits;
 pub use addon::Growth;
 pub use agents::{Agent, Presence, device_hint, is_accelerator, is_startup_taint, node_setting};
 pub use cluster_autoscaler::{raise_maximum, status_key};
-pub use forecast::{forecast, forecast_for, has_autoscaler};
+pub use forecast::{forecast, forecast_for, has_autoscaler, unserved};
 pub use karpenter::{CAPACITY_TYPE_LABEL, CLAIM_STAGES, Hardware};
 pub use last_word::{autoscaler_behind, last_word};
 pub use nodes::{Virtual, is_going_away, is_transient, pool_of, sets_label, taint_state};

@@ -56,5 +56,5 @@ pub fn scheduler_gist(message: &str) -> Option<&'static str> {
 
 /// Whether anything in unpend reads the event. Others are dropped on arrival.
 pub fn is_useful(event: &Event) -> bool {
-    event.tells_of_a_wait() || ADDONS.iter().any(|addon| (addon.keeps_event)(event))
+    event.tells_of_a_wait() || event.tells_of_a_change() || ADDONS.iter().any(|addon| (addon.keeps_event)(event))
 }

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::input::Input;
-use super::{completions, dashboard, explain, nodes, risks, snapshot, spread, taints, whatif};
+use super::{completions, dashboard, explain, nodes, risks, snapshot, spread, taints, timeline, whatif};
 
 /// Says why Kubernetes pods are stuck Pending. It only ever reads the cluster.
 ///
@@ -32,6 +32,8 @@ pub enum Command {
     Spread(spread::Args),
     /// What would be stuck after a restart, a rollout, a drain or the loss of a zone
     Risks(risks::Args),
+    /// What changed, and who waited
+    Timeline(timeline::Args),
     /// Simulate changes, such as a drain or a scale-up, and show what would happen
     Whatif(whatif::Args),
     /// Save what unpend knows, for a post-mortem or a colleague

@@ -11,10 +11,13 @@ use super::output::Output;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Tracer, VerdictCache};
 use crate::engine::Profiles;
+use crate::history::Past;
 use crate::model::Time;
 use crate::report::catalogue::Catalogue;
 use crate::report::explain::{self, Explain};
 use crate::runtime::live::Needs;
+use crate::simulation::CancelToken;
+use crate::views::blame;
 use crate::views::counsel;
 use crate::views::overview::{self, Waiting};
 use crate::views::target::{self, Target};
@@ -62,10 +65,15 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         }
         None => overview::waiting_again(&snapshot.cluster, &profiles, namespace.as_ref(), now, &mut cache),
     };
-    let counsel = counsel::for_all(&snapshot.cluster, &profiles, &workloads, now);
+    let cluster = &snapshot.cluster;
+    let counsel = counsel::for_all(cluster, &profiles, &workloads, now);
+    let is_stuck = workloads.iter().any(|waiting| waiting.stuck_count() > 0);
+    let past = if is_stuck { Past::of(cluster) } else { Past::default() };
+    let blame = blame::for_all(cluster, &profiles, &past, &workloads, &CancelToken::default())?;
     drop(progress);
     let report = Explain {
         counsel: &counsel,
+        blame: &blame,
         forecast: &cache.forecast(&snapshot.cluster, now),
         snapshot: &snapshot,
         profiles: &profiles,
@@ -75,7 +83,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         targeted: args.target.is_some(),
     };
     args.output.emit(|| report.json(), || report.document())?;
-    Ok(Finding::stuck_if(workloads.iter().any(|waiting| waiting.stuck_count() > 0)))
+    Ok(Finding::stuck_if(is_stuck))
 }
 
 fn of_target(

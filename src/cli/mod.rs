@@ -12,6 +12,7 @@ mod risks;
 mod snapshot;
 mod spread;
 mod taints;
+mod timeline;
 mod whatif;
 
 use std::process::ExitCode;
@@ -41,6 +42,7 @@ fn dispatch(args: Args) -> anyhow::Result<Finding> {
         Some(Command::Taints(args)) => taints::run(&input, &args),
         Some(Command::Spread(args)) => spread::run(&input, &args),
         Some(Command::Risks(args)) => risks::run(&input, &args),
+        Some(Command::Timeline(args)) => timeline::run(&input, &args),
         Some(Command::Whatif(args)) => whatif::run(&input, &args),
         Some(Command::Snapshot(args)) => snapshot::run(&input, &args),
         Some(Command::Completions(args)) => completions::run(&args, Args::command()),

@@ -8,13 +8,14 @@ use super::autoscaling::Autoscaling;
 use super::coverage::Coverage;
 use super::delta::{Change, Delta};
 use super::groups::Groups;
+use super::history::History;
 use super::images::{Holders, Images};
 use super::node_classes::{NodeClass, NodeClasses};
 use super::node_info::{NodeInfo, PodInfo};
 use super::node_list::{NodeList, NodeSummary};
 use crate::model::{
     Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, PodResources,
-    Text, Uid, WorkloadId,
+    Reference, Text, Uid, WorkloadId,
 };
 
 /// The pod affinity and anti-affinity that placed pods of one namespace share.
@@ -31,6 +32,7 @@ pub struct Cluster {
     objects: Objects,
     pub coverage: Coverage,
     pub autoscaling: Autoscaling,
+    pub history: History,
     node_list: NodeList,
     /// Placed pods whose node is gone or not yet seen, by node name.
     orphans: Groups<Text, Pod>,
@@ -58,6 +60,7 @@ impl Cluster {
             objects: Objects::default(),
             coverage: Coverage::default(),
             autoscaling: Autoscaling::default(),
+            history: History::default(),
             node_list: NodeList::default(),
             orphans: Groups::default(),
             waiting: OrdMap::new(),
@@ -77,8 +80,12 @@ impl Cluster {
 
     /// The same objects as another version's scheduler counts them.
     pub fn with_features(&self, features: Features) -> Self {
-        let mut cluster =
-            Self { coverage: self.coverage.clone(), autoscaling: self.autoscaling.clone(), ..Self::new(features) };
+        let mut cluster = Self {
+            coverage: self.coverage.clone(),
+            autoscaling: self.autoscaling.clone(),
+            history: self.history.clone(),
+            ..Self::new(features)
+        };
         for object in Kind::ALL.iter().rev().flat_map(|kind| self.objects.of_kind(*kind)) {
             cluster.put(object);
         }
@@ -220,8 +227,22 @@ impl Cluster {
 
     /// The newest event that passes `wanted`, about the object of this kind, key and uid.
     pub fn last_event(&self, kind: Kind, key: &Key, uid: Uid, wanted: impl Fn(&Event) -> bool) -> Option<&Arc<Event>> {
-        let about = |event: &Event| kind.is_named_by(&event.involved_object) && event.involved_object.uid.may_be(uid);
-        self.events.get(key).iter().filter(|event| about(event) && wanted(event)).max_by_key(|event| event.last_seen())
+        self.events_about(kind, key, uid).filter(|event| wanted(event)).max_by_key(|event| event.last_seen())
+    }
+
+    pub fn events_about<'a>(
+        &'a self,
+        kind: Kind,
+        key: &Key,
+        uid: Uid,
+    ) -> impl Iterator<Item = &'a Arc<Event>> + use<'a> {
+        let is_about = move |own: &Reference| kind.is_named_by(own) && own.uid.may_be(uid);
+        self.events.get(key).iter().filter(move |event| is_about(&event.involved_object))
+    }
+
+    /// Those that pods are bound to, and that don't exist.
+    pub fn vanished_nodes(&self) -> impl Iterator<Item = &Text> {
+        self.orphans.iter().map(|(name, _)| name)
     }
 
     pub fn namespace_labels(&self, namespace: &Text) -> Labels {

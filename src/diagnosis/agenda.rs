@@ -12,12 +12,19 @@ use crate::model::{Pod, WorkloadId};
 pub struct Agenda {
     pub workload: WorkloadId,
     pub steps: Vec<NextStep>,
-    /// The pod to simulate fixes for, if a change to scheduling might help.
-    pub to_simulate: Option<Arc<Pod>>,
+    pub to_simulate: Option<ToSimulate>,
     /// For what it waits for. That comes first.
     pub upstream: Option<Arc<Agenda>>,
     /// Whether its steps help all who wait in a circle, and no one of them first.
     pub breaks_circle: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ToSimulate {
+    /// Any change to scheduling that might help it.
+    Pod(Arc<Pod>),
+    /// Without a pod to go by, there is only the way back.
+    Rollback,
 }
 
 impl Agenda {
@@ -25,8 +32,7 @@ impl Agenda {
         Self { workload, steps, to_simulate: None, upstream: None, breaks_circle: false }
     }
 
-    /// The pods to simulate fixes for, with their workloads.
-    pub fn searches(&self) -> impl Iterator<Item = (&WorkloadId, &Arc<Pod>)> {
+    pub fn searches(&self) -> impl Iterator<Item = (&WorkloadId, &ToSimulate)> {
         let all = self.upstream.as_deref().into_iter().chain([self]);
         all.filter_map(|agenda| Some((&agenda.workload, agenda.to_simulate.as_ref()?)))
     }

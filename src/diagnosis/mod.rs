@@ -43,7 +43,7 @@ mod trail;
 pub mod uncreated;
 mod waits;
 
-pub use agenda::Agenda;
+pub use agenda::{Agenda, ToSimulate};
 pub use cache::VerdictCache;
 pub use caveats::Caveat;
 pub use check::{SelfCheck, Suspect};

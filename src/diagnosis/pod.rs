@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::agenda::Agenda;
+use super::agenda::{Agenda, ToSimulate};
 use super::caveats::{self, Caveat};
 use super::check::{LastAttempt, SelfCheck, Suspect};
 use super::entry::{Entry, entries};
@@ -266,7 +266,7 @@ impl Diagnosis {
         let inquiry = self.inquiry(cluster, now);
         let mut own = inquiry.agenda(&self.rules());
         if self.scale_up.as_ref().is_some_and(ScaleUp::has_remedy) {
-            own.to_simulate = Some(self.pod.clone());
+            own.to_simulate = Some(ToSimulate::Pod(self.pod.clone()));
         }
         let refused = self.prospect.as_ref().filter(|_| self.lacks_only_a_node());
         if let Some(step) = refused.and_then(|prospect| scale_up::for_refusal(prospect, &inquiry)) {

@@ -8,8 +8,11 @@ use super::scale_up;
 use super::waits::Wait;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
+use crate::fixes::Impact;
 use crate::fixes::proposers::{controller, near_misses};
+use crate::fixes::remedies::Rollback;
 use crate::fixes::{self, Advice, Candidate, Case, FilterFailure};
+use crate::history::Rollout;
 use crate::model::Pod;
 use crate::simulation::{CancelToken, Cancelled};
 
@@ -27,11 +30,17 @@ fn propose(case: &Case<'_>) -> Vec<Candidate> {
     if let Some(all) = Wait::PROPOSERS.iter().find_map(|propose| propose(case)) {
         return all;
     }
-    let mut all = scale_up::propose(case);
+    let mut all = Vec::from_iter(rollback(case));
+    all.extend(scale_up::propose(case));
     all.extend(Remark::PROPOSERS.iter().flat_map(|propose| propose(case)));
     all.extend(controller::candidates(case));
     all.extend(near_misses::candidates(case, ways_past));
     all
+}
+
+fn rollback(case: &Case<'_>) -> Option<Candidate> {
+    let rollout = Rollout::under_way(case.cluster, case.workload, Some(case.pod), case.pod.created)?;
+    Some(Candidate::new(Impact::Correction, Rollback::of(case.cluster, case.workload, rollout)?))
 }
 
 fn ways_past(failure: &FilterFailure<'_>) -> Vec<Candidate> {

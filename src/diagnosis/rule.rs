@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::agenda::Agenda;
+use super::agenda::{Agenda, ToSimulate};
 use super::entry::Entry;
 use super::lead::Lead;
 use super::trail::Link;
@@ -101,7 +101,7 @@ impl Inquiry<'_> {
             );
         }
         let is_settled = steps.iter().any(|step| step.standing == Standing::Alone);
-        let to_simulate = self.pod.filter(|pod| pod.node.is_none() && !is_settled).cloned();
+        let to_simulate = self.pod.filter(|pod| pod.node.is_none() && !is_settled).cloned().map(ToSimulate::Pod);
         Agenda { to_simulate, ..Agenda::of_steps(self.workload.clone(), steps) }
     }
 }

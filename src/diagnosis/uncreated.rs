@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::agenda::Agenda;
+use super::agenda::{Agenda, ToSimulate};
 use super::create_failures::{CreateFailure, Shortage, Subject, is_controller_manager_down};
 use super::rule::{Inquiry, Rule};
 use super::trail::Trail;
@@ -74,7 +74,8 @@ impl Uncreated {
     }
 
     pub fn agenda(&self, cluster: &Cluster, now: Time) -> Agenda {
-        let own = self.inquiry(cluster, now).agenda(&[self.rule()]);
+        let own =
+            Agenda { to_simulate: Some(ToSimulate::Rollback), ..self.inquiry(cluster, now).agenda(&[self.rule()]) };
         match self.trail.as_ref().and_then(|trail| trail.fault.as_ref()) {
             Some(fault) => own.behind(fault.agenda.clone(), true),
             None => own,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::impact::Impact;
 use super::next_step::{NextStep, Standing};
 use super::plan::Plan;
+use super::remedies::Rollback;
 use super::remedy::AnyRemedy;
 use crate::cluster::Cluster;
 use crate::model::{OrderedBy, WorkloadId};
@@ -27,6 +28,8 @@ pub struct Fix {
     pub steps: Vec<Step>,
     /// How many stuck pods it gets running, of this workload or another.
     pub frees: usize,
+    /// How many of the workload's pods still wait. Only a rollback leaves any.
+    pub leaves: usize,
     pub impact: Impact,
     pub outcome: Summary,
     pub plan: Plan,
@@ -43,10 +46,20 @@ impl Fix {
             remedies,
             steps: Vec::new(),
             frees: 0,
+            leaves: 0,
             impact: if let Standing::Among(impact) = step.standing { impact } else { Impact::Correction },
             outcome: Summary::default(),
             is_upstream: false,
         }
+    }
+
+    pub fn is_rollback(&self) -> bool {
+        self.remedies.iter().any(|remedy| remedy.is_a::<Rollback>())
+    }
+
+    /// Going back to what ran is safer than any way forward.
+    pub fn rank(&self) -> (Impact, bool) {
+        (self.impact, !self.is_rollback())
     }
 
     /// `None` if it was simulated.
@@ -61,7 +74,7 @@ impl Advice {
         let is_bare = self.fixes.is_empty() && steps.iter().all(|step| step.standing == Standing::Fallback);
         let shown = steps.iter().filter(|step| is_bare || step.standing != Standing::Fallback);
         let own = shown.ordered_by(|step| step.standing).map(|step| Fix::unsimulated(cluster, workload, step));
-        self.fixes = own.chain(self.fixes).ordered_by(|fix| fix.impact).collect();
+        self.fixes = own.chain(self.fixes).ordered_by(Fix::rank).collect();
         self
     }
 }

@@ -26,4 +26,4 @@ pub use next_step::{NextStep, Standing};
 pub use operations::{Operation, Operations};
 pub use plan::LastingChange;
 pub use remedy::{AnyRemedy, Remedy, Setting};
-pub use search::search;
+pub use search::{search, search_rollback};

@@ -11,12 +11,13 @@ use super::case::Case;
 use super::impact::Impact;
 use super::operations::ByHand;
 use super::plan::Plan;
-use super::remedies::{ChangePool, EditTemplate, Retry, ScaleDown};
+use super::remedies::{ChangePool, EditTemplate, Retry, Rollback, ScaleDown};
 use super::remedy::AnyRemedy;
 use super::trial::{Bench, Trial, is_escort, waiting_pods};
 use crate::addons::has_autoscaler;
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
+use crate::history::Rollout;
 use crate::model::{OrderBy, OrderedBy, Pod, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
 
@@ -90,8 +91,28 @@ pub fn search(
     let mut search =
         Search { proposer, bench: Bench { cluster, base, workload, waiting }, effort, advice: Advice::default() };
     search.run()?;
-    search.advice.fixes.order_by(|fix| (fix.impact, Reverse(fix.frees)));
+    search.advice.fixes.order_by(|fix| (fix.rank(), Reverse(fix.frees)));
     Ok(search.advice)
+}
+
+/// For a workload whose new pods are refused: the rollback, if that has it run again.
+pub fn search_rollback(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    workload: &WorkloadId,
+    token: &CancelToken,
+) -> Result<Advice, Cancelled> {
+    let rollback =
+        Rollout::under_way(cluster, workload, None, None).and_then(|own| Rollback::of(cluster, workload, own));
+    let Some(rollback) = rollback.filter(|_| can_simulate(cluster) && !cluster.coverage.lacks_pods()) else {
+        return Ok(Advice::default());
+    };
+    let base = Simulation::new(cluster, profiles, &token.silent()).hurried();
+    let bench = Bench { cluster, base, workload, waiting: waiting_pods(cluster, workload) };
+    let effort = Effort::new(cluster.nodes().len(), cluster.pods_of(workload).count());
+    let mut search = Search { proposer: |_| Vec::new(), bench, effort, advice: Advice::default() };
+    search.try_each(vec![Candidate::new(Impact::Correction, rollback)], 1)?;
+    Ok(Advice { dead_ends: Vec::new(), ..search.advice })
 }
 
 /// Whether the model finds a node that the real autoscaler doesn't, so that any change would seem to work.
@@ -131,7 +152,8 @@ impl Search<'_> {
                 self.effort.trials
             };
             let failed = self.try_each(candidates, share)?;
-            let has_sound_command = |fix: &Fix| fix.impact < Impact::Disruptive && is_within_api(&fix.remedies);
+            let has_sound_command =
+                |fix: &Fix| fix.impact < Impact::Disruptive && fix.leaves == 0 && is_within_api(&fix.remedies);
             if self.advice.fixes.iter().any(has_sound_command) || self.effort.trials == 0 {
                 break;
             }
@@ -159,6 +181,11 @@ impl Search<'_> {
             if remedy.is_a::<ScaleDown>() || remedy.is_a::<Retry>() || remedy.is_outside_api() {
                 return false;
             }
+            if remedy.changed_workload().is_some()
+                && first.remedies.iter().chain([remedy]).any(|own| own.is_a::<Rollback>())
+            {
+                return false;
+            }
             (remedy.changed_workload().is_none() && !remedy.is_a::<ChangePool>())
                 || !first.remedies.iter().any(|own| is_variant(own, remedy))
         };
@@ -173,7 +200,9 @@ impl Search<'_> {
         let outdoes = |fix: &Fix| {
             let mut remedies = fix.remedies.iter().filter(|remedy| fix.remedies.len() == 1 || !is_escort(remedy));
             let is_milder_version = remedies.all(|own| candidate.remedies.iter().any(|other| is_variant(own, other)));
-            let suffices = (fix.impact == Impact::Correction || is_desperate) && fix.plan.has_commands();
+            // After a rollback the change is still wanted, so the ways to make it fit are worth having.
+            let is_final = fix.impact == Impact::Correction && !fix.is_rollback();
+            let suffices = (is_final || is_desperate) && fix.plan.has_commands() && fix.leaves == 0;
             is_milder_version || (suffices && candidate.impact >= Impact::Concession)
         };
         !candidate.is_tempting && self.advice.fixes.iter().any(outdoes)
@@ -199,7 +228,7 @@ impl Search<'_> {
                     self.note_dead_end(&candidate, Err(error));
                 }
                 Err(_) => {}
-                Ok(trial) if trial.works() => self.confirm(trial)?,
+                Ok(trial) if self.bench.accepts(&trial) => self.confirm(trial)?,
                 Ok(trial) => {
                     self.note_dead_end(&candidate, Ok(trial.outcome.clone()));
                     failed.push(trial);
@@ -210,12 +239,12 @@ impl Search<'_> {
     }
 
     /// Where the real cluster breaks ties at random, a fix must not depend on luck.
-    fn confirm(&mut self, Trial { candidate, remedies, outcome, .. }: Trial) -> Result<(), Cancelled> {
+    fn confirm(&mut self, Trial { candidate, remedies, outcome, waiting, .. }: Trial) -> Result<(), Cancelled> {
         let bench = &self.bench;
         if self.effort.both_ties {
             match bench.trial(candidate.clone(), Ties::LastByName) {
                 Err(StepError::Cancelled(cancelled)) => return Err(cancelled),
-                Ok(again) if again.works() && again.remedies == remedies => {}
+                Ok(again) if bench.accepts(&again) && again.remedies == remedies => {}
                 _ => return Ok(()),
             }
         }
@@ -237,6 +266,7 @@ impl Search<'_> {
             remedies,
             steps,
             frees,
+            leaves: waiting.len(),
             impact,
             outcome,
             plan,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::candidate::Candidate;
 use super::impact::Impact;
-use super::remedies::{AddNodes, ChangeStrategy, EditTemplate, Readmit, ResumeRollout, Retry, RolloutBrake};
+use super::remedies::{AddNodes, ChangeStrategy, EditTemplate, Readmit, ResumeRollout, Retry, Rollback, RolloutBrake};
 use super::remedy::AnyRemedy;
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, OrderBy, Pod, WorkloadId, WorkloadKind};
@@ -60,11 +60,9 @@ impl Bench<'_> {
     pub fn trial(&self, candidate: Candidate, ties: Ties) -> Result<Trial, StepError> {
         let mut end = self.base.clone();
         end.break_ties(ties);
-        let is_edited = candidate
-            .remedies
-            .iter()
-            .filter_map(|own| own.as_a::<EditTemplate>())
-            .any(|edit| edit.target == *self.workload);
+        let mut of_templates =
+            candidate.remedies.iter().filter(|own| own.is_a::<EditTemplate>() || own.is_a::<Rollback>());
+        let is_edited = of_templates.any(|own| own.changed_workload() == Some(self.workload));
         let is_braked =
             is_edited && self.rolls_ready_pods_first() && self.cluster.owners_above(self.workload).next().is_none();
         let mut remedies = candidate.remedies.clone();
@@ -104,6 +102,21 @@ impl Bench<'_> {
         let mut waiting = waiting_pods(end.cluster(), self.workload);
         waiting.order_by(|pod| self.cluster.pod(&pod.key).is_some_and(|old| Arc::ptr_eq(old, pod)));
         Ok(Trial { candidate, remedies, end, outcome, waiting })
+    }
+
+    /// Whether it is a rollback that ends the wait of every new pod, and leaves fewer of the old without their room.
+    fn mends_revision(&self, trial: &Trial) -> bool {
+        let (Some(rollback), Some(pod)) = (trial.candidate.only::<Rollback>(), self.waiting.first()) else {
+            return false;
+        };
+        !trial.does_harm()
+            && trial.waiting.len() < self.waiting.len()
+            && trial.waiting.iter().all(|own| !rollback.rollout.to.has_made(own))
+            && rollback.rollout.has_outgrown(self.cluster, self.base.profiles(), pod)
+    }
+
+    pub fn accepts(&self, trial: &Trial) -> bool {
+        trial.works() || self.mends_revision(trial)
     }
 
     /// The trial's candidate again with an old pod going first, if a quota has left its rollout no room to surge.

@@ -15,6 +15,7 @@ pub const SELECTED_NODE_ANNOTATION: &str = "volume.kubernetes.io/selected-node";
 pub const DEFAULT_CLASS_ANNOTATION: &str = "storageclass.kubernetes.io/is-default-class";
 pub const MIGRATED_PLUGINS_ANNOTATION: &str = "storage.alpha.kubernetes.io/migrated-plugins";
 pub const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
+pub const ROLLOUT_REVISION_ANNOTATION: &str = "rollout.argoproj.io/revision";
 pub const TEMPLATE_GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 pub const RESTARTED_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
 pub const GANG_ANNOTATION: &str = "scheduling.k8s.io/group-name";
@@ -31,6 +32,7 @@ const BUILT_IN: &[&str] = &[
     DEFAULT_CLASS_ANNOTATION,
     MIGRATED_PLUGINS_ANNOTATION,
     REVISION_ANNOTATION,
+    ROLLOUT_REVISION_ANNOTATION,
     TEMPLATE_GENERATION_ANNOTATION,
     RESTARTED_ANNOTATION,
     GANG_ANNOTATION,

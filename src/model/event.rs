@@ -27,6 +27,21 @@ const WAIT_REASONS: [&str; 19] = [
     "VolumeMismatch",
 ];
 
+/// The scheduler's word on where it has put a pod.
+pub const PLACED_REASON: &str = "Scheduled";
+
+/// Those that tell of a change which leaves no other trace.
+const CHANGE_REASONS: [&str; 8] = [
+    PLACED_REASON,
+    "ScalingReplicaSet",
+    "SuccessfulRescale",
+    "RemovingNode",
+    "NodeSchedulable",
+    "NodeNotSchedulable",
+    "NodeReady",
+    "NodeNotReady",
+];
+
 api_structs! {
     /// Reads both `v1` and `events.k8s.io/v1`.
     pub struct Event {
@@ -59,6 +74,12 @@ impl Event {
     pub fn tells_of_a_wait(&self) -> bool {
         // Many controllers use the bare word.
         WAIT_REASONS.contains(&self.reason.as_str()) && (self.reason != "Failed" || self.involved_object.kind == "Pod")
+    }
+
+    pub fn tells_of_a_change(&self) -> bool {
+        // Each pod on a node that isn't ready gets that event too.
+        CHANGE_REASONS.contains(&self.reason.as_str())
+            && (self.involved_object.kind == "Pod") == (self.reason == PLACED_REASON)
     }
 
     pub fn reporter(&self) -> &Text {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
 
+use super::order::OrderedBy;
 use super::requirement_set::RequirementSet;
 use super::resources::Resources;
 use super::text::Text;
@@ -21,6 +22,8 @@ pub struct InstanceTypes {
     /// By zone and capacity type.
     by_offering: BTreeMap<(Text, Text), FixedBitSet>,
     without_offerings: FixedBitSet,
+    /// Positions: those that are no estimates first, and then by bulk.
+    by_size: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,7 +90,14 @@ impl InstanceTypes {
             }
             all.without_offerings.set(position, own.offerings.is_empty());
         }
-        Self { types, ..all }
+        let by_size =
+            (0..types.len()).ordered_by(|own| (types[*own].evidence == Evidence::Estimated, types[*own].bulk()));
+        Self { by_size: by_size.collect(), types, ..all }
+    }
+
+    /// The smallest first. A type that is known is a safer measure than an estimate, so those come last.
+    pub fn ascending<'a, 's>(&'a self, set: &'s FixedBitSet) -> impl Iterator<Item = &'a InstanceType> + use<'a, 's> {
+        self.by_size.iter().filter(|position| set.contains(**position)).map(|position| &self.types[*position])
     }
 
     pub fn types(&self) -> &[InstanceType] {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::api::{Api, Need, Scope, group_of};
+use super::controller_revision::ControllerRevision;
 use super::custom::argo;
 use super::custom::node_groups::{AutoscalerStatus, ConfigMap};
 use super::custom::node_pools::{self, NodeClaim, NodePool};
@@ -221,6 +222,8 @@ declare_kinds! {
     CronJob = ["batch/v1"] "CronJob" "cronjobs" Namespaced Never, cron_jobs: Workload as CronJob where wire = CronJob;
     Rollout = ["argoproj.io/v1alpha1"] "Rollout" "rollouts" Namespaced Never,
         rollouts: Workload as Rollout where wire = argo::Rollout;
+    ControllerRevision = ["apps/v1"] "ControllerRevision" "controllerrevisions" Namespaced Never,
+        controller_revisions: Workload where wire = ControllerRevision;
     Hpa = ["autoscaling/v2", "autoscaling/v1"] "HorizontalPodAutoscaler" "horizontalpodautoscalers" Namespaced IfUsed,
         hpas: Hpa;
     Pvc = ["v1"] "PersistentVolumeClaim" "persistentvolumeclaims" Namespaced IfUsed, pvcs: Pvc;

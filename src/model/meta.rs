@@ -9,6 +9,7 @@ use super::annotations::Annotations;
 use super::api::group_of;
 use super::labels::Labels;
 use super::macros::api_structs;
+use super::managed_fields::FieldManager;
 use super::text::Text;
 
 pub type Time = DateTime<Utc>;
@@ -102,14 +103,10 @@ api_structs! {
         pub deletion_timestamp: Option<Time>,
         /// Kept only for a terminating pod.
         pub finalizers: Vec<Text>,
-        /// These two are kept only for workloads.
+        /// Kept only for a workload.
         pub generation: i64,
+        /// Those that tell who deploys it, or of an edit that may bear on scheduling.
         pub managed_fields: Vec<FieldManager>,
-    }
-
-    /// An entry of `managedFields`.
-    pub struct FieldManager {
-        pub manager: Text,
     }
 
     pub struct Owner {

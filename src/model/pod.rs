@@ -30,6 +30,8 @@ pub struct Pod {
     pub phase: Phase,
     pub ready: bool,
     pub created: Option<Time>,
+    /// When it got its node.
+    pub placed: Option<Time>,
     pub started: Option<Time>,
     /// When its grace period ends, if it is terminating.
     pub deleted: Option<Time>,
@@ -208,7 +210,16 @@ impl Pod {
         let claims = &self.status().claims;
         let status =
             (!claims.is_empty()).then(|| Box::new(PodStatus { claims: claims.clone(), ..PodStatus::default() }));
-        Self { node: None, phase: Phase::Pending, ready: false, started: None, deleted: None, status, ..self.clone() }
+        Self {
+            node: None,
+            phase: Phase::Pending,
+            ready: false,
+            placed: None,
+            started: None,
+            deleted: None,
+            status,
+            ..self.clone()
+        }
     }
 }
 

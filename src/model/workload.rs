@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::annotations::{Annotations, TEMPLATE_GENERATION_ANNOTATION};
+use super::annotations::{
+    Annotations, REVISION_ANNOTATION, ROLLOUT_REVISION_ANNOTATION, TEMPLATE_GENERATION_ANNOTATION,
+};
 use super::labels::{LabelSelector, Labels, REVISION_LABEL};
 use super::macros::api_structs;
 use super::meta::{Condition, Meta, Reference};
@@ -164,6 +166,13 @@ impl Workload {
             None => (self.metadata.annotation(TEMPLATE_GENERATION_ANNOTATION)?, "pod-template-generation"),
         };
         Some(pod.labels.get(label)? == latest)
+    }
+
+    /// For a ReplicaSet: its number among those of its Deployment, or zero.
+    pub fn revision(&self) -> u64 {
+        let number =
+            [REVISION_ANNOTATION, ROLLOUT_REVISION_ANNOTATION].iter().find_map(|key| self.metadata.annotation(key));
+        number.and_then(|number| number.parse().ok()).unwrap_or(0)
     }
 
     /// The workload whose template it uses, if it has none of its own.

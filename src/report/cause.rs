@@ -74,15 +74,6 @@ pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
     [verdict.into()].into_iter().chain(uncertain).chain(trust::check_mark(&diagnosis.check)).collect()
 }
 
-/// The story, and whatever qualifies it.
-pub fn account(diagnosis: &Diagnosis, now: Time, thorough: bool) -> Document {
-    let mut document = Document::default();
-    document.paragraph(diagnosis.words(now).story);
-    document.append(new_node(diagnosis, now));
-    document.append(asides(diagnosis, thorough));
-    document
-}
-
 pub fn new_node(diagnosis: &Diagnosis, now: Time) -> Document {
     diagnosis.telling_prospect().map(|prospect| pools::new_node_line(prospect, now)).unwrap_or_default()
 }

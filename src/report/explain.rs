@@ -9,13 +9,16 @@ use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::{FixText, fixes, quoted};
 use super::pools::{self, NewNodeJson};
+use super::triggers::{self, TriggerJson};
 use super::{cause, matrix, owner};
 use crate::addons::autoscaling::Forecast;
 use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::{Diagnosis, RootCause, Verdict};
 use crate::engine::{Profiles, can_judge};
+use crate::history::Trigger;
 use crate::model::{Kind, Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
+use crate::views::blame::Blame;
 use crate::views::counsel::{Concern, Counsel};
 use crate::views::matrix::Matrix;
 use crate::views::overview::{self, SharedCause, Waiting};
@@ -31,12 +34,20 @@ pub struct Explain<'a> {
     pub profiles: &'a Profiles,
     pub workloads: &'a [Waiting],
     pub counsel: &'a Counsel,
+    pub blame: &'a Blame,
     pub forecast: &'a Forecast,
     pub now: Time,
     /// List every node.
     pub all_nodes: bool,
     /// The user named these pods, so those that aren't stuck are explained too.
     pub targeted: bool,
+}
+
+#[derive(Serialize)]
+struct Blamed<T> {
+    #[serde(flatten)]
+    own: T,
+    triggers: Vec<TriggerJson>,
 }
 
 /// `7 stuck in 3 workloads`.
@@ -60,6 +71,10 @@ impl<'a> Explain<'a> {
         fixes.map(|fix| FixText::new(fix, &self.snapshot.cluster, &self.snapshot.access)).collect()
     }
 
+    fn triggers(&self, workload: &WorkloadId) -> &[Trigger] {
+        self.blame.get(workload).map_or(&[], Vec::as_slice)
+    }
+
     pub fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
@@ -68,23 +83,27 @@ impl<'a> Explain<'a> {
             time: Time,
             pods: Pods,
             new_nodes: Vec<NewNodeJson<'a>>,
-            uncreated: Vec<UncreatedJson<FixText>>,
+            uncreated: Vec<Blamed<UncreatedJson<FixText>>>,
         }
         let cluster = &self.snapshot.cluster;
         let of_workload = move |waiting: &'a Waiting| {
             let mut known = HashMap::<Concern, Vec<FixText>>::default();
+            let triggers = triggers::json(self.triggers(&waiting.id));
             waiting.pods.iter().map(move |diagnosis| {
                 let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
                 let concern = diagnosis.stuck.then(|| Concern::of_pod(waiting, diagnosis));
                 let fixes =
                     concern.map(|concern| known.entry(concern).or_insert_with_key(|own| self.fix_texts(own)).clone());
-                PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes.unwrap_or_default(), self.now)
+                let own = PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes.unwrap_or_default(), self.now);
+                Blamed { own, triggers: if diagnosis.stuck { triggers.clone() } else { Vec::new() } }
             })
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
         let uncreated = self.workloads.iter().flat_map(|waiting| &waiting.uncreated);
-        let uncreated =
-            uncreated.map(|entry| UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))));
+        let uncreated = uncreated.map(|entry| Blamed {
+            own: UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))),
+            triggers: triggers::json(self.triggers(&entry.workload)),
+        });
         let new_nodes = self.forecast.launches().map(|node| NewNodeJson::from(&**node)).collect();
         let context = self.snapshot.access.context.as_ref();
         Envelope::new(cluster, Body { context, time: self.now, pods, new_nodes, uncreated: uncreated.collect() })
@@ -170,10 +189,12 @@ impl<'a> Explain<'a> {
 
     fn workload(&self, document: &mut Document, waiting: &Waiting) {
         let mut sections = Vec::new();
+        let mut changed = Some(triggers::lines(self.triggers(&waiting.id), &waiting.id, self.now, usize::MAX));
         for entry in &waiting.uncreated {
             let mut section = Document::default();
             section.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
             section.paragraph(entry.words().story);
+            section.append(changed.take().unwrap_or_default());
             sections.push((Concern::of_uncreated(entry), section));
         }
         // Where the other replicas run would only come between a cause and its fix.
@@ -194,7 +215,10 @@ impl<'a> Explain<'a> {
                 diagnosis.pod.key,
                 cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")
             ));
-            section.append(cause::account(diagnosis, self.now, self.targeted));
+            section.paragraph(diagnosis.words(self.now).story);
+            section.append(changed.take().unwrap_or_default());
+            section.append(cause::new_node(diagnosis, self.now));
+            section.append(cause::asides(diagnosis, self.targeted));
             self.nodes(&mut section, diagnosis);
             if let Some(prospect) = diagnosis.telling_prospect() {
                 section.table(pools::refusals(prospect, if self.all_nodes { usize::MAX } else { MAX_ROWS }));

@@ -14,6 +14,8 @@ pub mod plans;
 pub mod pools;
 pub mod spread;
 pub mod taints;
+pub mod timeline;
+pub mod triggers;
 pub mod trust;
 pub mod working;
 

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::plans::FixText;
 use super::{cause, matrix, trust};
+use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, RootCause};
 use crate::runtime::Snapshot;
@@ -16,7 +17,13 @@ fn head(snapshot: &Snapshot) -> String {
     format!("Cluster: {}, at {}", snapshot.name, words::timestamp(snapshot.now()))
 }
 
-pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fix: Option<&FixText>) -> String {
+pub fn of_pod(
+    snapshot: &Snapshot,
+    diagnosis: &Diagnosis,
+    matrix: Option<&Matrix>,
+    changes: &[String],
+    fix: Option<&FixText>,
+) -> String {
     let pod = &diagnosis.pod;
     let now = snapshot.now();
     let standing = cause::standing(diagnosis).iter().map(|span| &span.text).join(", ");
@@ -30,6 +37,9 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
         ),
         format!("Cause: {}", diagnosis.words(now).story),
     ];
+    lines.extend(changed(changes));
+    lines
+        .extend(diagnosis.telling_prospect().map(|prospect| format!("New node: {}", Answer::of(prospect, now).line())));
     lines.extend(diagnosis.caveats.iter().map(|caveat| format!("Uncertain: {}", trust::caveat(caveat))));
     if let Some(matrix) = matrix.filter(|_| diagnosis.root_cause().is_some_and(RootCause::is_about_nodes)) {
         lines.push("Nearest nodes:".to_owned());
@@ -45,13 +55,17 @@ pub fn of_pod(snapshot: &Snapshot, diagnosis: &Diagnosis, matrix: Option<&Matrix
     lines.join("\n") + "\n"
 }
 
+fn changed(changes: &[String]) -> impl Iterator<Item = String> {
+    changes.iter().map(|sentence| format!("Changed: {sentence}"))
+}
+
 fn fix_lines(fix: &FixText) -> Vec<String> {
     let proof = if fix.simulated { "simulated" } else { "not simulated" };
     let commands = fix.script().into_iter().map(|command| format!("    {command}"));
     [format!("Fix ({proof}, not applied): {}", fix.summary)].into_iter().chain(commands).collect()
 }
 
-pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated, fix: Option<&FixText>) -> String {
+pub fn of_uncreated(snapshot: &Snapshot, entry: &Uncreated, changes: &[String], fix: Option<&FixText>) -> String {
     let lines = [head(snapshot), format!("Workload: {}", entry.workload), format!("Cause: {}", entry.words().story)];
-    lines.into_iter().chain(fix.into_iter().flat_map(fix_lines)).join("\n") + "\n"
+    lines.into_iter().chain(changed(changes)).chain(fix.into_iter().flat_map(fix_lines)).join("\n") + "\n"
 }

@@ -7,8 +7,10 @@ use super::view::{Memory, View};
 use crate::diagnosis::{Diagnosis, Tracer};
 use crate::engine::can_judge_pod;
 use crate::fixes::Advice;
+use crate::history::Trigger;
 use crate::model::{Key, WorkloadId};
 use crate::simulation::{CancelToken, can_simulate};
+use crate::views::blame;
 use crate::views::capacity::{Capacity, Grouping};
 use crate::views::counsel;
 use crate::views::matrix::Matrix;
@@ -144,5 +146,18 @@ impl Question for RisksQuestion {
             found.risks.retain(|risk| risk.threat.touches(namespace));
         }
         Some(found)
+    }
+}
+
+#[derive(PartialEq)]
+pub struct TriggersQuestion(pub WorkloadId);
+
+impl Question for TriggersQuestion {
+    type Answer = Vec<Trigger>;
+
+    const PACE: Pace = Pace::Slow;
+
+    fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        blame::for_one(&view.snapshot.cluster, &view.profiles, &self.0, token).ok()
     }
 }

@@ -10,8 +10,8 @@ use super::controllers::ControllerManager;
 use super::decision::Arrival;
 use super::nodes::copy_drivers;
 use super::world::World;
-use crate::addons::autoscaling::{NewNode, Outcome, Prospect, Stall};
-use crate::addons::{count_arrival, forecast, forecast_for, has_autoscaler};
+use crate::addons::autoscaling::{Depth, NewNode};
+use crate::addons::{self, count_arrival, forecast_for, has_autoscaler};
 use crate::cluster::Cluster;
 use crate::model::{MAX_NODES, Object, OrderedBy, Pod, PodSpec, Text};
 
@@ -50,15 +50,8 @@ impl NodeAutoscaler {
     pub fn is_known_to_fail(&self, pod: &Pod) -> bool {
         let Some(Evidence { cluster, unserved }) = self.evidence.as_deref() else { return false };
         let unserved = unserved.get_or_init(|| {
-            let defies_model = |prospect: &Prospect| {
-                !prospect.is_coming()
-                    && (matches!(prospect.outcome, Outcome::Said(_))
-                        || matches!(prospect.stall, Some(Stall::Overdue(_))))
-            };
-            let prospects = forecast(cluster, cluster.coverage.as_of).prospects;
-            let pods =
-                prospects.iter().filter(|(_, prospect)| defies_model(prospect)).filter_map(|(key, _)| cluster.pod(key));
-            pods.map(|pod| pod.spec.clone()).collect()
+            let examples = cluster.waiting_pods().unique_by(|own| Arc::as_ptr(&own.spec)).cloned().collect_vec();
+            addons::unserved(cluster, &examples, cluster.coverage.as_of).iter().map(|own| own.spec.clone()).collect()
         });
         !unserved.is_empty() && unserved.contains(&pod.spec)
     }
@@ -74,7 +67,7 @@ impl NodeAutoscaler {
 
     /// The nodes that would come for these pods, in the waves in which they join.
     pub fn order(cluster: &Cluster, pods: &[Arc<Pod>]) -> VecDeque<Vec<Order>> {
-        let forecast = forecast_for(cluster, pods, cluster.coverage.as_of);
+        let forecast = forecast_for(cluster, pods, cluster.coverage.as_of, Depth::Outcomes);
         let coming = forecast.prospects.values().filter(|prospect| prospect.is_coming());
         let counted_on =
             coming.filter_map(|prospect| Some((Arc::as_ptr(prospect.new_node()?), prospect))).into_group_map();

@@ -10,10 +10,11 @@ use super::what_if::WhatIfState;
 use crate::cluster::Cluster;
 use crate::config::{Action, Config, Theme};
 use crate::fixes::{Advice, Fix};
-use crate::model::{Key, Time};
+use crate::history::Trigger;
+use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::FixText;
 use crate::report::{self, Tone};
-use crate::runtime::questions::{FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion};
+use crate::runtime::questions::{FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion, TriggersQuestion};
 use crate::runtime::{Answers, View};
 
 pub struct State {
@@ -53,6 +54,10 @@ impl State {
 
     pub fn advice(&self, question: &FixesQuestion) -> Option<Arc<Advice>> {
         self.answers.to(question)
+    }
+
+    pub fn triggers(&self, workload: &WorkloadId) -> Arc<Vec<Trigger>> {
+        self.answers.to(&TriggersQuestion(workload.clone())).unwrap_or_default()
     }
 
     pub fn fix_text(&self, fix: &Fix) -> FixText {

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::overview::Waiting;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{self, Agenda, Diagnosis};
+use crate::diagnosis::{self, Agenda, Diagnosis, ToSimulate};
 use crate::engine::Profiles;
-use crate::fixes::Advice;
-use crate::model::{Text, Time, WorkloadId};
+use crate::fixes::{Advice, search_rollback};
+use crate::model::{OrderedBy, Text, Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
 /// Waits with the same concern get the same advice.
@@ -65,7 +65,15 @@ fn simulate<'a>(
     agendas: impl Iterator<Item = &'a Agenda>,
     token: &CancelToken,
 ) -> Result<HashMap<WorkloadId, Advice>, Cancelled> {
-    let searches = agendas.flat_map(Agenda::searches).unique_by(|(id, _)| *id).collect_vec();
-    let search = |(id, pod): (&WorkloadId, _)| Ok((id.clone(), diagnosis::advise(cluster, profiles, pod, token)?));
+    // A search for a pod takes in the rollback.
+    let searches = agendas.flat_map(Agenda::searches).ordered_by(|(_, trial)| **trial == ToSimulate::Rollback);
+    let searches = searches.unique_by(|(id, _)| *id).collect_vec();
+    let search = |(id, trial): (&WorkloadId, &ToSimulate)| {
+        let advice = match trial {
+            ToSimulate::Pod(pod) => diagnosis::advise(cluster, profiles, pod, token),
+            ToSimulate::Rollback => search_rollback(cluster, profiles, id, token),
+        };
+        Ok((id.clone(), advice?))
+    };
     searches.into_par_iter().with_max_len(1).map(search).collect()
 }

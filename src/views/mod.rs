@@ -1,5 +1,6 @@
 //! Questions about a snapshot, answered as plain data.
 
+pub mod blame;
 pub mod capacity;
 pub mod counsel;
 pub mod matrix;
@@ -9,4 +10,5 @@ pub mod risks;
 pub mod spread;
 pub mod taints;
 pub mod target;
+pub mod timeline;
 pub mod wanted;

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use crate::addons::owners::{Chain, scaled_object_of};
 use crate::addons::vpa;
 use crate::cluster::Cluster;
-use crate::model::{CUSTOM_WORKLOADS, Key, Kind, Pod, Reference, WorkloadId, is_built_in_group};
+use crate::model::{CUSTOM_WORKLOADS, Key, Kind, Pod, Reference, Text, WorkloadId, is_built_in_group};
 use crate::simulation::mutations::{Field, mutations_of};
 
 /// Beyond this many waiting workloads, nobody reads each one's fixes.
 const MAX_WORKLOADS: usize = 100;
+const MAX_NAMESPACES: usize = 10;
 const PODS_PER_WORKLOAD: usize = 3;
 
 /// Which custom resources with pod templates are fetched whole.
@@ -95,4 +96,10 @@ pub fn usage(cluster: &Cluster) -> Vec<Key> {
         cluster.pods_of(&id).filter(|pod| pod.ready).take(PODS_PER_WORKLOAD).map(|pod| pod.key.clone()).collect_vec()
     };
     examples(cluster).filter(|(_, pod)| pod.node.is_none()).flat_map(running).sorted().collect()
+}
+
+/// The namespaces in which it matters where pods have run before.
+pub fn placements(cluster: &Cluster) -> BTreeSet<Text> {
+    let unplaced = examples(cluster).filter(|(id, pod)| pod.node.is_none() && !id.is_pod());
+    unplaced.map(|(id, _)| id.key.namespace).unique().take(MAX_NAMESPACES).collect()
 }

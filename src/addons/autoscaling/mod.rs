@@ -11,5 +11,5 @@ pub use controller::Controller;
 pub use daemons::{Daemon, daemons};
 pub use obstacle::{Affinity, Obstacle, PoolVerdict};
 pub use pool::{Headroom, InFlight, Limit, Limited, PoolEdit, PoolLoad};
-pub use prospect::{Doubt, Forecast, Identity, LastWord, NewNode, Outcome, Prospect, Shape};
+pub use prospect::{Depth, Doubt, Forecast, Identity, LastWord, NewNode, Outcome, Prospect, Shape};
 pub use stall::{STARTUP_TIMEOUT, Stall};

@@ -177,3 +177,12 @@ impl Prospect {
         format!("{} {}", self.autoscaler.pool_noun, pool.rsplit('/').next().unwrap_or(pool))
     }
 }
+
+/// How much a forecast says of a pod that gets no node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Nothing, which is all that a simulation needs, and takes a fraction of the time.
+    Outcomes,
+    /// Why, pool by pool.
+    Reasons,
+}

@@ -11,7 +11,7 @@ use super::groups::{Group, groups, short_name, status};
 use super::scale_up::{Loops, Place};
 use super::template::{is_starting, stall};
 use crate::addons::autoscaling::{
-    Doubt, Forecast, Identity, InFlight, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall,
+    Depth, Doubt, Forecast, Identity, InFlight, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall,
 };
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::CLUSTER_AUTOSCALER;
@@ -31,7 +31,7 @@ const ABANDONED: TimeDelta = TimeDelta::days(1);
 /// By then it has had a few loops to grow a group that can't be seen.
 const DECISION_TIME: TimeDelta = TimeDelta::minutes(1);
 
-pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast {
+pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth) -> Forecast {
     let flags = Flags::of(cluster);
     let Some((_, report)) = status(cluster) else { return Forecast::default() };
     let Some(written) = report.timestamp else {
@@ -48,7 +48,7 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast 
         return Forecast::for_all(waiting, Prospect::blocked(IDENTITY, stall));
     }
     let cutoff = flags.priority_cutoff();
-    let (expendable, pods): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pod| pod.priority() < cutoff);
+    let (expendable, mut pods): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pod| pod.priority() < cutoff);
     let ignored = Outcome::Ignored(format!("its priority is below {cutoff}, the cut-off for expendable pods"));
     let of_flags = || flags.0.is_none().then_some(Doubt::Flags);
     let mut forecast = Forecast::for_all(
@@ -61,6 +61,7 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast 
     loops.run(&pods);
     let reading = Reading { groups: &groups, loops, flags, now };
     forecast.nodes = reading.new_nodes();
+    pods.retain(|pod| depth == Depth::Reasons || reading.loops.places.contains_key(&pod.key));
     let refused = pods
         .iter()
         .filter(|pod| !reading.loops.places.contains_key(&pod.key))

@@ -19,8 +19,8 @@ use super::refusal::{explain, refuses_any_type};
 use super::settings::Settings;
 use super::stalls;
 use crate::addons::autoscaling::{
-    Controller, Doubt, Forecast, Identity, Limit, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall,
-    daemons,
+    Controller, Depth, Doubt, Forecast, Identity, Limit, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape,
+    Stall, daemons,
 };
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::KARPENTER;
@@ -37,7 +37,7 @@ pub fn identity(cluster: &Cluster) -> Identity {
     Identity { id: KARPENTER, name, short_name: name, pool_noun: "NodePool" }
 }
 
-pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast {
+pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth) -> Forecast {
     let identity = identity(cluster);
     let settings = Settings(Controller::find(cluster, KARPENTER));
     if let Some(stall) = stalls::of_controller(cluster, settings, now) {
@@ -82,6 +82,9 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time) -> Forecast 
     }
     let mut known = HashMap::default();
     for ((pod, demand), placement) in placed {
+        if placement.is_none() && depth == Depth::Outcomes {
+            continue;
+        }
         let prospect = known
             .entry((*demand, placement.map(|own| (own.place, own.attempt))))
             .or_insert_with(|| Arc::new(reading.prospect(&demands[*demand], placement)));

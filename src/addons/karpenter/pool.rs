@@ -99,6 +99,17 @@ pub fn limits<'h>(pool: &NodePool, hosts: impl Iterator<Item = &'h Host>) -> Vec
     limits
 }
 
+/// Keeps the types of which one more node passes none of the limits.
+pub fn keep_within<'l>(catalogue: &InstanceTypes, types: &mut FixedBitSet, limits: impl Iterator<Item = &'l Limit>) {
+    for limit in limits {
+        // Every machine has some cpu, and this is the usual state of a pool that matters.
+        if limit.of == Limited::Resource(Resource::Cpu) && limit.left() <= 0 {
+            types.clear();
+        }
+        catalogue.retain(types, |own| limit.has_room_for(&own.capacity));
+    }
+}
+
 fn sizing(class: &NodeClass, provider: Option<&Provider>) -> Resources {
     let spec = &class.spec;
     let largest = spec.block_device_mappings.iter().filter_map(|device| device.ebs.volume_size).max();

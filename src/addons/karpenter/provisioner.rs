@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::demand::Demand;
 use super::host::Host;
 use super::plan::{Check, Plan, Request};
-use super::pool::{Context, Pool, limits};
+use super::pool::{Context, Pool, keep_within, limits};
 use super::topology::Topology;
 use crate::addons::autoscaling::{Affinity, Limit, Limited};
 use crate::engine::{Plugin, Profiles, SchedulingCycle};
@@ -234,8 +234,14 @@ impl<'a> Provisioner<'a> {
     }
 
     fn on_a_new_plan(&mut self, request: Request<'_>) -> Option<usize> {
-        let (pool, mut plan) =
-            (0..self.pools.len()).find_map(|pool| Some((pool, self.new_plan(pool, request).ok()?)))?;
+        // Most pools are ruled out by their labels, which is much quicker than by their types.
+        let has_labels = |position: &usize| {
+            let pool = &self.pools[*position];
+            pool.requirements.meets(&request.attempt.full, |key| pool.well_known.has(key))
+        };
+        let (pool, mut plan) = (0..self.pools.len())
+            .filter(has_labels)
+            .find_map(|pool| Some((pool, self.new_plan(pool, request).ok()?)))?;
         if self.round.number >= HURRIED_ROUND {
             plan.keep_cheapest();
         }
@@ -267,10 +273,9 @@ impl<'a> Provisioner<'a> {
         if types.is_clear() {
             return Err(Check::NoInstanceTypes);
         }
-        for limit in &self.limits[position] {
-            let is_checked = limit.of != Limited::Nodes || limit.left() < 0 || self.context.settings.limits_nodes();
-            self.context.types.retain(&mut types, |own| !is_checked || limit.has_room_for(&own.capacity));
-        }
+        let is_checked =
+            |limit: &&Limit| limit.of != Limited::Nodes || limit.left() < 0 || self.context.settings.limits_nodes();
+        keep_within(self.context.types, &mut types, self.limits[position].iter().filter(is_checked));
         if types.is_clear() {
             return Err(Check::Limits);
         }

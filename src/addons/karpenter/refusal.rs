@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::demand::{Attempt, Demand};
 use super::plan::{Check, Request};
-use super::pool::Pool;
+use super::pool::{Pool, keep_within};
 use super::provider::{POOL_LABEL, canonical};
 use super::topology::{Group, Topology};
 use crate::addons::agents::is_accelerator;
@@ -168,8 +168,7 @@ impl<'a> Inquiry<'a, '_> {
         let matching = pool.types_meeting(&self.node);
         let mut fitting = matching.clone();
         pool.keep_holding(&mut fitting, requests);
-        // A type that a node proves is a safer measure for a limit than a guess.
-        let mut chosen = catalogue.among(&fitting).min_by_key(|own| (own.evidence == Evidence::Estimated, own.bulk()));
+        let mut chosen = catalogue.ascending(&fitting).next();
         if chosen.is_none() {
             let wider = self.nearest_type(&matching);
             chosen = wider.as_ref().map(|(own, _)| *own);
@@ -183,7 +182,7 @@ impl<'a> Inquiry<'a, '_> {
 
         let has_room = |own: &InstanceType| limits.iter().all(|limit| limit.has_room_for(&own.capacity));
         let mut within = fitting.clone();
-        catalogue.retain(&mut within, has_room);
+        keep_within(catalogue, &mut within, limits.iter());
         if !within.is_clear()
             && pool.too_few_values(&fitting).is_none()
             && let Some((key, wanted, found)) = pool.too_few_values(&within)

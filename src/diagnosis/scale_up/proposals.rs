@@ -1,6 +1,6 @@
 //! The changes after which an autoscaler would add a node.
 
-use crate::addons::autoscaling::{Obstacle, PoolEdit, PoolVerdict, Prospect, Stall};
+use crate::addons::autoscaling::{Depth, Obstacle, PoolEdit, PoolVerdict, Prospect, Stall};
 use crate::addons::{forecast_for, has_autoscaler, is_accelerator};
 use crate::fixes::remedies::{ChangePool, Untaint};
 use crate::fixes::{Candidate, Case, Impact};
@@ -13,7 +13,7 @@ pub fn propose(case: &Case<'_>) -> Vec<Candidate> {
     if !has_autoscaler(case.cluster) {
         return Vec::new();
     }
-    let forecast = forecast_for(case.cluster, case.waiting, case.cluster.coverage.as_of);
+    let forecast = forecast_for(case.cluster, case.waiting, case.cluster.coverage.as_of, Depth::Reasons);
     let mut prospects = case.waiting.iter().filter_map(|pod| forecast.prospects.get(&pod.key));
     let Some(prospect) = prospects.find(|prospect| !prospect.is_coming()) else { return Vec::new() };
     if let Some(Stall::UndeclaredTaint { pool, taint, .. }) = &prospect.stall {

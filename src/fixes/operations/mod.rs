@@ -18,3 +18,4 @@ pub use path::Segment;
 pub use pods::edit_pods;
 pub use recreation::{Cascade, Recreation};
 pub use replicas::scale_down;
+pub use template::Edited;

@@ -25,6 +25,11 @@ pub enum Operation {
     OneWay(Patch),
     /// A pause or its end, which only steers a controller for a while.
     Steer(Patch),
+    /// From one revision to another. The change is the part of that which unpend reads.
+    RollBack {
+        change: Change,
+        revisions: [u64; 2],
+    },
     Recreate(Recreation),
     /// Creates the object from the file in which it was saved.
     Restore(Recreation),
@@ -132,7 +137,7 @@ impl Operation {
     /// What it changes in an object that a repository may hold.
     pub fn manifest_change(&self) -> Option<&Change> {
         match self {
-            Self::Change(change) => Some(change),
+            Self::Change(change) | Self::RollBack { change, .. } => Some(change),
             Self::Recreate(recreation) => Some(&recreation.change).filter(|_| recreation.can_be_restored),
             _ => None,
         }
@@ -141,6 +146,10 @@ impl Operation {
     pub fn undo(&self) -> Undo {
         let inverse = match self.clone() {
             Self::Change(change) => Self::Change(change.reversed()),
+            // The revision that is left keeps its number.
+            Self::RollBack { change, revisions: [from, to] } => {
+                Self::RollBack { change: change.reversed(), revisions: [to, from] }
+            }
             Self::Recreate(recreation) if recreation.can_be_restored => Self::Restore(recreation),
             Self::Copy { patch, name } => Self::Delete(Reference { name, ..patch.object }),
             Self::Create { object, .. } => Self::Delete(object),

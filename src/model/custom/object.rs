@@ -1,5 +1,6 @@
 //! A custom resource of any kind that has no type of its own.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,8 @@ use super::roles::Role;
 use crate::model::api::group_of;
 use crate::model::custom_kinds::workloads::{CustomWorkload, OnChange};
 use crate::model::labels::Labels;
-use crate::model::meta::{Key, Meta, Reference};
+use crate::model::meta::{Key, Meta, Reference, Time};
+use crate::model::order::OrderedBy;
 use crate::model::text::Text;
 use crate::model::workload_id::WorkloadId;
 
@@ -24,7 +26,20 @@ pub struct CustomObject {
     pub body: Value,
     /// Empty for a kind that isn't in the table of custom workloads.
     pub roles: Vec<Role>,
+    /// For the record of a tool that deploys: the latest few.
+    pub releases: Vec<Release>,
 }
+
+/// An entry of `status.history`, by the names that Argo CD and Flux give its fields.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct Release {
+    #[serde(alias = "deployedAt", alias = "lastDeployed", alias = "firstReconciled")]
+    pub time: Time,
+    #[serde(default, alias = "chartVersion")]
+    pub revision: Text,
+}
+
+const MAX_RELEASES: usize = 5;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -44,6 +59,7 @@ struct Status {
     /// These two are kept only for a node class.
     conditions: Value,
     subnets: Value,
+    history: Value,
 }
 
 impl CustomObject {
@@ -123,8 +139,19 @@ fn read_node_class(body: &Value) -> NodeClass {
     }
 }
 
+fn read_releases(history: &Value) -> Vec<Release> {
+    let read = |entry: &Value| {
+        let release = Release::deserialize(entry).ok()?;
+        let nested = [&entry["metadata"]["revision"], &entry["revisions"][0]].into_iter().find_map(Value::as_str);
+        Some(Release { revision: nested.map_or(release.revision, Text::new), ..release })
+    };
+    let all = history.as_array().into_iter().flatten().filter_map(read);
+    all.ordered_by(|release| Reverse(release.time)).take(MAX_RELEASES).collect()
+}
+
 impl From<WireObject> for CustomObject {
     fn from(WireObject { api_version, kind, metadata, spec, status }: WireObject) -> Self {
+        let releases = status.as_ref().map(|status| read_releases(&status.history)).unwrap_or_default();
         let mut body = json!({ "spec": spec, "status": status });
         if NodeClass::is_kind(&kind) {
             body = json!(read_node_class(&body));
@@ -136,13 +163,14 @@ impl From<WireObject> for CustomObject {
         }
         let places = CustomWorkload::find(group_of(&api_version), &kind).map(|known| (known.roles)(&body));
         let roles = places.iter().flatten().filter_map(|place| Role::read(&metadata, &body, place)).collect();
-        Self { api_version, kind, metadata, body, roles }
+        Self { api_version, kind, metadata, body, roles, releases }
     }
 }
 
 impl From<CustomObject> for WireObject {
-    fn from(CustomObject { api_version, kind, metadata, body, .. }: CustomObject) -> Self {
+    fn from(CustomObject { api_version, kind, metadata, body, releases, .. }: CustomObject) -> Self {
         let status = body.get("status").map(|status| Status::deserialize(status).unwrap_or_default());
+        let status = status.map(|status| Status { history: json!(releases), ..status });
         Self { api_version, kind, metadata, spec: body["spec"].clone(), status }
     }
 }

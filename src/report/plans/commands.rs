@@ -71,6 +71,9 @@ fn of_operation(kubectl: &Kubectl<'_>, operation: &Operation) -> Vec<Command> {
     let line = match operation {
         Operation::Change(change) => patch(kubectl, &Patch::of(change)),
         Operation::OneWay(own) | Operation::Steer(own) => patch(kubectl, own),
+        Operation::RollBack { change, revisions: [_, to] } => {
+            kubectl.on(&change.object, "rollout undo", &[&format!("--to-revision={to}")])
+        }
         Operation::Recreate(recreation) => return vec![recreate(kubectl, recreation)],
         Operation::Restore(own) => return vec![Command(replace(kubectl, own, &file_of(&own.change.object, "")))],
         Operation::Copy { patch, .. } => {

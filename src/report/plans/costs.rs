@@ -16,6 +16,13 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     if !outcome.new_nodes.is_empty() {
         all.insert(0, format!("To pay for: {}.", words::list(trace::arrivals(&outcome.new_nodes))));
     }
+    if fix.leaves > 0 {
+        let waits = agree(fix.leaves, "waits", "wait");
+        all.insert(
+            0,
+            format!("{} of that revision still {waits}, as its room has been taken since.", count(fix.leaves, "pod")),
+        );
+    }
     all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks disruption budget {budget} on the way.")));
     let is_moved = |key: &Key| {
         let moves = fix.remedies.iter().filter_map(|remedy| remedy.as_a::<MovePods>());

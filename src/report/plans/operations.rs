@@ -14,6 +14,9 @@ pub fn json(operation: &Operation) -> Vec<Value> {
         Operation::OneWay(patch) | Operation::Steer(patch) => {
             patching("patch", patch, json!({ "fieldManager": patch.field_manager }))
         }
+        Operation::RollBack { change, revisions: [_, to] } => {
+            entry("rollback", &change.object, json!({ "revision": to }))
+        }
         Operation::Recreate(own) => {
             patching("recreate", &Patch::of(&own.change), json!({ "cleanup": own.cleanup, "cascade": own.cascade }))
         }

@@ -79,6 +79,9 @@ fn complete(session: &mut Session, store: &mut Store, needs: Needs) {
     if needs == Needs::Verdicts && !pods.is_empty() && store.cluster().coverage.gap(Kind::NodeMetrics).is_none() {
         session.fetch_usage(&pods, send);
     }
+    if !store.cluster().coverage.is_blind_to(Kind::Event) {
+        session.fetch_placements(&wanted::placements(store.cluster()), send);
+    }
     let workloads = if needs == Needs::Verdicts { Workloads::None } else { Workloads::All };
     for _ in 0..MAX_LOOKUP_ROUNDS {
         let has_asked = session.look_up(&wanted::custom_resources(store.cluster(), workloads), send);

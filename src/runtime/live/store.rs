@@ -32,6 +32,7 @@ pub struct Store {
 impl Store {
     pub fn new(name: Text, access: Access, server_version: Option<Version>, assumptions: Assumptions) -> Self {
         let mut cluster = assumptions.empty_cluster(server_version);
+        cluster.history.since = Some(chrono::Utc::now());
         for kind in Kind::typed() {
             cluster.coverage.set_gap(kind, Some(Gap::Loading));
         }
@@ -82,7 +83,8 @@ impl Store {
     }
 
     /// For when no more updates will come: what has failed stays failed.
-    pub fn finish(self) -> Snapshot {
+    pub fn finish(mut self) -> Snapshot {
+        self.cluster.history.since = None;
         self.snapshot_with(Link::Live, |_| true)
     }
 
@@ -199,9 +201,11 @@ impl Store {
 
     fn change(&mut self, change: Change) -> bool {
         let Some(delta) = self.cluster.apply(change) else { return false };
+        let now = chrono::Utc::now();
         if delta.bears_on_others() {
-            self.cluster.coverage.note_change(delta.kind, chrono::Utc::now());
+            self.cluster.coverage.note_change(delta.kind, now);
         }
+        self.cluster.remember(delta, [self.lost_since.unwrap_or(now), now]);
         true
     }
 
@@ -330,6 +334,7 @@ mod tests {
             list(&mut store, Kind::Pod, &last);
             let fresh = loaded(&last).cluster;
             store.cluster.coverage.clone_from(&fresh.coverage);
+            store.cluster.history.clone_from(&fresh.history);
             prop_assert_eq!(store.cluster, fresh);
         }
     }

@@ -19,10 +19,6 @@ use crate::simulation::pods::live_pods;
 use crate::simulation::refusal::Refusal;
 use crate::simulation::world::{Ties, World};
 
-fn revision_number(set: &Workload) -> u64 {
-    set.metadata.annotation(REVISION_ANNOTATION).and_then(|number| number.parse().ok()).unwrap_or(0)
-}
-
 fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
     let sets = cluster.objects().replica_sets.in_namespace(&id.key.namespace);
     sets.filter(|set| {
@@ -68,10 +64,7 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
         if is_current || replicas > 0 {
             let model =
                 cluster.owned_by(&id).first().map_or_else(|| from_template(cluster, &id, own), |pod| as_model(pod));
-            found.push((
-                (is_current, revision_number(set), set.metadata.creation_timestamp),
-                Revision { model, replicas },
-            ));
+            found.push(((is_current, set.revision(), set.metadata.creation_timestamp), Revision { model, replicas }));
         }
     }
     // Many dumps hold the pods without their ReplicaSets.
@@ -119,7 +112,7 @@ fn set_for_template(world: &mut World, controller: &Controller) -> Result<Arc<Wo
     set.metadata.namespace = key.namespace;
     set.metadata.name = key.name;
     set.metadata.owner_references.push(id.as_owner());
-    let number = sets_of(world.cluster(), id).map(|set| revision_number(set)).max().unwrap_or(0).saturating_add(1);
+    let number = sets_of(world.cluster(), id).map(|set| set.revision()).max().unwrap_or(0).saturating_add(1);
     set.metadata.annotations.set(REVISION_ANNOTATION, number.to_string());
     set.spec.replicas = Some(0);
     for labels in [&mut set.spec.template.metadata.labels, &mut set.spec.selector.get_or_insert_default().match_labels]

@@ -16,4 +16,4 @@ pub use adopt::with_template;
 pub use controller::Controller;
 pub use manager::ControllerManager;
 pub use revise::{revise, start_run};
-pub use template::{follows, from_template};
+pub use template::{follows, from_template, from_template_like};

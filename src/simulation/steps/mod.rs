@@ -28,6 +28,7 @@ mod restart;
 mod resume;
 mod retry;
 mod reuse;
+mod rollback;
 mod scale;
 mod scoring;
 mod strategy;
@@ -108,6 +109,7 @@ steps! {
     admission::Admission,
     scale::Scale,
     restart::Restart,
+    rollback::Rollback,
     resume::Resume,
     strategy::SetStrategy,
     apply::Apply,

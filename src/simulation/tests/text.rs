@@ -35,6 +35,8 @@ const EXAMPLES: &[&str] = &[
     "scale deploy/web 12",
     "restart web",
     "resume web",
+    "rollback web",
+    "rollback deploy/web 3",
     "strategy web maxSurge=0 maxUnavailable=25%",
     "apply my manifests/web.yaml",
     "fit web",

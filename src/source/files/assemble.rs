@@ -13,7 +13,7 @@ use super::error::Error;
 use super::input::Source;
 use crate::addons::owners::Chain;
 use crate::cluster::{Change, Cluster, Gap};
-use crate::model::{CustomObject, Kind, Object, Text, Time, Version};
+use crate::model::{CustomObject, Kind, Object, PLACED_REASON, Text, Time, Version};
 use crate::source::assumptions::Assumptions;
 use crate::views::wanted::{self, Workloads};
 use crate::words;
@@ -97,6 +97,7 @@ impl Assembly<'_> {
             cluster.put_pod(pod);
         }
         drop_bystanders(&mut cluster);
+        drop_idle_placements(&mut cluster);
         // Other ConfigMaps in a dump don't show that it would hold the autoscaler's.
         let has_status = !cluster.objects().autoscaler_statuses.is_empty();
         let is_held = |kind: &Kind| facts.kinds.contains(kind) && (has_status || *kind != Kind::AutoscalerStatus);
@@ -114,7 +115,7 @@ impl Assembly<'_> {
         }
         let context = facts.snapshot.as_ref().and_then(|header| header.context.clone());
         match facts.snapshot {
-            Some(header) => header.restore(&mut cluster.coverage),
+            Some(header) => header.restore(&mut cluster),
             None => cluster.coverage.caveats = facts.signs.doubt(&cluster, &ready).into_iter().collect(),
         }
         let time = saved_at.or(newest).unwrap_or_else(Utc::now);
@@ -142,6 +143,15 @@ fn drop_bystanders(cluster: &mut Cluster) {
     };
     for key in custom.iter().filter(|object| !matters(object)).map(|object| object.key()).collect_vec() {
         cluster.delete(Kind::Custom, &key);
+    }
+}
+
+/// As from a live cluster, they are kept only where pods wait.
+fn drop_idle_placements(cluster: &mut Cluster) {
+    let wanted = wanted::placements(cluster);
+    let events = cluster.objects().events.iter().filter(|event| event.reason == PLACED_REASON);
+    for key in events.map(|event| event.metadata.key()).filter(|key| !wanted.contains(&key.namespace)).collect_vec() {
+        cluster.delete(Kind::Event, &key);
     }
 }
 

@@ -114,6 +114,8 @@ impl Reader<'_> {
     ) {
         let mut lookups = Lookups::default();
         let mut renewed = Instant::now();
+        // From then on, the history has what becomes of their nodes.
+        let mut has_placements = false;
         loop {
             heartbeat.is_back().await;
             if renewed.elapsed() > MAX_AGE {
@@ -123,9 +125,11 @@ impl Reader<'_> {
             let latest = snapshots.borrow_and_update().clone().filter(|cluster| !cluster.coverage.is_loading());
             if let Some(cluster) = latest {
                 let (resources, pods) = (wanted::custom_resources(&cluster, Workloads::InUse), wanted::usage(&cluster));
+                let namespaces = (!has_placements).then(|| wanted::placements(&cluster)).unwrap_or_default();
                 drop(cluster);
                 usage.send_if_modified(|known| std::mem::replace(known, pods) != *known);
-                lookups.fetch(self, &resources).await;
+                tokio::join!(lookups.fetch(self, &resources), self.fetch_placements(&namespaces));
+                has_placements = true;
             }
             tokio::time::sleep(PAUSE).await;
             let _ = tokio::time::timeout(MAX_AGE, snapshots.changed()).await;

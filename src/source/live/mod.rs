@@ -13,6 +13,7 @@ mod login;
 mod lookups;
 mod metrics;
 mod options;
+mod placements;
 mod protobuf;
 mod query;
 mod reply;

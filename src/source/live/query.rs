@@ -4,11 +4,11 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::protobuf;
-use crate::model::{Key, Kind, Reference, Text};
+use crate::model::{Key, Kind, PLACED_REASON, Reference, Text};
 
-/// Most of a busy cluster's events, and none that unpend reads. A field selector can exclude values but not list them.
-const NOISY_REASONS: [&str; 16] = [
-    "Scheduled",
+/// Most of a busy cluster's events, and none that unpend follows. A field selector can exclude values but not list them.
+const NOISY_REASONS: [&str; 14] = [
+    PLACED_REASON,
     "Pulling",
     "Pulled",
     "Created",
@@ -20,8 +20,6 @@ const NOISY_REASONS: [&str; 16] = [
     "SuccessfulCreate",
     "SuccessfulDelete",
     "SuccessfulAttachVolume",
-    "SuccessfulRescale",
-    "ScalingReplicaSet",
     "SawCompletedJob",
     "PolicyViolation",
 ];
@@ -71,6 +69,10 @@ impl Query {
 
     pub fn unscheduled_pods() -> Self {
         Self { fields: "spec.nodeName=,status.phase=Pending".to_owned(), ..Self::of(Kind::Pod) }
+    }
+
+    pub fn placements() -> Self {
+        Self { fields: format!("reason={PLACED_REASON}"), ..Self::of(Kind::Event) }.with("limit", "2000")
     }
 
     /// One pod and the number of the others, which the server gives only where there is no selector.

@@ -32,7 +32,7 @@ const LONGEST_TURN: Duration = Duration::from_secs(1);
 /// A server that is slower than this is better waited for on a screen that says so.
 const LONGEST_FIRST_LOOK: Duration = Duration::from_secs(8);
 
-const LONGEST_WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
+const LONGEST_WAIT_FOR_EXTRAS: Duration = Duration::from_secs(2);
 
 pub struct Session {
     runtime: Background,
@@ -154,10 +154,17 @@ impl Session {
         self.runtime.block_on(Reader::new(&self.connection, &sink).fetch_status(key));
     }
 
+    pub fn fetch_placements(&self, namespaces: &BTreeSet<Text>, sink: impl Fn(Update)) {
+        let reader = Reader::new(&self.connection, &sink);
+        let _ = self
+            .runtime
+            .block_on(async { timeout(LONGEST_WAIT_FOR_EXTRAS, reader.fetch_placements(namespaces)).await });
+    }
+
     /// Usage only refines a fix, so nothing waits long for it.
     pub fn fetch_usage(&self, pods: &[Key], sink: impl Fn(Update)) {
         let reader = Reader::new(&self.connection, &sink);
-        let _ = self.runtime.block_on(async { timeout(LONGEST_WAIT_FOR_USAGE, reader.fetch_pod_metrics(pods)).await });
+        let _ = self.runtime.block_on(async { timeout(LONGEST_WAIT_FOR_EXTRAS, reader.fetch_pod_metrics(pods)).await });
     }
 
     /// Makes sure that pods may be read, then keeps every kind current on a thread of its own.

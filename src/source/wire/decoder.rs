@@ -9,6 +9,7 @@ use super::interner::Interner;
 use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
+use crate::cluster::POLICY_KINDS;
 use crate::model::custom::settings::{Invocation, has_settings};
 use crate::model::{
     Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, REPLICA_SET_REFUSED, Text, Workload,
@@ -68,12 +69,14 @@ impl Decoder {
         };
         if let Some(metadata) = object.metadata_mut() {
             metadata.namespace = if is_namespaced { self.namespace(&metadata.namespace) } else { Text::default() };
-            slim_metadata(metadata, is_workload);
+            slim_metadata(metadata, kind, is_workload);
         }
         match &mut object {
             Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return None,
             Object::Event(event) if !addons::is_useful(event) => return None,
             Object::AutoscalerStatus(status) if status.report.is_none() => return None,
+            Object::ControllerRevision(revision) if !revision.has_template() => return None,
+            Object::ControllerRevision(revision) => self.slim_workload(Arc::make_mut(revision)),
             Object::NodeClaim(claim) => {
                 let status = &mut Arc::make_mut(claim).status;
                 status.conditions.retain(|condition| addons::CLAIM_STAGES.contains(&condition.kind.as_str()));
@@ -145,11 +148,18 @@ impl Decoder {
     }
 }
 
-fn slim_metadata(metadata: &mut Meta, is_workload: bool) {
+fn slim_metadata(metadata: &mut Meta, kind: Kind, is_workload: bool) {
     // One that is no controller counts only if it is an operator's resource.
     let owner = metadata.owner().filter(|owner| owner.controller || !is_built_in_group(group_of(&owner.api_version)));
     metadata.owner_references = owner.cloned().into_iter().collect();
-    metadata.managed_fields.retain(|entry| is_workload && addons::owners::is_telling_manager(&entry.manager));
+    let is_edited_by_hand = (is_workload && !matches!(kind, Kind::ReplicaSet | Kind::Job))
+        || matches!(kind, Kind::Node | Kind::Custom)
+        || POLICY_KINDS.contains(&kind);
+    let created = metadata.creation_timestamp;
+    metadata.managed_fields.retain_mut(|entry| {
+        let tells_of_an_edit = entry.trim(created, kind == Kind::Node) && is_edited_by_hand;
+        tells_of_an_edit || (is_workload && addons::owners::is_telling_manager(&entry.manager))
+    });
     metadata.managed_fields.shrink_to_fit();
     metadata.finalizers = Vec::new();
     if !is_workload {

@@ -102,6 +102,7 @@ impl WirePod {
         }
         interner.labels.share(metadata.labels.entries_mut());
         metadata.namespace = interner.text(&metadata.namespace);
+        let placed = condition("PodScheduled").filter(|own| own.is_true()).and_then(|own| own.last_transition_time);
         Pod {
             key: metadata.key(),
             uid: metadata.uid,
@@ -112,6 +113,7 @@ impl WirePod {
             phase,
             ready: condition("Ready").map_or(phase == Phase::Running, Condition::is_true),
             created: metadata.creation_timestamp,
+            placed,
             started: status.start_time,
             deleted: metadata.deletion_timestamp,
             status: (slim != PodStatus::default()).then(|| Box::new(slim)),

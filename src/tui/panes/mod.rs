@@ -11,11 +11,13 @@ mod pane;
 mod pending;
 mod pod;
 mod pools;
+mod resolved;
 mod risks;
 mod rows;
 mod spread;
 mod suggestions;
 mod taints;
+mod timeline;
 mod whatif;
 
 pub use fixes::FixesScreen;
@@ -28,7 +30,8 @@ pub use whatif::PANE as WHAT_IF;
 use crate::config::PaneSpec;
 
 /// In the order of the tabs.
-pub const PANES: &[pane::Pane] = &[pending::PANE, nodes::PANE, taints::PANE, spread::PANE, whatif::PANE, risks::PANE];
+pub const PANES: &[pane::Pane] =
+    &[pending::PANE, nodes::PANE, taints::PANE, spread::PANE, whatif::PANE, risks::PANE, timeline::PANE];
 
 /// What the config file may name.
 pub fn pane_specs() -> Vec<PaneSpec> {

@@ -9,20 +9,20 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::fixes;
 use super::layout::{cut_top, table_rows};
 use super::nodes::PANE as NODES;
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
 use super::risks::PANE as RISKS;
 use super::rows::{SortOrder, fold_mark};
+use super::{fixes, resolved};
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::diagnosis::Diagnosis;
 use crate::model::{Key, OrderBy, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
-use crate::report::{self, Document, Tone, cause, nodes};
+use crate::report::{self, Document, Tone, cause, nodes, triggers};
 use crate::runtime::Query;
-use crate::runtime::questions::{CapacityQuestion, Overview, RisksQuestion};
+use crate::runtime::questions::{CapacityQuestion, Overview, RisksQuestion, TriggersQuestion};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
@@ -182,7 +182,13 @@ impl Screen for PendingPane {
             None if self.is_calm(state, &Search::default()) => {
                 vec![Query::new(CapacityQuestion(Grouping::None)), Query::new(RisksQuestion)]
             }
-            None => self.subject().and_then(|subject| subject.fixes_question()).map(Query::new).into_iter().collect(),
+            None => {
+                let fixes = self.subject().and_then(|subject| subject.fixes_question()).map(Query::new);
+                fixes
+                    .into_iter()
+                    .chain(self.selected().map(|(own, _)| Query::new(TriggersQuestion(own.id.clone()))))
+                    .collect()
+            }
         }
     }
 
@@ -256,6 +262,7 @@ impl Screen for PendingPane {
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let area = resolved::draw(frame, area, state);
         if self.is_calm(state, search) {
             let mut inner = panel(state, [Tone::Strong.on("Nothing is stuck")]).focused().draw(frame, area);
             let lines = document(state, &calm(state), inner.width);
@@ -298,9 +305,12 @@ impl Screen for PendingPane {
             ]
         });
         let inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);
-        let fix =
-            self.subject().and_then(|subject| subject.fixes_question()).map(|question| fixes::best(state, &question));
-        let [story, fix] = [story, fix.unwrap_or_default()].map(|part| document(state, &part, inner.width));
+        let changed = uncreated.map(|own| triggers::lines(&state.triggers(&own.id), &own.id, state.now(), 2));
+        let mut fix = changed.unwrap_or_default();
+        if let Some(question) = self.subject().and_then(|subject| subject.fixes_question()) {
+            fix.append(fixes::best(state, &question));
+        }
+        let [story, fix] = [story, fix].map(|part| document(state, &part, inner.width));
         // Where room is short, the end of the story gives way to the fix.
         let room = usize::from(inner.height).saturating_sub(fix.len()).max(usize::from(inner.height / 2));
         let height = story.len().min(room) as u16;

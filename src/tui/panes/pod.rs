@@ -19,8 +19,8 @@ use crate::diagnosis::{Diagnosis, RootCause};
 use crate::engine::Plugin;
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
-use crate::report::{Document, Span, Tone, cause, owner, working};
-use crate::runtime::questions::{FixesQuestion, Focus, PodQuestion};
+use crate::report::{Document, Span, Tone, cause, owner, triggers, working};
+use crate::runtime::questions::{FixesQuestion, Focus, PodQuestion, TriggersQuestion};
 use crate::runtime::{Link, Query};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
@@ -31,6 +31,7 @@ use crate::words::age;
 
 /// The table keeps at least this many lines, whatever the story needs.
 const MIN_TABLE_LINES: u16 = 4;
+const MIN_STORY_LINES: u16 = 2;
 const MIN_ROWS_ABOVE_POOLS: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -111,7 +112,7 @@ impl PodScreen {
             .collect()
     }
 
-    /// The story, what will or would end the wait, and the rest.
+    /// The story; what began the wait, and what will or would end it; and the rest.
     fn parts(&self, state: &State, thorough: bool) -> [Document; 3] {
         let [mut story, mut way_out, mut asides] = <[Document; 3]>::default();
         let Some(diagnosis) = self.diagnosis() else {
@@ -119,6 +120,11 @@ impl PodScreen {
             return [story, way_out, asides];
         };
         story.paragraph(diagnosis.words(state.now()).story);
+        let workload = state.cluster().workload_of(&diagnosis.pod);
+        if diagnosis.stuck {
+            let max = if thorough { usize::MAX } else { 1 };
+            way_out.append(triggers::lines(&state.triggers(&workload), &workload, state.now(), max));
+        }
         let is_unknown = diagnosis.prospect.as_ref().is_some_and(|prospect| prospect.outcome == Outcome::Unknown);
         if thorough || !is_unknown {
             way_out.append(cause::new_node(diagnosis, state.now()));
@@ -126,7 +132,7 @@ impl PodScreen {
         way_out.append(fixes::best(state, &FixesQuestion::Pod(self.key.clone())));
         asides.append(cause::asides(diagnosis, thorough));
         if diagnosis.stuck {
-            asides.append(owner::document(state.cluster(), &state.cluster().workload_of(&diagnosis.pod)));
+            asides.append(owner::document(state.cluster(), &workload));
         }
         [story, way_out, asides]
     }
@@ -166,7 +172,8 @@ impl PodScreen {
         }
         let inner = frame_box.draw(frame, area);
         // Where room is short, the end of the story gives way to the fix.
-        let story_height = (story.len() as u16).min(text_height.saturating_sub(fix.len() as u16).max(text_height / 2));
+        let story_height = (story.len() as u16)
+            .min(text_height.saturating_sub(fix.len() as u16).max(text_height.min(MIN_STORY_LINES)));
         stack(frame, &mut Rect { height: story_height, ..inner }, story);
         let mut rest = Rect { y: inner.y + story_height, height: text_height - story_height, ..inner };
         stack(frame, &mut rest, fix);
@@ -260,12 +267,12 @@ fn abbreviation(title: &str) -> &str {
 }
 
 impl Screen for PodScreen {
-    fn queries(&self, _: &State) -> Vec<Query> {
-        let fixes = self
-            .diagnosis()
-            .filter(|diagnosis| diagnosis.stuck)
-            .map(|_| Query::new(FixesQuestion::Pod(self.key.clone())));
-        [Query::new(PodQuestion(self.key.clone()))].into_iter().chain(fixes).collect()
+    fn queries(&self, state: &State) -> Vec<Query> {
+        let if_stuck = self.diagnosis().filter(|diagnosis| diagnosis.stuck).map(|diagnosis| {
+            let workload = state.cluster().workload_of(&diagnosis.pod);
+            [Query::new(FixesQuestion::Pod(self.key.clone())), Query::new(TriggersQuestion(workload))]
+        });
+        [Query::new(PodQuestion(self.key.clone()))].into_iter().chain(if_stuck.into_iter().flatten()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::risk::{Risk, Threat, Why};
 use super::trial::Trial;
+use crate::addons::autoscaling::Depth;
 use crate::addons::{forecast_for, has_autoscaler};
 use crate::cluster::Cluster;
 use crate::diagnosis::Diagnosis;
@@ -18,7 +19,7 @@ fn why(end: &Simulation, outcome: &Summary, id: &WorkloadId) -> Option<Why> {
     let diagnose = |pod: &Arc<Pod>| {
         let now = cluster.coverage.as_of;
         let diagnosis = Diagnosis::of(cluster, end.profiles(), pod, now);
-        match forecast_for(cluster, std::slice::from_ref(pod), now).prospects.get(&pod.key) {
+        match forecast_for(cluster, std::slice::from_ref(pod), now, Depth::Reasons).prospects.get(&pod.key) {
             Some(prospect) if !prospect.is_coming() => diagnosis.with_prospect(prospect),
             _ => diagnosis,
         }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::{Cluster, Coverage, Gap};
+use super::history::SavedHistory;
+use crate::cluster::{Cluster, Gap};
 use crate::model::{Kind, Text, Time};
 
 /// Raised only for a change that an older release would misread. New fields and kinds don't need that.
@@ -18,6 +19,8 @@ pub struct Header {
     kinds: Vec<KindCoverage>,
     #[serde(rename = "doubts")]
     caveats: Vec<Text>,
+    #[serde(default)]
+    history: SavedHistory,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,7 +52,7 @@ struct Skipped {
 }
 
 impl Header {
-    pub fn new(cluster: &Cluster, saved_at: Time, context: Option<&Text>) -> Self {
+    pub fn new(cluster: &Cluster, saved_at: Time, context: Option<&Text>) -> serde_json::Result<Self> {
         let coverage = &cluster.coverage;
         let of_kind = |kind: &Kind| KindCoverage {
             kind: Text::constant(kind.api().kind),
@@ -60,18 +63,21 @@ impl Header {
                 .map(|(_, count, message)| Skipped { count, message: message.clone() }),
             changed_at: coverage.last_change(*kind),
         };
-        Self {
+        Ok(Self {
             format: FORMAT,
             saved_at,
             kubernetes_version: cluster.features().version().to_string().into(),
             context: context.cloned(),
             kinds: Kind::typed().map(|kind| of_kind(&kind)).collect(),
             caveats: coverage.caveats.clone(),
-        }
+            history: SavedHistory::new(&cluster.history)?,
+        })
     }
 
     /// Fills in the kinds that the snapshot knows. One that a later release added keeps its gap.
-    pub fn restore(self, coverage: &mut Coverage) {
+    pub fn restore(self, cluster: &mut Cluster) {
+        cluster.history = self.history.restore();
+        let coverage = &mut cluster.coverage;
         for saved in self.kinds {
             let Some(kind) = Kind::recognize(None, &saved.kind) else { continue };
             // Another file may bring a kind that the snapshot's own source lacked.

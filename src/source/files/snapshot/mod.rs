@@ -1,6 +1,8 @@
 //! Snapshots: the model written back as a gzipped Kubernetes `List`, with a header for what objects can't say.
 
 mod header;
+mod history;
+mod object;
 mod pod;
 mod redact;
 
@@ -11,13 +13,13 @@ use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use object::to_json;
 use redact::Aliases;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::error::{Error, Fault};
 use crate::cluster::Cluster;
-use crate::model::{Kind, Object, Text, Time};
+use crate::model::{Kind, Text, Time};
 
 /// Saves the cluster as it stood at that `time`. The file appears whole or not at all, readable only by its owner.
 pub fn write_snapshot(
@@ -35,7 +37,7 @@ pub fn write_snapshot(
         }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().prefix(".unpend").tempfile_in(folder)?;
-        write(&mut file, cluster, &Header::new(cluster, time, context.filter(|_| !redact)), redact)?;
+        write(&mut file, cluster, &Header::new(cluster, time, context.filter(|_| !redact))?, redact)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
     };
@@ -61,27 +63,4 @@ pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact:
     }
     out.write_all(b"\n]}\n")?;
     out.into_inner()?.finish().map(drop)
-}
-
-fn to_json(object: &Object) -> serde_json::Result<Value> {
-    let mut value = object.serialize(serde_json::value::Serializer, |pod, to| pod::to_wire(pod).serialize(to))?;
-    drop_unset(&mut value);
-    if object.kind() != Kind::Custom {
-        let api = object.kind().api();
-        value["apiVersion"] = api.version().into();
-        value["kind"] = api.kind.into();
-    }
-    Ok(value)
-}
-
-/// An empty string or object stays, since it can differ from an absent one: an empty selector matches everything.
-fn drop_unset(value: &mut Value) {
-    match value {
-        Value::Object(fields) => fields.retain(|_, field| {
-            drop_unset(field);
-            !field.is_null() && field.as_array().is_none_or(|items| !items.is_empty())
-        }),
-        Value::Array(items) => items.iter_mut().for_each(drop_unset),
-        _ => {}
-    }
 }

@@ -9,7 +9,7 @@ use crate::model::{
 
 pub fn to_wire(pod: &Pod) -> Value {
     // Without `..`, so that a field added to the model can't be left out of snapshots unnoticed.
-    let Pod { key, uid, labels, owner, spec, node, phase, ready, created, started, deleted, status: _ } = pod;
+    let Pod { key, uid, labels, owner, spec, node, phase, ready, created, placed, started, deleted, status: _ } = pod;
     let PodStatus {
         scheduled,
         nominated_node,
@@ -49,7 +49,9 @@ pub fn to_wire(pod: &Pod) -> Value {
     };
     let conditions = [
         Some(json!({"type": "Ready", "status": if *ready { "True" } else { "False" }})),
-        scheduled.as_ref().map(|condition| json!(condition)),
+        scheduled.as_ref().map(|condition| json!(condition)).or_else(|| {
+            placed.map(|time| json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": time}))
+        }),
         preempted.then(|| json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"})),
         resize.infeasible.then(|| json!({"type": "PodResizePending", "status": "True", "reason": "Infeasible"})),
     ];

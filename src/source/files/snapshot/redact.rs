@@ -21,8 +21,9 @@ const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacit
     lastTransitionTime maximumVolumeSize nodeAffinityPolicy nodeTaintsPolicy operator persistentVolumeReclaimPolicy \
     phase podManagementPolicy preemptionPolicy protocol reason restartPolicy savedAt scopes startTime status \
     timeAdded timestamp type uid unhealthyPodEvictionPolicy volumeBindingMode volumeMode whenUnsatisfiable \
-    declaredFeatures bindMountOptions controlledValues managementState manager mode podReplacementPolicy scopeName \
-    updateMode whenScaled caBundle failurePolicy operations flag volumeSize";
+    declaredFeatures bindMountOptions controlledValues managementState mode podReplacementPolicy scopeName \
+    updateMode whenScaled caBundle failurePolicy operations flag volumeSize \
+    since until time subresource";
 /// The fields of custom resources that lead to what unpend reads.
 const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers driftDetection driver executor fetch git \
     headGroupSpec ignoreApplicationDifferences initContainers instances jaxReplicaSpecs jobTargetRef kafka \
@@ -181,6 +182,12 @@ fn edit_field(name: &str, value: &mut Value, has_devices: bool, edit: &mut impl 
                 if LABEL_MAPS.contains(&name) {
                     edit_field("", &mut value, has_devices, edit);
                 }
+                map.insert(key, value);
+            }
+        }
+        Value::Object(map) if name == "f:labels" => {
+            for (mut key, value) in std::mem::take(map) {
+                edit(&mut key);
                 map.insert(key, value);
             }
         }

@@ -26,7 +26,7 @@ fn recording() -> Recording {
 }
 
 fn saved(recording: &Recording, redact: bool) -> String {
-    let header = Header::new(&recording.cluster, recording.time, recording.context.as_ref());
+    let header = Header::new(&recording.cluster, recording.time, recording.context.as_ref()).unwrap();
     let mut packed = Vec::new();
     write(&mut packed, &recording.cluster, &header, redact).unwrap();
     let mut text = String::new();

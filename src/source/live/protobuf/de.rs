@@ -64,12 +64,18 @@ impl<'de> Deserializer<'de> for Value<'de, '_> {
             FieldType::Quantity => visitor.visit_str(&text(fields()?.bytes_of(1)?)),
             FieldType::IntOrText if fields()?.number_of(1)? == 0 => visitor.visit_i64(fields()?.number_of(2)?),
             FieldType::IntOrText => visitor.visit_str(&text(fields()?.bytes_of(3)?)),
-            FieldType::Message(_) | FieldType::Inline(_) | FieldType::Map(_) => self.deserialize_map(visitor),
+            FieldType::Json | FieldType::Message(_) | FieldType::Inline(_) | FieldType::Map(_) => {
+                self.deserialize_map(visitor)
+            }
             FieldType::List(_) => self.deserialize_seq(visitor),
         }
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if let FieldType::Json = self.field_type {
+            let mut json = serde_json::Deserializer::from_slice(Fields(self.payload.bytes()?).bytes_of(1)?);
+            return json.deserialize_map(visitor).map_err(serde::de::Error::custom);
+        }
         visitor.visit_map(self.into_entries()?)
     }
 

@@ -3,7 +3,7 @@
 //! A field that is added to the model must be added here, or it stays unset for the kinds that come as protobuf.
 //! Kubernetes never renumbers a field.
 
-use FieldType::{Bool, Inline, Int, IntOrText, List, Map, Message, Quantity, Text, TextEvenIfEmpty, Time};
+use FieldType::{Bool, Inline, Int, IntOrText, Json, List, Map, Message, Quantity, Text, TextEvenIfEmpty, Time};
 
 use crate::model::Kind;
 
@@ -19,6 +19,8 @@ pub enum FieldType {
     Time,
     Quantity,
     IntOrText,
+    /// A message whose one field holds it.
+    Json,
     Message(Schema),
     /// A message whose fields are, in JSON, those of the one around it. It can't hold another.
     Inline(Schema),
@@ -72,7 +74,7 @@ const META: Schema = &[
     (14, "finalizers", TEXTS),
 ];
 /// Pods are too many to read more of than is needed.
-const WORKLOAD_META: Schema = &[
+const EDITED_META: Schema = &[
     (1, "name", Text),
     (3, "namespace", Text),
     (5, "uid", Text),
@@ -82,8 +84,10 @@ const WORKLOAD_META: Schema = &[
     (11, "labels", TEXT_MAP),
     (12, "annotations", TEXT_MAP),
     (13, "ownerReferences", List(&Message(OWNER))),
-    (17, "managedFields", List(&Message(&[(1, "manager", Text)]))),
+    (17, "managedFields", MANAGERS),
 ];
+const MANAGERS: FieldType =
+    List(&Message(&[(1, "manager", Text), (4, "time", Time), (7, "fieldsV1", Json), (8, "subresource", Text)]));
 const OWNER: Schema =
     &[(1, "kind", Text), (3, "name", Text), (4, "uid", Text), (5, "apiVersion", Text), (6, "controller", Bool)];
 const REFERENCE: Schema =
@@ -213,7 +217,7 @@ const SPREAD: Schema = &[
 // Nodes
 
 const NODE: Schema = &[
-    (1, "metadata", Message(META)),
+    (1, "metadata", Message(EDITED_META)),
     (2, "spec", Message(&[(3, "providerID", Text), (4, "unschedulable", Bool), (5, "taints", List(&Message(TAINT)))])),
     (3, "status", Message(NODE_STATUS)),
 ];
@@ -234,7 +238,7 @@ const TEMPLATE: Schema = &[
     (2, "spec", Message(POD_SPEC)),
 ];
 const DEPLOYMENT: Schema = &[
-    (1, "metadata", Message(WORKLOAD_META)),
+    (1, "metadata", Message(EDITED_META)),
     (2, "spec", Message(DEPLOYMENT_SPEC)),
     (3, "status", Message(&[(6, "conditions", List(&Message(DEPLOYMENT_CONDITION)))])),
 ];
@@ -259,7 +263,7 @@ const DEPLOYMENT_CONDITION: Schema = &[
     (7, "lastTransitionTime", Time),
 ];
 const REPLICA_SET: Schema = &[
-    (1, "metadata", Message(WORKLOAD_META)),
+    (1, "metadata", Message(EDITED_META)),
     (
         2,
         "spec",
@@ -275,7 +279,7 @@ const SET_CONDITION: Schema = &[
     (5, "message", Text),
 ];
 const STATEFUL_SET: Schema = &[
-    (1, "metadata", Message(WORKLOAD_META)),
+    (1, "metadata", Message(EDITED_META)),
     (2, "spec", Message(STATEFUL_SET_SPEC)),
     (3, "status", Message(&[(7, "updateRevision", Text), (10, "conditions", List(&Message(SET_CONDITION)))])),
 ];
@@ -291,7 +295,7 @@ const STATEFUL_SET_SPEC: Schema = &[
 ];
 const STATEFUL_SET_ROLLOUT: Schema = &[(1, "partition", Int), (2, "maxUnavailable", IntOrText)];
 const JOB: Schema = &[
-    (1, "metadata", Message(WORKLOAD_META)),
+    (1, "metadata", Message(EDITED_META)),
     (2, "spec", Message(JOB_SPEC)),
     (3, "status", Message(&[(1, "conditions", List(&Message(CONDITION))), (5, "succeeded", Int), (6, "failed", Int)])),
 ];

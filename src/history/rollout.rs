@@ -1,0 +1,54 @@
+//! A revision that has not proved itself yet, and the one before it.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use super::differences::between;
+use crate::cluster::{Cluster, Revision};
+use crate::engine::{Profiles, SchedulingCycle};
+use crate::model::{Kind, Pod, Time, WorkloadId};
+
+/// A pod that is made this soon after its template is taken to be part of the rollout.
+const ROLLOUT_TIME: TimeDelta = TimeDelta::minutes(10);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rollout {
+    /// The latest that still has pods which run, or else the one before.
+    pub from: Revision,
+    pub to: Revision,
+    /// One of those pods.
+    pub survivor: Option<Arc<Pod>>,
+}
+
+impl Rollout {
+    /// `None` once a revision has run for a while. `pod` is one that waits, if any could be made.
+    pub fn under_way(cluster: &Cluster, id: &WorkloadId, pod: Option<&Pod>, since: Option<Time>) -> Option<Self> {
+        let mut earlier = cluster.revisions(id);
+        let to = earlier.pop().filter(|latest| pod.is_none_or(|pod| latest.has_made(pod)))?;
+        let running = |own: &Revision| {
+            let runs = |pod: &&Arc<Pod>| pod.occupied_node().is_some() && !pod.is_terminating() && own.has_made(pod);
+            cluster.pods_of(id).find(runs).cloned()
+        };
+        let survivors = earlier.iter().rev().find_map(|own| Some((own.clone(), Some(running(own)?))));
+        let is_fresh = since.zip(to.created).is_some_and(|(since, made)| since - made <= ROLLOUT_TIME);
+        let (from, survivor) = survivors.or_else(|| Some((earlier.pop().filter(|_| is_fresh)?, None)))?;
+        Some(Self { from, to, survivor })
+    }
+
+    pub fn bears_on_scheduling(&self) -> bool {
+        between(&self.from.template, &self.to.template).iter().any(|own| own.bears_on_scheduling)
+    }
+
+    /// Whether a pod of the earlier revision could be placed again where one runs, and the new one couldn't.
+    pub fn has_outgrown(&self, cluster: &Cluster, profiles: &Profiles, pod: &Pod) -> bool {
+        let Some(survivor) = &self.survivor else { return false };
+        let mut vacated = cluster.clone();
+        vacated.delete(Kind::Pod, &survivor.key);
+        let fits = |pod: &Pod| {
+            let node = vacated.node_of(survivor);
+            node.is_some_and(|node| SchedulingCycle::new(&vacated, profiles, pod).rejections(node).is_empty())
+        };
+        fits(&survivor.unplaced()) && !fits(pod)
+    }
+}

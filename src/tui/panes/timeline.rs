@@ -1,0 +1,191 @@
+//! The Timeline pane: changes and waits on one axis, the newest first.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+
+use super::layout::{cut_bottom, table_rows};
+use super::pane::{Pane, WORKING};
+use super::pod::PodScreen;
+use crate::config::{Action, PaneSpec};
+use crate::model::{Key, Kind, Time};
+use crate::report::timeline::{self, EntryText};
+use crate::report::{Document, Span, Tone};
+use crate::runtime::{Memory, Pace, Query, Question, View};
+use crate::simulation::CancelToken;
+use crate::tui::screen::{Reply, Screen, Subject};
+use crate::tui::search::{Search, Searchable};
+use crate::tui::state::State;
+use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::views::overview;
+use crate::views::timeline::{Entry, Filter, Timeline};
+use crate::words::age;
+
+pub const PANE: Pane = Pane {
+    title: "Timeline",
+    spec: PaneSpec { name: "timeline", key: "7", help: "Changes and waits", tables: &[] },
+    open: || Box::<TimelinePane>::default(),
+};
+
+const SPANS: [(Option<TimeDelta>, &str); 3] = [
+    (Some(TimeDelta::hours(1)), "the last hour"),
+    (Some(TimeDelta::days(1)), "the last day"),
+    (None, "all that is known"),
+];
+
+/// With how far it looks back.
+#[derive(PartialEq)]
+struct TimelineQuestion(Option<TimeDelta>);
+
+impl Question for TimelineQuestion {
+    type Answer = Timeline;
+
+    const PACE: Pace = Pace::Slow;
+
+    fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let (cluster, namespace, now) = (&view.snapshot.cluster, view.namespace.as_ref(), view.snapshot.now());
+        if cluster.coverage.is_loading() {
+            return None;
+        }
+        let filter = Filter { since: self.0.map(|span| now - span), namespace, target: None };
+        Timeline::of(
+            cluster,
+            &view.profiles,
+            &overview::waiting(cluster, &view.profiles, namespace, now),
+            &filter,
+            token,
+        )
+        .ok()
+    }
+}
+
+#[derive(Default)]
+struct TimelinePane {
+    /// A position in [`SPANS`].
+    span: usize,
+    timeline: Option<Arc<Timeline>>,
+    list: List<(Option<Time>, Key), usize>,
+}
+
+fn key_of(entry: &Entry) -> Option<Key> {
+    match entry {
+        Entry::Changes(changes, _) => changes.first().map(|change| change.object.key()),
+        Entry::Waits(waits) => waits.first().map(|wait| wait.pod.clone()),
+    }
+}
+
+/// A mark for a change or a bar for a wait, where it lies between `start` and now.
+fn axis(entry: &Entry, tone: Tone, [start, now]: [Time; 2], width: usize) -> Span {
+    let cells = i64::try_from(width).unwrap_or(1);
+    let cell =
+        |time: Time| ((time - start).num_seconds() * cells / (now - start).num_seconds().max(1)).clamp(0, cells - 1);
+    let Some(first) = entry.start().map(cell) else { return Span::default() };
+    let (last, mark) = match entry {
+        Entry::Changes(..) => (first, '◆'),
+        Entry::Waits(waits) => (waits.iter().map(|wait| cell(wait.until.unwrap_or(now))).max().unwrap_or(first), '█'),
+    };
+    tone.on((0..cells).map(|own| if (first..=last).contains(&own) { mark } else { '·' }).collect::<String>())
+}
+
+impl TimelinePane {
+    fn question(&self) -> TimelineQuestion {
+        TimelineQuestion(SPANS[self.span].0)
+    }
+
+    fn selected(&self) -> Option<&Entry> {
+        self.timeline.as_ref()?.entries.get(*self.list.selected()?)
+    }
+}
+
+impl Screen for TimelinePane {
+    fn queries(&self, _: &State) -> Vec<Query> {
+        vec![Query::new(self.question())]
+    }
+
+    fn refresh(&mut self, state: &State, search: &Search) {
+        self.timeline = state.answers.to(&self.question());
+        let all = self.timeline.iter().flat_map(|own| own.entries.iter().enumerate().rev());
+        let found = search.filter(all, |(_, entry)| {
+            let text = EntryText::new(entry, state.now());
+            Searchable::new(&text.detail, None).and(text.sort.text)
+        });
+        self.list
+            .set(found.into_iter().map(|(index, entry)| ((entry.start(), key_of(entry).unwrap_or_default()), index)));
+    }
+
+    fn act(&mut self, action: Action, state: &State) -> Reply {
+        match (action, self.subject()) {
+            (Action::View, _) => self.span = (self.span + 1) % SPANS.len(),
+            (Action::Copy, _) if let Some(own) = &self.timeline => {
+                return Reply::Copy(
+                    "the timeline as Markdown",
+                    timeline::document(&state.view.snapshot, own).to_markdown(),
+                );
+            }
+            (Action::Open, Some(Subject::Pod(key))) => return Reply::open(Some(PodScreen::new(key))),
+            (Action::Open, Some(Subject::Node(name))) => return Reply::OpenNode(name),
+            _ => return Reply::done_if(self.list.act(action)),
+        }
+        Reply::Done
+    }
+
+    fn click(&mut self, position: Position) -> bool {
+        self.list.click(position)
+    }
+
+    fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
+        let now = state.now();
+        let mut page = Document::default();
+        if let Some(entry) = self.selected() {
+            page.paragraph(EntryText::new(entry, now).detail + ".");
+        }
+        let unknown = self.timeline.iter().flat_map(|own| timeline::blind_spots(state.cluster(), own.since));
+        unknown.for_each(|sentence| page.paragraph(Tone::Dim.on(sentence)));
+        let [top, bottom] = cut_bottom(area, if area.width < 120 { 4 } else { 5 }, 30);
+
+        let title = [Tone::Strong.on("Timeline"), SPANS[self.span].1.into()];
+        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
+        let entries = self.timeline.as_ref().map_or(&[][..], |own| &own.entries);
+        let start =
+            entries.iter().find_map(Entry::start).max(self.timeline.as_ref().and_then(|own| own.since)).unwrap_or(now);
+        let width = usize::from(area.width / 8);
+        let columns = vec![
+            Column::left("", "UTC"),
+            Column::left("", format!("-{:<1$}now", age(Some(start), now), width.saturating_sub(4))),
+            Column::left("", "WHAT"),
+            Column::rest("", "DETAIL"),
+        ];
+        let empty = if self.timeline.is_some() { "Nothing is known to have changed or waited." } else { WORKING };
+        Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |index| {
+            let entry = &entries[*index];
+            let EntryText { time, sort, detail } = EntryText::new(entry, now);
+            [time.into(), axis(entry, sort.tone, [start, now], width), sort, detail.into()]
+                .map(|own: Span| state.line(own))
+                .into()
+        });
+        let mut inner = panel(state, []).draw(frame, bottom);
+        let lines = document(state, &page, inner.width);
+        stack(frame, &mut inner, lines);
+    }
+
+    fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
+        let open = self.subject().map(|_| (Action::Open, "details"));
+        open.into_iter().chain([(Action::View, "further back"), (Action::Copy, "copy as Markdown")]).collect()
+    }
+
+    fn subject(&self) -> Option<Subject> {
+        match self.selected()? {
+            Entry::Changes(changes, _) => changes
+                .first()
+                .filter(|own| Kind::Node.is_named_by(&own.object))
+                .map(|own| Subject::Node(own.object.name.clone())),
+            entry @ Entry::Waits(_) => key_of(entry).map(Subject::Pod),
+        }
+    }
+
+    fn rewind(&mut self) {
+        self.list.rewind();
+    }
+}

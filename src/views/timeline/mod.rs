@@ -1,0 +1,136 @@
+//! Changes and waits on one axis.
+
+mod waits;
+
+pub use waits::{End, Wait};
+
+use chrono::TimeDelta;
+use itertools::Itertools;
+
+use super::blame::{self, Blame};
+use super::overview::Waiting;
+use crate::cluster::Cluster;
+use crate::engine::Profiles;
+use crate::history::{Change, Past, Role, What};
+use crate::model::{ControllerType, OrderBy, Text, Time, WorkloadId};
+use crate::simulation::{CancelToken, Cancelled};
+
+/// Like changes to nodes, or like waits of replicas, that lie this close together are one entry.
+const TOGETHER: TimeDelta = TimeDelta::minutes(1);
+
+pub struct Filter<'a> {
+    /// `None` for all that is known.
+    pub since: Option<Time>,
+    pub namespace: Option<&'a Text>,
+    pub target: Option<&'a WorkloadId>,
+}
+
+/// The oldest first, after any whose time is unknown.
+#[derive(Debug)]
+pub struct Timeline {
+    pub since: Option<Time>,
+    pub entries: Vec<Entry>,
+}
+
+/// Neither list is ever empty.
+#[derive(Debug)]
+pub enum Entry {
+    /// With the workloads that are stuck for them.
+    Changes(Vec<Change>, Vec<WorkloadId>),
+    Waits(Vec<Wait>),
+}
+
+impl Entry {
+    pub fn start(&self) -> Option<Time> {
+        match self {
+            Self::Changes(changes, _) => changes.first()?.time,
+            Self::Waits(waits) => waits.first()?.since,
+        }
+    }
+}
+
+impl Timeline {
+    /// `waiting` are those that pass the filter.
+    pub fn of(
+        cluster: &Cluster,
+        profiles: &Profiles,
+        waiting: &[Waiting],
+        filter: &Filter<'_>,
+        token: &CancelToken,
+    ) -> Result<Self, Cancelled> {
+        let past = Past::of(cluster);
+        let blame = blame::for_all(cluster, profiles, &past, waiting, token)?;
+        let mut waits = waits::all(cluster, &past, waiting, cluster.coverage.as_of);
+        waits.retain(|wait| filter.takes_wait(wait));
+
+        // A change that bears on a wait is shown whatever it is to, and however old.
+        let blamed = blame.values().flatten().flat_map(|trigger| &trigger.changes);
+        let telling = blamed.chain(waits.iter().filter_map(|wait| wait.ended_by.as_ref())).collect_vec();
+        let is_same = |a: &Change, b: &Change| a.time == b.time && a.is_like(b);
+        let is_telling = |change: &Change| telling.iter().any(|own| is_same(own, change));
+        let mut changes = past
+            .changes()
+            .iter()
+            .rev()
+            .filter(|own| filter.takes_change(own) || is_telling(own))
+            .cloned()
+            .collect_vec();
+        for inferred in &telling {
+            if !past.of_object(&inferred.object).any(|own| is_same(own, inferred)) && !changes.contains(inferred) {
+                changes.push((*inferred).clone());
+            }
+        }
+        changes.order_by(|change| change.time);
+        waits.order_by(|wait| {
+            (wait.workload.clone(), wait.until.is_some(), wait.cause.clone(), wait.since, wait.pod.clone())
+        });
+
+        let is_like_change =
+            |a: &Change, b: &Change| matches!(a.what, What::Node(_)) && a.what == b.what && is_near(a.time, b.time);
+        let is_like_wait = |a: &Wait, b: &Wait| {
+            (&a.workload, &a.cause) == (&b.workload, &b.cause) && is_near(a.since, b.since) && is_near(a.until, b.until)
+        };
+        let changes = changes
+            .chunk_by(is_like_change)
+            .map(|alike| Entry::Changes(alike.to_vec(), victims(&blame, alike, is_same)));
+        let mut entries =
+            changes.chain(waits.chunk_by(is_like_wait).map(|alike| Entry::Waits(alike.to_vec()))).collect_vec();
+        entries.order_by(Entry::start);
+        Ok(Self { since: filter.since, entries })
+    }
+}
+
+fn is_near(a: Option<Time>, b: Option<Time>) -> bool {
+    a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= TOGETHER)
+}
+
+fn victims(blame: &Blame, changes: &[Change], is_same: impl Fn(&Change, &Change) -> bool) -> Vec<WorkloadId> {
+    let is_among = |blamed: &Change| changes.iter().any(|own| is_same(own, blamed));
+    let stuck = blame.iter().filter(|(_, triggers)| {
+        triggers
+            .iter()
+            .any(|own| matches!(own.role, Role::Cause | Role::JointCause) && own.changes.iter().any(is_among))
+    });
+    stuck.map(|(id, _)| id.clone()).sorted().collect()
+}
+
+impl Filter<'_> {
+    fn takes_wait(&self, wait: &Wait) -> bool {
+        wait.until.is_none_or(|until| Some(until) >= self.since)
+            && self.namespace.is_none_or(|namespace| wait.pod.namespace == *namespace)
+            && self.target.is_none_or(|id| wait.workload == *id)
+    }
+
+    fn takes_change(&self, change: &Change) -> bool {
+        let object = &change.object;
+        let is_shown = match self.target {
+            Some(id) => object.as_workload() == *id,
+            // Jobs come and go all the time.
+            None => {
+                self.namespace.is_none_or(|own| object.namespace.is_empty() || object.namespace == *own)
+                    && object.as_workload().controller_type() != ControllerType::Job
+            }
+        };
+        is_shown && change.time >= self.since
+    }
+}
