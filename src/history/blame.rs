@@ -83,22 +83,21 @@ pub fn triggers(
     let candidates = own.chain(others).chain(inquest.of_neighbours(MAX_NEIGHBOURS / share)).collect_vec();
 
     let mut all = proven(Proof { cluster, profiles, workload, token, is_elastic: true }, candidates)?;
-    let is_blamed = |all: &[Trigger], own: &Change| all.iter().any(|trigger| trigger.changes[0] == *own);
     // Room that the rollout has given up may have been taken since, so that going back is no longer enough.
     let has_outgrown = rollout
         .as_ref()
         .zip(inquest.pod)
         .is_some_and(|(own, pod)| is_telling && own.has_outgrown(cluster, profiles, pod));
-    if let Some(revision) = revision.as_ref().filter(|own| has_outgrown && !is_blamed(&all, own)) {
-        all.retain(|trigger| trigger.role != Role::JointCause);
+    if let Some(revision) = revision.as_ref().filter(|_| has_outgrown) {
+        all.retain(|trigger| trigger.role != Role::JointCause && trigger.changes[0] != *revision);
         all.insert(0, Trigger::new(vec![revision.clone()], Role::Cause));
     }
     let [hosts, others] = inquest.vanished_nodes();
-    let is_revisions_fault = revision.as_ref().is_some_and(|own| is_blamed(&all, own));
+    let is_revisions_fault = all.iter().any(|trigger| trigger.changes.first() == revision.as_ref());
     let vanished = if hosts.is_empty() && all.is_empty() { others } else { hosts };
     all.extend((!vanished.is_empty() && !is_revisions_fault).then(|| Trigger::new(vanished, Role::Suspect)));
 
-    let is_rolling = rollout.is_some_and(|own| own.survivor.is_some());
+    let is_rolling = rollout.is_some_and(|own| !own.survivors.is_empty());
     let occasion = revision
         .filter(|_| is_rolling && !is_revisions_fault)
         .or_else(|| first_appearance(&inquest).filter(|_| all.is_empty()));
@@ -131,7 +130,12 @@ fn proven(mut proof: Proof<'_>, candidates: Vec<Candidate>) -> Result<Vec<Trigge
     }
     let mut causes = Vec::new();
     for candidate in &candidates {
-        if causes.len() < MAX_CAUSES && proof.runs_without(candidate)? {
+        let is_named = causes.iter().any(|own: &Trigger| {
+            own.changes[0].object == candidate[0].object
+                && own.changes[0].object.as_workload() != *proof.workload
+                && candidate.len() == 1
+        });
+        if causes.len() < MAX_CAUSES && !is_named && proof.runs_without(candidate)? {
             causes.push(Trigger::new(telling_part(&proof, candidate)?, Role::Cause));
         }
     }
@@ -180,6 +184,6 @@ fn of_failed_start(inquest: &Inquest<'_>, pod: &Pod) -> Option<Trigger> {
     let rollout = Rollout::under_way(cluster, workload, Some(pod), None)?;
     let has_started = cluster.pods_of(workload).any(|own| own.ready && rollout.to.has_made(own));
     let doubt = Some("no pod of it has started, while those before it did");
-    (!has_started && rollout.survivor.as_ref()?.ready)
+    (!has_started && rollout.survivors.iter().any(|own| own.ready))
         .then(|| Trigger::new(vec![revision_of(inquest, &rollout).doubting(doubt)], Role::Suspect))
 }

@@ -13,7 +13,7 @@ use super::rescales::REACTION;
 use super::traces::UNKNOWN_BEFORE;
 use crate::cluster::Cluster;
 use crate::engine::{Evaluation, Profiles, SchedulingCycle};
-use crate::model::{Kind, OrderedBy, Pod, Text, Time, WorkloadId};
+use crate::model::{Kind, NodeSelector, OrderedBy, Pod, Text, Time, WorkloadId};
 
 /// Even for a workload that has only just come, a change to a node this long before its wait is news.
 const LOOKBACK: TimeDelta = TimeDelta::hours(1);
@@ -132,7 +132,7 @@ impl<'a> Inquest<'a> {
         }
     }
 
-    fn former_hosts(&self) -> Vec<(Text, Option<Time>)> {
+    fn former_hosts(&self) -> Vec<Text> {
         let revised = self.own_changes().find(|own| matches!(own.what, What::Revised(_))).and_then(|own| own.time);
         self.pod.into_iter().flat_map(|pod| former_hosts(self.cluster, pod, revised)).collect()
     }
@@ -143,7 +143,7 @@ impl<'a> Inquest<'a> {
         if rules.is_empty() {
             return Vec::new();
         }
-        let hosts = self.former_hosts().into_iter().map(|(node, _)| node).collect_vec();
+        let hosts = self.former_hosts();
         let is_overwrite =
             |own: &&Change| matches!(own.what, What::Node(NodeChange::Labelled { from: Earlier::Unknown, .. }));
         let overwrites = self.after(start).filter(is_overwrite).collect_vec();
@@ -153,8 +153,7 @@ impl<'a> Inquest<'a> {
             let written = overwrites.iter().find(|own| own.is_like(&lost));
             let doubt = if hosts.contains(node) { lost.doubt } else { written.map(|_| Some(UNKNOWN_BEFORE))? };
             Some(
-                Change { time: written.and_then(|own| own.time), ..lost }
-                    .by(written.and_then(|own| own.by.as_ref()))
+                Change { time: written.and_then(|own| own.time), by: written.and_then(|own| own.by.clone()), ..lost }
                     .doubting(doubt),
             )
         };
@@ -170,9 +169,8 @@ impl<'a> Inquest<'a> {
             let known = self.past.of_object(&unseen.object).find(is_removal).cloned().unwrap_or(unseen);
             (known.what == What::Node(NodeChange::Removed(None))).then(|| known.doubting(Some(doubt)))
         };
-        let hosts = self.former_hosts().into_iter().filter(|(name, _)| is_gone(name));
-        let hosts =
-            hosts.filter_map(|(name, _)| removal(&name, "it has had such a pod, and what else it held is unknown"));
+        let hosts = self.former_hosts().into_iter().filter(is_gone);
+        let hosts = hosts.filter_map(|name| removal(&name, "it has run such a pod, but what it was like is unknown"));
         let others =
             self.after(self.last_good.max(self.since - LOOKBACK)).filter(is_removal).map(|own| &own.object.name);
         let others = others.chain(self.cluster.vanished_nodes()).unique().filter(|name| is_gone(name));
@@ -232,7 +230,7 @@ fn reads_label(pod: &Pod, key: &Text) -> bool {
     let (spec, affinity) = (&pod.spec, &pod.spec.affinity);
     let terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
     spec.node_selector.has(key)
-        || affinity.node.required.iter().flat_map(|own| own.expressions()).any(|rule| rule.key == *key)
+        || affinity.node.required.iter().flat_map(NodeSelector::expressions).any(|rule| rule.key == *key)
         || terms
             .map(|term| &term.topology_key)
             .chain(spec.topology_spread_constraints.iter().map(|rule| &rule.topology_key))

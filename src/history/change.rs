@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use crate::cluster::Revision;
-use crate::model::{Key, Kind, Node, Object, Reference, ResourceList, Taint, Text, Time};
+use crate::model::{FieldManager, Key, Kind, Node, Object, Reference, ResourceList, Taint, Text, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
@@ -81,8 +81,8 @@ impl Change {
         Self::new(Kind::Node.reference(&Key::global(name)), time, What::Node(change))
     }
 
-    pub fn by(self, manager: Option<&Text>) -> Self {
-        Self { by: manager.cloned(), ..self }
+    pub fn by(self, writer: Option<&FieldManager>) -> Self {
+        Self { by: writer.and_then(FieldManager::author).cloned(), ..self }
     }
 
     pub fn doubting(self, doubt: Option<&'static str>) -> Self {

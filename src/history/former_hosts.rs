@@ -1,11 +1,12 @@
 //! Where a workload's pods have run. A node that took one then, and is gone or unfit now, has changed since.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::change::{Change, Earlier, NodeChange};
 use crate::cluster::Cluster;
 use crate::model::{
-    Key, Kind, Operator, PLACED_REASON, Pod, REVISION_LABEL, Requirement, Text, Time, WorkloadId, WorkloadKind,
+    Event, Key, NodeSelector, Operator, PLACED_REASON, Pod, PodSpec, Requirement, Text, Time, WorkloadId, WorkloadKind,
 };
 
 /// For a pod that may be gone, going by how controllers name theirs.
@@ -23,32 +24,36 @@ pub fn workload_by_name(cluster: &Cluster, pod: &Key) -> WorkloadId {
     owner.map_or_else(|| WorkloadId::pod(pod), |owner| cluster.parent_of(owner))
 }
 
-/// Each node that was given a pod like this one, and the last time that it was. `revised` is when its template was made.
-pub fn former_hosts(cluster: &Cluster, pod: &Pod, revised: Option<Time>) -> BTreeMap<Text, Option<Time>> {
-    let Some(owner) = pod.controller() else { return BTreeMap::new() };
-    let twins =
-        cluster.owned_by(&owner).iter().filter(|own| own.labels.get(REVISION_LABEL) == pod.labels.get(REVISION_LABEL));
-    let of_pods = twins.filter_map(|own| Some((own.node.clone()?, own.placed.or(own.created))));
-
-    let events = cluster.objects().events.starting_with(owner.key.clone()).filter(|event| {
-        let is_twin = event.involved_object.name.rsplit_once('-').is_some_and(|(start, _)| owner.key.name == start);
-        // A ReplicaSet has one template for good, and the others don't.
-        let is_current = owner.kind == WorkloadKind::ReplicaSet || event.last_seen() > revised;
-        event.reason == PLACED_REASON && Kind::Pod.is_named_by(&event.involved_object) && is_twin && is_current
-    });
-    let of_events =
-        events.filter_map(|event| Some((Text::new(event.message.rsplit_once(" to ")?.1), event.last_seen())));
-    let mut all = BTreeMap::new();
-    for (node, time) in of_pods.chain(of_events) {
-        all.entry(node).and_modify(|last: &mut Option<Time>| *last = time.max(*last)).or_insert(time);
+/// Each node that was given a pod which selects nodes as this one does. `revised` is when its template was made.
+pub fn former_hosts(cluster: &Cluster, pod: &Pod, revised: Option<Time>) -> BTreeSet<Text> {
+    fn selection(spec: &PodSpec) -> impl PartialEq {
+        (&spec.node_selector, &spec.affinity.node.required)
     }
-    all
+    let (Some(owner), workload) = (pod.controller(), cluster.workload_of(pod)) else { return BTreeSet::new() };
+    let twins = cluster.pods_of(&workload).filter(|own| selection(&own.spec) == selection(&pod.spec));
+    let of_pods = twins.filter_map(|own| own.node.clone());
+
+    // A ReplicaSet has one template for good, and the other controllers don't.
+    let template_of =
+        |name: &str| Some(&*cluster.objects().replica_sets.get(&pod.key.sibling(&name.into()))?.spec.template.spec);
+    let is_twin = |event: &&Arc<Event>| {
+        let Some((maker, _)) = event.involved_object.name.rsplit_once('-') else { return false };
+        match template_of(maker).zip(template_of(&owner.key.name)) {
+            Some((its, own)) => {
+                selection(its) == selection(own) && workload_by_name(cluster, &event.involved_object.key()) == workload
+            }
+            None => owner.key.name == maker && event.last_seen() > revised,
+        }
+    };
+    let events = cluster.objects().events.starting_with(workload.key.clone());
+    let placements = events.filter(|event| event.reason == PLACED_REASON).filter(is_twin);
+    of_pods.chain(placements.filter_map(|event| Some(Text::new(event.message.rsplit_once(" to ")?.1)))).collect()
 }
 
 /// The labels that a node must have, where the pod leaves no choice of key.
 pub fn required_labels(pod: &Pod) -> Vec<Requirement> {
     let terms = pod.spec.affinity.node.required.iter().filter(|own| own.terms.len() == 1);
-    let of_affinity = terms.flat_map(|own| own.expressions()).filter(|rule| rule.operator == Operator::In).cloned();
+    let of_affinity = terms.flat_map(NodeSelector::expressions).filter(|rule| rule.operator == Operator::In).cloned();
     pod.spec.node_selector.requirements().chain(of_affinity).collect()
 }
 

@@ -151,7 +151,7 @@ fn undo_on(node: &mut Node, change: &NodeChange) {
         }
         NodeChange::Tainted(added) => taints.retain(|taint| taint.timeless() != *added),
         NodeChange::Labelled { key, from: Earlier::Was(value), .. } => {
-            *labels = labels.with(key.clone(), value.clone())
+            *labels = labels.with(key.clone(), value.clone());
         }
         NodeChange::Labelled { key, .. } => *labels = labels.without(key),
         NodeChange::Resized { from, .. } => node.status.allocatable = from.clone(),

@@ -34,7 +34,7 @@ pub fn changes(Record { span: [since, until], delta }: &Record) -> Vec<Change> {
     let change = |what| {
         let entry = by(&what);
         let time = entry.and_then(|own| own.time).filter(|_| since < until).unwrap_or(*until);
-        Change::new(kind.reference(&object.key()), Some(time), what).by(entry.map(|own| &own.manager))
+        Change::new(kind.reference(&object.key()), Some(time), what).by(entry)
     };
     all.into_iter().map(change).collect()
 }

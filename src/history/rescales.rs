@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::change::{Change, What};
 use crate::cluster::Cluster;
-use crate::model::{ControllerType, Event, FieldManager, Kind, OrderedBy, Text, Time, Workload, WorkloadId};
+use crate::model::{Event, FieldManager, Kind, OrderedBy, REVISION_LABEL, Text, Time, Workload, WorkloadId};
 use crate::words::quote;
 
 /// A controller acts on a change within about this long.
@@ -38,8 +38,8 @@ pub fn rescales(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<
     }
     let last = all.len().saturating_sub(1);
     for (index, change) in all.iter_mut().enumerate() {
-        change.by = autoscaler_behind(cluster, id, change)
-            .or_else(|| writer.filter(|_| index == last).map(|own| own.manager.clone()));
+        change.by =
+            autoscaler_behind(cluster, id, change).or_else(|| writer.filter(|_| index == last)?.author().cloned());
     }
     all
 }
@@ -90,7 +90,7 @@ fn last_burst(cluster: &Cluster, id: &WorkloadId, workload: &Workload, writer: &
     let pods = cluster.pods_of(id).filter(|pod| !pod.is_terminating() && !pod.is_finished());
     let pods = pods.ordered_by(|pod| pod.created).collect_vec();
     // In a rollout, the new pods are those of the new template.
-    if id.controller_type() == ControllerType::Deployment && !pods.iter().map(|pod| &pod.owner).all_equal() {
+    if !pods.iter().map(|pod| (&pod.owner, pod.labels.get(REVISION_LABEL))).all_equal() {
         return None;
     }
     let times = pods.iter().map(|pod| pod.created).collect::<Option<Vec<_>>>()?;

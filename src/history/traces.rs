@@ -8,12 +8,16 @@ use itertools::Itertools;
 use super::change::{Change, Earlier, NodeChange, What};
 use super::rescales::{REACTION, rescales};
 use crate::cluster::{Cluster, POLICY_KINDS, Revision};
-use crate::model::{CORDON_TAINT, Event, FieldManager, Kind, Meta, Node, Release, Taint, Time, Workload, WorkloadId};
+use crate::model::{
+    CORDON_TAINT, Event, FieldManager, Kind, Meta, Node, Release, Taint, Text, Time, Workload, WorkloadId,
+};
 
 pub const UNKNOWN_BEFORE: &str = "what it was before is unknown";
 
 /// Programs set a node up for about this long after it has joined.
 const SETUP_TIME: TimeDelta = TimeDelta::minutes(10);
+
+const OPERATOR_LAG: TimeDelta = TimeDelta::minutes(1);
 
 pub fn all(cluster: &Cluster) -> Vec<Change> {
     let objects = cluster.objects();
@@ -41,7 +45,7 @@ pub fn all(cluster: &Cluster) -> Vec<Change> {
         let edit = metadata.managed_fields.iter().max_by_key(|entry| entry.time);
         // What it was made with is known only if it has never been edited.
         all.push(match edit {
-            Some(edit) => change(edit.time, Earlier::Unknown).by(Some(&edit.manager)).doubting(Some(UNKNOWN_BEFORE)),
+            Some(edit) => change(edit.time, Earlier::Unknown).by(Some(edit)).doubting(Some(UNKNOWN_BEFORE)),
             None => change(metadata.creation_timestamp, Earlier::Absent),
         });
     }
@@ -71,10 +75,21 @@ fn revisions(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<Cha
         let is_its_write = |entry: &&FieldManager| {
             is_latest && entry.time.zip(time).is_some_and(|(own, time)| (own - time).abs() <= REACTION)
         };
-        let by = writer.filter(is_its_write).map(|entry| &entry.manager);
-        Change::new(cluster.reference_to(id), time, What::Revised(Box::new(pair))).by(by)
+        let change = Change::new(cluster.reference_to(id), time, What::Revised(Box::new(pair)));
+        match edit_above(cluster, id, time) {
+            Some(by) => Change { by: Some(by), ..change },
+            None => change.by(writer.filter(is_its_write)),
+        }
     };
     all.iter().cloned().tuple_windows().map(change).collect()
+}
+
+/// An operator only passes on what was written to its resource just before.
+fn edit_above(cluster: &Cluster, id: &WorkloadId, time: Option<Time>) -> Option<Text> {
+    let top = cluster.owners_above(id).last()?.reference(&id.key.namespace);
+    let edit = cluster.metadata_at(&top)?.managed_fields.iter().max_by_key(|entry| entry.time)?;
+    let author = edit.author().map_or("an edit", Text::as_str);
+    (-REACTION..=OPERATOR_LAG).contains(&(time? - edit.time?)).then(|| format!("{author} in {}", top.title()).into())
 }
 
 /// Whether a write to a node was someone's decision, and no part of its coming up or of its upkeep.
@@ -88,7 +103,7 @@ fn is_deliberate(entry: &FieldManager, node: &Node) -> bool {
 fn of_node(node: &Node) -> Vec<Change> {
     let (metadata, name) = (&node.metadata, node.name());
     let written = |entry: Option<&FieldManager>, time: Option<Time>, change| {
-        Change::of_node(name, time.or_else(|| entry?.time), change).by(entry.map(|entry| &entry.manager))
+        Change::of_node(name, time.or_else(|| entry?.time), change).by(entry)
     };
     let mut all = vec![Change::of_node(name, metadata.creation_timestamp, NodeChange::Added)];
     if node.spec.unschedulable {

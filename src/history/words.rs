@@ -13,12 +13,15 @@ pub fn summary(change: &Change) -> String {
     summary_of_all(&[change], None)
 }
 
-/// For the same change to several nodes. The `subject` goes without its name.
+/// For the same change to several objects. The `subject` goes without its name.
 pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> String {
     let Some(Change { object, what, .. }) = changes.first() else { return String::new() };
     let other = Some(object.as_workload()).filter(|id| Some(id) != subject);
     let workload = || other.as_ref().map_or_else(|| "it".to_owned(), ToString::to_string);
     match what {
+        What::Created if changes.len() > 1 => {
+            format!("{} were created", words::some(changes.iter().map(|own| own.object.as_workload()), 2))
+        }
         What::Created => format!("{} was created", workload()),
         What::Deleted => format!("{} was deleted", workload()),
         What::Revised(revisions) => revised(other.as_ref(), revisions),
@@ -42,7 +45,11 @@ pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> Stri
 fn revised(workload: Option<&WorkloadId>, [before, after]: &[Revision; 2]) -> String {
     let clauses = between(&before.template, &after.template).into_iter().map(|own| own.clause);
     let clauses = Some(words::some(clauses, MAX_CLAUSES)).filter(|text| !text.is_empty());
-    let revision = if after.number > 0 { format!("revision {}", after.number) } else { "a new template".to_owned() };
+    let revision = match after.number {
+        0 => "a new template".to_owned(),
+        last if last > before.number.saturating_add(1) => format!("revisions {} to {last}", before.number + 1),
+        last => format!("revision {last}"),
+    };
     let whose = workload.map(|id| format!(" of {id}")).unwrap_or_default();
     format!("{revision}{whose} {}", clauses.as_deref().unwrap_or("changed nothing that bears on scheduling"))
 }

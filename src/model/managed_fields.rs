@@ -40,6 +40,11 @@ fn names(fields: &TextMap<Field>) -> impl Iterator<Item = &str> {
 }
 
 impl FieldManager {
+    /// `None` for a client that gave no name.
+    pub fn author(&self) -> Option<&Text> {
+        self.manager.non_empty().filter(|name| *name != "unknown")
+    }
+
     /// The fields of the spec that it owns some or all of.
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         names(&self.fields_v1.spec)

@@ -38,8 +38,8 @@ pub fn sentence(trigger: &Trigger, has_others: bool, workload: &WorkloadId, now:
 /// Each a clause.
 fn remarks(trigger: &Trigger, change: &Change, has_others: bool) -> impl Iterator<Item = String> {
     let standing = match (trigger.doubt(), trigger.role) {
-        (Some(doubt), _) => Some(format!("only a suspect, as {doubt}")),
-        (None, Role::JointCause) => Some("it takes the others too".to_owned()),
+        (Some(doubt), _) => Some(format!("only a suspect: {doubt}")),
+        (None, Role::JointCause) => Some("to blame only together with the others".to_owned()),
         (None, Role::Occasion) if has_others => Some("that only brought it to light".to_owned()),
         _ => None,
     };

@@ -83,7 +83,10 @@ impl NodeAutoscaler {
         };
         let room = (2 * MAX_NODES).saturating_sub(cluster.nodes().len());
         let orders = forecast.nodes.iter().filter_map(order).take(room).collect_vec();
-        let size = orders.len().div_ceil(MAX_WAVES).max(1);
+        // Pods that are all alike fit the same whichever way the nodes come.
+        let served = pods.iter().filter(|pod| forecast.prospects.get(&pod.key).is_some_and(|own| own.is_coming()));
+        let waves = if served.map(|pod| &pod.spec).all_equal() { 1 } else { MAX_WAVES };
+        let size = orders.len().div_ceil(waves).max(1);
         orders.into_iter().chunks(size).into_iter().map(Iterator::collect).collect()
     }
 

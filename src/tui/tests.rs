@@ -12,7 +12,7 @@ use super::driver::Driver;
 use crate::cluster::{Cluster, Gap};
 use crate::model::{Key, Kind, Pod};
 use crate::runtime::{Link, Snapshot};
-use crate::source::Assumptions;
+use crate::source::{Assumptions, files};
 
 const SMALL: (u16, u16) = (80, 24);
 const WIDE: (u16, u16) = (160, 45);
@@ -69,6 +69,20 @@ fn every_screen_small_and_wide() {
     ] {
         let both = [SMALL, WIDE].map(|size| open(demo(), "", size, keys).screen());
         assert_snapshot!(name, both.join("\n\n"));
+    }
+}
+
+#[test]
+fn what_changed_and_whether_a_node_comes_small_and_wide() {
+    for (name, file, keys) in [
+        ("changed", "stories/neighbour-scaled", ""),
+        ("timeline", "stories/neighbour-scaled", "7"),
+        ("new_node", "scale-up/karpenter-pool-taint", "\n"),
+        ("pools", "scale-up/karpenter-plain-launch.later", "2"),
+    ] {
+        let path = format!("{}/tests/fixtures/{file}.json.gz", env!("CARGO_MANIFEST_DIR"));
+        let snapshot = Snapshot::recorded("dump", files::read(&[path.into()], &Assumptions::default()).unwrap());
+        assert_snapshot!(name, [SMALL, WIDE].map(|size| open(snapshot.clone(), "", size, keys).screen()).join("\n\n"));
     }
 }
 

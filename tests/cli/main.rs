@@ -7,6 +7,7 @@ mod api_types;
 mod catalogue;
 mod explain;
 mod files;
+mod history;
 mod owners;
 mod plans;
 mod recordings;

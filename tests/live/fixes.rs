@@ -322,3 +322,23 @@ fn a_fix_goes_to_the_owners_that_the_role_may_read() {
     assert!(case.run(&fix["commands"]).is_err());
     assert_eq!(plane.api.get(&resource)["spec"]["nodeSets"][0], sets[1]);
 }
+
+#[test]
+#[ignore = "needs a control plane"]
+fn a_rollback_comes_first_and_can_be_undone() {
+    let plane = plane();
+    for (name, kind, running) in [("deployment", "Deployment", 1), ("statefulset", "StatefulSet", 0)] {
+        let case = Case::new(&plane, name);
+        case.create(case.workload(kind, "app", "1500m"));
+        case.comes_to(1, 0);
+        plane.kubectl(&["-n", name, "set", "resources", &format!("{name}/app"), "--requests=cpu=3"]);
+        case.comes_to(running, 1);
+
+        let fix = case.fix("back to revision 1");
+        assert_eq!(case.fix(""), fix);
+        case.run(&fix["commands"]).unwrap();
+        case.comes_to(1, 0);
+        case.run(&fix["undo"]).unwrap();
+        case.comes_to(running, 1);
+    }
+}

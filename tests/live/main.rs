@@ -14,6 +14,7 @@ mod failures;
 mod fixes;
 mod formats;
 mod harness;
+mod history;
 mod kinds;
 mod logins;
 mod next_steps;

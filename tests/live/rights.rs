@@ -124,16 +124,23 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
     let unpend = stub.unpend();
     let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
     let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
-    assert_eq!(others.len(), 34);
+    assert_eq!(others.len(), 35);
     for forbidden in others {
         let resource = forbidden.resource().to_owned();
         stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));
         let report = unpend.explain_stuck(&[]);
         // The first release's role grants none of these, and its users are not to be nagged.
-        let is_optional =
-            ["cronjobs", "rollouts", "devicetaintrules", "nodepools", "nodeclaims", "cluster-autoscaler-status"]
-                .contains(&resource.as_str())
-                || resource.ends_with("webhookconfigurations");
+        let is_optional = [
+            "cronjobs",
+            "rollouts",
+            "devicetaintrules",
+            "controllerrevisions",
+            "nodepools",
+            "nodeclaims",
+            "cluster-autoscaler-status",
+        ]
+        .contains(&resource.as_str())
+            || resource.ends_with("webhookconfigurations");
         let expected = if is_optional { json!([]) } else { json!([format!("{resource}: forbidden")]) };
         assert_eq!(report["warnings"], expected);
         assert_eq!(report["pods"][0]["message"], message, "without {resource}");

@@ -131,6 +131,11 @@ impl Limit {
         self.max.saturating_sub(self.used)
     }
 
+    /// Whether it leaves room for no machine at all, as each has some cpu and memory.
+    pub fn is_spent(&self) -> bool {
+        matches!(self.of, Limited::Resource(Resource::Cpu | Resource::Memory)) && self.left() <= 0
+    }
+
     pub fn has_room_for(&self, capacity: &Resources) -> bool {
         self.of.share(capacity) <= self.left()
     }

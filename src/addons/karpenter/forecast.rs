@@ -55,19 +55,26 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth
 
     let mut forecast = Forecast::default();
     let pods = waiting.iter().cloned().chain(movable_pods(&hosts)).collect_vec();
-    let (demands, queue) = line_up(&context, &pools, &pods, |pod, why| {
+    let real_limits = pools.iter().map(|pool| limits(pool.object, hosts.iter())).collect_vec();
+    let (mut demands, mut queue) = line_up(&context, &pools, &pods, |pod, why| {
         forecast.prospects.insert(pod.key.clone(), Arc::new(Prospect::new(identity, Outcome::Ignored(why))));
     });
+    if depth == Depth::Outcomes && hosts.iter().all(|host| host.is_initialized) {
+        keep_hopeful(&mut demands, &mut queue, &pools, &real_limits);
+        if queue.is_empty() {
+            return forecast;
+        }
+    }
     let mut provisioner = Provisioner::new(&context, &pools, &pods);
     let placements = provisioner.run(&demands, &queue.iter().map(|(_, demand)| *demand).collect_vec());
     let placed = queue.iter().zip(placements).filter(|((pod, _), _)| pod.node.is_none()).collect_vec();
 
-    let real_limits = pools.iter().map(|pool| limits(pool.object, hosts.iter())).collect();
     let mut reading = Reading {
         context: &context,
         pools: &pools,
         provisioner,
         real_limits,
+        doubt_about_claims: doubt_about_claims(&context, &pools),
         identity,
         now,
         nodes: HashMap::default(),
@@ -139,6 +146,43 @@ fn line_up<'p>(
     (demands, queue)
 }
 
+/// Leaves out the pods that each pool plainly refuses, which in a simulation are most.
+fn keep_hopeful(
+    demands: &mut Vec<Demand>,
+    queue: &mut Vec<(&Arc<Pod>, usize)>,
+    pools: &[Pool<'_>],
+    limits: &[Vec<Limit>],
+) {
+    let open = pools
+        .iter()
+        .zip(limits)
+        .filter(|(_, limits)| !limits.iter().any(Limit::is_spent))
+        .map(|(pool, _)| pool)
+        .collect_vec();
+    let has_hope =
+        |demand: &Demand| demand.attempts.iter().any(|own| open.iter().any(|pool| pool.has_labels(&own.full)));
+    let mut kept = 0;
+    let mut positions = Vec::new();
+    demands.retain(|demand| {
+        let stays = has_hope(demand);
+        positions.push(stays.then_some(kept));
+        kept += usize::from(stays);
+        stays
+    });
+    *queue = queue.iter().filter_map(|(pod, demand)| Some((*pod, positions[*demand]?))).collect();
+}
+
+/// Files without NodeClaims are whole enough if the pools count no more nodes than there are.
+fn doubt_about_claims(context: &Context<'_>, pools: &[Pool<'_>]) -> Option<Doubt> {
+    let gap = context.cluster.coverage.gap(Kind::NodeClaim)?;
+    let has_unseen = |pool: &Pool<'_>| {
+        let seen = || context.hosts.iter().filter(|host| host.pool.as_ref() == Some(pool.name())).count();
+        let counted = pool.object.status.resources.get("nodes").and_then(|own| usize::try_from(own.units()).ok());
+        counted.is_some_and(|counted| counted > seen())
+    };
+    (*gap != Gap::NotInFiles || pools.iter().any(has_unseen)).then(|| Doubt::Gap(Kind::NodeClaim, gap.clone()))
+}
+
 /// The model after its last round.
 struct Reading<'a> {
     context: &'a Context<'a>,
@@ -146,6 +190,7 @@ struct Reading<'a> {
     provisioner: Provisioner<'a>,
     /// For each pool, without what the model has launched.
     real_limits: Vec<Vec<Limit>>,
+    doubt_about_claims: Option<Doubt>,
     identity: Identity,
     now: Time,
     nodes: HashMap<Place, Arc<NewNode>>,
@@ -187,7 +232,7 @@ impl Reading<'_> {
                 .flat_map(|attempt| &attempt.rules)
                 .any(|rule| !rule.is_by_host() && placement.is_some());
         let doubts =
-            self.doubt_about_types().filter(|_| !is_sure).into_iter().chain(self.doubt_about_claims()).collect();
+            self.doubt_about_types().filter(|_| !is_sure).into_iter().chain(self.doubt_about_claims.clone()).collect();
         Prospect { autoscaler: self.identity, outcome, stall, doubts }
     }
 
@@ -204,20 +249,6 @@ impl Reading<'_> {
                 .any(|own| own.evidence != Evidence::Listed || own.offerings.is_empty())
                 .then_some(Doubt::Offerings),
         }
-    }
-
-    /// Files without NodeClaims are whole enough if the pools count no more nodes than there are.
-    fn doubt_about_claims(&self) -> Option<Doubt> {
-        let gap = self.context.cluster.coverage.gap(Kind::NodeClaim)?;
-        let has_unseen = |pool: &Pool<'_>| {
-            let seen = self.context.hosts.iter().filter(|host| host.pool.as_ref() == Some(pool.name())).count();
-            pool.object
-                .status
-                .resources
-                .get("nodes")
-                .is_some_and(|own| usize::try_from(own.units()).is_ok_and(|own| own > seen))
-        };
-        (*gap != Gap::NotInFiles || self.pools.iter().any(has_unseen)).then(|| Doubt::Gap(Kind::NodeClaim, gap.clone()))
     }
 
     fn awaited(&self, demand: &Demand, place: Place) -> (Outcome, Option<Stall>) {

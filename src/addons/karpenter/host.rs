@@ -128,6 +128,20 @@ impl Host {
         self.labels.get(HOSTNAME_LABEL).unwrap_or(&self.name)
     }
 
+    /// As its [`Self::requirements`] would, without making them.
+    pub fn meets(&self, wanted: &RequirementSet) -> bool {
+        let by_alias =
+            |key: &Text| ALIASES.iter().filter(|(_, own)| key == own).find_map(|(alias, _)| self.labels.get(alias));
+        wanted.iter().all(|(key, values)| {
+            let value = if key == HOSTNAME_LABEL {
+                Some(self.hostname())
+            } else {
+                self.labels.get(key).or_else(|| by_alias(key))
+            };
+            value.map_or_else(|| values.allows_absence(), |value| values.contains(value))
+        })
+    }
+
     pub fn requirements(&self) -> &RequirementSet {
         self.requirements
             .get_or_init(|| label_requirements(&self.labels.with(HOSTNAME_LABEL.into(), self.hostname().clone())))

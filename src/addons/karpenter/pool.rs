@@ -102,8 +102,7 @@ pub fn limits<'h>(pool: &NodePool, hosts: impl Iterator<Item = &'h Host>) -> Vec
 /// Keeps the types of which one more node passes none of the limits.
 pub fn keep_within<'l>(catalogue: &InstanceTypes, types: &mut FixedBitSet, limits: impl Iterator<Item = &'l Limit>) {
     for limit in limits {
-        // Every machine has some cpu, and this is the usual state of a pool that matters.
-        if limit.of == Limited::Resource(Resource::Cpu) && limit.left() <= 0 {
+        if limit.is_spent() {
             types.clear();
         }
         catalogue.retain(types, |own| limit.has_room_for(&own.capacity));
@@ -157,6 +156,10 @@ impl<'a> Pool<'a> {
         &self.object.template().taints
     }
 
+    pub fn has_labels(&self, wanted: &RequirementSet) -> bool {
+        self.requirements.meets(wanted, |key| self.well_known.has(key))
+    }
+
     pub fn untolerated<'t>(&'t self, tolerations: &'t [Toleration]) -> impl Iterator<Item = &'a Taint> + use<'a, 't> {
         self.taints().iter().filter(|taint| !taint.is_tolerated(tolerations, self.context.cluster.features()))
     }
@@ -165,7 +168,7 @@ impl<'a> Pool<'a> {
         self.daemons.get_or_init(|| {
             let runs_here = |(daemon, terms): &&(Daemon, Vec<RequirementSet>)| {
                 self.untolerated(&daemon.spec.tolerations).all(|taint| taint.effect == Effect::PreferNoSchedule)
-                    && terms.iter().any(|term| self.requirements.meets(term, |key| self.well_known.has(key)))
+                    && terms.iter().any(|term| self.has_labels(term))
             };
             let all = self.context.daemons.iter().filter(runs_here).collect_vec();
             let is_by_type = self.context.settings.charges_daemons_by_type();

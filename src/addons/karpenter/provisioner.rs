@@ -193,7 +193,7 @@ impl<'a> Provisioner<'a> {
             return false;
         }
         let (host, features) = (self.host(room.place), self.context.cluster.features());
-        let meets = |wanted| host.requirements().meets(wanted, |_| false);
+        let meets = |wanted| host.meets(wanted);
         host.taints.iter().all(|taint| taint.is_tolerated(&attempt.tolerations, features))
             && self.topology.bars_host(bonds, host.hostname()).is_none()
             && meets(&attempt.full)
@@ -235,10 +235,7 @@ impl<'a> Provisioner<'a> {
 
     fn on_a_new_plan(&mut self, request: Request<'_>) -> Option<usize> {
         // Most pools are ruled out by their labels, which is much quicker than by their types.
-        let has_labels = |position: &usize| {
-            let pool = &self.pools[*position];
-            pool.requirements.meets(&request.attempt.full, |key| pool.well_known.has(key))
-        };
+        let has_labels = |position: &usize| self.pools[*position].has_labels(&request.attempt.full);
         let (pool, mut plan) = (0..self.pools.len())
             .filter(has_labels)
             .find_map(|pool| Some((pool, self.new_plan(pool, request).ok()?)))?;

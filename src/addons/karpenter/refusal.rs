@@ -58,7 +58,6 @@ pub fn explain(
 
 /// Whether the pool refuses the pod whichever instance types there are.
 pub fn refuses_any_type(pool: &Pool<'_>, demand: &Demand, attempt: &Attempt, limits: &[Limit]) -> bool {
-    let is_open = |key: &str| pool.well_known.has(key);
     let is_spent = |limit: &Limit| {
         !limit.has_room_for(&demand.resources.requests)
             && (limit.of != Limited::Nodes || pool.context.settings.limits_nodes())
@@ -73,8 +72,8 @@ pub fn refuses_any_type(pool: &Pool<'_>, demand: &Demand, attempt: &Attempt, lim
     pool.unready.is_some()
         || pool.untolerated(&attempt.tolerations).next().is_some()
         || pool.taken_port(&demand.resources.ports).is_some()
-        || !pool.requirements.meets(&attempt.full, is_open)
-        || !demand.volumes.iter().any(|place| pool.requirements.meets(place, is_open))
+        || !pool.has_labels(&attempt.full)
+        || !demand.volumes.iter().any(|place| pool.has_labels(place))
         || limits.iter().any(is_spent)
         || is_too_small()
 }

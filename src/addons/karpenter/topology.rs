@@ -101,8 +101,8 @@ impl Rule {
 }
 
 impl NodeFilter {
-    fn admits(&self, taints: &[Taint], node: &RequirementSet, features: Features) -> bool {
-        (self.terms.is_empty() || self.terms.iter().any(|term| node.meets(term, |_| false)))
+    fn admits(&self, taints: &[Taint], meets: impl Fn(&RequirementSet) -> bool, features: Features) -> bool {
+        (self.terms.is_empty() || self.terms.iter().any(meets))
             && self.tolerations.as_ref().is_none_or(|own| taints.iter().all(|taint| taint.is_tolerated(own, features)))
     }
 }
@@ -202,7 +202,7 @@ impl<'a> Topology<'a> {
         let (cluster, features) = (self.cluster, self.cluster.features());
         let admits = |host: &Host| {
             let taints = host.info.as_ref().map(|info| &info.node.spec.taints);
-            taints.is_some_and(|taints| rule.filter.admits(taints, host.requirements(), features))
+            taints.is_some_and(|taints| rule.filter.admits(taints, |term| host.meets(term), features))
         };
         if !rule.is_by_host() {
             let domains = self.node_domains.entry((rule.key.clone(), rule.filter.clone())).or_insert_with(|| {
@@ -300,7 +300,8 @@ impl<'a> Topology<'a> {
     pub fn record(&mut self, pod: &Pod, inverse: &[usize], taints: &[Taint], node: &RequirementSet) {
         let features = self.cluster.features();
         for group in self.groups.iter_mut().filter(|group| group.is_active) {
-            if group.rule.selects(pod) && group.rule.filter.admits(taints, node, features) {
+            if group.rule.selects(pod) && group.rule.filter.admits(taints, |term| node.meets(term, |_| false), features)
+            {
                 group.count_in(node);
             }
         }

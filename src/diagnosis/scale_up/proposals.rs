@@ -58,8 +58,9 @@ fn way_into(case: &Case<'_>, prospect: &Prospect, pool: &PoolVerdict, is_meant: 
     }
     let remedy =
         ChangePool { headroom: pool.headroom.clone(), ..change(case, prospect, &pool.name, pool.edits.clone()?) };
-    // That would make another pool of it.
-    if remedy.edits.len() > 1 && remedy.affects_others(case.cluster) {
+    // That would make another pool of it, or widen one for a pod that has its own.
+    let has_own = !is_meant && prospect.closest().is_some_and(PoolVerdict::would_do);
+    if (remedy.edits.len() > 1 && remedy.affects_others(case.cluster)) || (has_own && !remedy.edits.is_empty()) {
         return None;
     }
     let impact = if is_meant && !remedy.affects_others(case.cluster) { Impact::Growth } else { Impact::Concession };

@@ -287,6 +287,21 @@ mod tests {
     }
 
     #[test]
+    fn the_history_keeps_the_latest_changes_that_bear_on_scheduling_and_says_since_when() {
+        let mut store = loaded(&[]);
+        let started = store.cluster.history.since;
+        let mut change = |metadata: Value| {
+            store.apply(Update::Changed(Change::Put(object(Kind::Node, json!({ "metadata": metadata })))));
+            store.cluster.history.clone()
+        };
+        assert_eq!(change(json!({ "name": "a", "uid": "1" })).records.len(), 0);
+        let last = (0..2001).map(|turn| change(json!({ "name": "a", "labels": { "turn": turn.to_string() } }))).last();
+        let history = last.unwrap();
+        assert_eq!(history.records.len(), 2000);
+        assert!(history.since > started && history.since <= Some(history.records[0].span[0]));
+    }
+
+    #[test]
     fn the_link_is_lost_since_the_first_trouble_until_the_last_is_over() {
         let mut store = loaded(&[]);
         let lost = |why: &str| Link::Lost { since: trouble(10, "").since, why: why.into(), needs_login: false };

@@ -12,7 +12,7 @@ use crate::simulation::decision::{JobFailure, Note};
 use crate::simulation::mutations::remade;
 use crate::simulation::pods::live_pods;
 use crate::simulation::refusal::Refusal;
-use crate::simulation::world::World;
+use crate::simulation::world::{Ties, World};
 
 /// A workload has one, or one for each of its roles.
 #[derive(Clone, Debug)]
@@ -43,6 +43,8 @@ pub struct Controller {
     pub failure: Option<JobFailure>,
     /// Whether a rollout that was under way at the start stays where it is, as a canary does between its steps.
     pub is_held: bool,
+    /// The template that a rollback has put back, which is known to be the earlier one in every field.
+    pub restored: Option<PodTemplate>,
     /// For a DaemonSet: the nodes to look at in the next sync.
     pub nodes_to_check: BTreeSet<Text>,
 }
@@ -73,8 +75,15 @@ impl Controller {
             waits_for: None,
             failure: None,
             is_held: false,
+            restored: None,
             nodes_to_check: BTreeSet::new(),
         }
+    }
+
+    /// Whether an earlier template that looks like its own is taken for the same. The two may differ in fields that
+    /// aren't read, so a second opinion does without this piece of luck.
+    pub fn trusts_likeness(&self, world: &World) -> bool {
+        world.ties == Ties::FirstByName || self.restored.as_ref() == Some(&self.workload.spec.template)
     }
 
     pub fn replicas(&self) -> usize {

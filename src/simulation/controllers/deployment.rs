@@ -17,7 +17,7 @@ use crate::simulation::admission::admit_object;
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::pods::live_pods;
 use crate::simulation::refusal::Refusal;
-use crate::simulation::world::{Ties, World};
+use crate::simulation::world::World;
 
 fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
     let sets = cluster.objects().replica_sets.in_namespace(&id.key.namespace);
@@ -96,8 +96,7 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
 fn set_for_template(world: &mut World, controller: &Controller) -> Result<Arc<Workload>, Refusal> {
     let id = &controller.id;
     let known = sets_of(world.cluster(), id).find(|set| has_template_of(set, &controller.workload.spec.template, id));
-    // The two may differ in fields that aren't read, so a second opinion does without this piece of luck.
-    if let Some(known) = known.filter(|_| world.ties == Ties::FirstByName) {
+    if let Some(known) = known.filter(|_| controller.trusts_likeness(world)) {
         return Ok(known.clone());
     }
     admit_object(world, Kind::ReplicaSet, &id.key.namespace)?;

@@ -5,7 +5,7 @@ use super::template::follows;
 use crate::model::{ControllerType, OnChange, Pod, PodTemplate, REVISION_LABEL, Text};
 use crate::simulation::decision::{Note, RemovalCause};
 use crate::simulation::pods;
-use crate::simulation::world::{Ties, World};
+use crate::simulation::world::World;
 
 /// Has the controller make its pods after `model`, which is what the template gives, from now on.
 pub fn revise(world: &mut World, controller: &mut Controller, template: PodTemplate, model: Pod) {
@@ -42,8 +42,7 @@ pub fn revise(world: &mut World, controller: &mut Controller, template: PodTempl
             controller.earlier = vec![Revision { model: previous, replicas: 0 }];
         }
         for pod in pods.iter().chain(&controller.vacancies) {
-            // The two may differ in fields that aren't read, so a second opinion does without this piece of luck.
-            let is_current_again = world.ties == Ties::FirstByName && is_new_spec && is_made_like(pod, controller);
+            let is_current_again = controller.trusts_likeness(world) && is_new_spec && is_made_like(pod, controller);
             if !controller.outdated.insert(pod.key.clone()) && is_current_again {
                 controller.outdated.remove(&pod.key);
             }

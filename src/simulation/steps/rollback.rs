@@ -61,6 +61,7 @@ impl Verb for Rollback {
                 let like = pods.iter().find(|pod| revision.has_made(pod)).or(pods.first());
                 let mut model = from_template_like(world.cluster(), &id, &revision.template, like);
                 model.owner.clone_from(&controller.model().owner);
+                controller.restored = Some(revision.template.clone());
                 revise(world, controller, revision.template.clone(), model);
             }
             Ok(())

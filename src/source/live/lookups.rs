@@ -125,7 +125,7 @@ impl Reader<'_> {
             let latest = snapshots.borrow_and_update().clone().filter(|cluster| !cluster.coverage.is_loading());
             if let Some(cluster) = latest {
                 let (resources, pods) = (wanted::custom_resources(&cluster, Workloads::InUse), wanted::usage(&cluster));
-                let namespaces = (!has_placements).then(|| wanted::placements(&cluster)).unwrap_or_default();
+                let namespaces = if has_placements { BTreeSet::new() } else { wanted::placements(&cluster) };
                 drop(cluster);
                 usage.send_if_modified(|known| std::mem::replace(known, pods) != *known);
                 tokio::join!(lookups.fetch(self, &resources), self.fetch_placements(&namespaces));

@@ -15,7 +15,7 @@ use crate::history::{Change, Past, Role, What};
 use crate::model::{ControllerType, OrderBy, Text, Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
-/// Like changes to nodes, or like waits of replicas, that lie this close together are one entry.
+/// Like changes, or like waits of replicas, that lie this close together are one entry.
 const TOGETHER: TimeDelta = TimeDelta::minutes(1);
 
 pub struct Filter<'a> {
@@ -62,6 +62,9 @@ impl Timeline {
         let blame = blame::for_all(cluster, profiles, &past, waiting, token)?;
         let mut waits = waits::all(cluster, &past, waiting, cluster.coverage.as_of);
         waits.retain(|wait| filter.takes_wait(wait));
+        waits.order_by(|wait| {
+            (wait.workload.clone(), wait.until.is_some(), wait.cause.clone(), wait.since, wait.pod.clone())
+        });
 
         // A change that bears on a wait is shown whatever it is to, and however old.
         let blamed = blame.values().flatten().flat_map(|trigger| &trigger.changes);
@@ -81,12 +84,13 @@ impl Timeline {
             }
         }
         changes.order_by(|change| change.time);
-        waits.order_by(|wait| {
-            (wait.workload.clone(), wait.until.is_some(), wait.cause.clone(), wait.since, wait.pod.clone())
-        });
 
-        let is_like_change =
-            |a: &Change, b: &Change| matches!(a.what, What::Node(_)) && a.what == b.what && is_near(a.time, b.time);
+        let is_like_change = |a: &Change, b: &Change| {
+            matches!(a.what, What::Node(_) | What::Created)
+                && a.what == b.what
+                && is_telling(a) == is_telling(b)
+                && is_near(a.time, b.time)
+        };
         let is_like_wait = |a: &Wait, b: &Wait| {
             (&a.workload, &a.cause) == (&b.workload, &b.cause) && is_near(a.since, b.since) && is_near(a.until, b.until)
         };
@@ -107,9 +111,7 @@ fn is_near(a: Option<Time>, b: Option<Time>) -> bool {
 fn victims(blame: &Blame, changes: &[Change], is_same: impl Fn(&Change, &Change) -> bool) -> Vec<WorkloadId> {
     let is_among = |blamed: &Change| changes.iter().any(|own| is_same(own, blamed));
     let stuck = blame.iter().filter(|(_, triggers)| {
-        triggers
-            .iter()
-            .any(|own| matches!(own.role, Role::Cause | Role::JointCause) && own.changes.iter().any(is_among))
+        triggers.iter().any(|own| own.role != Role::Occasion && own.changes.iter().any(is_among))
     });
     stuck.map(|(id, _)| id.clone()).sorted().collect()
 }

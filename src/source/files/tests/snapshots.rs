@@ -6,7 +6,7 @@ use flate2::read::GzDecoder;
 
 use super::{CLUSTER, error, read};
 use crate::cluster::Gap;
-use crate::model::Kind;
+use crate::model::{Key, Kind};
 use crate::source::files::Recording;
 use crate::source::files::snapshot::{Header, write, write_snapshot};
 
@@ -91,4 +91,24 @@ fn a_failed_save_leaves_nothing_behind() {
     assert!(save(folder.path()).unwrap_err().contains("can't be written: it is not a regular file"));
     assert!(save(&folder.path().join("absent/a.gz")).unwrap_err().contains("can't be written: No such file"));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn what_was_seen_while_watching_is_saved_and_redacted() {
+    let mut original = recording();
+    let (cluster, now) = (&mut original.cluster, original.time);
+    cluster.history.since = Some(now);
+    let node = cluster.nodes()[0].name().clone();
+    let waiting = cluster.waiting_pods().find(|pod| pod.status().scheduled.is_some()).unwrap().key.clone();
+    for (kind, key) in [(Kind::Node, Key::global(&node)), (Kind::Pod, waiting.clone())] {
+        let delta = cluster.delete(kind, &key).unwrap();
+        cluster.remember(delta, [now; 2]);
+    }
+    assert_eq!((cluster.history.records.len(), cluster.history.waits.len()), (1, 1));
+    assert_eq!(read(saved(&original, false)).cluster.history, original.cluster.history);
+
+    let redacted = saved(&original, true);
+    assert!(!redacted.contains(node.as_str()) && !redacted.contains(waiting.name.as_str()), "{redacted}");
+    let history = read(redacted).cluster.history;
+    assert_eq!((history.since, history.records.len(), history.waits[0].until), (Some(now), 1, now));
 }
