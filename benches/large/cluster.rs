@@ -183,6 +183,24 @@ fn node(index: usize) -> [Value; 2] {
         "capacity": room, "allocatable": room, "images": (0..30).map(image).collect::<Value>(),
         "conditions": [{ "type": "Ready", "status": "True" }], "nodeInfo": { "kubeletVersion": "v1.34.3" },
     });
+    let names =
+        |map: &Value| map.as_object().unwrap().keys().map(|key| (format!("f:{key}"), json!({}))).collect::<Value>();
+    let entry = |manager: &str, subresource: &str, fields: Value| {
+        json!({
+            "manager": manager, "operation": "Update", "apiVersion": "v1", "subresource": subresource,
+            "time": "2026-03-02T09:00:30Z", "fieldsType": "FieldsV1", "fieldsV1": fields,
+        })
+    };
+    let conditions = (0..40).map(|number| (format!("f:condition-field-{number}"), json!({}))).collect::<Value>();
+    let managers = json!([
+        entry("kubelet", "", json!({ "f:metadata": { "f:labels": names(&labels) }, "f:spec": { "f:providerID": {} } })),
+        entry("kube-controller-manager", "", json!({ "f:spec": { "f:podCIDR": {}, "f:taints": {} } })),
+        entry(
+            "kubelet",
+            "status",
+            json!({ "f:status": { "f:allocatable": names(&room), "f:conditions": conditions } })
+        ),
+    ]);
     let drivers = json!([{ "name": DRIVER, "nodeID": name, "allocatable": { "count": 26 } }]);
     [
         object(
@@ -190,7 +208,7 @@ fn node(index: usize) -> [Value; 2] {
             "Node",
             None,
             &name,
-            json!({ "metadata": { "labels": labels }, "spec": { "taints": taints }, "status": status }),
+            json!({ "metadata": { "labels": labels, "managedFields": managers }, "spec": { "taints": taints }, "status": status }),
         ),
         object("storage.k8s.io/v1", "CSINode", None, &name, json!({ "spec": { "drivers": drivers } })),
     ]

@@ -119,19 +119,28 @@ fn messages(plane: &ControlPlane) -> Vec<(Value, Value)> {
 }
 
 fn explain(plane: &ControlPlane) {
-    let (unpend, mut peak) = (plane.unpend("admin"), 0);
-    let once = || {
-        let report = Stdio::from(fs::File::create(unpend.path("report.json")).unwrap());
-        timed(|| {
-            let mut child = unpend.command(&["explain", "-A", "-o", "json"]).stdout(report).spawn().unwrap();
+    let unpend = plane.unpend("admin");
+    let once = |program: &str| {
+        let (report, mut peak) = (Stdio::from(fs::File::create(unpend.path("report.json")).unwrap()), 0);
+        let time = timed(|| {
+            let mut child =
+                unpend.command_of(program, &["explain", "-A", "-o", "json"]).stdout(report).spawn().unwrap();
             while child.try_wait().unwrap().is_none() {
                 peak = peak.max(megabytes(child.id(), "VmHWM").unwrap_or(0));
                 sleep(Duration::from_millis(5));
             }
-        })
+        });
+        (time, peak)
     };
-    show("unpend explain -A, with fixes", median_of(3, once));
-    println!("unpend explain -A, peak memory: {peak} MB");
+    // They take turns, since the server's speed drifts.
+    let baseline = std::env::var("UNPEND_BASELINE").ok().map(|path| ("the baseline", path));
+    let programs = baseline.into_iter().chain([("unpend", env!("CARGO_BIN_EXE_unpend").to_owned())]).collect_vec();
+    let rounds = (0..5).map(|_| programs.iter().map(|(_, path)| once(path)).collect_vec()).collect_vec();
+    for (position, (name, _)) in programs.iter().enumerate() {
+        let (times, peaks): (Vec<_>, Vec<_>) = rounds.iter().map(|round| round[position]).unzip();
+        show(&format!("{name}: explain -A, with fixes"), percentile(&times, 50));
+        println!("{name}: explain -A, peak memory: {} MB", peaks.iter().max().unwrap());
+    }
     let report: Value = serde_json::from_slice(&fs::read(unpend.path("report.json")).unwrap()).unwrap();
     for (name, theirs) in messages(plane) {
         let ours = report["pods"].as_array().unwrap().iter().find(|pod| pod["name"] == name).unwrap();

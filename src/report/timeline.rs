@@ -49,7 +49,10 @@ fn changed(changes: &[Change]) -> String {
 /// For like waits of one workload.
 pub fn waited(waits: &[Wait], now: Time) -> String {
     let Some(first) = waits.first() else { return String::new() };
-    let pods = waits.iter().map(|own| if let End::Uncreated(count) = own.end { count } else { 1 }).sum();
+    let pods = waits
+        .iter()
+        .map(|own| if let End::Uncreated(count) | End::Admitted(count @ 1..) = own.end { count } else { 1 })
+        .sum();
     let until = waits.iter().filter_map(|own| own.until).max();
     let at_least = if first.end == End::Gone { "at least " } else { "" };
     let length = age(first.since, until.unwrap_or(now));
@@ -63,6 +66,8 @@ fn ending(waits: &[Wait]) -> Option<String> {
     let fate = match waits.first()?.end {
         End::Open | End::Uncreated(_) => return None,
         End::Placed(_) => format!("placed on {}", words::some(nodes.unique(), 2)),
+        End::Admitted(0) => "no longer wanted".to_owned(),
+        End::Admitted(_) => "created".to_owned(),
         End::Deleted => "deleted".to_owned(),
         End::Gone => "gone".to_owned(),
     };

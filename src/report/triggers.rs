@@ -17,8 +17,7 @@ pub fn lines(triggers: &[Trigger], workload: &WorkloadId, now: Time, max: usize)
     let more = Some(triggers.len().saturating_sub(max)).filter(|more| *more > 0);
     for (number, trigger) in (1..).zip(triggers).take(max) {
         let rest = more.filter(|_| number == max).map(|more| format!(" ({more} more)")).unwrap_or_default();
-        let label = if number == 1 { "Changed" } else { "       " };
-        document.labelled(Tone::Accent.on(label), sentence(trigger, triggers.len() > 1, workload, now) + &rest);
+        document.labelled(Tone::Accent.on("Changed"), sentence(trigger, triggers.len() > 1, workload, now) + &rest);
     }
     document
 }

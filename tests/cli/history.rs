@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use flate2::read::GzDecoder;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -30,9 +31,7 @@ fn subject(report: &Value) -> &Value {
 fn the_changes_to_blame_and_the_first_fix() {
     let tell = |story: String| {
         let report = on(&story, &["explain"]).stdout;
-        let is_wanted = |line: &&str| {
-            ["Changed", "Fix 1", "rollout undo", " ago, ", "At an unknown time"].iter().any(|own| line.contains(own))
-        };
+        let is_wanted = |line: &&str| ["Changed", "Fix 1", "rollout undo"].iter().any(|own| line.contains(own));
         format!("{story}\n{}", report.lines().filter(is_wanted).join("\n"))
     };
     insta::assert_snapshot!(stories().into_iter().map(tell).join("\n"));
@@ -130,4 +129,45 @@ fn a_rollback_is_a_step_too() {
     assert_eq!(["rollback deploy/api", "rollback deploy/api 2"].map(|step| what_if(step).code), [1, 0]);
     assert!(what_if("rollback deploy/api 9").error().contains("a revision that it still has"));
     assert!(what_if("rollback deploy/web").error().contains("no earlier revision"));
+}
+
+/// A story with one of its objects changed, and more added.
+fn retold(story: &str, edit: impl Fn(&mut Value), more: &Value, arguments: &[&str]) -> Value {
+    let mut dump: Value = serde_json::from_reader(GzDecoder::new(fs::File::open(fixture(story)).unwrap())).unwrap();
+    dump["items"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    unpend_with_input(&[arguments, &["-o", "json", "-f", "-"]].concat(), format!("{dump}\n{more}").as_bytes()).json()
+}
+
+#[test]
+fn a_revision_is_tied_to_the_sync_that_brought_it() {
+    let time = subject(&on("requests-raised", &["explain", "-o", "json"]).json())["created"].clone();
+    let track = |object: &mut Value| {
+        if object["kind"] == "Deployment" && object["metadata"]["name"] == "web" {
+            object["metadata"]["annotations"]["argocd.argoproj.io/tracking-id"] =
+                "shop:apps/Deployment:shop/web".into();
+        }
+    };
+    let history = json!([{ "deployedAt": "2026-01-01T00:00:00Z", "revision": "old" }, { "deployedAt": time, "revision": "4f".repeat(20) }]);
+    let application = json!({
+        "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": { "name": "shop", "namespace": "argocd" },
+        "spec": { "source": { "path": "web" } }, "status": { "history": history },
+    });
+    let report = retold("stories/requests-raised.json.gz", track, &application, &["explain"]);
+    assert_eq!(subject(&report)["triggers"][0]["release"]["summary"], "Application shop deployed 4f4f4f4");
+}
+
+#[test]
+fn a_refusal_that_is_over_is_a_wait_too() {
+    let recover = |object: &mut Value| {
+        if object["kind"] == "ReplicaSet" {
+            object["status"] = json!({});
+        }
+    };
+    let report =
+        retold("stories/quota-lowered.json.gz", recover, &json!({ "kind": "List", "items": [] }), &["timeline"]);
+    let [wait] = &report["waits"].as_array().unwrap()[..] else { panic!("{report:#}") };
+    assert!(
+        wait["until"].is_string() && wait["cause"].as_str().unwrap().starts_with("not created: exceeded quota"),
+        "{wait:#}"
+    );
 }

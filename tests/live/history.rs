@@ -26,7 +26,7 @@ fn healthy() -> ControlPlane {
     plane.start_controllers("deployment,replicaset", &[]);
     plane.kubectl(&["create", "clusterrolebinding", "viewer", "--clusterrole=cluster-admin", "--user=viewer"]);
     wait_for("the pod to run", || {
-        let pod = plane.api.get("/api/v1/namespaces/shop/pods")["items"][0].take();
+        let pod = plane.api.get("/api/v1/namespaces/shop/pods")["items"][0].clone();
         pod["spec"]["nodeName"].as_str().map(|_| kubelet::tend(&plane.api, &pod)).ok_or_else(String::new)
     });
     // The server keeps times to the second, and an edit is told from the creation by its time.

@@ -1,5 +1,7 @@
 //! Who has waited for a node, for how long and why, and what ended it.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
 use foldhash::HashSet;
 use itertools::Itertools;
@@ -33,6 +35,8 @@ pub enum End {
     Open,
     /// It has no pods yet.
     Uncreated(usize),
+    /// Its controller has made so many since.
+    Admitted(usize),
     Placed(Text),
     Deleted,
     /// It waited at least until then, and what became of it is unknown.
@@ -65,6 +69,7 @@ pub fn all(cluster: &Cluster, past: &Past, waiting: &[Waiting], now: Time) -> Ve
             .filter(|((key, _), events)| !is_known(key, events))
             .map(|((key, _), events)| gone(cluster, key, events)),
     );
+    all.extend(ended_refusals(cluster, waiting));
     for wait in &mut all {
         wait.ended_by = ended_by(past, wait).cloned();
     }
@@ -132,6 +137,31 @@ fn gone(cluster: &Cluster, pod: &Key, events: &[&Event]) -> Wait {
     }
 }
 
+/// Of controllers that were refused their pods, and no longer are.
+fn ended_refusals(cluster: &Cluster, waiting: &[Waiting]) -> Vec<Wait> {
+    let refusals = cluster.objects().events.iter().filter(|event| event.reason == "FailedCreate");
+    let by_controller = refusals.into_group_map_by(|event| event.involved_object.as_workload());
+    let is_open = |id: &WorkloadId| waiting.iter().flat_map(|own| &own.uncreated).any(|own| own.controller == *id);
+    let ended = by_controller.into_iter().filter(|(id, _)| !is_open(id) && !cluster.is_refused_pods(id));
+    let describe = |(id, events): (WorkloadId, Vec<&Arc<Event>>)| {
+        let last = events.iter().max_by_key(|event| event.last_seen())?;
+        let made =
+            cluster.owned_by(&id).iter().filter_map(|pod| pod.created).filter(|made| Some(*made) >= last.last_seen());
+        let made = made.collect_vec();
+        let why = last.message.split_once("is forbidden: ").map_or(last.message.as_str(), |(_, why)| why);
+        Some(Wait {
+            pod: id.key.clone(),
+            since: events.iter().filter_map(|event| event.metadata.creation_timestamp.or(event.last_seen())).min(),
+            until: made.iter().min().copied().or(last.last_seen()),
+            cause: format!("not created: {why}"),
+            end: End::Admitted(made.len()),
+            ended_by: None,
+            workload: cluster.parent_of(id),
+        })
+    };
+    ended.filter_map(describe).collect()
+}
+
 /// The last change in its favour before it ended. This goes by the times alone.
 fn ended_by<'a>(past: &'a Past, wait: &Wait) -> Option<&'a Change> {
     let until = wait.until?;
@@ -160,6 +190,10 @@ fn ended_by<'a>(past: &'a Past, wait: &Wait) -> Option<&'a Change> {
         End::Deleted => {
             meanwhile.find(|own| is_own(own) && (is_shrinking(own) || matches!(own.what, What::Revised(_))))
         }
+        End::Admitted(_) => meanwhile.find(|own| {
+            let is_near = own.object.namespace == wait.pod.namespace;
+            is_near && (is_shrinking(own) || matches!(own.what, What::Policy { .. }))
+        }),
         End::Open | End::Uncreated(_) | End::Gone => None,
     }
 }

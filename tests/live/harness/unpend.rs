@@ -87,7 +87,11 @@ impl Unpend {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_unpend"));
+        self.command_of(env!("CARGO_BIN_EXE_unpend"), arguments)
+    }
+
+    pub fn command_of(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(arguments).env_clear().envs(self.variables.clone()).current_dir(&self.home).stdin(Stdio::null());
         command
     }
