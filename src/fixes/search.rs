@@ -249,7 +249,11 @@ impl Search<'_> {
             }
         }
         let was_stuck = |pod: &Arc<Pod>| bench.base.is_stuck(pod) || bench.waiting.contains(pod);
-        let frees = outcome.freed.iter().filter(|pair| was_stuck(&pair.before)).count();
+        let mut frees = outcome.freed.iter().filter(|pair| was_stuck(&pair.before)).count();
+        // The pods of a revision that is taken back end their wait too.
+        if remedies.iter().any(|remedy| remedy.is_a::<Rollback>()) {
+            frees = frees.max(bench.waiting.len().saturating_sub(waiting.len()));
+        }
         let mut plan = Plan::new(bench.cluster, &remedies);
         // An operator would undo what holds the rollout back.
         let takes_last_pod = outcome.outages.contains(bench.workload) && bench.rolls_ready_pods_first();

@@ -163,9 +163,10 @@ fn telling_part(proof: &Proof<'_>, changes: &[Change]) -> Result<Vec<Change>, Ca
 /// From the revision that runs to the one that doesn't, whatever came between.
 fn revision_of(inquest: &Inquest<'_>, Rollout { from, to, .. }: &Rollout) -> Change {
     let what = What::Revised(Box::new([from.clone(), to.clone()]));
-    match inquest.own_changes().find(|own| matches!(&own.what, What::Revised(own) if own[1] == *to)) {
-        Some(known) => Change { what, ..known.clone() },
-        None => Change::new(inquest.cluster.reference_to(inquest.workload), to.created, what),
+    let whole = Change::new(inquest.cluster.reference_to(inquest.workload), to.created, what);
+    match inquest.own_changes().filter(|own| whole.covers(own)).last() {
+        Some(first) => Change { time: first.time, by: first.by.clone(), ..whole },
+        None => whole,
     }
 }
 

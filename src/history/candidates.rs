@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 
 use super::change::{Change, Earlier, NodeChange, What};
-use super::differences::between;
+use super::differences::bears_on_scheduling;
 use super::former_hosts::{former_hosts, lost_label, required_labels};
 use super::past::Past;
 use super::rescales::REACTION;
@@ -147,7 +147,9 @@ impl<'a> Inquest<'a> {
         let is_overwrite =
             |own: &&Change| matches!(own.what, What::Node(NodeChange::Labelled { from: Earlier::Unknown, .. }));
         let overwrites = self.after(start).filter(is_overwrite).collect_vec();
-        let nodes = hosts.iter().chain(overwrites.iter().map(|own| &own.object.name)).unique();
+        // Where it is known which nodes it has used, no other is guessed to have had the label.
+        let nodes =
+            hosts.iter().chain(overwrites.iter().map(|own| &own.object.name).filter(|_| hosts.is_empty())).unique();
         let explain = |(node, rule)| {
             let lost = lost_label(self.cluster, node, rule)?;
             let written = overwrites.iter().find(|own| own.is_like(&lost));
@@ -182,7 +184,7 @@ impl<'a> Inquest<'a> {
         let has_grown = |change: &&Change| match &change.what {
             What::Created => true,
             What::Scaled { from, to } => from < to,
-            What::Revised(own) => between(&own[0].template, &own[1].template).iter().any(|own| own.bears_on_scheduling),
+            What::Revised(own) => bears_on_scheduling(&own[0].template, &own[1].template),
             _ => false,
         };
         let recent = self.after(self.last_good).filter(has_grown);

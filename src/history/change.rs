@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use super::differences::bears_on_scheduling;
 use crate::cluster::Revision;
 use crate::model::{FieldManager, Key, Kind, Node, Object, Reference, ResourceList, Taint, Text, Time};
 
@@ -87,6 +88,20 @@ impl Change {
 
     pub fn doubting(self, doubt: Option<&'static str>) -> Self {
         Self { doubt, ..self }
+    }
+
+    /// Whether `other` is this change, or of several that this one joins, one that matters.
+    pub fn covers(&self, other: &Self) -> bool {
+        match (&self.what, &other.what) {
+            _ if self.object != other.object => false,
+            (What::Revised(whole), What::Revised(step)) => {
+                let bears = |[before, after]: &[Revision; 2]| bears_on_scheduling(&before.template, &after.template);
+                let is_within = whole[0].number < step[1].number && step[1].number <= whole[1].number;
+                is_within && if bears(whole) { bears(step) } else { step[1] == whole[1] }
+            }
+            (What::Scaled { from: own, .. }, What::Scaled { from, .. }) => own == from && self.time == other.time,
+            _ => self.time == other.time && self.is_like(other),
+        }
     }
 
     /// Whether the two may be one change, of which each source knows a different part.

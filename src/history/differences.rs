@@ -31,6 +31,10 @@ pub fn between(before: &PodTemplate, after: &PodTemplate) -> Vec<Difference> {
     bearing.into_iter().map(marked(true)).chain(others.map(marked(false))).collect()
 }
 
+pub fn bears_on_scheduling(before: &PodTemplate, after: &PodTemplate) -> bool {
+    between(before, after).iter().any(|own| own.bears_on_scheduling)
+}
+
 fn short(image: &str) -> &str {
     image.rsplit('/').next().unwrap_or(image)
 }

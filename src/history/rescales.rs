@@ -5,7 +5,9 @@ use itertools::Itertools;
 
 use super::change::{Change, What};
 use crate::cluster::Cluster;
-use crate::model::{Event, FieldManager, Kind, OrderedBy, REVISION_LABEL, Text, Time, Workload, WorkloadId};
+use crate::model::{
+    Event, FieldManager, Kind, OrderedBy, REVISION_LABEL, Text, Time, Workload, WorkloadId, WorkloadKind,
+};
 use crate::words::quote;
 
 /// A controller acts on a change within about this long.
@@ -28,7 +30,12 @@ pub fn rescales(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<
         .flat_map(|kind| cluster.events_about(kind, &id.key, workload.metadata.uid));
     let resizes = events.filter_map(|event| Resize::read(event)).ordered_by(|own| own.time).collect_vec();
     let scaled = |time, from, to| Change::new(cluster.reference_to(id), Some(time), What::Scaled { from, to });
-    let mut all = outside_rollouts(cluster, id, &resizes).map(|own| scaled(own.time, own.from, own.to)).collect_vec();
+    let mut all = resizes
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| is_rescale(cluster, id, &resizes, *index))
+        .map(|(_, own)| scaled(own.time, own.from, own.to))
+        .collect_vec();
     let writer = workload.metadata.managed_fields.iter().find(|entry| entry.owns("replicas"));
     if resizes.is_empty()
         && let Some((time, from)) = writer.and_then(|writer| last_burst(cluster, id, workload, writer))
@@ -38,8 +45,14 @@ pub fn rescales(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<
     }
     let last = all.len().saturating_sub(1);
     for (index, change) in all.iter_mut().enumerate() {
-        change.by =
-            autoscaler_behind(cluster, id, change).or_else(|| writer.filter(|_| index == last)?.author().cloned());
+        change.by = autoscaler_behind(cluster, id, change).or_else(|| {
+            writer
+                .filter(|_| {
+                    index == last && matches!(change.what, What::Scaled { to, .. } if to == workload.wanted(&id.kind))
+                })?
+                .author()
+                .cloned()
+        });
     }
     all
 }
@@ -55,34 +68,33 @@ impl<'a> Resize<'a> {
     }
 }
 
-/// A rollout resizes ReplicaSets too. It starts one from nothing, and then takes turns between that and the others.
-fn outside_rollouts<'r>(
-    cluster: &Cluster,
-    id: &WorkloadId,
-    all: &'r [Resize<'r>],
-) -> impl Iterator<Item = &'r Resize<'r>> {
-    let is_rescale = move |(index, own): &(usize, &Resize<'_>)| {
-        let (earlier, later) = (&all[..*index], &all[index + 1..]);
-        let set = cluster.objects().replica_sets.get(&id.key.sibling(&own.set.into()));
-        if own.from == 0 {
-            let is_old =
-                set.and_then(|set| set.metadata.creation_timestamp).is_some_and(|made| own.time - made > LONGEST_PAUSE);
-            return earlier
-                .last()
-                .map_or(is_old && later.iter().all(|next| next.set == own.set), |last| last.set == own.set);
-        }
-        let newest = earlier.iter().rfind(|other| other.from == 0);
-        let is_newest = match newest {
-            Some(newest) => newest.set == own.set,
-            // The start of a rollout may be older than the oldest event.
-            None => all.iter().take_while(|other| other.from > 0).all(|other| other.set == own.set),
-        };
-        // Within one second their order is lost.
-        let is_in_turn =
-            all.iter().any(|other| other.set != own.set && other.from > 0 && (own.time - other.time).abs() <= REACTION);
-        is_newest && !is_in_turn
+/// A rollout resizes ReplicaSets too, but while another has pods, or just after or before that has none.
+fn is_rescale(cluster: &Cluster, id: &WorkloadId, all: &[Resize<'_>], index: usize) -> bool {
+    let (own, earlier, later) = (&all[index], &all[..index], &all[index + 1..]);
+    let stored = |set: &str| cluster.objects().replica_sets.get(&id.key.sibling(&set.into()));
+    let had_pods = |set: &str| {
+        let last = earlier.iter().rfind(|other| other.set == set).map(|other| other.to);
+        let next = later.iter().find(|other| other.set == set).map(|other| other.from);
+        let now = || stored(set).map(|set| set.wanted(&WorkloadKind::ReplicaSet));
+        last.max(next.or_else(now)) > Some(0)
     };
-    all.iter().enumerate().filter(is_rescale).map(|(_, own)| own)
+    let revisions = cluster.revisions(id);
+    let mut sets = revisions.iter().map(|other| other.name.as_str()).chain(all.iter().map(|other| other.set));
+    let is_in_turn = |other: &Resize<'_>| other.set != own.set && (own.time - other.time).abs() <= REACTION;
+    if sets.any(|set| set != own.set && had_pods(set)) || all.iter().any(is_in_turn) {
+        return false;
+    }
+    // A Deployment that recreates its pods has none for a while.
+    let is_old = || {
+        stored(own.set)
+            .and_then(|set| set.metadata.creation_timestamp)
+            .is_some_and(|made| own.time - made > LONGEST_PAUSE)
+    };
+    match (own.from, own.to) {
+        (0, _) => earlier.last().map_or_else(is_old, |last| last.set == own.set),
+        (_, 0) => later.first().is_none_or(|next| next.set == own.set),
+        _ => true,
+    }
 }
 
 /// When its newest pods began to be made, and how many it had before, if the write to its replicas may have done that.

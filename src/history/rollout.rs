@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::differences::between;
+use super::differences::bears_on_scheduling;
 use crate::cluster::{Cluster, Revision};
 use crate::engine::{Profiles, SchedulingCycle};
 use crate::model::{Kind, Pod, Time, WorkloadId};
@@ -39,7 +39,7 @@ impl Rollout {
     }
 
     pub fn bears_on_scheduling(&self) -> bool {
-        between(&self.from.template, &self.to.template).iter().any(|own| own.bears_on_scheduling)
+        bears_on_scheduling(&self.from.template, &self.to.template)
     }
 
     /// Whether a pod of the earlier revision could be placed again where it runs, and the new one in no such place.

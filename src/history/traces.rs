@@ -9,7 +9,7 @@ use super::change::{Change, Earlier, NodeChange, What};
 use super::rescales::{REACTION, rescales};
 use crate::cluster::{Cluster, POLICY_KINDS, Revision};
 use crate::model::{
-    CORDON_TAINT, Event, FieldManager, Kind, Meta, Node, Release, Taint, Text, Time, Workload, WorkloadId,
+    CORDON_TAINT, Event, FieldManager, Kind, Meta, Node, OrderedBy, Release, Taint, Text, Time, Workload, WorkloadId,
 };
 
 pub const UNKNOWN_BEFORE: &str = "what it was before is unknown";
@@ -66,12 +66,8 @@ pub fn writer<'a>(metadata: &'a Meta, field: &str) -> Option<&'a FieldManager> {
 fn revisions(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<Change> {
     let all = cluster.revisions(id);
     let writer = writer(&workload.metadata, "template");
-    let change = |(before, after): (_, _)| {
-        let pair: [Revision; 2] = [before, after];
+    let change = |pair: [Revision; 2], time: Option<Time>| {
         let is_latest = all.last() == Some(&pair[1]);
-        // One that was gone back to keeps the time at which it was first made.
-        let made = pair[1].created.filter(|made| Some(*made) >= pair[0].created);
-        let time = made.or_else(|| writer.filter(|_| is_latest)?.time);
         let is_its_write = |entry: &&FieldManager| {
             is_latest && entry.time.zip(time).is_some_and(|(own, time)| (own - time).abs() <= REACTION)
         };
@@ -81,7 +77,17 @@ fn revisions(cluster: &Cluster, id: &WorkloadId, workload: &Workload) -> Vec<Cha
             None => change.by(writer.filter(is_its_write)),
         }
     };
-    all.iter().cloned().tuple_windows().map(change).collect()
+    // One that was gone back to gets a new number, and keeps the time at which it was first made.
+    let is_reused = |own: &Revision| all.iter().any(|other| other.number < own.number && other.created > own.created);
+    let as_first_made =
+        |own: &Revision| Revision { number: if is_reused(own) { 0 } else { own.number }, ..own.clone() };
+    let made = all.iter().ordered_by(|own| (own.created, own.number)).map(as_first_made).tuple_windows();
+    let made = made.map(|(before, after)| change([before, after.clone()], after.created));
+    let reused = all.iter().cloned().tuple_windows().filter(|(_, after)| is_reused(after)).map(|(before, after)| {
+        let time = writer.filter(|_| all.last() == Some(&after)).and_then(|entry| entry.time);
+        change([before, after], time)
+    });
+    made.chain(reused).collect()
 }
 
 /// An operator only passes on what was written to its resource just before.

@@ -15,7 +15,7 @@ pub fn summary(change: &Change) -> String {
 
 /// For the same change to several objects. The `subject` goes without its name.
 pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> String {
-    let Some(Change { object, what, .. }) = changes.first() else { return String::new() };
+    let Some(Change { object, what, doubt, .. }) = changes.first() else { return String::new() };
     let other = Some(object.as_workload()).filter(|id| Some(id) != subject);
     let workload = || other.as_ref().map_or_else(|| "it".to_owned(), ToString::to_string);
     match what {
@@ -27,6 +27,13 @@ pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> Stri
         What::Revised(revisions) => revised(other.as_ref(), revisions),
         What::Scaled { from, to } => format!("{} was scaled from {from} to {to}", workload()),
         What::Node(change) => {
+            let change = &match change.clone() {
+                // The old value is then only what the proof has tried.
+                NodeChange::Labelled { key, to, .. } if doubt.is_some() => {
+                    NodeChange::Labelled { key, from: Earlier::Unknown, to }
+                }
+                change => change,
+            };
             let names = words::some(changes.iter().map(|own| &own.object.name), 2);
             format!("{names} {}", of_node(change, agree(changes.len(), "was", "were")))
         }
@@ -42,14 +49,19 @@ pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> Stri
     }
 }
 
+/// Those after the first, up to the second.
+pub fn revisions_between(before: &Revision, after: &Revision) -> String {
+    match (before.number, after.number) {
+        (_, 0) => "a new template".to_owned(),
+        (first @ 1.., last) if last > first.saturating_add(1) => format!("revisions {} to {last}", first + 1),
+        (_, last) => format!("revision {last}"),
+    }
+}
+
 fn revised(workload: Option<&WorkloadId>, [before, after]: &[Revision; 2]) -> String {
     let clauses = between(&before.template, &after.template).into_iter().map(|own| own.clause);
     let clauses = Some(words::some(clauses, MAX_CLAUSES)).filter(|text| !text.is_empty());
-    let revision = match after.number {
-        0 => "a new template".to_owned(),
-        last if last > before.number.saturating_add(1) => format!("revisions {} to {last}", before.number + 1),
-        last => format!("revision {last}"),
-    };
+    let revision = revisions_between(before, after);
     let whose = workload.map(|id| format!(" of {id}")).unwrap_or_default();
     format!("{revision}{whose} {}", clauses.as_deref().unwrap_or("changed nothing that bears on scheduling"))
 }

@@ -54,10 +54,15 @@ pub fn waited(waits: &[Wait], now: Time) -> String {
         .map(|own| if let End::Uncreated(count) | End::Admitted(count @ 1..) = own.end { count } else { 1 })
         .sum();
     let until = waits.iter().filter_map(|own| own.until).max();
-    let at_least = if first.end == End::Gone { "at least " } else { "" };
-    let length = age(first.since, until.unwrap_or(now));
+    let length = match (age(first.since, until.unwrap_or(now)), &first.end) {
+        (_, End::Gone) if until.zip(first.since).is_none_or(|(until, since)| (until - since).num_seconds() == 0) => {
+            "an unknown time".to_owned()
+        }
+        (length, End::Gone) => format!("at least {length}"),
+        (length, _) => length,
+    };
     let end = ending(waits).map(|end| format!(". Then {end}")).unwrap_or_default();
-    format!("{}, {} for {at_least}{length}: {}{end}", first.workload, count(pods, "pod"), first.cause)
+    format!("{}, {} for {length}: {}{end}", first.workload, count(pods, "pod"), first.cause)
 }
 
 /// A clause, for those that are over.

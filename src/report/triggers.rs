@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Document, Tone};
-use crate::history::{Change, Role, Trigger, summary, summary_of_all};
+use crate::history::{Change, Role, Trigger, What, summary, summary_of_all};
 use crate::model::{Text, Time, WorkloadId};
 use crate::words::{age, capitalised, duration};
 
@@ -40,6 +40,7 @@ fn remarks(trigger: &Trigger, change: &Change, has_others: bool) -> impl Iterato
         (Some(doubt), _) => Some(format!("only a suspect: {doubt}")),
         (None, Role::JointCause) => Some("to blame only together with the others".to_owned()),
         (None, Role::Occasion) if has_others => Some("that only brought it to light".to_owned()),
+        (None, Role::Occasion) if change.what != What::Created => Some("that only had the pod made".to_owned()),
         _ => None,
     };
     let delay = trigger.shown_at.zip(change.time).map(|(shown, time)| duration((shown - time).num_seconds()));

@@ -75,6 +75,13 @@ fn the_timeline_has_waits_that_are_over_and_marks_what_is_to_blame() {
 }
 
 #[test]
+fn the_steps_of_a_rollout_or_a_rollback_are_no_rescales() {
+    let stories = ["ended-by-rollback", "neighbour-rolled-back", "two-revisions"];
+    let rows = |story| on(story, &["timeline"]).stdout.lines().filter(|line| line.contains("deploy/")).join("\n");
+    insta::assert_snapshot!(stories.map(rows).join("\n\n"));
+}
+
+#[test]
 fn the_timeline_is_filtered_by_time_and_by_namespace() {
     let names = |flags: &[&str]| {
         let report = on("requests-raised", &[&["timeline", "-o", "json"], flags].concat()).json();

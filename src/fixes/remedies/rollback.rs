@@ -4,7 +4,7 @@ use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
 use crate::fixes::operations::{Edited, Operation, Operations, expect_unowned};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::history::{Rollout, between};
+use crate::history::{Rollout, between, revisions_between};
 use crate::model::{Kind, WorkloadId};
 use crate::simulation::{Step, steps};
 use crate::words;
@@ -48,7 +48,7 @@ impl Remedy for Rollback {
         let others = between(&from.template, &to.template).into_iter().filter(|own| !own.bears_on_scheduling);
         let others = words::list(others.map(|own| own.clause));
         let such = if others.is_empty() { others } else { format!(", which also {others}") };
-        vec![format!("It takes back all of revision {}{such}.", to.number)]
+        vec![format!("It takes back all of {}{such}.", revisions_between(from, to))]
     }
 
     fn changed_workload(&self) -> Option<&WorkloadId> {

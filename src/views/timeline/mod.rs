@@ -69,17 +69,16 @@ impl Timeline {
         // A change that bears on a wait is shown whatever it is to, and however old.
         let blamed = blame.values().flatten().flat_map(|trigger| &trigger.changes);
         let telling = blamed.chain(waits.iter().filter_map(|wait| wait.ended_by.as_ref())).collect_vec();
-        let is_same = |a: &Change, b: &Change| a.time == b.time && a.is_like(b);
-        let is_telling = |change: &Change| telling.iter().any(|own| is_same(own, change));
-        let mut changes = past
-            .changes()
-            .iter()
-            .rev()
-            .filter(|own| filter.takes_change(own) || is_telling(own))
-            .cloned()
-            .collect_vec();
+        let is_telling = |change: &Change| telling.iter().any(|own| own.covers(change));
+        // Blame may have found out what a node was like before.
+        let best_known = |change: &Change| {
+            let mut of_nodes = telling.iter().copied().filter(|own| matches!(own.what, What::Node(_)));
+            of_nodes.find(|own| own.covers(change)).unwrap_or(change).clone()
+        };
+        let shown = past.changes().iter().rev().filter(|own| filter.takes_change(own) || is_telling(own));
+        let mut changes = shown.map(best_known).collect_vec();
         for inferred in &telling {
-            if !past.of_object(&inferred.object).any(|own| is_same(own, inferred)) && !changes.contains(inferred) {
+            if !past.of_object(&inferred.object).any(|own| inferred.covers(own)) && !changes.contains(inferred) {
                 changes.push((*inferred).clone());
             }
         }
@@ -94,9 +93,8 @@ impl Timeline {
         let is_like_wait = |a: &Wait, b: &Wait| {
             (&a.workload, &a.cause) == (&b.workload, &b.cause) && is_near(a.since, b.since) && is_near(a.until, b.until)
         };
-        let changes = changes
-            .chunk_by(is_like_change)
-            .map(|alike| Entry::Changes(alike.to_vec(), victims(&blame, alike, is_same)));
+        let changes =
+            changes.chunk_by(is_like_change).map(|alike| Entry::Changes(alike.to_vec(), victims(&blame, alike)));
         let mut entries =
             changes.chain(waits.chunk_by(is_like_wait).map(|alike| Entry::Waits(alike.to_vec()))).collect_vec();
         entries.order_by(Entry::start);
@@ -108,8 +106,8 @@ fn is_near(a: Option<Time>, b: Option<Time>) -> bool {
     a.zip(b).map_or(a == b, |(a, b)| (a - b).abs() <= TOGETHER)
 }
 
-fn victims(blame: &Blame, changes: &[Change], is_same: impl Fn(&Change, &Change) -> bool) -> Vec<WorkloadId> {
-    let is_among = |blamed: &Change| changes.iter().any(|own| is_same(own, blamed));
+fn victims(blame: &Blame, changes: &[Change]) -> Vec<WorkloadId> {
+    let is_among = |blamed: &Change| changes.iter().any(|own| blamed.covers(own));
     let stuck = blame.iter().filter(|(_, triggers)| {
         triggers.iter().any(|own| own.role != Role::Occasion && own.changes.iter().any(is_among))
     });

@@ -16,6 +16,8 @@ use crate::words::quote;
 const NOTICEABLE: TimeDelta = TimeDelta::seconds(30);
 /// The scheduler tries a pod again within this long of a change in its favour.
 const RETRY_TIME: TimeDelta = TimeDelta::seconds(15);
+/// With nothing in its favour, it tries a pod again after this long.
+const LONGEST_SILENCE: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Wait {
@@ -169,6 +171,7 @@ fn ended_by<'a>(past: &'a Past, wait: &Wait) -> Option<&'a Change> {
     let is_shrinking = |change: &Change| {
         matches!(change.what, What::Deleted) || matches!(change.what, What::Scaled { from, to } if to < from)
     };
+    let takes_pods_away = |own: &&Change| is_own(own) && (is_shrinking(own) || matches!(own.what, What::Revised(_)));
     let mut meanwhile = past.until(until + TimeDelta::seconds(1)).take_while(|change| change.time > wait.since);
     match &wait.end {
         End::Placed(node) => {
@@ -187,13 +190,16 @@ fn ended_by<'a>(past: &'a Past, wait: &Wait) -> Option<&'a Change> {
                 meanwhile.take_while(|change| change.time >= Some(until - RETRY_TIME)).find(|own| is_shrinking(own))
             })
         }
-        End::Deleted => {
-            meanwhile.find(|own| is_own(own) && (is_shrinking(own) || matches!(own.what, What::Revised(_))))
-        }
+        End::Deleted => meanwhile.find(takes_pods_away),
         End::Admitted(_) => meanwhile.find(|own| {
             let is_near = own.object.namespace == wait.pod.namespace;
             is_near && (is_shrinking(own) || matches!(own.what, What::Policy { .. }))
         }),
-        End::Open | End::Uncreated(_) | End::Gone => None,
+        End::Gone => {
+            let later =
+                past.until(until + LONGEST_SILENCE).take_while(|own| own.time >= Some(until) && own.time > wait.since);
+            later.filter(takes_pods_away).last()
+        }
+        End::Open | End::Uncreated(_) => None,
     }
 }
