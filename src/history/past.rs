@@ -10,6 +10,8 @@ use crate::model::{Key, OrderBy, Reference, Time};
 
 /// The server's clock and unpend's may differ, and a controller may be slow.
 const SLACK: TimeDelta = TimeDelta::seconds(30);
+/// A workload that has been there for this long is part of the scenery, and is not blamed for having come.
+const OLD_NEWS: TimeDelta = TimeDelta::days(7);
 
 #[derive(Debug, Default)]
 pub struct Past {
@@ -20,7 +22,13 @@ pub struct Past {
 
 impl Past {
     pub fn of(cluster: &Cluster) -> Self {
-        let mut past = Self::indexed(traces::all(cluster));
+        Self::back_to(cluster, Some(cluster.coverage.as_of))
+    }
+
+    /// With the arrivals of nodes and workloads from a little before `since`, or with all.
+    pub fn back_to(cluster: &Cluster, since: Option<Time>) -> Self {
+        let horizon = since.and_then(|since| since.checked_sub_signed(OLD_NEWS));
+        let mut past = Self::indexed(traces::all(cluster, horizon));
         let mut unmatched = vec![true; past.changes.len()];
         for record in &cluster.history.records {
             let [since, until] = record.span;

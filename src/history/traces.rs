@@ -19,11 +19,13 @@ const SETUP_TIME: TimeDelta = TimeDelta::minutes(10);
 
 const OPERATOR_LAG: TimeDelta = TimeDelta::minutes(1);
 
-pub fn all(cluster: &Cluster) -> Vec<Change> {
+/// Without the nodes and workloads that came before `horizon`, which are nearly all.
+pub fn all(cluster: &Cluster, horizon: Option<Time>) -> Vec<Change> {
     let objects = cluster.objects();
     let mut all = Vec::new();
     for (id, workload) in objects.workloads().filter(|(id, _)| cluster.parent_of(id.clone()) == *id) {
-        all.push(Change::new(cluster.reference_to(&id), workload.metadata.creation_timestamp, What::Created));
+        let made = workload.metadata.creation_timestamp;
+        all.extend((made >= horizon).then(|| Change::new(cluster.reference_to(&id), made, What::Created)));
         if id.kind.rolls() {
             all.extend(revisions(cluster, &id, workload));
         }
@@ -31,7 +33,11 @@ pub fn all(cluster: &Cluster) -> Vec<Change> {
             all.extend(rescales(cluster, &id, workload));
         }
     }
-    all.extend(objects.nodes.iter().flat_map(|node| of_node(node)));
+    for node in objects.nodes.iter() {
+        let made = node.metadata.creation_timestamp;
+        all.extend((made >= horizon).then(|| Change::of_node(node.name(), made, NodeChange::Added)));
+        all.extend(of_node(node));
+    }
     all.extend(of_node_events(cluster, &all));
     for object in POLICY_KINDS.iter().flat_map(|kind| objects.of_kind(*kind)) {
         let Some(metadata) = object.metadata() else { continue };
@@ -98,12 +104,11 @@ fn edit_above(cluster: &Cluster, id: &WorkloadId, time: Option<Time>) -> Option<
     (-REACTION..=OPERATOR_LAG).contains(&(time? - edit.time?)).then(|| format!("{author} in {}", top.title()).into())
 }
 
-/// Whether a write to a node was someone's decision, and no part of its coming up or of its upkeep.
+/// Whether a write to a node was someone's decision, and no part of its coming up.
 fn is_deliberate(entry: &FieldManager, node: &Node) -> bool {
     let is_set_up =
         entry.time.zip(node.metadata.creation_timestamp).is_some_and(|(time, made)| time - made > SETUP_TIME);
-    entry.manager.starts_with("kubectl")
-        || (is_set_up && !["kubelet", "kube-controller-manager"].contains(&entry.manager.as_str()))
+    entry.manager.starts_with("kubectl") || is_set_up
 }
 
 fn of_node(node: &Node) -> Vec<Change> {
@@ -111,7 +116,7 @@ fn of_node(node: &Node) -> Vec<Change> {
     let written = |entry: Option<&FieldManager>, time: Option<Time>, change| {
         Change::of_node(name, time.or_else(|| entry?.time), change).by(entry)
     };
-    let mut all = vec![Change::of_node(name, metadata.creation_timestamp, NodeChange::Added)];
+    let mut all = Vec::new();
     if node.spec.unschedulable {
         let marked = node.spec.taints.iter().find(|taint| taint.key == CORDON_TAINT).and_then(|taint| taint.time_added);
         all.push(written(writer(metadata, "unschedulable"), marked, NodeChange::Cordoned));

@@ -114,6 +114,10 @@ impl Decoder {
     }
 
     fn slim_node(&mut self, node: &mut Node) {
+        // Their writes are upkeep, and no one's decision.
+        let managers = &mut node.metadata.managed_fields;
+        managers.retain(|entry| !["kubelet", "kube-controller-manager"].contains(&entry.manager.as_str()));
+        managers.shrink_to_fit();
         let status = &mut node.status;
         if status.allocatable.is_empty() {
             status.allocatable = status.capacity.clone();

@@ -58,7 +58,7 @@ impl Timeline {
         filter: &Filter<'_>,
         token: &CancelToken,
     ) -> Result<Self, Cancelled> {
-        let past = Past::of(cluster);
+        let past = Past::back_to(cluster, filter.since);
         let blame = blame::for_all(cluster, profiles, &past, waiting, token)?;
         let mut waits = waits::all(cluster, &past, waiting, cluster.coverage.as_of);
         waits.retain(|wait| filter.takes_wait(wait));
