@@ -57,6 +57,14 @@ rules:
   - {apiGroups: [karpenter.azure.com], resources: [aksnodeclasses], verbs: [list]}
   - {apiGroups: [karpenter.k8s.aws], resources: [ec2nodeclasses], verbs: [list]}
   - {apiGroups: [karpenter.sh], resources: [nodeclaims, nodepools], verbs: [list, watch]}
+  # These show why a job waits in a queue, or a pod for its gang.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kueue-manager-config, volcano-scheduler-configmap], verbs: [get]}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues, cohorts, localqueues, resourceflavors, workloadpriorityclasses, workloads]
+    verbs: [list, watch]
+  - {apiGroups: [scheduling.k8s.io], resources: [podgroups, workloads], verbs: [list, watch]}
+  - {apiGroups: [scheduling.run.ai, scheduling.x-k8s.io], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues], verbs: [list, watch]}
   # This shows the earlier templates of StatefulSets and DaemonSets.
   - {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch]}
   # These show who owns a waiting pod's workload, so that a fix can be aimed there.

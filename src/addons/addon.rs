@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::autoscaling::{Depth, Forecast, Identity, NewNode, PoolEdit, PoolLoad};
+use super::queueing::Admitter;
 use crate::cluster::Cluster;
 use crate::model::{Event, Key, Kind, Node, Object, Pod, Text, Time};
 
@@ -27,6 +28,7 @@ pub struct Addon {
     pub scheduler_gists: &'static [(&'static str, &'static str)],
     pub autoscaler: Option<Autoscaler>,
     pub queue: Option<Queueing>,
+    pub admitter: Option<&'static dyn Admitter>,
 }
 
 /// How a pool gets more nodes.
@@ -64,7 +66,7 @@ pub struct Autoscaler {
     pub refusals: &'static [(&'static str, &'static str)],
 }
 
-/// The part of an add-on that admits jobs from queues.
+/// What is known of an add-on that admits jobs from queues, where its own objects are out of sight.
 pub struct Queueing {
     /// The label by which a pod or a job names its queue.
     pub label: &'static str,
@@ -72,6 +74,8 @@ pub struct Queueing {
     pub about_pod: fn(&Cluster, &Pod) -> Option<Text>,
     /// What it last said about a job that it keeps suspended.
     pub about_job: fn(&Cluster, &Key) -> Option<Text>,
+    /// Whether a message of its means that the job merely waits its turn.
+    pub tells_of_a_turn: fn(&str) -> bool,
 }
 
 impl Addon {
@@ -89,6 +93,7 @@ impl Addon {
             scheduler_gists: &[],
             autoscaler: None,
             queue: None,
+            admitter: None,
         }
     }
 }

@@ -11,9 +11,15 @@ use crate::words::quote;
 pub struct Statement {
     pub by: &'static str,
     pub message: Text,
+    /// Whether it means that the job merely waits its turn.
+    pub tells_of_a_turn: bool,
 }
 
 impl Statement {
+    fn new(by: &'static str, queue: &Queueing, message: Text) -> Self {
+        Self { by, tells_of_a_turn: (queue.tells_of_a_turn)(&message), message }
+    }
+
     pub fn sentence(&self) -> String {
         quote::after(&format!("{} says", self.by), &self.message)
     }
@@ -36,11 +42,11 @@ pub fn queue_of(labels: &Labels) -> Option<QueueName> {
 }
 
 pub fn about_gated_pod(cluster: &Cluster, pod: &Pod) -> Option<Statement> {
-    queues().find_map(|(by, queue)| Some(Statement { by, message: (queue.about_pod)(cluster, pod)? }))
+    queues().find_map(|(by, queue)| Some(Statement::new(by, queue, (queue.about_pod)(cluster, pod)?)))
 }
 
 pub fn about_suspended_job(cluster: &Cluster, job: &Key) -> Option<Statement> {
-    queues().find_map(|(by, queue)| Some(Statement { by, message: (queue.about_job)(cluster, job)? }))
+    queues().find_map(|(by, queue)| Some(Statement::new(by, queue, (queue.about_job)(cluster, job)?)))
 }
 
 /// The name of the add-on that sets and removes this scheduling gate.

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::input::Input;
-use super::{completions, dashboard, explain, nodes, risks, snapshot, spread, taints, timeline, whatif};
+use super::{completions, dashboard, explain, nodes, queues, risks, snapshot, spread, taints, timeline, whatif};
 
 /// Says why Kubernetes pods are stuck Pending. It only ever reads the cluster.
 ///
@@ -30,6 +30,8 @@ pub enum Command {
     Taints(taints::Args),
     /// How workloads are spread over zones, nodes or any label
     Spread(spread::Args),
+    /// Each batch queue's quota, who holds it, and who is next
+    Queues(queues::Args),
     /// What would be stuck after a restart, a rollout, a drain or the loss of a zone
     Risks(risks::Args),
     /// What changed, and who waited

@@ -54,13 +54,17 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let now = snapshot.now();
     let progress = Progress::new("judging");
     let mut cache = VerdictCache::default();
+    let mut groups = cache.queues(&snapshot.cluster, now).groups.clone();
+    groups.retain(|group| namespace.as_ref().is_none_or(|namespace| group.object.namespace == *namespace));
     let workloads = match &args.target {
         Some(name) => {
             let found = target::find(&snapshot.cluster, namespace.as_ref(), name);
             let mut target = found.map_err(|miss| anyhow!(explain::not_found(name, namespace.as_ref(), miss)))?;
             if let Some(cluster) = target.stand_in_for_pods(&snapshot.cluster) {
                 snapshot.cluster = Arc::new(cluster);
+                cache.next_round();
             }
+            groups.retain(|group| group.job == target.id || target.pods.iter().any(|pod| group.unplaced.contains(pod)));
             of_target(&snapshot.cluster, &profiles, &target, now, &mut cache)
         }
         None => overview::waiting_again(&snapshot.cluster, &profiles, namespace.as_ref(), now, &mut cache),
@@ -78,6 +82,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         snapshot: &snapshot,
         profiles: &profiles,
         workloads: &workloads,
+        groups: &groups,
         now,
         all_nodes: args.nodes,
         targeted: args.target.is_some(),
@@ -94,7 +99,7 @@ fn of_target(
     cache: &mut VerdictCache,
 ) -> Vec<Waiting> {
     let diagnoses = overview::diagnose_all(cluster, profiles, &target.pods.iter().collect_vec(), now, cache);
-    let mut missing = Tracer::new(cluster, profiles, now).uncreated();
+    let mut missing = Tracer::new(cluster, profiles, now).knowing(cache).uncreated();
     missing.retain(|entry| entry.workload == target.id || entry.controller == target.id);
     overview::fold(cluster, diagnoses, missing)
 }

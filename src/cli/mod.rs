@@ -8,6 +8,7 @@ mod finding;
 mod input;
 mod nodes;
 mod output;
+mod queues;
 mod risks;
 mod snapshot;
 mod spread;
@@ -41,6 +42,7 @@ fn dispatch(args: Args) -> anyhow::Result<Finding> {
         Some(Command::Nodes(args)) => nodes::run(&input, &args),
         Some(Command::Taints(args)) => taints::run(&input, &args),
         Some(Command::Spread(args)) => spread::run(&input, &args),
+        Some(Command::Queues(args)) => queues::run(&input, &args),
         Some(Command::Risks(args)) => risks::run(&input, &args),
         Some(Command::Timeline(args)) => timeline::run(&input, &args),
         Some(Command::Whatif(args)) => whatif::run(&input, &args),

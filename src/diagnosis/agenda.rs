@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::addons::queueing::Group;
 use crate::cluster::Cluster;
 use crate::fixes::{Advice, Fix, NextStep, Standing};
 use crate::model::{Pod, WorkloadId};
@@ -23,6 +24,8 @@ pub struct Agenda {
 pub enum ToSimulate {
     /// Any change to scheduling that might help it.
     Pod(Arc<Pod>),
+    /// Any change to the group, to its queue or to those in its way.
+    Group(Arc<Group>),
     /// Without a pod to go by, there is only the way back.
     Rollback,
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::fit_result::FitResult;
 use crate::addons::autoscaling::Forecast;
-use crate::addons::forecast;
+use crate::addons::{Queues, forecast};
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
 use crate::model::{Key, Labels, OrderedBy, Owner, Pod, PodSpec, Text, Time};
@@ -60,6 +60,7 @@ pub struct VerdictCache {
     last: Option<Cluster>,
     /// With the time for which it was made, in this round.
     forecast: Option<(Time, Arc<Forecast>)>,
+    queues: Option<(Time, Arc<Queues>)>,
 }
 
 impl VerdictCache {
@@ -67,11 +68,18 @@ impl VerdictCache {
     pub fn next_round(&mut self) {
         self.round += 1;
         self.forecast = None;
+        self.queues = None;
     }
 
     pub fn forecast(&mut self, cluster: &Cluster, now: Time) -> Arc<Forecast> {
         self.forecast.take_if(|(time, _)| *time != now);
         self.forecast.get_or_insert_with(|| (now, Arc::new(forecast(cluster, now)))).1.clone()
+    }
+
+    pub fn queues(&mut self, cluster: &Cluster, now: Time) -> Arc<Queues> {
+        let forecast = self.forecast(cluster, now);
+        self.queues.take_if(|(time, _)| *time != now);
+        self.queues.get_or_insert_with(|| (now, Arc::new(Queues::of(cluster, &forecast, now)))).1.clone()
     }
 
     /// Whether another call of [`Self::judge`] would bring some particulars up to date.

@@ -8,7 +8,7 @@ use super::obstacles::Obstacle;
 use super::remarks::Remark;
 use super::startup::Startup;
 use super::waits::Wait;
-use super::{agent_faults, outdated, pod, scale_up};
+use super::{agent_faults, outdated, pod, queueing, scale_up};
 
 pub struct Section {
     pub title: &'static str,
@@ -16,8 +16,9 @@ pub struct Section {
 }
 
 pub fn sections() -> Vec<Section> {
-    let tables: [(&str, &[&[&[Entry]]]); 6] = [
+    let tables: [(&str, &[&[&[Entry]]]); 7] = [
         ("The pod was never created", &[CreateFailure::ENTRIES]),
+        ("A queue or a gang has a say", &[&[queueing::ENTRIES]]),
         ("No node fits", &[Obstacle::ENTRIES, Remark::ENTRIES]),
         ("An autoscaler has a say", &[&[scale_up::ENTRIES]]),
         ("It has no node for another reason", &[Wait::ENTRIES]),

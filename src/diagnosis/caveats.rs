@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::addons::queueing::{Doubt, Group};
 use crate::cluster::{Cluster, Gap};
 use crate::engine::{Context, DeviceFault, Evaluation, Outcome, Preemption, Reason, Reliance, SchedulingCycle, inputs};
 use crate::model::{Attribute, Device, Feature, Kind, Pod, ResourceClaim, Text, Version};
@@ -24,9 +25,18 @@ pub enum Caveat {
     /// Devices or claims use this, which unpend doesn't model, or which this version has off by default.
     DeviceField(&'static str),
     Gang,
+    /// About the queue or the gang scheduler of that name.
+    Queue(&'static str, Doubt),
 }
 
 impl Caveat {
+    pub fn of_group(group: &Group) -> impl Iterator<Item = Self> {
+        group.doubts.iter().map(|doubt| match doubt {
+            Doubt::Gap(kind, gap) => Self::Gap(*kind, gap.clone()),
+            _ => Self::Queue(group.system.name, doubt.clone()),
+        })
+    }
+
     pub fn is_about_data(&self) -> bool {
         matches!(self, Self::Gap(..) | Self::Skipped(..) | Self::Data(_))
     }

@@ -9,14 +9,16 @@ use super::entry::{Entry, entries};
 use super::fit_result::FitResult;
 use super::lead::Lead;
 use super::outdated::Outdated;
+use super::queueing::{self, InQueue};
 use super::root_cause::RootCause;
 use super::rule::{Inquiry, Rule};
 use super::scale_up::{self, ScaleUp};
 use super::startup::{Placed, Startup};
 use super::trail::Trail;
-use super::waits::{Facts, Unplaced, Wait, is_overdue};
+use super::waits::{Facts, GATED, Unplaced, Wait, is_overdue};
 use crate::addons::autoscaling::{Doubt, LastWord, Prospect, Stall};
 use crate::addons::last_word;
+use crate::addons::queueing::{Group, Outlook};
 use crate::cluster::{Cluster, Gap};
 use crate::engine::{Outcome, Preemption, Profiles, can_judge_pod};
 use crate::model::{DEFAULT_SCHEDULER, Kind, Phase, Pod, Text, Time};
@@ -42,6 +44,7 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq)]
 enum Cause {
     Unplaced(Wait),
+    InQueue(InQueue),
     Starting(Startup),
     Running,
 }
@@ -65,6 +68,8 @@ pub struct Diagnosis {
     pub last_word: Option<LastWord>,
     /// Whether a node is coming, once a [`Tracer`](super::Tracer) has looked.
     pub prospect: Option<Arc<Prospect>>,
+    /// The job or the gang that it is admitted or placed with, once a [`Tracer`](super::Tracer) has looked.
+    pub group: Option<Arc<Group>>,
     /// Set if the cause lies there.
     scale_up: Option<ScaleUp>,
     outdated: Option<Outdated>,
@@ -98,6 +103,7 @@ impl Diagnosis {
             check: SelfCheck::None,
             last_word: None,
             prospect: None,
+            group: None,
             scale_up: None,
             outdated: None,
             trail: None,
@@ -165,6 +171,60 @@ impl Diagnosis {
         Self { prospect: Some(prospect), ..self }
     }
 
+    pub fn with_group(mut self, group: &Arc<Group>, now: Time) -> Self {
+        self.group = Some(group.clone());
+        // A gate keeps the pod from its gang's scheduler as from any other.
+        if group.outlook == Outlook::Released || (self.verdict == Verdict::Gated && group.system.places_pods) {
+            return self;
+        }
+        self.caveats.retain(|caveat| !matches!(caveat, Caveat::Advisory(_) | Caveat::Gang));
+        for caveat in Caveat::of_group(group) {
+            if !self.caveats.contains(&caveat) {
+                self.caveats.push(caveat);
+            }
+        }
+        let verdict = match (&group.outlook, self.verdict) {
+            (_, Verdict::Gated) => Verdict::Gated,
+            (Outlook::Next(_), _) => Verdict::Fits,
+            (Outlook::Unknown { .. }, _) => Verdict::Unknown,
+            _ => Verdict::Unschedulable,
+        };
+        let cause = Cause::InQueue(InQueue::new(group, now));
+        let prospect = self.prospect.filter(|_| group.lacks_nodes());
+        Self { verdict, cause, prospect, stuck: group.is_stuck(), check: SelfCheck::None, scale_up: None, ..self }
+    }
+
+    /// Its group, if that is what it waits with.
+    pub fn waiting_group(&self) -> Option<&Arc<Group>> {
+        if let Cause::InQueue(own) = &self.cause { Some(&own.group) } else { None }
+    }
+
+    /// Whether it merely waits until others have had their turn.
+    pub fn waits_its_turn(&self) -> bool {
+        match &self.cause {
+            Cause::InQueue(_) => !self.stuck && !self.awaits_new_node(),
+            Cause::Unplaced(Wait::Gated(_)) => !self.stuck,
+            _ => false,
+        }
+    }
+
+    /// Whether there is a wait to shorten.
+    pub fn wants_advice(&self) -> bool {
+        self.stuck || self.waiting_group().is_some()
+    }
+
+    /// What keeps this very pod off every node, if that is why its gang doesn't fit.
+    fn own_obstacle(&self) -> Option<&RootCause> {
+        let group = self.waiting_group().filter(|group| group.is_stuck() && group.lacks_nodes())?;
+        self.root_cause().filter(|own| group.minimum <= Some(1) || !own.stage.is_about_other_pods())
+    }
+
+    /// Whether a list of the nodes says anything about its wait.
+    pub fn is_about_nodes(&self) -> bool {
+        let is_its_own = self.waiting_group().is_none() || self.own_obstacle().is_some();
+        self.pod.node.is_none() && is_its_own && self.root_cause().is_none_or(RootCause::is_about_nodes)
+    }
+
     /// Whether the right new node would end its wait.
     fn lacks_only_a_node(&self) -> bool {
         let has_no_nodes = self.fit_result.as_ref().is_some_and(|fit_result| fit_result.nodes == 0);
@@ -172,7 +232,8 @@ impl Diagnosis {
     }
 
     pub fn awaits_new_node(&self) -> bool {
-        self.scale_up.is_some() && !self.stuck
+        let is_gang_served = self.waiting_group().is_some_and(|group| group.outlook == Outlook::NodeComing);
+        is_gang_served || (self.scale_up.is_some() && !self.stuck)
     }
 
     /// The prospect, if it bears on the wait. It is old news once the pod fits.
@@ -220,6 +281,7 @@ impl Diagnosis {
                 [wait as &dyn Rule].into_iter().chain(victims.map(|own| own as &dyn Rule)).collect()
             }
             Cause::Unplaced(wait) => vec![wait.rule()],
+            Cause::InQueue(own) => self.own_obstacle().map_or_else(|| vec![own as &dyn Rule], RootCause::rules),
             Cause::Starting(startup) => {
                 self.outdated.iter().map(|own| own as &dyn Rule).chain([startup.rule() as &dyn Rule]).collect()
             }
@@ -229,6 +291,9 @@ impl Diagnosis {
 
     /// The stable name of its cause.
     pub fn code(&self) -> &'static str {
+        if self.verdict == Verdict::Gated && self.waits_its_turn() {
+            return GATED.code;
+        }
         self.rules().first().map_or(&RUNNING, |rule| rule.entry()).code
     }
 
@@ -264,7 +329,10 @@ impl Diagnosis {
 
     pub fn agenda(&self, cluster: &Cluster, now: Time) -> Agenda {
         let inquiry = self.inquiry(cluster, now);
-        let mut own = inquiry.agenda(&self.rules());
+        let mut own = match &self.cause {
+            Cause::InQueue(own) if self.own_obstacle().is_none() => own.agenda(&inquiry),
+            _ => inquiry.agenda(&self.rules()),
+        };
         if self.scale_up.as_ref().is_some_and(ScaleUp::has_remedy) {
             own.to_simulate = Some(ToSimulate::Pod(self.pod.clone()));
         }
@@ -281,7 +349,16 @@ impl Diagnosis {
     pub fn words(&self, now: Time) -> Wording {
         let node = self.pod.node.as_deref().unwrap_or_default();
         let wording = match &self.cause {
-            Cause::Unplaced(wait) => wait.rule().words(&self.facts(now)),
+            Cause::Unplaced(wait) => {
+                let admission = self.group.as_ref().filter(|group| group.outlook == Outlook::Released);
+                wait.rule().words(&self.facts(now)).then_some(admission.map(|own| queueing::words::admission(own, now)))
+            }
+            Cause::InQueue(own) => match self.own_obstacle().map(|obstacle| obstacle.words(&self.pod, false, now)) {
+                Some(Wording { headline, story }) => {
+                    Wording::new(headline, queueing::words::standing(&own.group)).then(story)
+                }
+                None => own.words(),
+            },
             Cause::Starting(startup) => startup.rule().words(node),
             Cause::Running => Wording::plain(format!("it runs on {node}")),
         };

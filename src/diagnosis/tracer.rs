@@ -7,13 +7,14 @@ use foldhash::HashMap;
 
 use super::agenda::Agenda;
 use super::agent_faults::AgentFault;
+use super::cache::VerdictCache;
 use super::lead::Lead;
 use super::pod::Diagnosis;
 use super::suspects::{State, Suspect, Suspects};
 use super::trail::{Fault, Link, Trail};
 use super::uncreated::{self, Uncreated};
 use crate::addons::autoscaling::Forecast;
-use crate::addons::{Presence, forecast};
+use crate::addons::{Presence, Queues, forecast};
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Pod, Time, WorkloadId};
@@ -32,6 +33,7 @@ pub struct Tracer<'a> {
     /// Without their trails. Finding them looks at every workload, and each node's lead may ask.
     untraced: OnceCell<Vec<Uncreated>>,
     forecast: OnceCell<Arc<Forecast>>,
+    queues: OnceCell<Arc<Queues>>,
 }
 
 /// A link, with what is wrong with it.
@@ -54,21 +56,34 @@ impl<'a> Tracer<'a> {
             trails: HashMap::default(),
             untraced: OnceCell::new(),
             forecast: OnceCell::new(),
+            queues: OnceCell::new(),
         }
     }
 
-    /// With a forecast that was made already.
-    pub fn knowing(self, forecast: Arc<Forecast>) -> Self {
-        Self { forecast: forecast.into(), ..self }
+    /// With what was worked out for this snapshot already.
+    pub fn knowing(self, cache: &mut VerdictCache) -> Self {
+        let Self { cluster, now, .. } = self;
+        Self { forecast: cache.forecast(cluster, now).into(), queues: cache.queues(cluster, now).into(), ..self }
     }
 
-    fn with_prospect(&self, diagnosis: Diagnosis) -> Diagnosis {
+    fn forecast(&self) -> &Forecast {
+        self.forecast.get_or_init(|| Arc::new(forecast(self.cluster, self.now)))
+    }
+
+    fn queues(&self) -> &Queues {
+        self.queues.get_or_init(|| Arc::new(Queues::of(self.cluster, self.forecast(), self.now)))
+    }
+
+    fn with_addons(&self, diagnosis: Diagnosis) -> Diagnosis {
         if diagnosis.pod.node.is_some() {
             return diagnosis;
         }
-        let forecast = self.forecast.get_or_init(|| Arc::new(forecast(self.cluster, self.now)));
-        match forecast.prospects.get(&diagnosis.pod.key) {
+        let diagnosis = match self.forecast().prospects.get(&diagnosis.pod.key) {
             Some(prospect) => diagnosis.with_prospect(prospect),
+            None => diagnosis,
+        };
+        match self.queues().group_of(&diagnosis.pod) {
+            Some(group) => diagnosis.with_group(group, self.now),
             None => diagnosis,
         }
     }
@@ -78,7 +93,7 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn traced(&mut self, diagnosis: Diagnosis) -> Diagnosis {
-        let mut diagnosis = self.with_prospect(diagnosis);
+        let mut diagnosis = self.with_addons(diagnosis);
         let trail = diagnosis.lead().filter(|_| diagnosis.stuck).and_then(|lead| self.trail(&lead));
         let is_news = |trail: &Arc<Trail>| {
             trail.links[0].workload.is_some() || diagnosis.rules().iter().all(|rule| rule.misses_absent_lead())
@@ -97,7 +112,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn untraced(&self) -> &[Uncreated] {
-        self.untraced.get_or_init(|| uncreated::find(self.cluster))
+        self.untraced.get_or_init(|| uncreated::find(self.cluster, self.queues(), self.now))
     }
 
     fn trail(&mut self, lead: &Lead) -> Option<Arc<Trail>> {
@@ -147,7 +162,7 @@ impl<'a> Tracer<'a> {
 
     fn visit_waiting(&mut self, lead: &Lead, workload: &WorkloadId, pod: &Arc<Pod>) -> Visit {
         let (cluster, now) = (self.cluster, self.now);
-        let diagnosis = self.with_prospect(Diagnosis::of(cluster, self.profiles, pod, now));
+        let diagnosis = self.with_addons(Diagnosis::of(cluster, self.profiles, pod, now));
         if !diagnosis.stuck {
             return Visit::new(lead, workload, None, "is starting", "is still starting");
         }

@@ -19,7 +19,7 @@ pub struct Case<'a> {
     /// All of the workload's pods that have no node.
     pub waiting: &'a [Arc<Pod>],
     pub evaluation: &'a Evaluation,
-    /// Whether one of the scheduler's profiles is in charge of the pod.
+    /// Whether one of the scheduler's profiles, or a gang scheduler that has a model, is in charge of the pod.
     pub is_served: bool,
 }
 

@@ -14,7 +14,7 @@ use super::plan::Plan;
 use super::remedies::{ChangePool, EditTemplate, Retry, Rollback, ScaleDown};
 use super::remedy::AnyRemedy;
 use super::trial::{Bench, Trial, is_escort, waiting_pods};
-use crate::addons::has_autoscaler;
+use crate::addons::{has_autoscaler, is_placed_with_gang};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
 use crate::history::Rollout;
@@ -82,7 +82,8 @@ pub fn search(
     base.admit_waiting(others.take(effort.rivals))?;
     base.run()?;
     base.admit_waiting(waiting.iter())?;
-    if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && profiles.serving(pod).is_some() {
+    let is_up_to_scheduler = profiles.serving(pod).is_some() && !is_placed_with_gang(cluster, pod);
+    if !base.is_stuck(pod) && pod.spec.scheduling_gates.is_empty() && is_up_to_scheduler {
         return Ok(Advice::default());
     }
     if has_autoscaler(cluster) && would_mislead(&base, pod, workload)? {
@@ -128,7 +129,7 @@ impl Search<'_> {
         let Some(pod) = waiting.first() else { return Vec::new() };
         let cluster = simulation.cluster();
         let evaluation = &SchedulingCycle::new(cluster, simulation.profiles(), pod).evaluate();
-        let is_served = simulation.profiles().serving(pod).is_some();
+        let is_served = simulation.profiles().serving(pod).is_some() || is_placed_with_gang(cluster, pod);
         let case = Case { cluster, workload: self.bench.workload, pod, waiting, evaluation, is_served };
         let mut distinct: Vec<Candidate> = Vec::new();
         let aim = Aim::new(&case);

@@ -18,7 +18,6 @@ pub const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
 pub const ROLLOUT_REVISION_ANNOTATION: &str = "rollout.argoproj.io/revision";
 pub const TEMPLATE_GENERATION_ANNOTATION: &str = "deprecated.daemonset.template.generation";
 pub const RESTARTED_ANNOTATION: &str = "kubectl.kubernetes.io/restartedAt";
-pub const GANG_ANNOTATION: &str = "scheduling.k8s.io/group-name";
 pub const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 pub const LIMIT_RANGER_ANNOTATION: &str = "kubernetes.io/limit-ranger";
 /// On a namespace: the node selector that admission adds to its pods.
@@ -35,7 +34,6 @@ const BUILT_IN: &[&str] = &[
     ROLLOUT_REVISION_ANNOTATION,
     TEMPLATE_GENERATION_ANNOTATION,
     RESTARTED_ANNOTATION,
-    GANG_ANNOTATION,
     MIRROR_ANNOTATION,
     LIMIT_RANGER_ANNOTATION,
 ];
@@ -48,12 +46,18 @@ impl Annotations {
     /// The key as a constant, if it is one of those that are read.
     pub fn kept(key: &str) -> Option<&'static str> {
         let all = BUILT_IN.iter().chain(&NAMESPACE_SELECTOR_ANNOTATIONS).chain(marks::ANNOTATIONS);
+        let all = all.chain(&marks::GANG_ANNOTATIONS);
         all.chain(marks::SIDECAR_AMOUNTS.as_flattened()).copied().find(|known| *known == key)
     }
 
     pub fn get(&self, key: &str) -> Option<&Text> {
         debug_assert!(Self::kept(key).is_some(), "{key} is never read");
         self.0.get(key)
+    }
+
+    pub fn of_gang(&self) -> Self {
+        let entries = self.0.iter().filter(|(key, _)| marks::GANG_ANNOTATIONS.contains(&key.as_str()));
+        Self(entries.map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 
     pub fn remove(&mut self, key: &str) {

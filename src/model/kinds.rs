@@ -5,9 +5,14 @@ use std::sync::Arc;
 use super::api::{Api, Need, Scope, group_of};
 use super::controller_revision::ControllerRevision;
 use super::custom::argo;
+use super::custom::cluster_queues::{
+    ClusterQueue, Cohort, LocalQueue, QueuedWorkload, ResourceFlavor, V1ALPHA1, V1BETA1, V1BETA2, WorkloadPriorityClass,
+};
 use super::custom::node_groups::{AutoscalerStatus, ConfigMap};
 use super::custom::node_pools::{self, NodeClaim, NodePool};
 use super::custom::object::{CustomObject, WireObject};
+use super::custom::pod_groups::{self, GangWorkload, PodGroup, Queue};
+use super::custom::queue_config::{self, QueueConfig};
 use super::devices::{DeviceClass, DeviceTaintRule, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
 use super::event::Event;
 use super::meta::{Key, Meta, Reference};
@@ -259,9 +264,26 @@ declare_kinds! {
         validating_webhooks: WebhookConfiguration;
     NodePool = [node_pools::API_VERSION] "NodePool" "nodepools" Cluster Never, node_pools: NodePool;
     NodeClaim = [node_pools::API_VERSION] "NodeClaim" "nodeclaims" Cluster Never, node_claims: NodeClaim;
-    // One ConfigMap, which is fetched by its name.
+    QueuedWorkload = [V1BETA2, V1BETA1] "Workload" "workloads" Namespaced Never, queued_workloads: QueuedWorkload;
+    LocalQueue = [V1BETA2, V1BETA1] "LocalQueue" "localqueues" Namespaced Never, local_queues: LocalQueue;
+    ClusterQueue = [V1BETA2, V1BETA1] "ClusterQueue" "clusterqueues" Cluster Never, cluster_queues: ClusterQueue;
+    Cohort = [V1BETA2, V1BETA1, V1ALPHA1] "Cohort" "cohorts" Cluster Never, cohorts: Cohort;
+    ResourceFlavor = [V1BETA2, V1BETA1] "ResourceFlavor" "resourceflavors" Cluster Never, flavors: ResourceFlavor;
+    WorkloadPriorityClass = [V1BETA2, V1BETA1] "WorkloadPriorityClass" "workloadpriorityclasses" Cluster Never,
+        workload_priority_classes: WorkloadPriorityClass;
+    PodGroup = [pod_groups::VERSION] "PodGroup" "podgroups" Namespaced Never, pod_groups: PodGroup;
+    Queue = [pod_groups::VERSION] "Queue" "queues" Cluster Never, queues: Queue;
+    CoschedulingGroup = [pod_groups::COSCHEDULING_VERSION] "PodGroup" "podgroups" Namespaced Never,
+        coscheduling_groups: PodGroup;
+    KaiGroup = [pod_groups::KAI_VERSION] "PodGroup" "podgroups" Namespaced Never, kai_groups: PodGroup;
+    NativeGroup = ["scheduling.k8s.io/v1beta1", "scheduling.k8s.io/v1alpha3", "scheduling.k8s.io/v1alpha2"]
+        "PodGroup" "podgroups" Namespaced Never, native_groups: PodGroup;
+    GangWorkload = ["scheduling.k8s.io/v1alpha1"] "Workload" "workloads" Namespaced Never, gang_workloads: GangWorkload;
+    // These two are ConfigMaps, each fetched by its name.
     AutoscalerStatus = ["v1"] "ConfigMap" "configmaps" Namespaced Never,
         autoscaler_statuses: AutoscalerStatus where wire = ConfigMap;
+    QueueConfig = ["v1"] "ConfigMap" "configmaps" Namespaced Never,
+        queue_configs: QueueConfig where wire = queue_config::ConfigMap;
     Event = ["v1"] "Event" "events" Namespaced IfUsed, events: Event;
     NodeMetrics = ["metrics.k8s.io/v1beta1"] "NodeMetrics" "nodes" Cluster Never, node_metrics: NodeMetrics;
     PodMetrics = ["metrics.k8s.io/v1beta1"] "PodMetrics" "pods" Namespaced Never, pod_metrics: PodMetrics;
@@ -273,6 +295,11 @@ impl Kind {
     /// All but [`Self::Custom`].
     pub fn typed() -> impl Iterator<Item = Self> {
         Self::ALL.iter().copied().filter(|kind| *kind != Self::Custom)
+    }
+
+    /// Whether it is one of the few ConfigMaps that are read, which are never listed.
+    pub fn is_config_map(self) -> bool {
+        matches!(self, Self::AutoscalerStatus | Self::QueueConfig)
     }
 
     /// The kind that an object's `apiVersion` and `kind` name. The group matters: other projects have a Service or a

@@ -65,7 +65,6 @@ api_structs! {
         pub unfinished: Vec<Unfinished>,
         pub resize: Resize,
         pub claims: Vec<ClaimStatus>,
-        pub gang: Option<Text>,
         /// While it is terminating.
         pub finalizers: Vec<Text>,
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::affinity::{Affinity, SpreadConstraint};
+use super::annotations::Annotations;
 use super::labels::Labels;
 use super::macros::{api_enums, api_structs};
 use super::meta::{Meta, Named};
@@ -40,19 +41,30 @@ api_structs! {
         pub host_network: bool,
         pub host_users: Option<bool>,
         /// Membership of a gang, under its name in 1.35 and from 1.36.
-        pub workload_ref: Option<Present>,
-        pub scheduling_group: Option<Present>,
+        pub workload_ref: Option<Box<WorkloadRef>>,
+        pub scheduling_group: Option<Box<SchedulingGroup>>,
         #[serde(skip)]
         pub marks: AdmissionMarks,
     }
 
-    /// What admission says in a pod's annotations about its own changes. It is kept here, where replicas share it.
+    /// What a pod's annotations say of admission's changes, and of its gang. It is kept here, where replicas share it.
     pub struct AdmissionMarks {
         pub by_limit_range: bool,
         /// The name of the VerticalPodAutoscaler that set its requests.
         pub vpa: Text,
         /// Whether it asks its node's autoscaler not to disrupt it.
         pub is_pinned: bool,
+        pub gang: Annotations,
+    }
+
+    pub struct WorkloadRef {
+        pub name: Text,
+        pub pod_group: Text,
+        pub pod_group_replica_key: Text,
+    }
+
+    pub struct SchedulingGroup {
+        pub pod_group_name: Text,
     }
 
     /// A part of which only the presence matters.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::document::{Document, Span, Tone};
 use super::{pools, trust};
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{Diagnosis, Verdict};
+use crate::diagnosis::{Caveat, Diagnosis, Verdict};
 use crate::engine::{Preemption, PreemptionCandidate, filter_sentence};
 use crate::model::Time;
 use crate::views::overview::Waiting;
@@ -67,6 +67,7 @@ pub fn standing(diagnosis: &Diagnosis) -> Vec<Span> {
     let verdict = match (&diagnosis.fit_result, diagnosis.verdict, &diagnosis.pod.node) {
         (_, _, Some(node)) => format!("on {node}"),
         (_, Verdict::Gated, _) => "gated".to_owned(),
+        _ if diagnosis.waiting_group().is_some() => "waits with its group".to_owned(),
         (None, ..) | (_, Verdict::Unknown, _) => "no verdict".to_owned(),
         (Some(fit_result), ..) => format!("fits {} of {}", fit_result.fitting, count(fit_result.nodes, "node")),
     };
@@ -78,15 +79,18 @@ pub fn new_node(diagnosis: &Diagnosis, now: Time) -> Document {
     diagnosis.telling_prospect().map(|prospect| pools::new_node_line(prospect, now)).unwrap_or_default()
 }
 
+pub fn doubts(caveats: impl Iterator<Item = Caveat>) -> Document {
+    let mut document = Document::default();
+    let text = caveats.map(|caveat| trust::caveat(&caveat)).unique().join("; ");
+    if !text.is_empty() {
+        document.labelled(Tone::Warn.on("Uncertain"), words::sentence(&text));
+    }
+    document
+}
+
 /// What is uncertain, what preemption does, and what the scheduler said.
 pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
-    let mut document = Document::default();
-    if !diagnosis.caveats.is_empty() {
-        document.labelled(
-            Tone::Warn.on("Uncertain"),
-            words::sentence(&diagnosis.caveats.iter().map(trust::caveat).join("; ")),
-        );
-    }
+    let mut document = doubts(diagnosis.caveats.iter().cloned());
     if let Some(text) = preemption(diagnosis, thorough) {
         document.labelled(Tone::Accent.on("Preemption"), text);
     }
@@ -97,7 +101,9 @@ pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
                 document.labelled(Tone::Warn.on("unpend   "), format!("\"{ours}\""));
             }
         }
-        (Some(said), None) if thorough => document.labelled(Tone::Dim.on("Scheduler"), Tone::Dim.on(said.as_str())),
+        (Some(said), None) if thorough && diagnosis.waiting_group().is_none() => {
+            document.labelled(Tone::Dim.on("Scheduler"), Tone::Dim.on(said.as_str()))
+        }
         _ => {}
     }
     document
@@ -106,5 +112,6 @@ pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
 /// `1/4`: how many of a workload's pods are waiting.
 pub fn share(waiting: &Waiting) -> String {
     let stuck = waiting.stuck_count();
-    format!("{}/{}", if stuck > 0 { stuck } else { waiting.pods.len() }, waiting.size)
+    let all = waiting.pods.len() + waiting.uncreated.iter().map(|entry| entry.missing).sum::<usize>();
+    format!("{}/{}", if stuck > 0 { stuck } else { all }, waiting.size)
 }

@@ -1,5 +1,7 @@
 //! The `explain` report.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
@@ -9,14 +11,17 @@ use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
 use super::plans::{FixText, fixes, quoted};
 use super::pools::{self, NewNodeJson};
+use super::queues::GroupJson;
 use super::triggers::{self, TriggerJson};
 use super::{cause, matrix, owner};
 use crate::addons::autoscaling::Forecast;
+use crate::addons::queueing::Group;
 use crate::diagnosis::scale_up::words::Answer;
-use crate::diagnosis::{Diagnosis, RootCause, Verdict};
+use crate::diagnosis::uncreated::Uncreated;
+use crate::diagnosis::{Caveat, Diagnosis, Verdict};
 use crate::engine::{Profiles, can_judge};
 use crate::history::Trigger;
-use crate::model::{Kind, Text, Time, WorkloadId};
+use crate::model::{Kind, Reference, Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
 use crate::views::blame::Blame;
 use crate::views::counsel::{Concern, Counsel};
@@ -26,6 +31,7 @@ use crate::views::target::Miss;
 use crate::words::{self, agree, count};
 
 const MAX_ROWS: usize = 6;
+const MAX_BATCH: usize = 10;
 const MAX_COMING: usize = 20;
 const MAX_CAUSES_PER_WORKLOAD: usize = 3;
 
@@ -33,6 +39,7 @@ pub struct Explain<'a> {
     pub snapshot: &'a Snapshot,
     pub profiles: &'a Profiles,
     pub workloads: &'a [Waiting],
+    pub groups: &'a [Arc<Group>],
     pub counsel: &'a Counsel,
     pub blame: &'a Blame,
     pub forecast: &'a Forecast,
@@ -54,10 +61,14 @@ struct Blamed<T> {
 pub fn tally(workloads: &[Waiting]) -> String {
     let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
     let pods: usize = stuck.iter().sum();
-    match workloads.iter().map(Waiting::coming_count).sum() {
-        0 if pods == 0 => "nothing is stuck".to_owned(),
-        0 => format!("{pods} stuck in {}", count(stuck.len(), "workload")),
-        coming => format!("{pods} stuck · {coming} on {} way", agree(coming, "its", "their")),
+    let coming = workloads.iter().map(Waiting::coming_count).sum();
+    let batch = workloads.iter().filter(|waiting| waiting.waits_its_turn()).count();
+    let others = [(coming, format!("on {} way", agree(coming, "its", "their"))), (batch, "batch waiting".to_owned())];
+    match others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(" · ")
+    {
+        others if !others.is_empty() => format!("{pods} stuck · {others}"),
+        _ if pods == 0 => "nothing is stuck".to_owned(),
+        _ => format!("{pods} stuck in {}", count(stuck.len(), "workload")),
     }
 }
 
@@ -75,15 +86,27 @@ impl<'a> Explain<'a> {
         self.blame.get(workload).map_or(&[], Vec::as_slice)
     }
 
+    fn concerns_by_group(&self) -> HashMap<&'a Reference, Concern> {
+        let of_workload = |waiting: &'a Waiting| {
+            let pods = waiting.pods.iter().rev();
+            let pods = pods.filter_map(|own| Some((&own.group.as_ref()?.object, Concern::of_pod(waiting, own))));
+            pods.chain(
+                waiting.uncreated.iter().filter_map(|own| Some((&own.group()?.object, Concern::of_uncreated(own)))),
+            )
+        };
+        self.workloads.iter().flat_map(of_workload).collect()
+    }
+
     pub fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
-        struct Body<'a, Pods> {
+        struct Body<'a, Pods, Entries, Groups> {
             context: Option<&'a Text>,
             time: Time,
             pods: Pods,
             new_nodes: Vec<NewNodeJson<'a>>,
-            uncreated: Vec<Blamed<UncreatedJson<FixText>>>,
+            uncreated: Entries,
+            groups: Groups,
         }
         let cluster = &self.snapshot.cluster;
         let of_workload = move |waiting: &'a Waiting| {
@@ -99,14 +122,21 @@ impl<'a> Explain<'a> {
             })
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
-        let uncreated = self.workloads.iter().flat_map(|waiting| &waiting.uncreated);
-        let uncreated = uncreated.map(|entry| Blamed {
+        let of_entry = move |entry: &'a Uncreated| Blamed {
             own: UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))),
             triggers: triggers::json(self.triggers(&entry.workload)),
+        };
+        let uncreated = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.uncreated).map(of_entry));
+        let groups = Streamed(move || {
+            let concerns = self.concerns_by_group();
+            self.groups.iter().map(move |group| {
+                let fixes = concerns.get(&group.object).map(|concern| self.fix_texts(concern));
+                GroupJson::new(group, fixes.unwrap_or_default(), self.now)
+            })
         });
         let new_nodes = self.forecast.launches().map(|node| NewNodeJson::from(&**node)).collect();
         let context = self.snapshot.access.context.as_ref();
-        Envelope::new(cluster, Body { context, time: self.now, pods, new_nodes, uncreated: uncreated.collect() })
+        Envelope::new(cluster, Body { context, time: self.now, pods, new_nodes, uncreated, groups })
     }
 
     pub fn document(&self) -> Document {
@@ -156,8 +186,9 @@ impl<'a> Explain<'a> {
         }
         let is_listed = coming.rows.len() < MAX_COMING;
         document.table(coming);
-        let pods =
-            workloads.iter().flat_map(|waiting| &waiting.pods).filter(|own| !(is_listed && own.awaits_new_node()));
+        self.batch(document, workloads);
+        let pods = workloads.iter().flat_map(|waiting| &waiting.pods);
+        let pods = pods.filter(|own| !(own.waits_its_turn() || (is_listed && own.awaits_new_node())));
         let (unjudged, underway): (Vec<_>, Vec<_>) =
             pods.partition(|own| own.verdict == Verdict::Unknown && own.pod.node.is_none());
         if let Some(first) = unjudged.first() {
@@ -187,6 +218,21 @@ impl<'a> Explain<'a> {
         }
     }
 
+    fn batch(&self, document: &mut Document, workloads: &[&Waiting]) {
+        let all = workloads.iter().filter(|waiting| waiting.waits_its_turn()).collect_vec();
+        let mut table = Table::new(["BATCH WAITING", ">PODS", ">WAITING", "CAUSE"]);
+        for waiting in all.iter().take(MAX_BATCH) {
+            let age = words::age(waiting.since(), self.now);
+            table.row([waiting.id.to_string(), cause::share(waiting), age, cause::of_workload(waiting, self.now)]);
+        }
+        document.table(table);
+        if let Some(first) = all.first() {
+            let more = (all.len() > MAX_BATCH).then(|| format!("{} more. ", all.len() - MAX_BATCH)).unwrap_or_default();
+            let text = format!("{more}Who holds the quota: unpend queues. One job in full: {}", command_for(&first.id));
+            document.paragraph(Tone::Dim.on(text));
+        }
+    }
+
     fn workload(&self, document: &mut Document, waiting: &Waiting) {
         let mut sections = Vec::new();
         let mut changed = Some(triggers::lines(self.triggers(&waiting.id), &waiting.id, self.now, usize::MAX));
@@ -195,6 +241,7 @@ impl<'a> Explain<'a> {
             section.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
             section.paragraph(entry.words().story);
             section.append(changed.take().unwrap_or_default());
+            section.append(cause::doubts(entry.group().into_iter().flat_map(|group| Caveat::of_group(group))));
             sections.push((Concern::of_uncreated(entry), section));
         }
         // Where the other replicas run would only come between a cause and its fix.
@@ -245,10 +292,8 @@ impl<'a> Explain<'a> {
     }
 
     fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
-        let is_about_nodes =
-            diagnosis.pod.node.is_none() && diagnosis.root_cause().is_none_or(RootCause::is_about_nodes);
-        let Some(matrix) =
-            (self.all_nodes || self.targeted || is_about_nodes).then(|| self.matrix(diagnosis)).flatten()
+        let is_asked_for = self.all_nodes || (self.targeted && diagnosis.waiting_group().is_none());
+        let Some(matrix) = (is_asked_for || diagnosis.is_about_nodes()).then(|| self.matrix(diagnosis)).flatten()
         else {
             return;
         };

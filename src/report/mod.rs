@@ -12,6 +12,7 @@ pub mod note;
 pub mod owner;
 pub mod plans;
 pub mod pools;
+pub mod queues;
 pub mod spread;
 pub mod taints;
 pub mod timeline;

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::plans::FixText;
 use super::{cause, matrix, trust};
+use crate::diagnosis::Diagnosis;
 use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{Diagnosis, RootCause};
 use crate::runtime::Snapshot;
 use crate::views::matrix::Matrix;
 use crate::words;
@@ -41,7 +41,7 @@ pub fn of_pod(
     lines
         .extend(diagnosis.telling_prospect().map(|prospect| format!("New node: {}", Answer::of(prospect, now).line())));
     lines.extend(diagnosis.caveats.iter().map(|caveat| format!("Uncertain: {}", trust::caveat(caveat))));
-    if let Some(matrix) = matrix.filter(|_| diagnosis.root_cause().is_some_and(RootCause::is_about_nodes)) {
+    if let Some(matrix) = matrix.filter(|_| diagnosis.root_cause().is_some() && diagnosis.is_about_nodes()) {
         lines.push("Nearest nodes:".to_owned());
         lines.extend(
             matrix

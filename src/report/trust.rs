@@ -1,6 +1,7 @@
 //! How far to trust a verdict: the self-check, caveats, and gaps in the data.
 
 use super::document::{Span, Tone};
+use crate::addons::queueing::Doubt;
 use crate::cluster::{Cluster, Gap};
 use crate::diagnosis::{Caveat, SelfCheck, Suspect};
 use crate::model::{Kind, Need, Time, Version};
@@ -72,6 +73,13 @@ pub fn caveat(caveat: &Caveat) -> String {
         Caveat::Gang => {
             "it belongs to a gang, which is placed whole or not at all; only this pod was judged".to_owned()
         }
+        Caveat::Queue(system, doubt) => match doubt {
+            Doubt::Gap(kind, missing) => gap(*kind, missing),
+            Doubt::Settings => format!("{system}'s configuration is not in sight, so its defaults are assumed"),
+            Doubt::NotModelled(feature) => format!("{feature} in {system} is not modelled"),
+            Doubt::UnseenHolders => "not all that hold quota are in sight".to_owned(),
+            Doubt::Overdue => format!("{system} should have admitted it by now, and may be down"),
+        },
     }
 }
 

@@ -104,7 +104,7 @@ impl Question for FixesQuestion {
             Self::Pod(key) => cluster
                 .pod(key)
                 .map(|pod| tracer.diagnose(pod))
-                .filter(|own| own.stuck)
+                .filter(Diagnosis::wants_advice)
                 .map(|own| own.agenda(cluster, now)),
             Self::Uncreated(id) => {
                 tracer.uncreated().iter().find(|entry| entry.workload == *id).map(|entry| entry.agenda(cluster, now))

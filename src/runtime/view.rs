@@ -24,7 +24,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(super) fn cache(&mut self, view: &View) -> &mut VerdictCache {
+    pub fn cache(&mut self, view: &View) -> &mut VerdictCache {
         let cluster = &view.snapshot.cluster;
         if let Some(last) = self.last.replace(view.clone()) {
             let before = &last.snapshot.cluster;

@@ -43,11 +43,17 @@ pub enum RemovalCause {
     Rescheduled,
     Evicted,
     Deleted,
-    Taint { taint: Arc<Taint>, after_seconds: i64 },
+    Taint {
+        taint: Arc<Taint>,
+        after_seconds: i64,
+    },
     NodeRemoved,
     PreemptedBy(Key),
     Rollout,
     ScaledDown,
+    /// Its job is back in its queue, for the sake of that other one.
+    Requeued(Option<WorkloadId>),
+    Finished,
 }
 
 /// Why an eviction is denied.

@@ -1,10 +1,11 @@
-//! The world and its actors: the controllers, the scheduler and the node autoscaler take turns until none has
+//! The world and its actors: the controllers, the queues, the scheduler and the node autoscaler take turns until none has
 //! anything left to do.
 
 use std::collections::VecDeque;
 use std::slice::from_ref;
 use std::sync::Arc;
 
+use super::admitters;
 use super::autoscaler::NodeAutoscaler;
 use super::cancel::{CancelToken, Cancelled};
 use super::controllers::ControllerManager;
@@ -13,6 +14,7 @@ use super::journal::Journal;
 use super::refusal::Refusal;
 use super::scheduler::Scheduler;
 use super::world::{Ties, World};
+use crate::addons::registrations;
 use crate::cluster::{Cluster, Gap};
 use crate::engine::{Profiles, can_judge};
 use crate::model::{Kind, Pod, Text, WorkloadId};
@@ -109,7 +111,12 @@ impl Simulation {
         let Self { world, controllers, scheduler, autoscaler } = self;
         let (mut served, mut waves) = (Vec::new(), VecDeque::new());
         loop {
+            admitters::take_in(world, controllers);
             controllers.run(world)?;
+            if admitters::take_turn(world, controllers) {
+                world.token.check()?;
+                continue;
+            }
             scheduler.retry_unschedulable(world)?;
             if world.queue.is_empty() {
                 if waves.is_empty() {
@@ -120,13 +127,22 @@ impl Simulation {
                         served = clients;
                     }
                 }
-                let Some(wave) = waves.pop_front() else { return Ok(()) };
+                let Some(wave) = waves.pop_front() else {
+                    admitters::give_up(world);
+                    return Ok(());
+                };
                 NodeAutoscaler::deliver(world, controllers, wave);
                 // A node's DaemonSet pods are made as it joins, before it is ready for any other pod.
                 controllers.run(world)?;
             }
             scheduler.run(world, controllers)?;
         }
+    }
+
+    /// Leaves the job alone in the queues, as it would be at best.
+    pub fn finish_all_but(&mut self, job: &WorkloadId) {
+        let all = registrations(self.cluster());
+        admitters::finish_all_but(&mut self.world, &mut self.controllers, &all, job);
     }
 
     pub(super) fn disrupt(&mut self, pod: &Arc<Pod>, cause: &RemovalCause) {

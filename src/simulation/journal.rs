@@ -1,6 +1,7 @@
 //! The record of one step, from which the cluster at any of its decisions can be rebuilt.
 
 use super::decision::{Arrival, Decision, Note};
+use crate::addons::queueing::Outcome;
 use crate::cluster::{Change, Cluster};
 use crate::model::{Key, WorkloadId};
 
@@ -15,6 +16,8 @@ pub struct Journal {
     pub broken_budgets: Vec<Key>,
     /// The workloads whose last ready pod a rollout took down.
     pub outages: Vec<WorkloadId>,
+    /// What the queues have done with whole jobs.
+    pub jobs: Vec<(WorkloadId, Outcome)>,
     changes: Vec<Change>,
     checkpoints: Vec<Cluster>,
 }

@@ -1,6 +1,7 @@
-//! What-if: steps that change a fork of the snapshot, and what the controllers, the scheduler and the autoscaler make of them.
+//! What-if: steps that change a fork of the snapshot, and what the controllers, the queues, the scheduler and the autoscaler make of them.
 
 mod admission;
+mod admitters;
 mod autoscaler;
 mod budgets;
 mod cancel;

@@ -7,6 +7,8 @@ use itertools::Itertools;
 
 use super::error::StepError;
 use super::nearest::nearest;
+use crate::addons::queueing::Registration;
+use crate::addons::registrations;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
 
@@ -104,6 +106,22 @@ impl Name {
             return in_namespace.find(cluster).map_err(|_| self.unknown(cluster));
         }
         self.only(found, || self.unknown(cluster))
+    }
+
+    /// A group, by its own name or its job's. `None` if no queue knows it.
+    pub fn find_group(&self, cluster: &Cluster) -> Result<Option<Registration>, StepError> {
+        let is_meant = |id: &WorkloadId| match (&self.namespace, &self.kind) {
+            // The kind of a group is not among those that parsing knows.
+            (Some(word), None) if id.kind.is_called(word) => id.key.name == self.name,
+            (_, kind) => self.matches(&id.key) && kind.as_ref().is_none_or(|kind| id.kind.is_called(kind)),
+        };
+        let mut found = registrations(cluster);
+        found.retain(|own| is_meant(&own.job) || is_meant(&own.object.as_workload()));
+        if found.iter().map(|own| &own.job).all_equal() {
+            return Ok(found.into_iter().next());
+        }
+        let matches = found.iter().map(|own| own.job.to_string()).unique().take(4).collect();
+        Err(StepError::Ambiguous { word: self.to_string().into(), matches })
     }
 
     pub fn find_pod(&self, cluster: &Cluster) -> Result<Arc<Pod>, StepError> {

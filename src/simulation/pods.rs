@@ -6,6 +6,7 @@ use super::decision::{Action, RemovalCause};
 use super::refusal::Refusal;
 use super::world::World;
 use super::{admission, budgets, claims};
+use crate::addons::is_placed_with_gang;
 use crate::cluster::Cluster;
 use crate::model::{Kind, Object, Phase, Pod, Text, Time, WorkloadId};
 
@@ -26,7 +27,12 @@ pub fn create(world: &mut World, mut pod: Pod) -> Result<(), Refusal> {
 }
 
 fn enqueue(world: &mut World, pod: Arc<Pod>) {
-    if pod.spec.scheduling_gates.is_empty() {
+    if !pod.spec.scheduling_gates.is_empty() {
+        return;
+    }
+    if is_placed_with_gang(world.cluster(), &pod) {
+        world.left_to_gangs.push(pod);
+    } else {
         world.token.expect(1);
         world.queue.push(pod);
     }
@@ -44,7 +50,8 @@ pub fn discard(world: &mut World, pod: &Arc<Pod>, cause: RemovalCause) {
     if matches!(cause, RemovalCause::Deleted | RemovalCause::Rollout | RemovalCause::PreemptedBy(_)) {
         world.journal.broken_budgets.extend(budgets::broken_by_losing(world.cluster(), pod));
     }
-    let lost = pod.owner.is_none() && !pod.is_terminating() && cause != RemovalCause::Rescheduled;
+    let is_meant = matches!(cause, RemovalCause::Rescheduled | RemovalCause::Finished);
+    let lost = pod.owner.is_none() && !pod.is_terminating() && !is_meant;
     let is_forced = matches!(cause, RemovalCause::NodeRemoved | RemovalCause::PreemptedBy(_))
         || (cause == RemovalCause::Deleted && pod.is_terminating());
     let lingers = !is_forced && world.cluster().is_on_silent_node(pod);

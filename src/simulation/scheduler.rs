@@ -10,6 +10,7 @@ use super::decision::{Action, Note, RemovalCause};
 use super::queue::{RetryScope, Turn};
 use super::world::{Ties, World};
 use super::{claims, pods};
+use crate::addons::is_placed_with_gang;
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle};
 use crate::model::{Key, OrderedBy, Pod};
@@ -76,7 +77,8 @@ impl Scheduler {
         pods: impl Iterator<Item = &'p Arc<Pod>>,
     ) -> Result<(), Cancelled> {
         let is_up_to_us = |pod: &&Arc<Pod>| {
-            pod.node.is_none() && pod.spec.scheduling_gates.is_empty() && self.profiles.serving(pod).is_some()
+            let is_free = pod.node.is_none() && pod.spec.scheduling_gates.is_empty();
+            is_free && self.profiles.serving(pod).is_some() && !is_placed_with_gang(world.cluster(), pod)
         };
         for pod in pods.filter(is_up_to_us).ordered_by(|pod| pod.created).cloned().collect_vec() {
             world.queue.push(pod);

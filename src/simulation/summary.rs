@@ -9,9 +9,12 @@ use super::decision::{Action, Arrival, EvictionDenial, Held, JobFailure, Note};
 use super::driver::Simulation;
 use super::journal::Journal;
 use super::refusal::Refusal;
+use crate::addons::Queues;
+use crate::addons::autoscaling::Forecast;
+use crate::addons::queueing::{Group, Outcome, Outlook};
 use crate::cluster::Cluster;
 use crate::engine::spread_counts;
-use crate::model::{ControllerType, Key, OrderedBy, Pod, Resources, Taint, Text, WorkloadId};
+use crate::model::{ControllerType, Key, OrderedBy, Pod, Resources, Taint, Text, Time, WorkloadId};
 
 /// Counting a spread walks every node, so it is done for no more workloads than anyone would read.
 const MAX_SKEWS: usize = 50;
@@ -45,10 +48,16 @@ pub struct Summary {
     /// Budgets that a rollout, a deletion or preemption went below.
     pub broken_budgets: Vec<Key>,
     pub new_nodes: Vec<Arrival>,
+    /// What the queues have done with whole jobs, in order.
+    pub jobs: Vec<(WorkloadId, Outcome)>,
+    /// The groups of those that wait in the end.
+    pub queued: Vec<Arc<Group>>,
     /// Before, and after.
     pub capacity: [UsableCapacity; 2],
     pub skews: Vec<SkewChange>,
     pub notes: Vec<Note>,
+    /// That of the snapshot, as nothing takes time in a simulation.
+    pub time: Time,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -85,6 +94,7 @@ impl Summary {
     pub fn new(start: &Simulation, end: &Simulation, journals: &[&Journal]) -> Self {
         let mut summary = Self::of_pods(start, end, journals);
         summary.capacity = [UsableCapacity::of(start.cluster()), UsableCapacity::of(end.cluster())];
+        summary.set_apart_queued(end.cluster());
         summary.as_before = summary.troubled_in(start.cluster());
         let placed = summary.moved.iter().chain(&summary.freed).map(|pair| &pair.after).chain(&summary.added);
         let spreading =
@@ -106,6 +116,8 @@ impl Summary {
             stalled: end.controllers.stalled_rollouts(after).collect(),
             broken_budgets: journals.iter().flat_map(|journal| &journal.broken_budgets).unique().cloned().collect(),
             new_nodes: journals.iter().flat_map(|journal| &journal.arrivals).cloned().collect(),
+            jobs: journals.iter().flat_map(|journal| &journal.jobs).cloned().collect(),
+            time: after.coverage.as_of,
             ..Self::default()
         };
         for note in journals.iter().flat_map(|journal| &journal.notes) {
@@ -147,6 +159,36 @@ impl Summary {
         summary
     }
 
+    /// Pods that wait their turn are not stuck.
+    fn set_apart_queued(&mut self, after: &Cluster) {
+        let groups = Queues::of(after, &Forecast::default(), after.coverage.as_of).groups;
+        let waiting = groups.into_iter().filter(|group| group.outlook != Outlook::Released).collect_vec();
+        let patient = waiting.iter().filter(|group| !group.is_stuck()).flat_map(|group| &group.unplaced);
+        let mut patient: foldhash::HashSet<&Key> = patient.map(|pod| &pod.key).collect();
+        for pod in &self.newly_stuck {
+            patient.remove(&pod.key);
+        }
+        self.still_stuck = self.still_stuck.saturating_sub(patient.len());
+        let touched: foldhash::HashSet<&WorkloadId> = self.jobs.iter().map(|(job, _)| job).collect();
+        self.queued = waiting.iter().filter(|group| touched.contains(&group.job)).cloned().collect();
+    }
+
+    /// Those that had to make room or were stopped, each with the job that took its quota.
+    pub fn evicted_jobs(&self) -> impl Iterator<Item = (&WorkloadId, Option<&WorkloadId>)> {
+        self.jobs.iter().filter_map(|(job, outcome)| match outcome {
+            Outcome::Evicted(by) => Some((job, by.as_ref())),
+            _ => None,
+        })
+    }
+
+    /// Each with the flavors that it has got.
+    pub fn admitted_jobs(&self) -> impl Iterator<Item = (&WorkloadId, &[Text])> {
+        self.jobs.iter().filter_map(|(job, outcome)| match outcome {
+            Outcome::Admitted(flavors) => Some((job, &flavors[..])),
+            _ => None,
+        })
+    }
+
     /// Whether something that should happen doesn't, apart from pods that fit nowhere.
     pub fn is_held_up(&self) -> bool {
         // Other kinds stall only on a pod that isn't ready, which it may yet become.
@@ -155,6 +197,7 @@ impl Summary {
         !(self.blocked.is_empty() && self.refused.is_empty() && self.held.is_empty() && self.failed_jobs.is_empty())
             || self.stalled.iter().any(never_ends)
             || self.notes.iter().any(is_refusal)
+            || self.queued.iter().any(|group| group.is_stuck())
     }
 
     fn troubled_in(&self, before: &Cluster) -> Vec<WorkloadId> {

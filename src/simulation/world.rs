@@ -1,6 +1,6 @@
 //! A fork of the cluster, with the record of what happens to it and the work that this leaves for the actors.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::cancel::CancelToken;
@@ -30,6 +30,11 @@ pub struct World {
     pub unsynced: BTreeSet<WorkloadId>,
     /// The controllers that wait for admission to let a pod of theirs in.
     pub refused: BTreeSet<WorkloadId>,
+    /// The queues' work: the jobs that are new or changed, each as it was, and the kinds that have changed.
+    pub submitted: BTreeMap<WorkloadId, Option<Object>>,
+    pub changed_kinds: BTreeSet<Kind>,
+    /// The new pods that get their nodes with their gangs.
+    pub left_to_gangs: Vec<Arc<Pod>>,
     pub token: CancelToken,
     pub ties: Ties,
     /// Makes new names unique.
@@ -44,6 +49,9 @@ impl World {
             queue: Queue::default(),
             unsynced: BTreeSet::new(),
             refused: BTreeSet::new(),
+            submitted: BTreeMap::new(),
+            changed_kinds: BTreeSet::new(),
+            left_to_gangs: Vec::new(),
             token,
             ties: Ties::FirstByName,
             serial: 0,
@@ -75,6 +83,15 @@ impl World {
 
     /// Tells whoever waits that the change may be in their favour.
     fn wake(&mut self, delta: &Delta) {
+        self.changed_kinds.insert(delta.kind);
+        let job = match &delta.after {
+            Some(Object::Job(job)) => Some(WorkloadId::new(WorkloadKind::Job, job.metadata.key())),
+            Some(Object::Custom(object)) => Some(object.id()),
+            _ => None,
+        };
+        if let Some(job) = job {
+            self.submitted.entry(job).or_insert_with(|| delta.before.clone());
+        }
         match (delta.before.as_ref(), delta.after.as_ref()) {
             (Some(Object::Pod(before)), None) => self.queue.note_departure(before),
             (before, Some(Object::Pod(after))) => {

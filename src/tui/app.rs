@@ -373,14 +373,15 @@ impl App {
     }
 
     fn show_pane(&mut self, action: Action) {
-        if let Some(pane) = PANES.iter().position(|pane| pane.action() == action) {
-            self.go_to(pane);
+        match panes::shown(self.state.cluster()).iter().position(|pane| pane.action() == action) {
+            Some(pane) => self.go_to(pane),
+            None => self.tell("This cluster has no batch queues in sight"),
         }
     }
 
     fn go_to(&mut self, pane: usize) {
         self.opened.clear();
-        self.pane = pane % self.panes.len();
+        self.pane = pane % panes::shown(self.state.cluster()).len();
     }
 
     fn tell(&mut self, text: &str) {
@@ -417,7 +418,7 @@ impl App {
             }
             Action::Back => drop(self.opened.pop()),
             Action::NextPane => self.go_to(self.pane + 1),
-            Action::PreviousPane => self.go_to(self.pane + self.panes.len() - 1),
+            Action::PreviousPane => self.go_to(self.pane + panes::shown(self.state.cluster()).len() - 1),
             Action::Help => self.opened.push(Layer::new(Box::new(panes::help()))),
             Action::Fixes => match self.top().screen.subject().as_ref().and_then(Subject::fixes_question) {
                 Some(question) => self.opened.push(Layer::new(Box::new(panes::FixesScreen::new(question)))),

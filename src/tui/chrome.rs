@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 use unicode_width::UnicodeWidthStr;
 
-use super::panes::PANES;
+use super::panes::{self, PANES};
 use super::search::Search;
 use super::state::State;
 use super::widgets::{progress, shorten};
@@ -94,7 +94,10 @@ fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
 }
 
 fn tab_titles(state: &State) -> impl Iterator<Item = String> {
-    PANES.iter().map(|pane| format!(" {} {} ", state.key(pane.action()), pane.title))
+    let shown = panes::shown(state.cluster());
+    // All of them fit 80 columns only without their padding.
+    let padding = if shown.len() == PANES.len() { "" } else { " " };
+    shown.iter().map(move |pane| format!(" {} {}{padding}", state.key(pane.action()), pane.title))
 }
 
 pub fn pane_at(position: Position, state: &State) -> Option<usize> {

@@ -9,8 +9,8 @@ use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{self, Agenda, Diagnosis, ToSimulate};
 use crate::engine::Profiles;
-use crate::fixes::{Advice, search_rollback};
-use crate::model::{OrderedBy, Text, Time, WorkloadId};
+use crate::fixes::{Advice, group_searches, search_for_group, search_rollback};
+use crate::model::{OrderBy, OrderedBy, Text, Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
 /// Waits with the same concern get the same advice.
@@ -37,7 +37,7 @@ pub type Counsel = HashMap<Concern, Advice>;
 pub fn for_all(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting], now: Time) -> Counsel {
     let mut agendas = Vec::new();
     for waiting in workloads {
-        let stuck = waiting.pods.iter().filter(|diagnosis| diagnosis.stuck);
+        let stuck = waiting.pods.iter().filter(|diagnosis| diagnosis.wants_advice());
         let distinct = stuck
             .map(|diagnosis| (Concern::of_pod(waiting, diagnosis), diagnosis))
             .unique_by(|(concern, _)| concern.clone());
@@ -67,10 +67,15 @@ fn simulate<'a>(
 ) -> Result<HashMap<WorkloadId, Advice>, Cancelled> {
     // A search for a pod takes in the rollback.
     let searches = agendas.flat_map(Agenda::searches).ordered_by(|(_, trial)| **trial == ToSimulate::Rollback);
-    let searches = searches.unique_by(|(id, _)| *id).collect_vec();
+    let (mut groups, mut searches): (Vec<_>, Vec<_>) =
+        searches.unique_by(|(id, _)| *id).partition(|(_, trial)| matches!(trial, ToSimulate::Group(_)));
+    groups.order_by(|(_, trial)| !matches!(trial, ToSimulate::Group(group) if group.is_stuck()));
+    let affordable = if groups.len() > 1 { group_searches(cluster) } else { 1 };
+    searches.extend(groups.into_iter().take(affordable));
     let search = |(id, trial): (&WorkloadId, &ToSimulate)| {
         let advice = match trial {
             ToSimulate::Pod(pod) => diagnosis::advise(cluster, profiles, pod, token),
+            ToSimulate::Group(group) => search_for_group(cluster, profiles, group, token),
             ToSimulate::Rollback => search_rollback(cluster, profiles, id, token),
         };
         Ok((id.clone(), advice?))

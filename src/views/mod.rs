@@ -6,6 +6,7 @@ pub mod counsel;
 pub mod matrix;
 pub mod node_pods;
 pub mod overview;
+pub mod queues;
 pub mod risks;
 pub mod spread;
 pub mod taints;

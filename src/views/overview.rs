@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use crate::addons::queueing::Group;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
@@ -27,7 +28,17 @@ pub struct Waiting {
 impl Waiting {
     pub fn stuck_count(&self) -> usize {
         self.pods.iter().filter(|diagnosis| diagnosis.stuck).count()
-            + self.uncreated.iter().map(|entry| entry.missing).sum::<usize>()
+            + self.uncreated.iter().filter(|entry| entry.stuck).map(|entry| entry.missing).sum::<usize>()
+    }
+
+    /// Whether it is a job of which nothing is stuck, and some of which waits its turn.
+    pub fn waits_its_turn(&self) -> bool {
+        self.stuck_count() == 0 && (!self.uncreated.is_empty() || self.pods.iter().any(Diagnosis::waits_its_turn))
+    }
+
+    /// The first of its groups that waits.
+    pub fn group(&self) -> Option<&Arc<Group>> {
+        self.pods.iter().find_map(Diagnosis::waiting_group).or_else(|| self.uncreated.iter().find_map(Uncreated::group))
     }
 
     pub fn since(&self) -> Option<Time> {
@@ -43,13 +54,16 @@ impl Waiting {
     /// The root cause of all that is stuck in it, if other workloads may share that.
     fn shared_cause(&self) -> Option<String> {
         let of_pods = self.pods.iter().filter(|diagnosis| diagnosis.stuck).map(Diagnosis::shared_cause);
-        of_pods.chain(self.uncreated.iter().map(Uncreated::shared_cause)).all_equal_value().ok()?
+        let of_uncreated = self.uncreated.iter().filter(|entry| entry.stuck).map(Uncreated::shared_cause);
+        of_pods.chain(of_uncreated).all_equal_value().ok()?
     }
 
     /// Stuck before merely waiting, an outage before a shortage, then by priority and by age.
     fn urgency(&self) -> impl Ord + use<> {
         let priority = self.pods.first().map_or(0, |diagnosis| diagnosis.pod.priority());
-        (self.stuck_count() == 0, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
+        // Jobs that wait their turn come last, the first of each line first.
+        let place = self.waits_its_turn().then(|| self.group().and_then(|group| group.place).map(|own| own.position));
+        (self.stuck_count() == 0, place, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
     }
 }
 
@@ -81,7 +95,7 @@ pub fn diagnose_all(
     now: Time,
     cache: &mut VerdictCache,
 ) -> Vec<Diagnosis> {
-    let mut tracer = Tracer::new(cluster, profiles, now).knowing(cache.forecast(cluster, now));
+    let mut tracer = Tracer::new(cluster, profiles, now).knowing(cache);
     let judged = pods.iter().zip(cache.judge(cluster, profiles, pods));
     judged
         .map(|(pod, fit_result)| tracer.traced(Diagnosis::with_fit_result(cluster, profiles, pod, fit_result, now)))
@@ -105,8 +119,11 @@ pub fn waiting_again(
     let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
     let mut diagnoses = diagnose_all(cluster, profiles, &pods, now, cache);
     diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
-    let mut uncreated =
-        if cluster.coverage.is_loading() { Vec::new() } else { Tracer::new(cluster, profiles, now).uncreated() };
+    let mut uncreated = if cluster.coverage.is_loading() {
+        Vec::new()
+    } else {
+        Tracer::new(cluster, profiles, now).knowing(cache).uncreated()
+    };
     uncreated.retain(|entry| shown(&entry.workload.key));
     fold(cluster, diagnoses, uncreated)
 }
@@ -114,7 +131,9 @@ pub fn waiting_again(
 pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreated>) -> Vec<Waiting> {
     let mut by_workload = BTreeMap::<_, (Vec<Diagnosis>, Vec<Uncreated>)>::new();
     for diagnosis in diagnoses {
-        by_workload.entry(cluster.workload_of(&diagnosis.pod)).or_default().0.push(diagnosis);
+        let id =
+            diagnosis.waiting_group().map_or_else(|| cluster.workload_of(&diagnosis.pod), |group| group.job.clone());
+        by_workload.entry(id).or_default().0.push(diagnosis);
     }
     for entry in uncreated {
         by_workload.entry(entry.workload.clone()).or_default().1.push(entry);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use crate::addons::{members, registrations};
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, Pod, Text, WorkloadId};
 use crate::simulation::from_template;
@@ -12,6 +13,8 @@ use crate::simulation::from_template;
 pub struct Target {
     pub id: WorkloadId,
     pub pods: Vec<Arc<Pod>>,
+    /// Whether a queue or a gang scheduler knows it.
+    is_queued: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +29,7 @@ impl Target {
     pub fn stand_in_for_pods(&mut self, cluster: &Cluster) -> Option<Cluster> {
         let id = &self.id;
         let is_podless = self.pods.is_empty()
+            && !self.is_queued
             && cluster.missing_pods().iter().all(|own| own.workload != *id && own.controller != *id);
         let workload = cluster.workload(id).filter(|own| is_podless && own.has_template())?;
         if id.controller_type() == ControllerType::DaemonSet || workload.wanted(&id.kind) == 0 {
@@ -59,24 +63,29 @@ pub fn find(cluster: &Cluster, namespace: Option<&Text>, text: &str) -> Result<T
     let objects = cluster.objects();
     let declared = objects.workloads().map(|(id, _)| id);
     let pods = objects.pods.iter().map(|pod| WorkloadId::pod(&pod.key));
-    let all = pods.chain(declared).chain(cluster.workloads().into_keys());
+    let groups = registrations(cluster);
+    let queued = groups.iter().flat_map(|own| [own.job.clone(), own.object.as_workload()]);
+    let all = pods.chain(declared).chain(cluster.workloads().into_keys()).chain(queued);
     let candidates = all
         .filter(|id| namespace.is_none_or(|namespace| id.key.namespace == *namespace) && is_named(id, &qualifiers))
         .collect_vec();
 
     // As for kubectl, a bare name is a pod's before it is anything else's.
+    let is_group = |id: &WorkloadId| groups.iter().any(|own| own.job != *id && own.object.as_workload() == *id);
     let mut named = candidates
         .iter()
         .filter(|id| id.key.name == name)
         .unique()
-        .min_set_by_key(|id| (!id.is_pod(), id.unlikeliness()));
+        .min_set_by_key(|id| (!id.is_pod(), is_group(id), id.unlikeliness()));
     match named.pop() {
         Some(id) if named.is_empty() => {
             // A pod is explained together with those that it owns.
             let as_owner = WorkloadId::of_owner(&id.key.namespace, &id.as_owner());
-            let pods =
-                cluster.pods_of(id).chain(cluster.owned_by(&as_owner)).unique_by(|pod| &pod.key).cloned().collect();
-            Ok(Target { id: id.clone(), pods })
+            let own = cluster.pods_of(id).chain(cluster.owned_by(&as_owner)).cloned();
+            let group = groups.iter().find(|own| own.job == *id || own.object.as_workload() == *id);
+            let of_group = group.into_iter().flat_map(|group| members(cluster, &group.object));
+            let pods = own.chain(of_group).unique_by(|pod| pod.key.clone()).collect();
+            Ok(Target { id: group.map_or(id, |group| &group.job).clone(), pods, is_queued: group.is_some() })
         }
         Some(last) => Err(Miss::Ambiguous(named.into_iter().chain([last]).cloned().collect())),
         None => {

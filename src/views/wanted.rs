@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::addons::owners::{Chain, scaled_object_of};
-use crate::addons::vpa;
+use crate::addons::{queue_objects, registrations, vpa};
 use crate::cluster::Cluster;
 use crate::model::{CUSTOM_WORKLOADS, Key, Kind, Pod, Reference, Text, WorkloadId, is_built_in_group};
 use crate::simulation::mutations::{Field, mutations_of};
@@ -46,6 +46,9 @@ pub fn custom_resources(cluster: &Cluster, workloads: Workloads) -> BTreeSet<Ref
             objects.extend(vpa::name_for(cluster, pod).map(|name| vpa::reference(pod, &name)));
         }
     }
+    let waiting = registrations(cluster).into_iter().filter(|own| !own.has_started).take(MAX_WORKLOADS);
+    objects.extend(waiting.map(|own| cluster.reference_to(&own.job)));
+    objects.extend(queue_objects(cluster));
     for pool in cluster.objects().node_pools.iter() {
         all.insert(pool.node_class());
         objects.push(Kind::NodePool.reference(&pool.metadata.key()));

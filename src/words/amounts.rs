@@ -16,6 +16,14 @@ pub fn available(resource: &Resource, value: i64) -> String {
     written(resource, value.max(0), |value, unit| value / unit)
 }
 
+/// Like [`amount`] for a share, which can be part of a device.
+pub fn fraction(resource: &Resource, value: f64) -> String {
+    if *resource == Resource::Cpu || resource.is_bytes() {
+        return amount(resource, value.round() as i64);
+    }
+    format!("{value:.2}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
 pub fn quantity(resource: &Resource, value: Quantity) -> String {
     amount(resource, resource.amount_of(value))
 }

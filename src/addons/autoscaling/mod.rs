@@ -1,13 +1,11 @@
 //! What the models of all node autoscalers share: the terms of their answers, and what they read alike.
 
-mod controller;
 mod daemons;
 mod obstacle;
 mod pool;
 mod prospect;
 mod stall;
 
-pub use controller::Controller;
 pub use daemons::{Daemon, daemons};
 pub use obstacle::{Affinity, Obstacle, PoolVerdict};
 pub use pool::{Headroom, InFlight, Limit, Limited, PoolEdit, PoolLoad};

@@ -1,6 +1,6 @@
 //! The cluster autoscaler's flags, or their defaults where it runs out of sight.
 
-use crate::addons::autoscaling::Controller;
+use crate::addons::controller::Controller;
 use crate::cluster::Cluster;
 use crate::model::custom::settings::CLUSTER_AUTOSCALER;
 use crate::model::{Node, Resource, Resources, Taint, Text, Version};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::addons::autoscaling::Controller;
 use crate::addons::clouds::{EKS_POOL_LABEL, EKSCTL_POOL_LABEL};
+use crate::addons::controller::Controller;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::custom::settings::CLUSTER_AUTOSCALER;
 use crate::model::{AutoscalerStatus, Key, Node, NodeGroup, StatusReport, Text};

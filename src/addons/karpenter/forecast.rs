@@ -18,9 +18,9 @@ use super::provisioner::{Place, Placement, Provisioner};
 use super::refusal::{explain, refuses_any_type};
 use super::settings::Settings;
 use super::stalls;
+use crate::addons::Controller;
 use crate::addons::autoscaling::{
-    Controller, Depth, Doubt, Forecast, Identity, Limit, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape,
-    Stall, daemons,
+    Depth, Doubt, Forecast, Identity, Limit, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall, daemons,
 };
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::KARPENTER;

@@ -1,6 +1,6 @@
 //! How Karpenter's controller is set up, and how its releases differ.
 
-use crate::addons::autoscaling::Controller;
+use crate::addons::controller::Controller;
 use crate::model::Version;
 
 #[derive(Clone, Copy)]

@@ -10,6 +10,11 @@ pub trait CreateFailureRule: Rule {
     where
         Self: Sized;
 
+    /// Whether it needs someone's attention, as opposed to waiting its turn.
+    fn is_stuck(&self) -> bool {
+        true
+    }
+
     /// The headline follows "not created:".
     fn words(&self, subject: &Subject) -> Wording;
 }

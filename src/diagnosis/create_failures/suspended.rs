@@ -1,17 +1,14 @@
-//! A Job is suspended until it is admitted from its queue.
+//! A Job is suspended until it is admitted from a queue that is out of sight.
 
 use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::addons::{self, QueueName, Statement};
-use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::entry::Entry;
+use crate::diagnosis::queueing::QUEUED;
 use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::fixes::NextStep;
 use crate::words::Wording;
 
-entries! {
-    QUEUED = "job-queued",
-        "A Job is suspended until its queue admits it",
-        "Wait for its turn in {queue|the queue}, or see there what holds the quota that it needs";
-}
+pub const ENTRIES: &[Entry] = &[];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suspended {
@@ -41,10 +38,18 @@ impl CreateFailureRule for Suspended {
         })
     }
 
+    fn is_stuck(&self) -> bool {
+        !self.said.as_ref().is_some_and(|said| said.tells_of_a_turn)
+    }
+
     fn words(&self, subject: &Subject) -> Wording {
         let QueueName { owner, name } = &self.queue;
         let story =
             format!("{} is suspended, and has no pods, until {owner} admits it from queue {name}.", subject.controller);
-        Wording::new(format!("in {owner}'s queue {name}"), story).then_some(self.said.as_ref().map(Statement::sentence))
+        Wording::new(format!("in {owner}'s queue {name}"), story)
+            .then_some(self.said.as_ref().map(Statement::sentence))
+            .then(format!(
+                "{owner}'s own record of it is not in sight, so its quota and its place in line are unknown."
+            ))
     }
 }

@@ -1,7 +1,7 @@
 //! Next steps for a pod that no pool takes, and the commands that show an autoscaler's side.
 
-use crate::addons::autoscaling::{Controller, Identity, Obstacle, Outcome, Prospect};
-use crate::addons::{is_accelerator, status_key};
+use crate::addons::autoscaling::{Identity, Obstacle, Outcome, Prospect};
+use crate::addons::{Controller, is_accelerator, status_key};
 use crate::cluster::Cluster;
 use crate::diagnosis::rule::Inquiry;
 use crate::engine::Reason;

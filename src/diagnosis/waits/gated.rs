@@ -16,7 +16,7 @@ use crate::simulation::Edit;
 use crate::words::{self, Wording, agree};
 
 entries! {
-    GATED = "gated",
+    pub GATED = "gated",
         "It has scheduling gates",
         "See why {owner|the controller that added the gate} has not released it: it may be down, or waiting for \
          quota or a condition of its own. Remove the gate only if nothing will";
@@ -50,6 +50,10 @@ impl WaitRule for Gated {
         let template = unplaced.cluster.workload(&unplaced.cluster.workload_of(pod)).filter(|own| own.has_template());
         let is_injected = template.is_some_and(|own| own.spec.template.spec.scheduling_gates.is_empty());
         (!gates.is_empty()).then(|| Self { is_injected, gates, said: addons::about_gated_pod(unplaced.cluster, pod) })
+    }
+
+    fn is_stuck(&self, _: &Facts<'_>) -> bool {
+        !self.said.as_ref().is_some_and(|said| said.tells_of_a_turn)
     }
 
     fn words(&self, facts: &Facts<'_>) -> Wording {

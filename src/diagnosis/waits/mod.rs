@@ -12,6 +12,7 @@ mod rule;
 mod turned_away;
 mod unjudged;
 
+pub use gated::GATED;
 pub use rule::{Facts, Unplaced, is_overdue};
 
 use rule::WaitRule;

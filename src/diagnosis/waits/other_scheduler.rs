@@ -74,16 +74,14 @@ impl WaitRule for OtherScheduler {
 
     fn words(&self, facts: &Facts<'_>) -> Wording {
         let name = &self.name;
-
-        let gang = facts.pod.status().gang.as_ref().map(|gang| format!(" and its gang {gang}")).unwrap_or_default();
         let wording = match facts.said {
             Some(said) => Wording::new(
                 format!("{name}: {}", addons::scheduler_gist(said).map_or_else(|| quote::decoded(said), str::to_owned)),
-                quote::after(&format!("Scheduler {name} is in charge of it{gang}, and says"), said),
+                quote::after(&format!("Scheduler {name} is in charge of it, and says"), said),
             ),
             None if self.alive => Wording::new(
                 format!("waiting for scheduler {name}"),
-                format!("Scheduler {name} is in charge of it{gang}, and has said nothing about it yet."),
+                format!("Scheduler {name} is in charge of it, and has said nothing about it yet."),
             ),
             None => Wording::new(
                 format!("no scheduler called {name} seems to run"),

@@ -33,7 +33,8 @@ impl Patch {
         let differences = change.differences();
         let mut entries = differences.iter().flat_map(|own| &own.path).filter(|segment| segment.field().is_none());
         // A merge patch replaces a list whole, and a strategic one tells only entries with a name apart.
-        let patch_type = if is_built_in_group(change.object.group()) {
+        let is_built_in = is_built_in_group(change.object.group());
+        let patch_type = if is_built_in {
             if entries.all(|entry| entry.name().is_some()) { PatchType::Strategic } else { PatchType::Json }
         } else if entries.next().is_none() {
             PatchType::Merge
@@ -41,7 +42,7 @@ impl Patch {
             PatchType::Json
         };
         let body = match patch_type {
-            PatchType::Json => differences.iter().flat_map(guarded).unique().collect(),
+            PatchType::Json => differences.iter().flat_map(|own| guarded(own, is_built_in)).unique().collect(),
             PatchType::Strategic | PatchType::Merge => merged(&differences, patch_type),
         };
         Self { object: change.object.clone(), patch_type, body, field_manager: None }
@@ -64,11 +65,15 @@ pub fn merged(differences: &[Difference], patch_type: PatchType) -> Value {
 }
 
 /// Each index is tested first, so that the patch fails if the list has changed since it was read.
-fn guarded(Difference { path, before, after }: &Difference) -> Vec<Value> {
+fn guarded(Difference { path, before, after }: &Difference, is_built_in: bool) -> Vec<Value> {
     let whole = path::pointer(path);
     let test = |(depth, segment): (usize, &Segment)| match segment {
         Segment::Field(_) => None,
         Segment::Entry { key: Some((key, value)), .. } => Some((path::pointer(&path[..=depth]) + key, value.clone())),
+        // A name further down identifies the place, and an amount may be stored as a number or as a string.
+        Segment::Entry { key: None, .. } if path[depth..].iter().any(|own| own.name().is_some()) && !is_built_in => {
+            None
+        }
         Segment::Entry { key: None, .. } => Some((whole.clone(), before.clone()?)),
     };
     let tests = path.iter().enumerate().filter_map(test);

@@ -19,11 +19,11 @@ const SINGLE: &str = "branch chart commit containerName controlledValues coreReq
     instances kind label managementState maxReplicaCount maxSurge maxUnavailable minReplicaCount mode name namespace \
     numOfHosts numberOfInstances parallelism partition path paused podAntiAffinityType podManagementPolicy \
     priorityClassName replicaCount replicas repoURL restartPolicy runtimeClassName schedulerName semver size start \
-    strategy suspend tag targetRevision type updateMode url";
+    minAvailable queue strategy suspend tag targetRevision type updateMode url";
 
 /// The API server takes these as flags and numbers, however YAML spells them.
 const FLAGS: &str = "enabled hostNetwork paused prune selfHeal suspend";
-const COUNTS: &str = "numOfHosts parallelism replicas size";
+const COUNTS: &str = "minAvailable numOfHosts parallelism replicas size";
 
 fn is_among(name: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == name)

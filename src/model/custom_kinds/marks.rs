@@ -17,6 +17,13 @@ pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 /// On the cluster autoscaler's status, whatever that is called.
 pub const STATUS_UPDATED: &str = "cluster-autoscaler.kubernetes.io/last-updated";
 
+pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
+pub const TASK_SPEC: &str = "volcano.sh/task-spec";
+pub const KAI_GROUP_NAME: &str = "pod-group-name";
+pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
+/// On a pod: those that tell of its gang.
+pub const GANG_ANNOTATIONS: [&str; 4] = [GROUP_NAME, TASK_SPEC, KAI_GROUP_NAME, TASK_GROUPS];
+
 pub const ANNOTATIONS: &[&str] = &[
     ARGO_TRACKING_ID,
     ARGO_SKIP_RECONCILE,

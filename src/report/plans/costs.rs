@@ -9,6 +9,8 @@ use crate::fixes::remedies::{AddNodes, ChangePool, MovePods};
 use crate::model::{Key, Reference};
 use crate::words::{self, agree, count};
 
+const MAX_JOBS: usize = 6;
+
 /// Each is a sentence.
 pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     let outcome = &fix.outcome;
@@ -23,6 +25,23 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
             format!("{} of that revision still {waits}, as its room has been taken since.", count(fix.leaves, "pod")),
         );
     }
+    if let Some(group) = outcome.queued.iter().find(|group| group.job == fix.workload) {
+        let place = group.place.map(|place| format!(", {} in line", words::ordinal(place.position)));
+        all.insert(0, format!("It then waits its turn{}.", place.unwrap_or_default()));
+    }
+    let victims = outcome.evicted_jobs().map(|(job, _)| job).collect_vec();
+    if !victims.is_empty() {
+        let lose = agree(
+            victims.len(),
+            "loses its pods and any work that it has",
+            "lose their pods and any work that they have",
+        );
+        all.insert(0, format!("{} {lose} not saved.", words::some(victims, MAX_JOBS)));
+    }
+    let others = outcome.admitted_jobs().map(|(job, _)| job).filter(|job| **job != fix.workload).collect_vec();
+    if !others.is_empty() {
+        all.push(format!("{} {} too.", words::some(&others, MAX_JOBS), agree(others.len(), "starts", "start")));
+    }
     all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks disruption budget {budget} on the way.")));
     let is_moved = |key: &Key| {
         let moves = fix.remedies.iter().filter_map(|remedy| remedy.as_a::<MovePods>());
@@ -33,7 +52,10 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
         all.push(format!("{} {}.", count(restarts, "running pod"), agree(restarts, "is replaced", "are replaced")));
     }
     let rivals = outcome.freed.iter().filter(|pair| cluster.workload_of(&pair.before) != fix.workload).count();
-    if rivals > 0 && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>() || remedy.is_a::<ChangePool>()) {
+    if rivals > 0
+        && others.is_empty()
+        && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>() || remedy.is_a::<ChangePool>())
+    {
         all.push(format!("That includes room for {} of other workloads.", count(rivals, "waiting pod")));
     }
     let paused =

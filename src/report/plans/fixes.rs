@@ -3,14 +3,16 @@
 pub use super::fix_text::summary;
 use super::fix_text::{FixText, describe, headline};
 use super::trace;
+use crate::addons::queueing::Outlook;
 use crate::cluster::Cluster;
+use crate::diagnosis::queueing::words::gist;
 use crate::fixes::remedies::{AddNodes, EditTemplate};
 use crate::fixes::{Advice, DeadEnd};
 use crate::model::ControllerType;
 use crate::report::document::{Document, Tone};
 use crate::runtime::Access;
 use crate::simulation::{Edit, Relation, Summary};
-use crate::words::capitalised;
+use crate::words::{capitalised, count};
 
 /// The fixes, and what won't help. Unless it is `thorough`, only the first is given in full.
 pub fn document(advice: &Advice, cluster: &Cluster, access: &Access, thorough: bool) -> Document {
@@ -44,6 +46,14 @@ fn why_in_vain(entry: &DeadEnd, outcome: &Summary) -> String {
     }
     if let Some((.., refusal)) = outcome.refused.first() {
         return format!("alone, it has the new pods refused, since {refusal}");
+    }
+    match outcome.queued.first() {
+        Some(group) if group.outlook == Outlook::Released => {
+            return format!("it gets its quota, and then no node has room for {}", count(group.unplaced.len(), "pod"));
+        }
+        Some(group) if !group.is_stuck() => return "it still waits its turn, and no job makes way for it".to_owned(),
+        Some(group) => return format!("it stays stuck: {}", gist(group, outcome.time)),
+        None => {}
     }
     let edits = entry.remedies.first().and_then(|first| first.as_a::<EditTemplate>()).map(|first| &first.edits[..]);
     let adds_nodes = matches!(&entry.remedies[..], [only] if only.is_a::<AddNodes>());

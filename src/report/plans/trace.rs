@@ -61,6 +61,9 @@ fn why_removed(cause: &RemovalCause) -> Option<String> {
         RemovalCause::PreemptedBy(pod) => format!("for {pod}"),
         RemovalCause::Rollout => "by the rollout".to_owned(),
         RemovalCause::ScaledDown => "as it is no longer wanted".to_owned(),
+        RemovalCause::Requeued(Some(by)) => format!("as its job gives way to {by}"),
+        RemovalCause::Requeued(None) => "as its job leaves its place in the queue".to_owned(),
+        RemovalCause::Finished => "as its job has ended".to_owned(),
     })
 }
 

@@ -6,11 +6,15 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::trace;
+use crate::addons::queueing::Group;
+use crate::diagnosis::queueing::words as queueing;
+use crate::diagnosis::uncreated::Uncreated;
 use crate::model::{Pod, Resource, Text, Time};
 use crate::report::cause;
 use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
+use crate::report::queues::GroupJson;
 use crate::runtime::Snapshot;
 use crate::simulation::{Action, Arrival, Decision, Move, Scenario, Summary, UsableCapacity};
 use crate::views::overview::Waiting;
@@ -22,6 +26,9 @@ const MAX_NAMED: usize = 5;
 /// `3 moved, 1 newly stuck`.
 pub fn tally(summary: &Summary) -> String {
     let counts = [
+        (summary.admitted_jobs().count(), "admitted"),
+        (summary.evicted_jobs().count(), "evicted from the queues"),
+        (summary.queued.len(), "queued"),
         (summary.freed.len(), "freed"),
         (summary.added.len(), "added"),
         (summary.moved.len(), "moved"),
@@ -86,6 +93,16 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
         "Budget",
         &mut summary.broken_budgets.iter().map(|budget| format!("{budget} is broken on the way")),
     );
+    let evicted =
+        summary.evicted_jobs().map(|(job, by)| by.map_or_else(|| job.to_string(), |by| format!("{job}, for {by}")));
+    list(Tone::Warn, "Evicted", &mut evicted.collect_vec().into_iter());
+    let queued = |group: &Arc<Group>| format!("{}: {}", group.job, queueing::wording(group, summary.time).headline);
+    list(Tone::Warn, "Queued", &mut summary.queued.iter().map(queued));
+    let admitted = summary.admitted_jobs().map(|(job, flavors)| match flavors {
+        [] => job.to_string(),
+        _ => format!("{job}, in {}", words::list(flavors)),
+    });
+    list(Tone::Good, "Admitted", &mut admitted.collect_vec().into_iter());
     list(Tone::Accent, "New nodes", &mut trace::arrivals(&summary.new_nodes).into_iter());
     list(
         Tone::Good,
@@ -166,6 +183,9 @@ struct SummaryJson {
     stalled: Vec<serde_json::Value>,
     broken_budgets: Vec<String>,
     new_nodes: Vec<serde_json::Value>,
+    admitted_jobs: Vec<String>,
+    evicted_jobs: Vec<String>,
+    queued_jobs: Vec<String>,
     capacity: serde_json::Value,
     skews: Vec<serde_json::Value>,
     notes: Vec<String>,
@@ -241,6 +261,9 @@ impl SummaryJson {
             stalled: stalled.collect(),
             broken_budgets: summary.broken_budgets.iter().map(ToString::to_string).collect(),
             new_nodes: new_nodes.collect(),
+            admitted_jobs: summary.admitted_jobs().map(|(job, _)| job.to_string()).collect(),
+            evicted_jobs: summary.evicted_jobs().map(|(job, _)| job.to_string()).collect(),
+            queued_jobs: summary.queued.iter().map(|group| group.job.to_string()).collect(),
             capacity: json!({ "before": before, "after": after }),
             skews: skews.collect(),
             notes: notes(summary).collect(),
@@ -251,11 +274,12 @@ impl SummaryJson {
 impl WhatIf<'_> {
     pub fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
-        struct Body<Trace, Pods> {
+        struct Body<Trace, Pods, Groups> {
             steps: Vec<String>,
             summary: SummaryJson,
             trace: Trace,
             pods: Pods,
+            groups: Groups,
         }
 
         let Self { scenario, waiting, now, .. } = *self;
@@ -269,8 +293,19 @@ impl WhatIf<'_> {
             let stuck = waiting.iter().flat_map(|waiting| &waiting.pods).filter(|diagnosis| diagnosis.stuck);
             stuck.map(move |diagnosis| PodJson::<()>::new(scenario.cluster(), diagnosis, None, Vec::new(), now))
         });
+        let groups = Streamed(move || {
+            let of_pods = waiting.iter().flat_map(|own| &own.pods).filter_map(|own| own.group.as_ref());
+            let podless = waiting.iter().flat_map(|own| &own.uncreated).filter_map(Uncreated::group);
+            of_pods
+                .chain(podless)
+                .unique_by(|group| &group.object)
+                .map(move |own| GroupJson::<()>::new(own, Vec::new(), now))
+        });
         let steps = scenario.steps().map(ToString::to_string).collect();
-        Envelope::new(scenario.cluster(), Body { steps, summary: SummaryJson::new(scenario.summary()), trace, pods })
+        Envelope::new(
+            scenario.cluster(),
+            Body { steps, summary: SummaryJson::new(scenario.summary()), trace, pods, groups },
+        )
     }
 
     pub fn document(&self) -> Document {

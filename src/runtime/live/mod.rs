@@ -73,8 +73,9 @@ fn complete(session: &mut Session, store: &mut Store, needs: Needs) {
     let send = |update| drop(sink.send(update));
     let status = addons::status_key(store.cluster());
     if status != AutoscalerStatus::default_key() {
-        session.fetch_status(&status, send);
+        session.fetch_named(Kind::AutoscalerStatus, &[status], send);
     }
+    session.fetch_named(Kind::QueueConfig, &addons::config_keys(store.cluster()), send);
     let pods = wanted::usage(store.cluster());
     if needs == Needs::Verdicts && !pods.is_empty() && store.cluster().coverage.gap(Kind::NodeMetrics).is_none() {
         session.fetch_usage(&pods, send);

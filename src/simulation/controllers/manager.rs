@@ -33,6 +33,13 @@ impl ControllerManager {
         controllers
     }
 
+    /// For a job whose pods a queue has taken over. Should it be touched again, it is adopted as it is by then.
+    pub fn forget(&mut self, world: &mut World, id: &WorkloadId) {
+        self.active.remove(id);
+        world.unsynced.remove(id);
+        world.refused.remove(id);
+    }
+
     fn all(&self) -> impl Iterator<Item = &Controller> {
         self.active.values().flatten()
     }

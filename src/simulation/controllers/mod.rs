@@ -15,5 +15,6 @@ mod template;
 pub use adopt::with_template;
 pub use controller::Controller;
 pub use manager::ControllerManager;
+pub use replica_set::named_after_owner;
 pub use revise::{revise, start_run};
 pub use template::{follows, from_template, from_template_like};

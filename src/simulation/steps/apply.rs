@@ -31,7 +31,10 @@ pub struct Apply {
 }
 
 impl Verb for Apply {
-    const FORMS: &[Form] = &[Form::new("apply FILE", "create or update what a manifest holds")];
+    const FORMS: &[Form] = &[
+        Form::new("apply FILE", "create or update what a manifest holds"),
+        Form::new("submit FILE", "the same, as for a job that goes into its queue"),
+    ];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         let path = arguments.rest()?;
@@ -147,6 +150,7 @@ fn apply_workload(
     let [controller] = controllers.get(world.cluster(), id) else { return Ok(()) };
     controller.is_listed = true;
     controller.update(world, |workload| {
+        workload.metadata.labels = applied.metadata.labels.or(&workload.metadata.labels);
         // A manifest leaves the count out when an autoscaler owns it.
         let replicas = applied.spec.replicas.or(workload.spec.replicas);
         workload.spec = WorkloadSpec { replicas, template: workload.spec.template.clone(), ..applied.spec.clone() };

@@ -1,5 +1,7 @@
 //! Reading the sorts of word that several steps take.
 
+use std::str::FromStr;
+
 use crate::model::{Effect, Quantity, Resource, Taint, Text, Toleration, TolerationOperator};
 use crate::simulation::edit::{Amount, LabelChange};
 use crate::simulation::error::StepError;
@@ -29,6 +31,10 @@ pub fn label_change(word: &str) -> Result<LabelChange, StepError> {
         Some(key) => Ok(LabelChange::remove(&key)),
         None => pair(word, "KEY=VALUE or KEY-").map(|(key, value)| LabelChange::set(&key.into(), &value.into())),
     }
+}
+
+pub fn number<T: FromStr>(word: &str) -> Result<T, StepError> {
+    word.parse().map_err(|_| StepError::malformed(word, "a whole number"))
 }
 
 pub fn quantity(word: &str) -> Result<Quantity, StepError> {

@@ -16,13 +16,16 @@ mod drain;
 mod edit_grammar;
 mod edit_pods;
 mod evict;
+mod finish;
 mod fit;
 mod grammar;
 mod label;
 mod lose;
 mod offers;
 mod pool;
+mod queue;
 mod remove;
+mod requeue;
 mod reschedule;
 mod restart;
 mod resume;
@@ -123,6 +126,9 @@ steps! {
     add::Add,
     pool::EditPool,
     autoscaler::SetAutoscaler,
+    finish::Finish,
+    requeue::Requeue,
+    queue::EditQueue,
     create_claim::CreateClaim,
     claim_class::ClaimClass,
     template_class::TemplateClass,

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use crate::addons::registrations;
 use crate::cluster::Cluster;
-use crate::model::{Key, Labels, WorkloadId};
+use crate::model::{Key, Labels, OrderedBy, WorkloadId};
 use crate::simulation::names::{self, Name};
 
 const MAX_OFFERS: usize = 50;
@@ -53,6 +54,12 @@ impl Offers<'_> {
 
     pub fn workloads(&mut self) {
         self.add(names::workloads(self.cluster).iter().map(WorkloadId::to_string));
+    }
+
+    /// Those that a queue knows, the ones that have started first or last.
+    pub fn jobs(&mut self, started_first: bool) {
+        let all = registrations(self.cluster).into_iter().ordered_by(|own| own.has_started != started_first);
+        self.add(all.map(|own| Name::from(&own.job).to_string()));
     }
 
     pub fn claims(&mut self) {

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::arguments::Arguments;
-use super::grammar::{keyword, pair, quantity, removal, taint};
+use super::grammar::{keyword, number, pair, quantity, removal, taint};
 use super::offers::Offers;
 use super::verb::{Form, Verb};
 use crate::addons::autoscaling::{Limited, PoolEdit};
@@ -51,10 +51,7 @@ impl Verb for EditPool {
             ("require", _) => values().map(|(key, values)| PoolEdit::Require(key, values))?,
             ("min-values", _) => {
                 let (key, count) = pair(word, "KEY=COUNT")?;
-                PoolEdit::MinValues(
-                    key.into(),
-                    count.parse().map_err(|_| StepError::malformed(count, "a whole number"))?,
-                )
+                PoolEdit::MinValues(key.into(), number(count)?)
             }
             ("taint", Some(key)) => PoolEdit::Untaint(key),
             ("taint", None) => PoolEdit::Taint(taint(word)?),

@@ -98,10 +98,11 @@ impl Assembly<'_> {
         }
         drop_bystanders(&mut cluster);
         drop_idle_placements(&mut cluster);
-        // Other ConfigMaps in a dump don't show that it would hold the autoscaler's.
-        let has_status = !cluster.objects().autoscaler_statuses.is_empty();
-        let is_held = |kind: &Kind| facts.kinds.contains(kind) && (has_status || *kind != Kind::AutoscalerStatus);
-        for kind in Kind::typed().filter(|kind| !is_held(kind)) {
+        // Other ConfigMaps in a dump don't show that it would hold an add-on's.
+        let is_held = |kind: Kind| {
+            facts.kinds.contains(&kind) && (!kind.is_config_map() || cluster.objects().of_kind(kind).next().is_some())
+        };
+        for kind in Kind::typed().filter(|kind| !is_held(*kind)).collect_vec() {
             cluster.coverage.set_gap(kind, Some(Gap::NotInFiles));
         }
         if !facts.kindless.is_empty() {

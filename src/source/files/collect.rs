@@ -155,6 +155,10 @@ impl Collector<'_> {
         let Some(name) = &stated.kind else { return self.untyped(file, span) };
         self.seen += usize::from(name != "Status");
         match stated.recognize() {
+            // Only what it holds tells which of them it is.
+            Some(kind) if kind.is_config_map() => {
+                Kind::typed().filter(|own| own.is_config_map()).try_for_each(|own| self.enqueue(file, span, own))
+            }
             Some(kind) => self.enqueue(file, span, kind),
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
             None if name.ends_with("List") => self.whole_list(file, span, depth),

@@ -157,7 +157,7 @@ fn decode(decoder: &mut Decoder, entry: &Entry, span: Span<'_>) -> Result<Option
         Ok(object) => Ok(object),
         // Files of settings look like custom resources too, and need not even have a name. Nearly every ConfigMap is
         // one that isn't read.
-        Err(_) if matches!(entry.kind, Kind::Custom | Kind::AutoscalerStatus) => Ok(None),
+        Err(_) if entry.kind == Kind::Custom || entry.kind.is_config_map() => Ok(None),
         Err(cause) => {
             let object = format!("{} {key}", entry.kind.api().kind).trim_end().to_owned();
             Err(Fault::Malformed { object, cause }.at(&entry.file, entry.line))

@@ -51,7 +51,7 @@ impl Type {
                 && name.len().abs_diff(api.kind.len()) <= 1
                 && strsim::osa_distance(&name, &api.kind.to_lowercase()) <= 1
         };
-        Kind::typed().filter(|kind| *kind != Kind::AutoscalerStatus).map(Kind::api).find(is_close)
+        Kind::typed().filter(|kind| !kind.is_config_map()).map(Kind::api).find(is_close)
     }
 
     pub fn is_well_formed(&self) -> bool {

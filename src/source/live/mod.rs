@@ -2,6 +2,7 @@
 //! the version or discovery.
 
 mod backoff;
+mod config_maps;
 mod connection;
 mod discovery;
 mod error;
@@ -18,7 +19,6 @@ mod protobuf;
 mod query;
 mod reply;
 mod session;
-mod status;
 mod update;
 mod watch;
 

@@ -116,9 +116,9 @@ impl Session {
             reader.send(Update::ListEnded(Kind::PodMetrics, None));
         }
         let is_wanted = |kind: &Kind| match kind {
-            Kind::Pod | Kind::AutoscalerStatus => false,
+            Kind::Pod => false,
             Kind::PodMetrics => with_pod_metrics,
-            _ => true,
+            _ => !kind.is_config_map(),
         };
         let kinds = stream::iter(Kind::typed().filter(is_wanted));
         let turns = Semaphore::new(LISTS_AT_ONCE);
@@ -136,8 +136,10 @@ impl Session {
             }
         };
         let others = async {
-            let status = AutoscalerStatus::default_key();
-            tokio::join!(kinds.for_each_concurrent(None, list), reader.fetch_status(&status));
+            let status = [AutoscalerStatus::default_key()];
+            // Only the other lists can show that there are any to ask for.
+            reader.send(Update::ListEnded(Kind::QueueConfig, None));
+            tokio::join!(kinds.for_each_concurrent(None, list), reader.fetch_named(Kind::AutoscalerStatus, &status));
             Ok(())
         };
         let pods = reader.while_counting_pods(reader.list_with_retries(Kind::Pod));
@@ -150,8 +152,8 @@ impl Session {
         self.runtime.block_on(self.lookups.fetch(&Reader::new(&self.connection, &sink), wanted))
     }
 
-    pub fn fetch_status(&self, key: &Key, sink: impl Fn(Update)) {
-        self.runtime.block_on(Reader::new(&self.connection, &sink).fetch_status(key));
+    pub fn fetch_named(&self, kind: Kind, keys: &[Key], sink: impl Fn(Update)) {
+        self.runtime.block_on(Reader::new(&self.connection, &sink).fetch_named(kind, keys));
     }
 
     pub fn fetch_placements(&self, namespaces: &BTreeSet<Text>, sink: impl Fn(Update)) {
@@ -203,14 +205,15 @@ async fn follow_all(
     }
     let heartbeat = Heartbeat::default();
     let watched =
-        Kind::typed().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics | Kind::AutoscalerStatus));
+        Kind::typed().filter(|kind| !matches!(kind, Kind::NodeMetrics | Kind::PodMetrics) && !kind.is_config_map());
     let (usage, for_fixes) = watch::channel(Vec::new());
     tokio::join!(
         heartbeat.run(reader),
         stream::iter(watched).for_each_concurrent(None, |kind| Follower::new(reader, &heartbeat, kind).run()),
         reader.poll_node_metrics(&heartbeat),
         reader.poll_pod_metrics(&heartbeat, [shown, for_fixes]),
-        reader.poll_status(&heartbeat, snapshots.clone()),
+        reader.poll_named(Kind::AutoscalerStatus, &heartbeat, snapshots.clone()),
+        reader.poll_named(Kind::QueueConfig, &heartbeat, snapshots.clone()),
         reader.follow_lookups(&heartbeat, snapshots, &usage),
     );
 }

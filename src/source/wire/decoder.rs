@@ -10,10 +10,12 @@ use super::pod::WirePod;
 use super::{json, lenient};
 use crate::addons;
 use crate::cluster::POLICY_KINDS;
+use crate::model::custom::cluster_queues::FINISHED;
+use crate::model::custom::pod_groups::GroupPhase;
 use crate::model::custom::settings::{Invocation, has_settings};
 use crate::model::{
-    Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, REPLICA_SET_REFUSED, Text, Workload,
-    group_of, is_built_in_group,
+    Condition, JOB_ENDINGS, Kind, Meta, Node, Object, PDB_SYNC_FAILED, PodSpec, PodTemplate, REPLICA_SET_REFUSED, Text,
+    Workload, group_of, is_built_in_group,
 };
 
 /// Decodes objects, sharing what they have in common with those that it decoded before.
@@ -34,7 +36,7 @@ impl Decoder {
         stated.non_empty().or(self.namespace.as_ref()).cloned().unwrap_or(Text::constant("default"))
     }
 
-    /// `None` for an object that has no bearing on anything: a pod that ran to its end, or most events. `again` reads
+    /// `None` for an object that has no bearing on anything: a pod or a job that ran to its end, or most events. `again` reads
     /// the same object once more, for flags and variables, which are too many to look at in every pod.
     pub fn decode<'de, D: Deserializer<'de>>(
         &mut self,
@@ -75,6 +77,14 @@ impl Decoder {
             Object::Pod(pod) if pod.is_finished() && !pod.was_refused() => return None,
             Object::Event(event) if !addons::is_useful(event) => return None,
             Object::AutoscalerStatus(status) if status.report.is_none() => return None,
+            Object::QueueConfig(config) if config.settings.is_none() => return None,
+            Object::QueuedWorkload(workload) if workload.is(FINISHED) => return None,
+            Object::PodGroup(group) if group.status.phase == GroupPhase::Completed => return None,
+            Object::QueuedWorkload(workload) => {
+                let workload = Arc::make_mut(workload);
+                workload.trim();
+                workload.spec.pod_sets.iter_mut().for_each(|pod_set| self.slim_template(&mut pod_set.template));
+            }
             Object::ControllerRevision(revision) if !revision.has_template() => return None,
             Object::ControllerRevision(revision) => self.slim_workload(Arc::make_mut(revision)),
             Object::NodeClaim(claim) => {
@@ -135,12 +145,15 @@ impl Decoder {
             node.metadata.labels.iter().map(|(key, value)| (self.interner.text(key), value.clone())).collect();
     }
 
-    fn slim_workload(&mut self, workload: &mut Workload) {
-        let template = &mut workload.spec.template;
+    fn slim_template(&mut self, template: &mut PodTemplate) {
         let mut spec: PodSpec = Arc::unwrap_or_clone(std::mem::take(&mut template.spec));
         spec.trim();
         template.spec = self.interner.spec(spec);
         self.interner.labels.share(template.metadata.labels.entries_mut());
+    }
+
+    fn slim_workload(&mut self, workload: &mut Workload) {
+        self.slim_template(&mut workload.spec.template);
         self.interner.labels.share(workload.metadata.labels.entries_mut());
         let is_read = |condition: &Condition| {
             condition.kind == "ReplicaFailure"

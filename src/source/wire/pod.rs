@@ -6,9 +6,9 @@ use super::interner::Interner;
 use crate::cluster::default_pod;
 use crate::model::custom_kinds::marks::{DO_NOT_DISRUPT, VPA_UPDATES};
 use crate::model::{
-    AdmissionMarks, COMPLETED, CRASH_LOOP, ClaimStatus, Condition, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION,
-    MIRROR_ANNOTATION, Meta, Owner, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList, Text,
-    Time, Unfinished, api_structs,
+    AdmissionMarks, COMPLETED, CRASH_LOOP, ClaimStatus, Condition, Held, LIMIT_RANGER_ANNOTATION, MIRROR_ANNOTATION,
+    Meta, Owner, Phase, Pod, PodSpec, PodStatus, Present, Requirements, Resize, ResourceList, Text, Time, Unfinished,
+    api_structs,
 };
 
 api_structs! {
@@ -69,6 +69,7 @@ impl WirePod {
             by_limit_range: metadata.annotation(LIMIT_RANGER_ANNOTATION).is_some(),
             vpa: metadata.annotation(VPA_UPDATES).and_then(|updates| vpa_name(updates)).unwrap_or_default(),
             is_pinned: metadata.annotation(DO_NOT_DISRUPT).is_some_and(|value| value == "true"),
+            gang: metadata.annotations.of_gang(),
         };
         let node = std::mem::take(&mut spec.node_name).non_empty().map(|name| interner.text(name));
         // A manifest has no phase. One that names a node stands for a pod that runs there.
@@ -85,7 +86,6 @@ impl WirePod {
             unfinished: status.unfinished(&spec),
             resize: status.resize(&spec),
             claims: status.resource_claim_statuses.clone(),
-            gang: metadata.annotation(GANG_ANNOTATION).filter(|_| node.is_none()).cloned(),
             finalizers: if metadata.is_terminating() { metadata.finalizers.clone() } else { Vec::new() },
         };
         // Kubelets before 1.17 mark a mirror pod by the annotation alone.

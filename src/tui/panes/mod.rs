@@ -11,6 +11,7 @@ mod pane;
 mod pending;
 mod pod;
 mod pools;
+mod queues;
 mod resolved;
 mod risks;
 mod rows;
@@ -27,11 +28,18 @@ pub use pod::PodScreen;
 pub use suggestions::steps_for;
 pub use whatif::PANE as WHAT_IF;
 
+use crate::addons::has_queues;
+use crate::cluster::Cluster;
 use crate::config::PaneSpec;
 
 /// In the order of the tabs.
 pub const PANES: &[pane::Pane] =
-    &[pending::PANE, nodes::PANE, taints::PANE, spread::PANE, whatif::PANE, risks::PANE, timeline::PANE];
+    &[pending::PANE, nodes::PANE, taints::PANE, spread::PANE, whatif::PANE, risks::PANE, timeline::PANE, queues::PANE];
+
+/// Those that have a tab. The last has one only where there are queues.
+pub fn shown(cluster: &Cluster) -> &'static [pane::Pane] {
+    &PANES[..PANES.len() - usize::from(!has_queues(cluster))]
+}
 
 /// What the config file may name.
 pub fn pane_specs() -> Vec<PaneSpec> {

@@ -17,7 +17,7 @@ use super::risks::PANE as RISKS;
 use super::rows::{SortOrder, fold_mark};
 use super::{fixes, resolved};
 use crate::config::{Action, PaneSpec, TableSpec};
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Caveat, Diagnosis};
 use crate::model::{Key, OrderBy, Time, WorkloadId};
 use crate::report::plans::risks::RiskText;
 use crate::report::{self, Document, Tone, cause, nodes, triggers};
@@ -275,7 +275,7 @@ impl Screen for PendingPane {
         }
         let [top, bottom] = cut_top(area, self.list.len().max(1) + 1, if area.height < 30 { 40 } else { 45 });
         let all = self.overview.as_ref().map_or(&[][..], |overview| &overview.waiting);
-        let are_some_coming = all.iter().any(|waiting| waiting.coming_count() > 0);
+        let are_some_coming = all.iter().any(|waiting| waiting.coming_count() > 0 || waiting.waits_its_turn());
         let title = [Tone::Strong.on(if are_some_coming { "Waiting" } else { "Stuck" }), self.order.title(&SORTS)];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
         let waiting_title = if area.width < 100 { "WAIT" } else { "WAITING" };
@@ -297,11 +297,12 @@ impl Screen for PendingPane {
         let uncreated = self.selected().map(|(waiting, _)| waiting);
         for entry in uncreated.iter().flat_map(|waiting| &waiting.uncreated) {
             story.paragraph(entry.words().story);
+            story.append(cause::doubts(entry.group().into_iter().flat_map(|group| Caveat::of_group(group))));
         }
         let title = uncreated.map(|waiting| {
             [
                 Tone::Strong.on(waiting.id.to_string()),
-                format!("{} not created", count(waiting.stuck_count(), "pod")).into(),
+                format!("{} not created", count(waiting.uncreated.iter().map(|own| own.missing).sum(), "pod")).into(),
             ]
         });
         let inner = panel(state, title.into_iter().flatten()).draw(frame, bottom);

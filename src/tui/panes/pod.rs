@@ -15,7 +15,7 @@ use super::pools::{Pools, pool_table};
 use super::rows::{fold_mark, unfolds};
 use crate::addons::autoscaling::Outcome;
 use crate::config::Action;
-use crate::diagnosis::{Diagnosis, RootCause};
+use crate::diagnosis::Diagnosis;
 use crate::engine::Plugin;
 use crate::model::{Key, Text};
 use crate::report::matrix::{self, Zones};
@@ -148,10 +148,10 @@ impl PodScreen {
         let [story, fix, asides] = parts.map(|part| document(state, &part, area.width.saturating_sub(4)));
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
-        let is_about_nodes = self.diagnosis().is_some_and(|diagnosis| {
-            diagnosis.pod.node.is_none() && diagnosis.root_cause().is_none_or(RootCause::is_about_nodes)
-        });
-        let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
+        let is_about_nodes = self.diagnosis().is_some_and(Diagnosis::is_about_nodes);
+        // The nodes that one member would fit alone are no answer for its group.
+        let is_asked_for = search.is_some() && self.diagnosis().is_none_or(|own| own.waiting_group().is_none());
+        let with_table = self.matrix().is_some() && (is_asked_for || is_about_nodes);
         let kept = if with_table { MIN_TABLE_LINES } else { 0 };
         let text_height = ((story.len() + fix.len() + asides.len()) as u16).min(area.height.saturating_sub(2 + kept));
         let spaced = area.height.saturating_sub(text_height + 2) > MIN_TABLE_LINES + 1;
@@ -268,7 +268,7 @@ fn abbreviation(title: &str) -> &str {
 
 impl Screen for PodScreen {
     fn queries(&self, state: &State) -> Vec<Query> {
-        let if_stuck = self.diagnosis().filter(|diagnosis| diagnosis.stuck).map(|diagnosis| {
+        let if_stuck = self.diagnosis().filter(|diagnosis| diagnosis.wants_advice()).map(|diagnosis| {
             let workload = state.cluster().workload_of(&diagnosis.pod);
             [Query::new(FixesQuestion::Pod(self.key.clone())), Query::new(TriggersQuestion(workload))]
         });
@@ -349,7 +349,7 @@ impl Screen for PodScreen {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let is_group = self.matrix().zip(self.list.selected()).is_some_and(|(matrix, row)| row.nodes(matrix).len() > 1);
-        let fixes = self.diagnosis().is_some_and(|diagnosis| diagnosis.stuck).then_some((Action::Fixes, "fixes"));
+        let fixes = self.diagnosis().is_some_and(Diagnosis::wants_advice).then_some((Action::Fixes, "fixes"));
         [(Action::Open, if is_group { "unfold" } else { "working" })]
             .into_iter()
             .chain(fixes)

@@ -26,6 +26,8 @@ pub struct Header {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct KindCoverage {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    api_version: Option<Text>,
     kind: Text,
     #[serde(skip_serializing_if = "Option::is_none")]
     gap: Option<SavedGap>,
@@ -55,6 +57,7 @@ impl Header {
     pub fn new(cluster: &Cluster, saved_at: Time, context: Option<&Text>) -> serde_json::Result<Self> {
         let coverage = &cluster.coverage;
         let of_kind = |kind: &Kind| KindCoverage {
+            api_version: Some(Text::constant(kind.api().version())),
             kind: Text::constant(kind.api().kind),
             gap: coverage.gap(*kind).cloned().map(SavedGap::from),
             skipped: coverage
@@ -63,12 +66,13 @@ impl Header {
                 .map(|(_, count, message)| Skipped { count, message: message.clone() }),
             changed_at: coverage.last_change(*kind),
         };
+        let is_told_apart = |kind: &Kind| Kind::recognize(Some(kind.api().version()), kind.api().kind) == Some(*kind);
         Ok(Self {
             format: FORMAT,
             saved_at,
             kubernetes_version: cluster.features().version().to_string().into(),
             context: context.cloned(),
-            kinds: Kind::typed().map(|kind| of_kind(&kind)).collect(),
+            kinds: Kind::typed().filter(is_told_apart).map(|kind| of_kind(&kind)).collect(),
             caveats: coverage.caveats.clone(),
             history: SavedHistory::new(&cluster.history)?,
         })
@@ -79,7 +83,7 @@ impl Header {
         cluster.history = self.history.restore();
         let coverage = &mut cluster.coverage;
         for saved in self.kinds {
-            let Some(kind) = Kind::recognize(None, &saved.kind) else { continue };
+            let Some(kind) = Kind::recognize(saved.api_version.as_deref(), &saved.kind) else { continue };
             // Another file may bring a kind that the snapshot's own source lacked.
             if !matches!(saved.gap, Some(SavedGap::NotInFiles)) {
                 coverage.set_gap(kind, saved.gap.map(Gap::from));

@@ -3,30 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::model::custom_kinds::marks::{DO_NOT_DISRUPT, VPA_UPDATES};
-use crate::model::{
-    Annotations, GANG_ANNOTATION, Held, LIMIT_RANGER_ANNOTATION, Meta, Pod, PodStatus, Text, Unfinished,
-};
+use crate::model::{Held, LIMIT_RANGER_ANNOTATION, Meta, Pod, PodStatus, Text, Unfinished};
 
 pub fn to_wire(pod: &Pod) -> Value {
     // Without `..`, so that a field added to the model can't be left out of snapshots unnoticed.
     let Pod { key, uid, labels, owner, spec, node, phase, ready, created, placed, started, deleted, status: _ } = pod;
-    let PodStatus {
-        scheduled,
-        nominated_node,
-        reason,
-        message,
-        preempted,
-        unfinished,
-        resize,
-        claims,
-        gang,
-        finalizers,
-    } = pod.status();
-    let mut annotations = Annotations::default();
+    let PodStatus { scheduled, nominated_node, reason, message, preempted, unfinished, resize, claims, finalizers } =
+        pod.status();
+    let mut annotations = spec.marks.gang.clone();
     let limit_ranger = spec.marks.by_limit_range.then(Text::default);
     let pinned = spec.marks.is_pinned.then_some(Text::constant("true"));
     for (key, value) in [
-        (GANG_ANNOTATION, gang.as_ref()),
         (LIMIT_RANGER_ANNOTATION, limit_ranger.as_ref()),
         (DO_NOT_DISRUPT, pinned.as_ref()),
         (VPA_UPDATES, spec.marks.vpa.non_empty()),

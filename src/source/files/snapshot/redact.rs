@@ -23,7 +23,9 @@ const FIXED_FIELDS: &str = "accessModes action allocationMode apiVersion capacit
     timeAdded timestamp type uid unhealthyPodEvictionPolicy volumeBindingMode volumeMode whenUnsatisfiable \
     declaredFeatures bindMountOptions controlledValues managementState mode podReplacementPolicy scopeName \
     updateMode whenScaled caBundle failurePolicy operations flag volumeSize \
-    since until time subresource";
+    since until time subresource state stopPolicy queueingStrategy withinClusterQueue reclaimWithinCohort policy \
+    whenCanBorrow whenCanPreempt preference admissionMode requeueAt nominalQuota borrowingLimit lendingLimit actions \
+    plugins";
 /// The fields of custom resources that lead to what unpend reads.
 const CUSTOM_FIELDS: &str = "annotations chartRef containerPolicies containers driftDetection driver executor fetch git \
     headGroupSpec ignoreApplicationDifferences initContainers instances jaxReplicaSpecs jobTargetRef kafka \
@@ -45,10 +47,11 @@ const DEVICE_FIELDS: [&str; 8] = [
 ];
 const DEVICE_KINDS: [&str; 5] =
     ["DeviceClass", "DeviceTaintRule", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"];
-const LABEL_MAPS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
+const LABEL_MAPS: [&str; 6] = ["flavors", "labels", "matchLabels", "nodeLabels", "nodeSelector", "selector"];
 /// Maps from names to amounts or times.
 const AMOUNT_MAPS: &str = "allocatable allocatedResources capacity default defaultRequest disruptedPods hard limits max \
-    maxAllowed maxLimitRequestRatio min minAllowed overhead podFixed requests usage used";
+    maxAllowed maxLimitRequestRatio min minAllowed overhead podFixed requests usage used capability deserved \
+    minResources minTaskMember resource resourceUsage resources";
 
 static PUBLIC: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("public_words.txt").split_whitespace().collect());
@@ -171,11 +174,15 @@ fn edit_field_names(value: &mut Value, edit: &mut impl FnMut(&mut String)) {
 }
 
 fn edit_field(name: &str, value: &mut Value, has_devices: bool, edit: &mut impl FnMut(&mut String)) {
-    let is_flat = |map: &Map<String, Value>| map.values().all(Value::is_string);
+    let is_flat = |map: &Map<String, Value>| map.values().all(|value| value.is_string() || value.is_number());
     match value {
         _ if has_devices && DEVICE_FIELDS.contains(&name) => {}
         Value::String(text) if !FIXED.contains(name) => edit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| edit_field(name, item, has_devices, edit)),
+        Value::Array(items) => {
+            // A list of records may be called as a map of amounts is elsewhere.
+            let name = if LABEL_MAPS.contains(&name) || AMOUNTS.contains(name) { "" } else { name };
+            items.iter_mut().for_each(|item| edit_field(name, item, has_devices, edit));
+        }
         Value::Object(map) if is_flat(map) && (LABEL_MAPS.contains(&name) || AMOUNTS.contains(name)) => {
             for (mut key, mut value) in std::mem::take(map) {
                 edit(&mut key);

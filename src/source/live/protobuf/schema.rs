@@ -130,8 +130,8 @@ const POD_SPEC: Schema = &[
     (38, "schedulingGates", List(&Message(&[(1, "name", Text)]))),
     (39, "resourceClaims", List(&Message(DEVICE_CLAIM))),
     (40, "resources", Message(REQUIREMENTS)),
-    (42, "workloadRef", PRESENT),
-    (43, "schedulingGroup", PRESENT),
+    (42, "workloadRef", Message(&[(1, "name", Text), (2, "podGroup", Text), (3, "podGroupReplicaKey", Text)])),
+    (43, "schedulingGroup", Message(&[(1, "podGroupName", Text)])),
 ];
 const CONTAINER: Schema = &[
     (1, "name", Text),

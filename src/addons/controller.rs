@@ -1,4 +1,4 @@
-//! An autoscaler's own Deployment, where it runs in the cluster.
+//! An add-on's own Deployment, where it runs in the cluster.
 
 use crate::cluster::Cluster;
 use crate::model::custom::settings::runs;

@@ -1,21 +1,13 @@
-//! Kueue, which keeps jobs suspended and pods gated until their queue has the quota.
+//! Kueue's events, which are all there is to go by where its Workloads can't be read.
 
-use super::addon::{Addon, Queueing};
 use crate::cluster::Cluster;
 use crate::model::{Event, Key, Pod, Text};
 
-pub const ADDON: Addon = Addon {
-    keeps_event: wrote,
-    gate_domain: Some("kueue.x-k8s.io"),
-    queue: Some(Queueing { label: "kueue.x-k8s.io/queue-name", about_pod, about_job }),
-    ..Addon::named("Kueue")
-};
-
-fn wrote(event: &Event) -> bool {
+pub fn wrote(event: &Event) -> bool {
     event.reporter().starts_with("kueue")
 }
 
-fn about_pod(cluster: &Cluster, pod: &Pod) -> Option<Text> {
+pub fn about_pod(cluster: &Cluster, pod: &Pod) -> Option<Text> {
     let names = [Some(pod.name()), pod.owner.as_ref().map(|owner| &owner.name)];
     let is_ours = |workload: &str| {
         pod.labels.get("kueue.x-k8s.io/pod-group-name").is_some_and(|group| *group == workload)
@@ -25,7 +17,7 @@ fn about_pod(cluster: &Cluster, pod: &Pod) -> Option<Text> {
     if is_kueues { last_word(cluster, pod.namespace(), is_ours) } else { None }
 }
 
-fn about_job(cluster: &Cluster, job: &Key) -> Option<Text> {
+pub fn about_job(cluster: &Cluster, job: &Key) -> Option<Text> {
     last_word(cluster, &job.namespace, |workload| is_named_after(workload, &job.name))
 }
 
@@ -40,4 +32,9 @@ fn last_word(cluster: &Cluster, namespace: &Text, is_ours: impl Fn(&str) -> bool
         about.kind == "Workload" && is_ours(&about.name) && wrote(event)
     });
     events.max_by_key(|event| event.last_seen()).map(|event| event.message.clone())
+}
+
+/// Only a lack of unused quota is known to pass.
+pub fn tells_of_a_turn(message: &str) -> bool {
+    message.contains("insufficient unused quota")
 }
