@@ -68,6 +68,8 @@ pub struct Autoscaler {
 
 /// What is known of an add-on that admits jobs from queues, where its own objects are out of sight.
 pub struct Queueing {
+    /// The kind in which it keeps its record of each job.
+    pub kind: Kind,
     /// The label by which a pod or a job names its queue.
     pub label: &'static str,
     /// What it last said about a pod that it has gated.

@@ -39,5 +39,6 @@ pub use queues::{
 pub use service_lb::service_behind;
 pub use sidecars::{Injector, injector_of};
 pub use waits::{
-    QueueName, Statement, about_gated_pod, about_suspended_job, gate_owner, is_useful, queue_of, scheduler_gist,
+    QueueName, Statement, about_gated_pod, about_suspended_job, gate_owner, is_queue_unseen, is_useful, queue_of,
+    scheduler_gist,
 };

@@ -1,6 +1,7 @@
 //! The add-ons that hold a pod or a job back, and what they say about it.
 
 use super::addon::Queueing;
+use super::queueing::Doubt;
 use super::table::ADDONS;
 use crate::cluster::Cluster;
 use crate::model::{Event, Key, Labels, Pod, Text};
@@ -39,6 +40,11 @@ fn queues() -> impl Iterator<Item = (&'static str, &'static Queueing)> {
 
 pub fn queue_of(labels: &Labels) -> Option<QueueName> {
     queues().find_map(|(owner, queue)| Some(QueueName { owner, name: labels.get(queue.label)?.clone() }))
+}
+
+/// Whether the records of the add-on with that name may exist, and can't be seen.
+pub fn is_queue_unseen(cluster: &Cluster, owner: &str) -> bool {
+    queues().any(|(name, queue)| name == owner && Doubt::gap(cluster, queue.kind).is_some())
 }
 
 pub fn about_gated_pod(cluster: &Cluster, pod: &Pod) -> Option<Statement> {

@@ -43,8 +43,8 @@ pub(super) fn find(cluster: &Cluster, queues: &Queues, now: Time) -> Vec<Uncreat
         missing.extend(cluster.podless_workloads());
     }
     let waiting = || queues.groups.iter().filter(|group| !group.is_admitted);
-    let queued: HashSet<&WorkloadId> = waiting().map(|group| &group.job).collect();
-    missing.retain(|pods| pods.refusal.is_some() || !is_part_of(cluster, &pods.controller, &queued));
+    let in_line: HashSet<&WorkloadId> = waiting().map(|group| &group.job).collect();
+    missing.retain(|pods| pods.refusal.is_some() || !is_part_of(cluster, &pods.controller, &in_line));
     let mut all = missing.into_iter().filter_map(|pods| Uncreated::of_failure(cluster, pods)).collect_vec();
 
     let refused: HashSet<WorkloadId> = all.iter().map(|entry| entry.workload.clone()).collect();

@@ -102,7 +102,7 @@ pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
             }
         }
         (Some(said), None) if thorough && diagnosis.waiting_group().is_none() => {
-            document.labelled(Tone::Dim.on("Scheduler"), Tone::Dim.on(said.as_str()))
+            document.labelled(Tone::Dim.on("Scheduler"), Tone::Dim.on(said.as_str()));
         }
         _ => {}
     }

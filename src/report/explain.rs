@@ -227,7 +227,7 @@ impl<'a> Explain<'a> {
         }
         document.table(table);
         if let Some(first) = all.first() {
-            let more = (all.len() > MAX_BATCH).then(|| format!("{} more. ", all.len() - MAX_BATCH)).unwrap_or_default();
+            let more = if all.len() > MAX_BATCH { format!("{} more. ", all.len() - MAX_BATCH) } else { String::new() };
             let text = format!("{more}Who holds the quota: unpend queues. One job in full: {}", command_for(&first.id));
             document.paragraph(Tone::Dim.on(text));
         }

@@ -52,6 +52,8 @@ pub struct Summary {
     pub jobs: Vec<(WorkloadId, Outcome)>,
     /// The groups of those that wait in the end.
     pub queued: Vec<Arc<Group>>,
+    /// A group that still waits, and that the model may be wrong about.
+    pub doubtful: Option<Arc<Group>>,
     /// Before, and after.
     pub capacity: [UsableCapacity; 2],
     pub skews: Vec<SkewChange>,
@@ -169,6 +171,7 @@ impl Summary {
             patient.remove(&pod.key);
         }
         self.still_stuck = self.still_stuck.saturating_sub(patient.len());
+        self.doubtful = waiting.iter().find(|group| !group.doubts.is_empty()).cloned();
         let touched: foldhash::HashSet<&WorkloadId> = self.jobs.iter().map(|(job, _)| job).collect();
         self.queued = waiting.iter().filter(|group| touched.contains(&group.job)).cloned().collect();
     }

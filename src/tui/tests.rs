@@ -73,12 +73,15 @@ fn every_screen_small_and_wide() {
 }
 
 #[test]
-fn what_changed_and_whether_a_node_comes_small_and_wide() {
+fn changes_pools_and_queues_small_and_wide() {
     for (name, file, keys) in [
         ("changed", "stories/neighbour-scaled", ""),
         ("timeline", "stories/neighbour-scaled", "7"),
         ("new_node", "scale-up/karpenter-pool-taint", "\n"),
         ("pools", "scale-up/karpenter-plain-launch.later", "2"),
+        ("queued", "queues/kueue-reclaim-would-borrow", ""),
+        ("queues", "queues/kueue-reclaim-would-borrow", "8"),
+        ("gang", "queues/volcano-fragmented", "\n"),
     ] {
         let path = format!("{}/tests/fixtures/{file}.json.gz", env!("CARGO_MANIFEST_DIR"));
         let snapshot = Snapshot::recorded("dump", files::read(&[path.into()], &Assumptions::default()).unwrap());
@@ -166,7 +169,9 @@ fn search_and_the_namespace_picker_narrow_the_rows() {
     assert!(nodes.contains("gen-b2") && !nodes.contains("gen-a1") && !nodes.contains("mem-b1"), "{nodes}");
     let narrowed = screen("nml\n");
     assert!(
-        narrowed.contains("ns ml") && narrowed.contains("in 2 workloads") && narrowed.contains("of 25 nodes"),
+        narrowed.contains("ns ml")
+            && narrowed.contains("5 stuck · 1 batch waiting")
+            && narrowed.contains("of 25 nodes"),
         "{narrowed}"
     );
     assert_eq!(screen("/trnr\n⎋g"), screen(""));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Run, fixture, unpend, unpend_with_input};
+use crate::support::{Run, fixture, items, unpend, unpend_with_input};
 
 fn stories() -> Vec<String> {
     let names = fs::read_dir(fixture("stories")).unwrap().map(|entry| entry.unwrap().file_name());
@@ -16,10 +16,6 @@ fn stories() -> Vec<String> {
 
 fn on(story: &str, arguments: &[&str]) -> Run {
     unpend(&[arguments, &["-f", &format!("stories/{story}.json.gz")]].concat())
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 /// The first that is stuck.

@@ -10,6 +10,7 @@ mod files;
 mod history;
 mod owners;
 mod plans;
+mod queues;
 mod recordings;
 mod reports;
 mod scale_up;

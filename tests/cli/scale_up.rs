@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Run, fixture, unpend, unpend_with_input};
+use crate::support::{Run, fixture, items, text, unpend, unpend_with_input};
 
 const CATALOGUE: [&str; 2] = ["--instance-types", "scale-up/catalogue.json"];
 
@@ -31,14 +31,6 @@ fn on(case: &str, arguments: &[&str]) -> Run {
 
 fn explain(case: &str, flags: &[&str]) -> Value {
     on(case, &[&["explain", "-A", "-o", "json"], flags].concat()).json()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn prospects(report: &Value) -> impl Iterator<Item = &Value> {

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use serde_json::Value;
+
 pub struct Run {
     pub code: i32,
     pub stdout: String,
@@ -11,7 +13,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn json(&self) -> serde_json::Value {
+    pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {}{}", self.stdout, self.stderr))
     }
 
@@ -20,6 +22,14 @@ impl Run {
         assert_eq!((self.code, self.stdout.as_str(), self.stderr.lines().count()), (2, "", 1), "{}", self.stderr);
         self.stderr.trim_end()
     }
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }
 
 pub fn fixture(name: &str) -> PathBuf {

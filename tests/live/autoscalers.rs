@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{ControlPlane, LIVE, incident, manifests, wait_for};
+use crate::harness::{ControlPlane, LIVE, incident, wait_for};
 
 fn install_karpenter(plane: &ControlPlane) {
     plane.install_global_kind("karpenter.sh/v1", "NodePool", "nodepools");
@@ -20,21 +20,11 @@ fn install_karpenter(plane: &ControlPlane) {
     }));
 }
 
-fn bind(plane: &ControlPlane, role: &Value) {
-    plane.api.create(role);
-    plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
-    plane.wait_for_rights("pods", "");
-}
-
-fn shipped_role() -> Value {
-    manifests(include_str!("../../assets/rbac.yaml")).remove(0)
-}
-
 #[test]
 #[ignore = "needs a control plane"]
 fn pools_that_arrive_later_are_read_and_the_printed_raise_brings_a_node() {
     let plane = incident();
-    bind(&plane, &shipped_role());
+    plane.bind_role(&ControlPlane::shipped_role());
     let unpend = plane.unpend("viewer");
     assert_eq!(unpend.explain_stuck(&[])["pods"][0]["scaleUp"], Value::Null);
     let dashboard = unpend.dashboard(&[]);
@@ -75,9 +65,9 @@ fn the_status_is_read_by_name_and_what_is_forbidden_makes_the_answer_uncertain()
         "apiVersion": "v1", "kind": "ConfigMap", "data": { "status": status },
         "metadata": { "name": "cluster-autoscaler-status", "namespace": "kube-system" },
     }));
-    let mut role = shipped_role();
+    let mut role = ControlPlane::shipped_role();
     role["rules"].as_array_mut().unwrap().retain(|rule| rule["apiGroups"] != json!(["karpenter.sh"]));
-    bind(&plane, &role);
+    plane.bind_role(&role);
     let unpend = plane.unpend("viewer");
     let pod = || unpend.explain_stuck(&[])["pods"][0].take();
     assert_eq!((&pod()["code"], &pod()["scaleUp"]["certain"]), (&json!("autoscaler-paused"), &json!(true)));

@@ -79,7 +79,11 @@ fn each_kind_costs_one_list_and_one_watch() {
     dashboard.shows(&["latecomer"], &["checkout"]);
 
     for watch in stub.requests(Request::is_watch) {
-        assert_eq!(stub.requests(|request| request.lists(watch.resource())).len(), 1, "{watch:?}");
+        assert_eq!(
+            stub.requests(|request| request.lists(watch.resource()) && request.path == watch.path).len(),
+            1,
+            "{watch:?}"
+        );
         assert_eq!(stub.requests(|request| request.is_watch() && request.path == watch.path).len(), 1, "{watch:?}");
     }
     assert_eq!(stub.requests(|request| request.lists("pods"))[0].parameter("resourceVersion"), Some("0"));

@@ -18,6 +18,7 @@ mod history;
 mod kinds;
 mod logins;
 mod next_steps;
+mod queues;
 mod rights;
 mod simulation;
 mod usage;

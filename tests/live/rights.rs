@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, ControlPlane, LIVE, Stub, Unpend, incident, manifests, stuck_pod};
+use crate::harness::{Answer, ControlPlane, LIVE, Stub, Unpend, incident, stuck_pod};
 use crate::usage::serve_metrics;
 
 fn install_rollouts(plane: &ControlPlane) {
@@ -31,10 +31,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     let plane = incident();
     serve_metrics(&plane);
     install_rollouts(&plane);
-    let role = manifests(include_str!("../../assets/rbac.yaml")).remove(0);
-    plane.api.create(&role);
-    plane.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
-    plane.wait_for_rights("pods", "");
+    let role = ControlPlane::shipped_role();
+    plane.bind_role(&role);
     let unpend = plane.unpend("viewer");
 
     let report = unpend.explain_stuck(&["--nodes"]);
@@ -124,7 +122,7 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
     let unpend = stub.unpend();
     let message = unpend.explain_stuck(&[])["pods"][0]["message"].take();
     let others = stub.requests(|request| !["version", "pods", "nodes"].contains(&request.resource()));
-    assert_eq!(others.len(), 35);
+    assert_eq!(others.len(), 47);
     for forbidden in others {
         let resource = forbidden.resource().to_owned();
         stub.misbehave(move |request| (request.resource() == forbidden.resource()).then_some(Answer::Status(403)));
@@ -138,6 +136,14 @@ fn each_forbidden_kind_is_named_and_costs_no_other() {
             "nodepools",
             "nodeclaims",
             "cluster-autoscaler-status",
+            "workloads",
+            "workloadpriorityclasses",
+            "localqueues",
+            "clusterqueues",
+            "cohorts",
+            "resourceflavors",
+            "podgroups",
+            "queues",
         ]
         .contains(&resource.as_str())
             || resource.ends_with("webhookconfigurations");

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::schedulers::{Scheduler, Terms, membership};
 use crate::addons::autoscaling::Depth;
-use crate::addons::queueing::placement::{Trial, node_holders, runs_of};
+use crate::addons::queueing::placement::{Trial, end_jobs, node_holders, runs_of};
 use crate::addons::queueing::{Cause, Doubt, Group, Holders, NoRoom, Outlook, job_of};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, can_judge};
@@ -88,7 +88,7 @@ impl Judge<'_> {
         let owner = object.as_ref().and_then(Object::metadata).and_then(|metadata| metadata.owner());
         let job = job_of(cluster, &gang.reference(), owner, unplaced.iter().chain(placed));
         let since = unplaced.iter().filter_map(|pod| pod.created).min();
-        let of_pods = unplaced.iter().filter_map(|pod| pod.status().scheduled.as_ref()?.message.non_empty()).next();
+        let of_pods = unplaced.iter().find_map(|pod| pod.status().scheduled.as_ref()?.message.non_empty());
         let Terms { minimum, queue, said, not_modelled } = terms.unwrap_or_default();
         let queues = (!scheduler.has_no_queues && lacking.is_some()).then_some("its queue");
         let mut group = Group {
@@ -141,9 +141,10 @@ impl Judge<'_> {
             let holders = node_holders(self.cluster, resource, |key| own.contains(key));
             group.holders = Arc::new(Holders::among(holders.iter(), &[(None, resource.clone())]));
         }
-        // Only other gangs that have started are taken to end by themselves.
+        // Only Jobs, and other gangs that have started, are taken to end by themselves.
         let has_started = |other: &&Gang| other.key != gang.key && other.unplaced.is_empty();
         let mut idle = self.cluster.clone();
+        end_jobs(&mut idle, |key| own.contains(key));
         let ending = self.gangs.iter().filter(has_started).flat_map(|other| &other.placed);
         for pod in ending.filter(|pod| !self.cluster.workload_of(pod).kind.rolls()).collect_vec() {
             idle.delete(Kind::Pod, &pod.key);

@@ -18,10 +18,10 @@ use super::provisioner::{Place, Placement, Provisioner};
 use super::refusal::{explain, refuses_any_type};
 use super::settings::Settings;
 use super::stalls;
-use crate::addons::Controller;
 use crate::addons::autoscaling::{
     Depth, Doubt, Forecast, Identity, Limit, NewNode, Obstacle, Outcome, PoolVerdict, Prospect, Shape, Stall, daemons,
 };
+use crate::addons::controller::Controller;
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::KARPENTER;
 use crate::model::{Effect, Evidence, Kind, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};

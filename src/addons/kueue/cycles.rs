@@ -4,8 +4,6 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::applicant::{Applicant, Barrier, Reception, route};
 use super::flavors::{Assigner, Assignment, Mode};
 use super::ledger::{Holding, Ledger};
@@ -73,7 +71,9 @@ impl<'a> Run<'a> {
         let lines = ledger.queues.iter().map(|_| Line::default()).collect();
         let assigner = Assigner::new(cluster, ledger);
         let mut run = Self { entries: Vec::new(), barred, assigner, reception, lines, preemptions: 0, now };
-        applicants.into_iter().for_each(|applicant| run.enter(applicant, None));
+        for applicant in applicants {
+            run.enter(applicant, None);
+        }
         while run.cycle() {}
         run.judge_the_untried();
         run
@@ -139,13 +139,10 @@ impl<'a> Run<'a> {
             }
             let is_taken =
                 |own: &Victim| evictions.iter().any(|(_, other)| Arc::ptr_eq(&other.workload, &own.workload));
-            let leaving = assignment.victims.iter().chain(evictions.iter().map(|(_, victim)| *victim)).collect_vec();
-            let fits = !assignment.victims.iter().any(is_taken) && {
-                leaving.iter().for_each(|victim| ledger.tree.remove(victim.queue, &victim.usage));
-                let fits = ledger.tree.fits(queue, &assignment.usage);
-                leaving.iter().for_each(|victim| ledger.tree.add(victim.queue, &victim.usage));
-                fits
-            };
+            let leaving = assignment.victims.iter().chain(evictions.iter().map(|(_, victim)| *victim));
+            let leaving = leaving.map(|victim| (victim.queue, &victim.usage));
+            let fits = !assignment.victims.iter().any(is_taken)
+                && ledger.tree.without(leaving, |tree| tree.fits(queue, &assignment.usage));
             if !fits {
                 let is_rival = |usage: &Usage| assignment.usage.keys().any(|pair| usage.contains_key(pair));
                 let root = ledger.tree.root(queue);
@@ -162,7 +159,9 @@ impl<'a> Run<'a> {
                 self.entries[*head].fate = Fate::Refused(assignment.causes.clone());
             }
         }
-        kept.iter().for_each(|(_, queue, usage)| self.assigner.ledger_mut().tree.remove(*queue, usage));
+        for (_, queue, usage) in &kept {
+            self.assigner.ledger_mut().tree.remove(*queue, usage);
+        }
         if !evictions.is_empty() {
             self.evict(&evictions);
         }

@@ -22,7 +22,10 @@ pub fn local_queue(queue: &LocalQueue, edit: &QueueEdit) -> Result<Amendment, St
         QueueEdit::Open => StopPolicy::None,
         QueueEdit::Hold => StopPolicy::Hold,
         _ => {
-            return Err(format!("a LocalQueue can only be opened or held; its quota is {}'s", queue.spec.cluster_queue));
+            return Err(format!(
+                "a LocalQueue can only be opened or held; its quota is {}'s",
+                queue.spec.cluster_queue
+            ));
         }
     };
     let object = Kind::LocalQueue.reference(&queue.metadata.key());

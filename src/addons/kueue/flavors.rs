@@ -299,9 +299,8 @@ impl<'a> Assigner<'a> {
         *known_claims.entry(claim).or_insert_with(|| {
             let usage = Usage::from([(pair.clone(), wanted)]);
             let victims = preemption::victims(ledger, applicant, &usage, std::slice::from_ref(pair));
-            victims.iter().for_each(|victim| ledger.tree.remove(victim.queue, &victim.usage));
-            let (level, _) = ledger.tree.borrow_level(applicant.queue, pair, wanted);
-            victims.iter().for_each(|victim| ledger.tree.add(victim.queue, &victim.usage));
+            let leaving = victims.iter().map(|victim| (victim.queue, &victim.usage));
+            let (level, _) = ledger.tree.without(leaving, |tree| tree.borrow_level(applicant.queue, pair, wanted));
             (!victims.is_empty()).then_some(level)
         })
     }

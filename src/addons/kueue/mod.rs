@@ -27,6 +27,7 @@ pub const ADDON: Addon = Addon {
     keeps_event: events::wrote,
     gate_domain: Some("kueue.x-k8s.io"),
     queue: Some(Queueing {
+        kind: Kind::QueuedWorkload,
         label: system::QUEUE_LABEL,
         about_pod: events::about_pod,
         about_job: events::about_job,

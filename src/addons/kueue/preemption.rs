@@ -178,6 +178,8 @@ fn pass<'c, 'h>(
             tree.remove(*queue, &holding.usage);
         }
     }
-    taken.iter().for_each(|candidate| tree.add(candidate.queue, &candidate.holding.usage));
+    for candidate in &taken {
+        tree.add(candidate.queue, &candidate.holding.usage);
+    }
     is_enough.then_some(taken)
 }

@@ -147,11 +147,31 @@ impl Tree {
     }
 
     pub fn add(&mut self, queue: NodeIndex, usage: &Usage) {
-        usage.iter().for_each(|(pair, amount)| self.change(queue, pair, *amount));
+        for (pair, amount) in usage {
+            self.change(queue, pair, *amount);
+        }
     }
 
     pub fn remove(&mut self, queue: NodeIndex, usage: &Usage) {
-        usage.iter().for_each(|(pair, amount)| self.change(queue, pair, -amount));
+        for (pair, amount) in usage {
+            self.change(queue, pair, -amount);
+        }
+    }
+
+    /// What `look` finds while these usages are left out.
+    pub fn without<'a, T>(
+        &mut self,
+        usages: impl Iterator<Item = (NodeIndex, &'a Usage)> + Clone,
+        look: impl FnOnce(&Self) -> T,
+    ) -> T {
+        for (queue, usage) in usages.clone() {
+            self.remove(queue, usage);
+        }
+        let found = look(self);
+        for (queue, usage) in usages {
+            self.add(queue, usage);
+        }
+        found
     }
 
     fn change(&mut self, index: NodeIndex, pair: &Pair, by: i64) {

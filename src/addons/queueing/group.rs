@@ -4,19 +4,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::cause::{Bound, Cause};
+use super::cause::{Bound, Cause, Shortfall};
 use super::load::{Held, Holders};
+use super::system::System;
 use crate::cluster::{Cluster, Gap};
 use crate::model::{Kind, Owner, Pod, Reference, Text, Time, WorkloadId};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct System {
-    /// In JSON.
-    pub id: &'static str,
-    pub name: &'static str,
-    /// Whether it places the pods itself, as opposed to leaving that to the scheduler once they are admitted.
-    pub places_pods: bool,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
@@ -132,6 +124,16 @@ impl Group {
     /// Those that never pass by themselves, if there are such.
     pub fn deciding_causes(&self) -> &[Cause] {
         if let Outlook::Never(causes) = &self.outlook { causes } else { &self.causes }
+    }
+
+    /// The same with only the largest of like shortfalls, as that of a pod set includes those of the sets before it.
+    pub fn distinct_causes(&self) -> impl Iterator<Item = &Cause> {
+        let all = self.deciding_causes();
+        let is_outdone = |own: &Shortfall| {
+            let is_alike = |other: &&Shortfall| other.flavor == own.flavor && other.resource == own.resource;
+            all.iter().filter_map(Cause::shortfall).filter(is_alike).any(|other| other.wanted > own.wanted)
+        };
+        all.iter().filter(move |cause| !cause.shortfall().is_some_and(is_outdone))
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::cause::Cause;
-use super::group::System;
+use super::system::System;
 use crate::model::{OrderedBy, Reference, Resource, Text, Time, WorkloadId};
 
 /// Nobody reads more, and each waiting job lists them.

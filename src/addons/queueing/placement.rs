@@ -10,7 +10,7 @@ use super::cause::NoRoom;
 use super::load::{Held, Holder};
 use crate::cluster::Cluster;
 use crate::engine::{BatchPlacer, Profiles, Reason, SchedulingCycle};
-use crate::model::{Key, OrderedBy, Phase, Pod, Resource, Text, WorkloadId};
+use crate::model::{ControllerType, Key, Kind, OrderedBy, Phase, Pod, Resource, Text, WorkloadId};
 
 /// Scoring more nodes costs much, and changes nothing about how many pods fit.
 const MAX_RANKED: usize = 100;
@@ -64,7 +64,9 @@ impl<'a> Trial<'a> {
                 _ => None,
             });
             if let Some(lacking) = lacking.collect::<Option<Vec<_>>>() {
-                lacking.into_iter().for_each(|own| *counts.entry(own).or_default() += 1);
+                for own in lacking {
+                    *counts.entry(own).or_default() += 1;
+                }
                 crowded.push(node);
             }
         }
@@ -103,4 +105,13 @@ pub fn node_holders(cluster: &Cluster, resource: &Resource, is_known: impl Fn(&K
         holder.since = holder.since.into_iter().chain(pod.placed.or(pod.started)).min();
     }
     all.into_values().map(Arc::new).collect()
+}
+
+/// Ends the Jobs that run beside the gangs, but for the pods that are `kept`.
+pub fn end_jobs(cluster: &mut Cluster, kept: impl Fn(&Key) -> bool) {
+    let placed = cluster.nodes().iter().flat_map(|node| node.pod_infos()).map(|info| &info.pod);
+    let ending = placed.filter(|pod| pod.is_managed_by(ControllerType::Job) && !kept(&pod.key));
+    for key in ending.map(|pod| pod.key.clone()).collect_vec() {
+        cluster.delete(Kind::Pod, &key);
+    }
 }

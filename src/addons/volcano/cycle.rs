@@ -85,8 +85,14 @@ fn excess(
     let shortfall = |(resource, wanted): (Resource, i64)| {
         let (bound, limit) = limit(&resource);
         let short = wanted.saturating_add(taken(&resource)) as f64 - limit;
-        (short > limit * TOLERANCE)
-            .then(|| Cause::Short(Shortfall { bound, flavor: None, resource, wanted, short, limit }))
+        (short > limit * TOLERANCE).then_some(Cause::Short(Shortfall {
+            bound,
+            flavor: None,
+            resource,
+            wanted,
+            short,
+            limit,
+        }))
     };
     without_pods(wanted).filter_map(shortfall).collect()
 }

@@ -85,7 +85,9 @@ fn sum_of_requests(cluster: &Cluster, pods: &[Arc<Pod>]) -> Resources {
     let mut sum = Resources::default();
     for alike in pods.chunk_by(|a, b| Arc::ptr_eq(&a.spec, &b.spec)) {
         let each = requests(cluster, &alike[0]);
-        alike.iter().for_each(|_| sum.add(&each));
+        for _ in alike {
+            sum.add(&each);
+        }
     }
     sum
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::cycle::Cycle;
 use super::gang::Gang;
 use super::system::Rules;
 use crate::addons::autoscaling::Depth;
+use crate::addons::queueing::placement::end_jobs;
 use crate::addons::queueing::{Bound, Cause, Outlook};
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
@@ -47,6 +48,8 @@ impl Future<'_> {
     pub fn of_stuck(&self, cluster: &Cluster, gangs: &[Gang]) -> HashMap<Key, Outlook> {
         let (mut cluster, mut gangs) = (cluster.clone(), gangs.to_vec());
         let mut is_final = false;
+        let members: HashSet<&Key> = gangs.iter().flat_map(|gang| &gang.placed).map(|pod| &pod.key).collect();
+        end_jobs(&mut cluster, |key| members.contains(key));
         end_running(&mut cluster, &mut gangs);
         for _ in 0..MAX_WORK / gangs.len().max(1) {
             Cycle { cluster, gangs, .. } = self.settle(&cluster, gangs, Depth::Outcomes);

@@ -93,7 +93,9 @@ pub fn deserved(claimants: &[Claimant<'_>], total: &Resources) -> Vec<Amounts> {
             let has_all = share.bounds.iter().zip(&share.deserved).all(|([.., request], deserved)| request <= deserved);
             share.is_done = has_all || share.deserved == old;
         }
-        remaining.iter_mut().for_each(|amount| *amount = amount.max(0.0));
+        for amount in &mut remaining {
+            *amount = amount.max(0.0);
+        }
         if remaining == before {
             break;
         }

@@ -1,4 +1,4 @@
-//! A Job is suspended until it is admitted from a queue that is out of sight.
+//! A Job is suspended until it is admitted from its queue, and no record of that is in sight.
 
 use super::rule::{CreateFailureRule, Shortage, Subject};
 use crate::addons::{self, QueueName, Statement};
@@ -14,6 +14,8 @@ pub const ENTRIES: &[Entry] = &[];
 pub struct Suspended {
     queue: QueueName,
     said: Option<Statement>,
+    /// Whether the queue may have a record of it that can't be seen.
+    is_unseen: bool,
 }
 
 impl Rule for Suspended {
@@ -32,24 +34,26 @@ impl CreateFailureRule for Suspended {
     fn recognise(shortage: &Shortage<'_>) -> Option<Self> {
         let Shortage { cluster, pods } = *shortage;
         let job = cluster.workload(&pods.controller).filter(|job| job.spec.suspend)?;
-        Some(Self {
-            queue: addons::queue_of(&job.metadata.labels)?,
-            said: addons::about_suspended_job(cluster, &pods.controller.key),
-        })
+        let queue = addons::queue_of(&job.metadata.labels)?;
+        let said = addons::about_suspended_job(cluster, &pods.controller.key);
+        Some(Self { is_unseen: addons::is_queue_unseen(cluster, queue.owner), queue, said })
     }
 
     fn is_stuck(&self) -> bool {
-        !self.said.as_ref().is_some_and(|said| said.tells_of_a_turn)
+        self.said.as_ref().map_or(!self.is_unseen, |said| !said.tells_of_a_turn)
     }
 
     fn words(&self, subject: &Subject) -> Wording {
         let QueueName { owner, name } = &self.queue;
         let story =
             format!("{} is suspended, and has no pods, until {owner} admits it from queue {name}.", subject.controller);
+        let record = if self.is_unseen {
+            format!("{owner}'s own objects are not in sight, so whether its turn will come is unknown.")
+        } else {
+            format!("{owner} has no record of it, and may be down or not installed.")
+        };
         Wording::new(format!("in {owner}'s queue {name}"), story)
             .then_some(self.said.as_ref().map(Statement::sentence))
-            .then(format!(
-                "{owner}'s own record of it is not in sight, so its quota and its place in line are unknown."
-            ))
+            .then(record)
     }
 }

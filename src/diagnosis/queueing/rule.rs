@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::words;
-use crate::addons::queueing::{Bound, Cause, Group, Outlook};
+use crate::addons::queue_objects;
+use crate::addons::queueing::{Bound, Cause, Group, Inactivity, Outlook};
 use crate::diagnosis::agenda::{Agenda, ToSimulate};
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::lead::Lead;
@@ -83,12 +84,22 @@ impl Rule for InQueue {
         }
     }
 
-    fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
+    fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
         let group = &*self.group;
         let others = if let Outlook::Blocked(others) = &group.outlook { words::jobs(others) } else { String::new() };
         let queue = words::queue(group).unwrap_or_default();
-        let check = Check::Describe(group.object.clone());
-        vec![self.entry().step(check, &[("queue", &queue), ("system", &group.system.name), ("others", &others)])]
+        let queues = [STOPPED, NAMESPACE].contains(self.entry()).then(|| queue_objects(inquiry.cluster));
+        let object = queues.into_iter().flatten().find(|own| Some(&own.name) == group.queue.as_ref());
+        let check = Check::Describe(object.unwrap_or_else(|| group.object.clone()));
+        vec![match group.deciding_causes() {
+            [Cause::ClusterQueueInactive(Inactivity::FlavorMissing(flavor))] => {
+                NextStep::new(&format!("Create flavor {flavor}, or take it out of {queue}"), check)
+            }
+            [Cause::Check { name, .. }, ..] => {
+                NextStep::new(&format!("Wait for admission check {name}, or see what its controller reports"), check)
+            }
+            _ => self.entry().step(check, &[("queue", &queue), ("system", &group.system.name), ("others", &others)]),
+        }]
     }
 
     fn lead(&self) -> Option<Lead> {

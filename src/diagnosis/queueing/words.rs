@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::addons::queueing::{Bound, Cause, Group, Held, Holder, Idleness, Inactivity, Outlook, Place, Shortfall};
+use crate::addons::scheduler_gist;
 use crate::model::{OrderedBy, Resource, Time, WorkloadId};
 use crate::words::{self, Wording, agree, capitalised, count, ordinal, quote, sentence};
 
@@ -24,8 +25,8 @@ pub fn queue(group: &Group) -> Option<String> {
 }
 
 /// What is short comes before the flavors that were never meant, and a device before the cpu that goes with it.
-fn by_weight(causes: &[Cause]) -> impl Iterator<Item = &Cause> {
-    causes.iter().ordered_by(|cause| {
+fn by_weight<'a>(causes: impl Iterator<Item = &'a Cause>) -> impl Iterator<Item = &'a Cause> {
+    causes.ordered_by(|cause| {
         let is_beside_the_point = matches!(cause, Cause::Taint { .. } | Cause::Affinity { .. });
         let is_hopeless = cause.shortfall().is_some_and(|own| own.bound == Bound::Maximum);
         let is_cluster = cause.shortfall().is_some_and(|own| own.bound == Bound::Share { is_capped: false });
@@ -34,7 +35,7 @@ fn by_weight(causes: &[Cause]) -> impl Iterator<Item = &Cause> {
 }
 
 pub fn main_cause(group: &Group) -> Option<&Cause> {
-    by_weight(group.deciding_causes()).next()
+    by_weight(group.distinct_causes()).next()
 }
 
 /// What it waits for, without its place in line.
@@ -49,7 +50,10 @@ pub fn gist(group: &Group, now: Time) -> String {
         (Outlook::NodeComing, _) => "its gang waits for a new node".to_owned(),
         (Outlook::Released, _) => format!("admitted; {} without a node", count(group.unplaced.len(), "pod")),
         (_, Some(cause)) => cause,
-        (_, None) => format!("held by {}", group.system.name),
+        (_, None) => match group.said.as_deref().and_then(scheduler_gist) {
+            Some(gist) => format!("{}: {gist}", group.system.name),
+            None => format!("held by {}", group.system.name),
+        },
     }
 }
 
@@ -107,14 +111,32 @@ fn line(Place { position, of, is_strict }: Place) -> String {
 }
 
 fn reasons(group: &Group, now: Time) -> Option<String> {
-    let causes = group.deciding_causes();
-    let clauses = by_weight(causes).map(|cause| clause(cause, group, now)).unique().collect_vec();
+    let deciding = group.deciding_causes();
+    let (ruled_out, others): (Vec<_>, Vec<_>) =
+        by_weight(group.distinct_causes()).partition(|own| matches!(own, Cause::Affinity { .. }));
+    let clauses = others.into_iter().map(|cause| clause(cause, group, now));
+    let clauses = clauses.chain((!ruled_out.is_empty()).then(|| rules_out(&ruled_out))).unique().collect_vec();
     let more = clauses.len().checked_sub(MAX_CLAUSES).filter(|more| *more > 0).map(|more| format!("and {more} more"));
     let text = clauses.into_iter().take(MAX_CLAUSES).chain(more).join("; ");
     // A gang is tried on today's nodes, and what never passes is found on those that other jobs have left.
-    let is_at_best = group.system.places_pods && causes != group.causes && main_cause(group)?.resource().is_some();
+    let is_at_best = group.system.places_pods && deciding != group.causes && main_cause(group)?.resource().is_some();
     let text = if is_at_best { format!("Even with the other jobs ended, {text}") } else { capitalised(&text) };
-    (!causes.is_empty()).then(|| sentence(&text))
+    (!deciding.is_empty()).then(|| sentence(&text))
+}
+
+fn rules_out(causes: &[&Cause]) -> String {
+    let flavors = causes.iter().filter_map(|cause| match cause {
+        Cause::Affinity { flavor, labels } => {
+            Some(format!("{flavor} ({})", labels.iter().map(|(key, value)| format!("{key}={value}")).join(", ")))
+        }
+        _ => None,
+    });
+    let flavors = flavors.unique().collect_vec();
+    format!(
+        "its selector or affinity rules out {} {}",
+        agree(flavors.len(), "flavor", "flavors"),
+        words::some(flavors, MAX_CLAUSES)
+    )
 }
 
 /// For a table row.
@@ -141,7 +163,7 @@ fn brief(cause: &Cause, group: &Group, now: Time) -> String {
         Cause::Behind(head, _) => format!("behind {}", head.local_name()),
         Cause::Check { name, .. } => format!("waits for admission check {name}"),
         Cause::Nodes(_) => {
-            let lacking = cause.resource().map(|resource| format!(" for lack of {resource}")).unwrap_or_default();
+            let lacking = cause.resource().map(|resource| format!("; too little {resource}")).unwrap_or_default();
             match (group.would_fit, group.minimum.filter(|minimum| *minimum > 1 && !group.is_admitted)) {
                 (Some(fit), Some(minimum)) => format!("gang of {minimum}, room for {}{lacking}", group.placed + fit),
                 _ => format!("no node has room{lacking}"),
@@ -164,13 +186,10 @@ pub fn clause(cause: &Cause, group: &Group, now: Time) -> String {
     match cause {
         Cause::Short(shortfall) => short(shortfall),
         Cause::Taint { flavor, taint } => format!("it doesn't tolerate {taint} of flavor {flavor}"),
-        Cause::Affinity { flavor, labels } => {
-            let labels = labels.iter().map(|(key, value)| format!("{key}={value}")).join(", ");
-            format!("its selector or affinity rules out flavor {flavor} ({labels})")
-        }
+        Cause::Affinity { .. } => rules_out(&[cause]),
         Cause::Uncovered(resource) => format!("{queue} has no quota for {resource}"),
         Cause::Topology { flavor } => format!("its pods have no room within one domain of flavor {flavor}"),
-        Cause::Behind(head, _) => format!("{head} is first in line, and doesn't fit"),
+        Cause::Behind(head, _) => format!("it is behind {head}, which is first and doesn't fit"),
         Cause::SetAside(Some(rival)) => {
             format!("the quota that is free is kept for {rival}, which is first in another queue")
         }
@@ -262,7 +281,7 @@ pub fn marks(holder: &Holder) -> Vec<String> {
 }
 
 fn holders(group: &Group, now: Time) -> Option<String> {
-    let lacking = by_weight(&group.causes).filter_map(Cause::resource).collect_vec();
+    let lacking = by_weight(group.causes.iter()).filter_map(Cause::resource).collect_vec();
     let describe = |holder: &Holder| {
         let telling = lacking.iter().find_map(|resource| holder.held.iter().find(|held| held.resource == **resource));
         let telling = telling.or_else(|| holder.held.iter().min_by_key(|held| !held.resource.is_extended()));
@@ -273,8 +292,13 @@ fn holders(group: &Group, now: Time) -> Option<String> {
     let named = group.holders.first.iter().take(MAX_NAMED).map(|holder| describe(holder)).collect_vec();
     let more = Some(group.holders.count - named.len()).filter(|more| *more > 0).map(|more| format!("{more} more"));
     // Who holds it today is beside the point if all of it would not do.
-    let matters = !named.is_empty() && !matches!(group.outlook, Outlook::Never(_) | Outlook::Next(_));
-    matters.then(|| format!("That is held by {}.", words::list(named.into_iter().chain(more))))
+    let matters = match &group.outlook {
+        Outlook::Never(causes) => causes.iter().any(|cause| cause.no_room().is_some()),
+        outlook => !matches!(outlook, Outlook::Next(_)),
+    };
+    let matters = matters && !named.is_empty();
+    let lead = agree(group.holders.count, "The holder is", "The holders are");
+    matters.then(|| format!("{lead} {}.", words::list(named.into_iter().chain(more))))
 }
 
 /// For a pod that its queue has let go, and that has no node.

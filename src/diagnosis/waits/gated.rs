@@ -28,6 +28,8 @@ pub struct Gated {
     said: Option<Statement>,
     /// Whether its template has no gates.
     is_injected: bool,
+    /// Whether they are all of a queue whose own objects can't be seen.
+    is_unseen: bool,
 }
 
 impl Rule for Gated {
@@ -49,15 +51,22 @@ impl WaitRule for Gated {
         let gates: Vec<Text> = pod.spec.scheduling_gates.iter().map(|gate| gate.name.clone()).collect();
         let template = unplaced.cluster.workload(&unplaced.cluster.workload_of(pod)).filter(|own| own.has_template());
         let is_injected = template.is_some_and(|own| own.spec.template.spec.scheduling_gates.is_empty());
-        (!gates.is_empty()).then(|| Self { is_injected, gates, said: addons::about_gated_pod(unplaced.cluster, pod) })
+        let is_unseen =
+            gates.iter().all(|gate| gate_owner(gate).is_some_and(|own| addons::is_queue_unseen(unplaced.cluster, own)));
+        (!gates.is_empty()).then(|| Self {
+            is_injected,
+            is_unseen,
+            gates,
+            said: addons::about_gated_pod(unplaced.cluster, pod),
+        })
     }
 
     fn is_stuck(&self, _: &Facts<'_>) -> bool {
-        !self.said.as_ref().is_some_and(|said| said.tells_of_a_turn)
+        !(self.is_unseen && self.said.as_ref().is_none_or(|said| said.tells_of_a_turn))
     }
 
     fn words(&self, facts: &Facts<'_>) -> Wording {
-        let Self { gates, said, is_injected } = self;
+        let Self { gates, said, is_injected, is_unseen } = self;
         let named = format!("scheduling {} {}", agree(gates.len(), "gate", "gates"), words::list(gates));
         let owner = gates.iter().map(|gate| gate_owner(gate)).all_equal_value().ok().flatten();
         let holders = words::list(gates.iter().map(|gate| gate_owner(gate).unwrap_or(gate)).unique());
@@ -74,6 +83,7 @@ impl WaitRule for Gated {
         Wording::new(format!("gated by {holders}{queue}"), story)
             .then_some((*is_injected && owner.is_none()).then_some("Its template has no gate, so a webhook added it."))
             .then_some(said.as_ref().map(Statement::sentence))
+            .then_some(is_unseen.then_some("The queue is not in sight, so whether its turn will come is unknown."))
             .then_some(facts.outlook("Once released, it"))
     }
 

@@ -39,7 +39,7 @@ pub struct Standing<'a> {
 impl Standing<'_> {
     pub fn candidates(&self) -> Vec<(Lever, Candidate)> {
         let causes = || self.group.deciding_causes().iter();
-        let once = causes().flat_map(|cause| self.past(cause)).chain(self.other_queues()).chain(self.by_rank());
+        let once = causes().filter_map(|cause| self.past(cause)).chain(self.other_queues()).chain(self.by_rank());
         let mut all = once.map(|candidate| (Lever::Once, candidate)).collect_vec();
         all.extend(self.raises());
         all.extend(self.weight().map(|candidate| (Lever::Weight, candidate)));
@@ -137,7 +137,7 @@ impl Standing<'_> {
 
     /// For each flavor and each field, all the resources that are short there at once.
     fn raises(&self) -> Vec<(Lever, Candidate)> {
-        let shortfalls = self.group.deciding_causes().iter().filter_map(Cause::shortfall).collect_vec();
+        let shortfalls = self.group.distinct_causes().filter_map(Cause::shortfall).collect_vec();
         let mut all = Vec::new();
         for flavor in shortfalls.iter().map(|own| &own.flavor).unique() {
             for field in [QuotaField::BorrowingLimit, QuotaField::Nominal, QuotaField::Capability] {
@@ -214,7 +214,10 @@ impl Standing<'_> {
                 let other = registrations(self.cluster).into_iter().find(|own| Some(&own.job) == others.first())?;
                 (other.job, Some(other.object))
             }
-            Outlook::Turn => {
+            outlook
+                if *outlook == Outlook::Turn
+                    || self.group.deciding_causes().iter().any(|own| own.no_room().is_some()) =>
+            {
                 let ends = |job: &WorkloadId| !job.kind.rolls() && *job != self.group.job;
                 let holder = self.group.holders.first.iter().find(|holder| ends(&holder.job))?;
                 (holder.job.clone(), holder.object.clone())

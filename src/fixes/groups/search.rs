@@ -59,7 +59,7 @@ pub fn search_for_group(
         let is_known = |fix: &Fix| fix.remedies.iter().all(|own| remedies.contains(own));
         if works && !advice.fixes.iter().any(is_known) {
             advice.fixes.push(Fix {
-                frees: outcome.freed.len() + outcome.added.len(),
+                frees: if outcome.queued.is_empty() { outcome.freed.len() + outcome.added.len() } else { 0 },
                 leaves: 0,
                 impact: if outcome.evicted_jobs().next().is_some() { impact.max(Impact::Disruptive) } else { impact },
                 plan: Plan::new(cluster, &remedies),
@@ -73,7 +73,7 @@ pub fn search_for_group(
             advice.dead_ends.push(DeadEnd { workload, remedies, steps, outcome: Ok(outcome) });
         }
     }
-    advice.fixes.order_by(Fix::rank);
+    advice.fixes.order_by(|fix| (fix.impact, !fix.outcome.queued.is_empty()));
     advice.fixes.truncate(MAX_FIXES);
     Ok(advice)
 }

@@ -116,7 +116,7 @@ impl Remedy for ChangeGroup {
             GroupEdit::Priority(priority) => format!("raise the priority of {job} to {priority}"),
             GroupEdit::Size(size) => format!("let {job} start with {}", count(*size, "pod")),
             GroupEdit::Activate => format!("activate {job} again"),
-            GroupEdit::Deactivate => format!("take {job} out of its queue"),
+            GroupEdit::Deactivate => format!("stop {job}"),
         }
     }
 

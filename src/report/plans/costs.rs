@@ -27,7 +27,7 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     }
     if let Some(group) = outcome.queued.iter().find(|group| group.job == fix.workload) {
         let place = group.place.map(|place| format!(", {} in line", words::ordinal(place.position)));
-        all.insert(0, format!("It then waits its turn{}.", place.unwrap_or_default()));
+        all.insert(0, format!("It still waits for now{}.", place.unwrap_or_default()));
     }
     let victims = outcome.evicted_jobs().map(|(job, _)| job).collect_vec();
     if !victims.is_empty() {

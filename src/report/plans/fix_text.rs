@@ -165,6 +165,7 @@ pub fn headline(summary: &str, frees: usize) -> String {
 /// One line, without a full stop.
 pub fn summary(fix: &Fix) -> String {
     let text = describe(&fix.remedies, &fix.workload, Some(&fix.outcome));
+    let text = if fix.outcome.queued.is_empty() { text } else { format!("{text}, so that it can have its turn") };
     let text = if fix.impact == Impact::LastResort { format!("As a last resort, {text}") } else { capitalised(&text) };
     if fix.is_upstream { format!("First get {} running. {text}", fix.workload) } else { text }
 }

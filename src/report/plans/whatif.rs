@@ -7,14 +7,15 @@ use serde::Serialize;
 
 use super::trace;
 use crate::addons::queueing::Group;
+use crate::diagnosis::Caveat;
 use crate::diagnosis::queueing::words as queueing;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::model::{Pod, Resource, Text, Time};
-use crate::report::cause;
 use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
 use crate::report::queues::GroupJson;
+use crate::report::{cause, trust};
 use crate::runtime::Snapshot;
 use crate::simulation::{Action, Arrival, Decision, Move, Scenario, Summary, UsableCapacity};
 use crate::views::overview::Waiting;
@@ -126,7 +127,11 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
 fn notes(summary: &Summary) -> impl Iterator<Item = String> {
     let counts_on =
         "This counts on the autoscaler, and on stock in the cloud. To do without, start with 'autoscaler off'.";
-    summary.notes.iter().map(trace::note).chain(summary.new_nodes.first().map(|_| counts_on.to_owned()))
+    let doubt = summary.doubtful.as_ref().map(|group| {
+        let why = Caveat::of_group(group).map(|caveat| trust::caveat(&caveat)).join("; ");
+        format!("Whether {} still waits is uncertain: {why}.", group.job)
+    });
+    summary.notes.iter().map(trace::note).chain(summary.new_nodes.first().map(|_| counts_on.to_owned())).chain(doubt)
 }
 
 fn capacity([before, after]: &[UsableCapacity; 2]) -> Option<String> {

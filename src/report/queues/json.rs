@@ -6,7 +6,7 @@ use crate::addons::queueing::{Cause, Group, Held, Holder, Idleness, Outlook, Quo
 use crate::cluster::Cluster;
 use crate::diagnosis::Caveat;
 use crate::diagnosis::queueing::words;
-use crate::model::{Text, Time};
+use crate::model::{Resource, Text, Time};
 use crate::report::json::{Envelope, Streamed};
 use crate::report::trust;
 use crate::views::queues::Line;
@@ -138,7 +138,7 @@ impl<'a> CauseJson<'a> {
         Self {
             kind: cause.kind(),
             flavor: cause.flavor(),
-            resource: cause.resource().map(|resource| resource.name()),
+            resource: cause.resource().map(Resource::name),
             short: short.map(Amount),
             head: if let Cause::Behind(_, head) = cause { Some(head.to_string()) } else { None },
             check: if let Cause::Check { name, .. } = cause { Some(name) } else { None },

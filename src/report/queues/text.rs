@@ -22,8 +22,10 @@ pub fn bar(quota: &QuotaUse, width: usize) -> String {
     let used = quota.used as f64;
     let whole = quota.nominal.max(used).max(f64::MIN_POSITIVE);
     // Anything at all gets a cell.
-    let cells =
-        |amount: f64| (((amount / whole * width as f64).round() as usize).max(usize::from(amount > 0.0))).min(width);
+    let cells = |amount: f64| {
+        let rounded = usize::try_from((amount / whole * width as f64).round() as i64).unwrap_or(0);
+        rounded.max(usize::from(amount > 0.0)).min(width)
+    };
     let borrowed = cells(quota.borrowed());
     let own = if borrowed > 0 { width - borrowed } else { cells(used).min(width - usize::from(used < whole)) };
     ["█".repeat(own), "▓".repeat(borrowed), "·".repeat(width - own - borrowed)].concat()

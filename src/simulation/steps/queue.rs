@@ -90,12 +90,11 @@ impl Verb for EditQueue {
 }
 
 fn quota(field: QuotaField, word: &str) -> Result<QueueEdit, StepError> {
-    let (left, amount) = match word.strip_suffix('-') {
-        Some(left) => (left, None),
-        None => {
-            let (left, amount) = pair(word, "[FLAVOR:]RESOURCE=AMOUNT, such as cpu=100")?;
-            (left, Some(quantity(amount)?))
-        }
+    let (left, amount) = if let Some(left) = word.strip_suffix('-') {
+        (left, None)
+    } else {
+        let (left, amount) = pair(word, "[FLAVOR:]RESOURCE=AMOUNT, such as cpu=100")?;
+        (left, Some(quantity(amount)?))
     };
     let (flavor, name) = left.split_once(':').map_or((None, left), |(flavor, name)| (Some(Text::new(flavor)), name));
     let resource =

@@ -66,7 +66,15 @@ const EXAMPLES: &[&str] = &[
     "pool default taint dedicated-",
     "pool default startup-taint agent-not-ready=true:NoExecute",
     "autoscaler off",
+    "finish job/train",
+    "requeue job/train queue=research",
+    "requeue job/train active=false",
+    "queue research quota a100:nvidia.com/gpu=16",
+    "queue research borrowing-limit cpu-",
+    "queue research preempt LowerPriority",
+    "queue ml/research hold",
 ];
+const SYNONYMS: [(&str, &str); 1] = [("submit job.yaml", "apply job.yaml")];
 
 fn shop() -> Arc<Cluster> {
     let pod = asking("1", json!({}));
@@ -80,8 +88,12 @@ fn every_form_of_step_prints_as_it_was_written() {
     for text in EXAMPLES {
         assert_eq!(text.parse::<Step>().unwrap().to_string(), *text);
     }
+    for (synonym, text) in SYNONYMS {
+        assert_eq!(synonym.parse::<Step>().unwrap().to_string(), text);
+    }
     for form in Step::forms() {
-        assert!(EXAMPLES.iter().any(|text| text.split(' ').next() == Some(form.verb())), "{form:?}");
+        let mut all = EXAMPLES.iter().copied().chain(SYNONYMS.map(|(synonym, _)| synonym));
+        assert!(all.any(|text| text.split(' ').next() == Some(form.verb())), "{form:?}");
     }
 }
 

@@ -207,6 +207,17 @@ impl ControlPlane {
         }));
     }
 
+    pub fn shipped_role() -> Value {
+        manifests(include_str!("../../../assets/rbac.yaml")).remove(0)
+    }
+
+    /// Gives `viewer` a ClusterRole that is called `unpend`.
+    pub fn bind_role(&self, role: &Value) {
+        self.api.create(role);
+        self.kubectl(&["create", "clusterrolebinding", "unpend", "--clusterrole=unpend", "--user=viewer"]);
+        self.wait_for_rights("pods", "");
+    }
+
     /// The server takes a moment to hear of a new binding for `viewer`. `resource` is as kubectl takes it.
     pub fn wait_for_rights(&self, resource: &str, namespace: &str) {
         let (resource, group) = resource.split_once('.').unwrap_or((resource, ""));

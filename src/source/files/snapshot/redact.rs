@@ -181,7 +181,9 @@ fn edit_field(name: &str, value: &mut Value, has_devices: bool, edit: &mut impl 
         Value::Array(items) => {
             // A list of records may be called as a map of amounts is elsewhere.
             let name = if LABEL_MAPS.contains(&name) || AMOUNTS.contains(name) { "" } else { name };
-            items.iter_mut().for_each(|item| edit_field(name, item, has_devices, edit));
+            for item in items {
+                edit_field(name, item, has_devices, edit);
+            }
         }
         Value::Object(map) if is_flat(map) && (LABEL_MAPS.contains(&name) || AMOUNTS.contains(name)) => {
             for (mut key, mut value) in std::mem::take(map) {
