@@ -37,9 +37,15 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
 
     let report = unpend.explain_stuck(&["--nodes"]);
     assert_eq!((&report["warnings"], &report["pods"][0]["uncertain"]), (&json!([]), &json!([])));
-    for command in
-        [&["nodes"][..], &["taints"], &["spread"], &["risks"], &["whatif", "drain small"], &["snapshot", "s.gz"]]
-    {
+    for command in [
+        &["nodes"][..],
+        &["taints"],
+        &["spread"],
+        &["risks"],
+        &["queues"],
+        &["whatif", "drain small"],
+        &["snapshot", "s.gz"],
+    ] {
         let outcome = unpend.run(command);
         assert!(matches!(outcome.code, Some(0 | 1)), "{command:?}: {outcome:#?}");
     }
@@ -60,7 +66,8 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
         granted.extend(all.map(|(verb, group, resource)| format!("{verb} {group}/{resource}")));
     }
     // Any user may read these.
-    granted.extend(["get /version", "get /apis", "get /apis/resource.k8s.io/v1"].map(str::to_owned));
+    let discovery = ["/version", "/apis", "/apis/resource.k8s.io/v1", "/apis/scheduling.k8s.io/v1"];
+    granted.extend(discovery.map(|path| format!("get {path}")));
     let describe = |entry: &Value| {
         let [verb, uri, group, resource] = ["/verb", "/requestURI", "/objectRef/apiGroup", "/objectRef/resource"]
             .map(|at| entry.pointer(at)?.as_str());
@@ -71,11 +78,11 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
     // Custom resources are only listed where they own a waiting pod, which the tests of fixes see to.
     let is_watched = |right: &str| granted.contains(&right.replace("list ", "watch "));
     // This server doesn't have these kinds, so they are listed and never watched.
-    let unserved =
-        ["watch resource.k8s.io/devicetaintrules", "watch karpenter.sh/nodeclaims", "watch karpenter.sh/nodepools"];
+    let unserved = ["/devicetaintrules", "karpenter.sh/", "kueue.x-k8s.io/", "/podgroups", "/queues", "/workloads"];
+    let is_unserved = |right: &str| right.starts_with("watch ") && unserved.iter().any(|part| right.contains(part));
     let unused = granted
         .difference(&used)
-        .filter(|right| !unserved.contains(&right.as_str()) && (is_watched(right) || right.contains("metrics.k8s.io")));
+        .filter(|right| !is_unserved(right) && (is_watched(right) || right.contains("metrics.k8s.io")));
     assert_eq!((used.difference(&granted).collect_vec(), unused.collect_vec()), (vec![], vec![]));
     for request in used {
         assert!(

@@ -95,7 +95,9 @@ impl PodScreen {
     }
 
     fn matrix(&self) -> Option<&Matrix> {
-        self.focus.as_ref()?.matrix.as_ref()
+        let focus = self.focus.as_ref()?;
+        // The nodes that one member would fit alone are no answer for its group.
+        focus.matrix.as_ref().filter(|matrix| matrix.ranking.is_empty() || focus.diagnosis.waiting_group().is_none())
     }
 
     fn title(&self, state: &State) -> Vec<Span> {
@@ -149,9 +151,7 @@ impl PodScreen {
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(Diagnosis::is_about_nodes);
-        // The nodes that one member would fit alone are no answer for its group.
-        let is_asked_for = search.is_some() && self.diagnosis().is_none_or(|own| own.waiting_group().is_none());
-        let with_table = self.matrix().is_some() && (is_asked_for || is_about_nodes);
+        let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
         let kept = if with_table { MIN_TABLE_LINES } else { 0 };
         let text_height = ((story.len() + fix.len() + asides.len()) as u16).min(area.height.saturating_sub(2 + kept));
         let spaced = area.height.saturating_sub(text_height + 2) > MIN_TABLE_LINES + 1;
