@@ -37,7 +37,7 @@ pub use queues::{
     queue_setting, queues_for, registrations,
 };
 pub use service_lb::service_behind;
-pub use sidecars::{Injector, injector_of};
+pub use sidecars::{INJECTORS, Injector, injector_of};
 pub use waits::{
     QueueName, Statement, about_gated_pod, about_suspended_job, gate_owner, is_queue_unseen, is_useful, queue_of,
     scheduler_gist,

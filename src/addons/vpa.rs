@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
-use crate::model::{CustomObject, Pod, Quantity, Reference, Text};
+use crate::model::{CustomObject, Key, Pod, Quantity, Reference, Text, WorkloadId};
 
 const GROUP: &str = "autoscaling.k8s.io";
 const KIND: &str = "VerticalPodAutoscaler";
@@ -15,12 +15,20 @@ pub fn name_for(cluster: &Cluster, pod: &Pod) -> Option<Text> {
     if let Some(name) = pod.spec.marks.vpa.non_empty() {
         return Some(name.clone());
     }
-    let workload = cluster.workload_of(pod);
-    let is_its_own = |vpa: &&Arc<CustomObject>| {
+    aimed_at(cluster, &cluster.workload_of(pod)).find(|vpa| is_on(vpa)).map(|vpa| vpa.metadata.name.clone())
+}
+
+/// Those that only recommend included.
+pub fn aimed_at<'a>(cluster: &'a Cluster, workload: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<CustomObject>> {
+    cluster.custom_objects(GROUP, KIND, &workload.key.namespace).filter(|vpa| {
         let target = &vpa.spec()["targetRef"];
-        target["name"] == workload.key.name.as_str() && target["kind"] == workload.kind.name() && is_on(vpa)
-    };
-    cluster.custom_objects(GROUP, KIND, pod.namespace()).find(is_its_own).map(|vpa| vpa.metadata.name.clone())
+        target["name"] == workload.key.name.as_str() && target["kind"] == workload.kind.name()
+    })
+}
+
+/// Stands for all of them, in any namespace.
+pub fn all() -> Reference {
+    Reference::new(&format!("{GROUP}/v1"), KIND, &Key::default())
 }
 
 pub fn reference(pod: &Pod, name: &Text) -> Reference {

@@ -3,7 +3,10 @@
 use clap::{Parser, Subcommand};
 
 use super::input::Input;
-use super::{completions, dashboard, explain, nodes, queues, risks, snapshot, spread, taints, timeline, whatif};
+use super::{
+    check, completions, dashboard, explain, nodes, plan, queues, risks, snapshot, spread, taints, timeline, wait,
+    waste, whatif,
+};
 
 /// Says why Kubernetes pods are stuck Pending. It only ever reads the cluster.
 ///
@@ -38,6 +41,15 @@ pub enum Command {
     Timeline(timeline::Args),
     /// Simulate changes, such as a drain or a scale-up, and show what would happen
     Whatif(whatif::Args),
+    /// Say whether manifests would be admitted, roll out to their end and leave others running; for CI
+    Check(check::Args),
+    /// Plan a drain, or the evictions that restore a spread
+    #[command(subcommand)]
+    Plan(plan::Plan),
+    /// Requested against used by workload, and the nodes that the difference costs
+    Waste(waste::Args),
+    /// Wait until no pod waits; else explain, and exit 1
+    Wait(wait::Args),
     /// Save what unpend knows, for a post-mortem or a colleague
     Snapshot(snapshot::Args),
     /// Print a script that completes unpend's arguments in a shell

@@ -1,32 +1,41 @@
 //! `unpend explain`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use chrono::TimeDelta;
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress};
+use super::input::{Input, Loaded, Progress, parse_duration, parse_selector};
 use super::output::Output;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Tracer, VerdictCache};
 use crate::engine::Profiles;
 use crate::history::Past;
-use crate::model::Time;
+use crate::model::{LabelSelector, Text, Time};
 use crate::report::catalogue::Catalogue;
-use crate::report::explain::{self, Explain};
+use crate::report::explain::Explain;
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::views::blame;
 use crate::views::counsel;
-use crate::views::overview::{self, Waiting};
-use crate::views::target::{self, Target};
+use crate::views::overview::{self, Sieve, Waiting};
+use crate::views::target::Target;
 
 #[derive(Default, clap::Args)]
 pub struct Args {
-    /// One pod or workload, such as web-0 or deploy/web, in place of all that are waiting
+    /// One pod or workload, such as web-0 or deploy/web, in place of all that are waiting. The start of a name will do
     #[arg(value_name = "POD | KIND/NAME")]
     target: Option<String>,
+    /// Only the pods with these labels
+    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = parse_selector)]
+    selector: Option<LabelSelector>,
+    /// Only what has waited for at least this long, such as 5m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    older_than: Option<Duration>,
     /// List every node, with all that rejects the pod there
     #[arg(long)]
     nodes: bool,
@@ -43,52 +52,84 @@ impl Args {
     }
 }
 
+/// What is asked about.
+pub struct Scope {
+    pub namespace: Option<Text>,
+    pub target: Option<Target>,
+    pub sieve: Sieve,
+}
+
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub output: Output,
+    pub all_nodes: bool,
+    /// Whether the pods that aren't stuck are explained too.
+    pub is_thorough: bool,
+}
+
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     if let Some(code) = &args.code {
         let catalogue = Catalogue::of(code).map_err(|why| anyhow!(why))?;
         args.output.emit(|| catalogue.json(), || catalogue.document())?;
         return Ok(Finding::Clear);
     }
-    let Loaded { mut snapshot, profiles } = input.load(Needs::Verdicts)?;
-    let namespace = input.namespace();
-    let now = snapshot.now();
+    let mut loaded = input.load(Needs::Verdicts)?;
+    let snapshot = &mut loaded.snapshot;
+    let mut target = args.target.as_ref().map(|name| input.find_target(&snapshot.cluster, name)).transpose()?;
+    if let Some(cluster) = target.as_mut().and_then(|target| target.stand_in_for_pods(&snapshot.cluster)) {
+        snapshot.cluster = Arc::new(cluster);
+    }
+    let back = |span| TimeDelta::from_std(span).ok().and_then(|span| snapshot.now().checked_sub_signed(span));
+    let created_before = args.older_than.map(|span| back(span).unwrap_or(Time::MIN_UTC));
+    let sieve = Sieve { selector: args.selector.clone().unwrap_or_default(), created_before };
+    let form = Form { output: args.output, all_nodes: args.nodes, is_thorough: target.is_some() };
+    report(&loaded, &Scope { namespace: input.namespace(), target, sieve }, form)
+}
+
+pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form) -> Result<Finding> {
+    let (cluster, now, output) = (&snapshot.cluster, snapshot.now(), form.output);
     let progress = Progress::new("judging");
     let mut cache = VerdictCache::default();
-    let mut groups = cache.queues(&snapshot.cluster, now).groups.clone();
-    groups.retain(|group| namespace.as_ref().is_none_or(|namespace| group.object.namespace == *namespace));
-    let workloads = match &args.target {
-        Some(name) => {
-            let found = target::find(&snapshot.cluster, namespace.as_ref(), name);
-            let mut target = found.map_err(|miss| anyhow!(explain::not_found(name, namespace.as_ref(), miss)))?;
-            if let Some(cluster) = target.stand_in_for_pods(&snapshot.cluster) {
-                snapshot.cluster = Arc::new(cluster);
-                cache.next_round();
-            }
-            groups.retain(|group| group.job == target.id || target.pods.iter().any(|pod| group.unplaced.contains(pod)));
-            of_target(&snapshot.cluster, &profiles, &target, now, &mut cache)
-        }
-        None => overview::waiting_again(&snapshot.cluster, &profiles, namespace.as_ref(), now, &mut cache),
-    };
-    let cluster = &snapshot.cluster;
-    let counsel = counsel::for_all(cluster, &profiles, &workloads, now);
+    let mut groups = cache.queues(cluster, now).groups.clone();
+    let workloads = scope.waiting(cluster, profiles, now, &mut cache);
+    groups.retain(|group| scope.namespace.as_ref().is_none_or(|namespace| group.object.namespace == *namespace));
+    if scope.target.is_some() || !scope.sieve.selector.is_empty() || scope.sieve.created_before.is_some() {
+        let of_pods = workloads.iter().flat_map(|own| &own.pods).filter_map(|own| Some(&own.group.as_ref()?.job));
+        let named = scope.target.iter().map(|target| &target.id);
+        let jobs: HashSet<_> = workloads.iter().map(|own| &own.id).chain(of_pods).chain(named).collect();
+        groups.retain(|group| jobs.contains(&group.job));
+    }
     let is_stuck = workloads.iter().any(|waiting| waiting.stuck_count() > 0);
-    let past = if is_stuck { Past::of(cluster) } else { Past::default() };
-    let blame = blame::for_all(cluster, &profiles, &past, &workloads, &CancelToken::default())?;
+    let in_depth = if output.is_list() { &[][..] } else { &workloads };
+    let counsel = counsel::for_all(cluster, profiles, in_depth, now);
+    let past = if is_stuck && !output.is_list() { Past::of(cluster) } else { Past::default() };
+    let blame = blame::for_all(cluster, profiles, &past, in_depth, &CancelToken::default())?;
     drop(progress);
     let report = Explain {
         counsel: &counsel,
         blame: &blame,
-        forecast: &cache.forecast(&snapshot.cluster, now),
-        snapshot: &snapshot,
-        profiles: &profiles,
+        forecast: &cache.forecast(cluster, now),
+        snapshot,
+        profiles,
         workloads: &workloads,
         groups: &groups,
         now,
-        all_nodes: args.nodes,
-        targeted: args.target.is_some(),
+        all_nodes: form.all_nodes,
+        targeted: form.is_thorough,
     };
-    args.output.emit(|| report.json(), || report.document())?;
+    let document = || if output.is_wide() { report.wide() } else { report.document() };
+    output.emit_list(|| report.json(), document, || report.names())?;
     Ok(Finding::stuck_if(is_stuck))
+}
+
+impl Scope {
+    pub fn waiting(&self, cluster: &Cluster, profiles: &Profiles, now: Time, cache: &mut VerdictCache) -> Vec<Waiting> {
+        let all = match &self.target {
+            Some(target) => of_target(cluster, profiles, target, now, cache),
+            None => overview::waiting_again(cluster, profiles, self.namespace.as_ref(), now, cache),
+        };
+        self.sieve.apply(cluster, all)
+    }
 }
 
 fn of_target(

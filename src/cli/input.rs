@@ -8,11 +8,14 @@ use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
-use crate::engine::Profiles;
-use crate::model::{Gate, Text, Version};
+use crate::cluster::Cluster;
+use crate::engine::{Profiles, can_judge};
+use crate::model::{Gate, LabelSelector, Text, Version, printable};
+use crate::report::explain::not_found;
 use crate::runtime::live::Needs;
 use crate::runtime::{Access, Link, Snapshot};
 use crate::source::{Assumptions, files, instance_types, live, scheduler_config};
+use crate::views::target::{self, Target};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -68,6 +71,10 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     duration.ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
 }
 
+pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
+    text.parse().map_err(|expected| format!("expected {expected}"))
+}
+
 /// What a report works on.
 pub struct Loaded {
     pub snapshot: Snapshot,
@@ -121,6 +128,10 @@ impl Input {
         Ok(Some(Snapshot { access: Access::new(&self.live_options(), snapshot.access.context.clone()), ..snapshot }))
     }
 
+    pub fn reads_standard_input(&self) -> bool {
+        self.files.iter().any(|path| path.as_os_str() == "-")
+    }
+
     pub fn load(&self, needs: Needs) -> Result<Loaded> {
         let profiles = self.profiles()?;
         let snapshot = self.recorded()?.map_or_else(|| self.download(needs), Ok)?;
@@ -134,6 +145,27 @@ impl Input {
             ));
         }
         Ok(Loaded { snapshot, profiles })
+    }
+
+    /// For `what` needs a simulation, such as "a plan".
+    pub fn load_to_simulate(&self, needs: Needs, what: &str) -> Result<Loaded> {
+        let loaded = self.load(needs)?;
+        if !can_judge(&loaded.snapshot.cluster) {
+            bail!(
+                "{what} needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
+            );
+        }
+        Ok(loaded)
+    }
+
+    pub fn find_target(&self, cluster: &Cluster, name: &str) -> Result<Target> {
+        let namespace = self.namespace();
+        let found = target::find(cluster, namespace.as_ref(), name);
+        let target = found.map_err(|miss| anyhow!(not_found(name, namespace.as_ref(), miss)))?;
+        if target.is_by_prefix {
+            output::complain(&format!("note: taking {} for {}", printable(name), target.id));
+        }
+        Ok(target)
     }
 
     fn download(&self, needs: Needs) -> Result<Snapshot> {

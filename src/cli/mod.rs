@@ -1,6 +1,7 @@
 //! The command line: arguments in, a report or the dashboard out.
 
 mod args;
+mod check;
 mod completions;
 mod dashboard;
 mod explain;
@@ -8,12 +9,15 @@ mod finding;
 mod input;
 mod nodes;
 mod output;
+mod plan;
 mod queues;
 mod risks;
 mod snapshot;
 mod spread;
 mod taints;
 mod timeline;
+mod wait;
+mod waste;
 mod whatif;
 
 use std::process::ExitCode;
@@ -46,6 +50,10 @@ fn dispatch(args: Args) -> anyhow::Result<Finding> {
         Some(Command::Risks(args)) => risks::run(&input, &args),
         Some(Command::Timeline(args)) => timeline::run(&input, &args),
         Some(Command::Whatif(args)) => whatif::run(&input, &args),
+        Some(Command::Check(args)) => check::run(&input, &args),
+        Some(Command::Plan(plan)) => plan::run(&input, &plan),
+        Some(Command::Waste(args)) => waste::run(&input, &args),
+        Some(Command::Wait(args)) => wait::run(&input, &args),
         Some(Command::Snapshot(args)) => snapshot::run(&input, &args),
         Some(Command::Completions(args)) => completions::run(&args, Args::command()),
         Some(Command::Man) => completions::man(Args::command()),

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use crossterm::style::Stylize;
 use serde::Serialize;
 
@@ -16,6 +16,10 @@ enum Format {
     Yaml,
     #[value(alias = "md")]
     Markdown,
+    /// Text with more columns or rows
+    Wide,
+    /// Only names, as kubectl takes them
+    Name,
 }
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -26,15 +30,36 @@ pub struct Output {
 }
 
 impl Output {
-    /// Builds only the form that was asked for.
+    pub fn is_wide(self) -> bool {
+        self.format == Format::Wide
+    }
+
+    /// Whether the report will be a mere list, with no fixes or changes in it.
+    pub fn is_list(self) -> bool {
+        matches!(self.format, Format::Wide | Format::Name)
+    }
+
+    /// For a report that is no list of objects.
     pub fn emit<T: Serialize>(self, data: impl FnOnce() -> T, document: impl FnOnce() -> Document) -> Result<()> {
+        ensure!(self.format != Format::Name, "this report is no list of objects, so it has no -o name; use -o json");
+        self.emit_list(data, document, Vec::new)
+    }
+
+    /// Builds only the form that was asked for.
+    pub fn emit_list<T: Serialize>(
+        self,
+        data: impl FnOnce() -> T,
+        document: impl FnOnce() -> Document,
+        names: impl FnOnce() -> Vec<String>,
+    ) -> Result<()> {
         write_out(|out| match self.format {
             Format::Json => {
                 serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out))
             }
             Format::Yaml => out.write_all(yaml(&serde_json::to_string_pretty(&data())?)?.as_bytes()),
             Format::Markdown => out.write_all(document().to_markdown().as_bytes()),
-            Format::Text => out.write_all(text(&document()).as_bytes()),
+            Format::Name => names().iter().try_for_each(|name| writeln!(out, "{name}")),
+            Format::Text | Format::Wide => out.write_all(text(&document()).as_bytes()),
         })
     }
 }

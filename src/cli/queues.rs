@@ -33,6 +33,6 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         }
     }
     args.output
-        .emit(|| report::json(cluster, &lines, now), || report::document(&snapshot, &lines, args.name.is_some()))?;
+        .emit(|| report::json(&snapshot, &lines, now), || report::document(&snapshot, &lines, args.name.is_some()))?;
     Ok(Finding::stuck_if(lines.iter().any(|line| line.stuck_count() > 0)))
 }

@@ -1,11 +1,10 @@
 //! `unpend risks`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::engine::can_judge;
 use crate::report::plans::risks::{document, json};
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
@@ -18,12 +17,7 @@ pub struct Args {
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
-    let Loaded { snapshot, profiles } = input.load(Needs::Simulations)?;
-    if !can_judge(&snapshot.cluster) {
-        bail!(
-            "finding risks needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
-        );
-    }
+    let Loaded { snapshot, profiles } = input.load_to_simulate(Needs::Simulations, "finding risks")?;
     let progress = Progress::new("simulating");
     let mut found = risks::find(&snapshot.cluster, &profiles, &CancelToken::default())?;
     drop(progress);

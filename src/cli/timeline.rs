@@ -4,18 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use chrono::TimeDelta;
 
 use super::finding::Finding;
 use super::input::{Input, Loaded, parse_duration};
 use super::output::Output;
-use crate::report::{explain, timeline};
+use crate::report::timeline;
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::source::files;
+use crate::views::overview;
 use crate::views::timeline::{Filter, Timeline};
-use crate::views::{overview, target};
 use crate::words::timestamp;
 
 const DEFAULT_SPAN: Duration = Duration::from_hours(1);
@@ -56,13 +56,8 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     };
 
     let cluster = &snapshot.cluster;
-    let find = |name: &String| {
-        let found = target::find(cluster, namespace.as_ref(), name);
-        let target = found.map_err(|miss| anyhow!(explain::not_found(name, namespace.as_ref(), miss)))?;
-        let pod = cluster.pod(&target.id.key).filter(|_| target.id.is_pod());
-        Ok::<_, anyhow::Error>(pod.map_or_else(|| cluster.parent_of(target.id.clone()), |pod| cluster.workload_of(pod)))
-    };
-    let target = args.target.as_ref().map(find).transpose()?;
+    let target = args.target.as_ref().map(|name| input.find_target(cluster, name)).transpose()?;
+    let target = target.map(|target| target.workload(cluster));
     let mut waiting = overview::waiting(cluster, &profiles, namespace.as_ref(), now);
     waiting.retain(|own| target.as_ref().is_none_or(|id| own.id == *id));
     let filter = Filter { since, namespace: namespace.as_ref(), target: target.as_ref() };

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::finding::Finding;
 use super::input::{Input, Loaded, Progress};
 use super::output::Output;
-use crate::engine::can_judge;
 use crate::report::plans::whatif::WhatIf;
 use crate::runtime::live::Needs;
 use crate::runtime::read_manifests_into;
@@ -30,18 +29,15 @@ pub struct Args {
 
 fn forms() -> String {
     let lines = Step::forms().map(|form| format!("  {}\n        {}", form.usage, form.purpose)).join("\n");
-    format!("Steps (a TARGET is a pod or a workload, as [NAMESPACE/][KIND/]NAME):\n{lines}")
+    format!(
+        "Steps (a TARGET is a pod or a workload, as [NAMESPACE/][KIND/]NAME; NODES is a node, pool NAME or -l SELECTOR):\n{lines}"
+    )
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     // A typo shouldn't have to wait for a large cluster to load.
     let steps: Vec<Step> = args.steps.iter().map(|text| read_step(input, text, args.steps.len())).try_collect()?;
-    let Loaded { snapshot, profiles } = input.load(Needs::Simulations)?;
-    if !can_judge(&snapshot.cluster) {
-        bail!(
-            "a simulation needs the nodes, and they can't be seen; get the right to list nodes, or add them to the files"
-        );
-    }
+    let Loaded { snapshot, profiles } = input.load_to_simulate(Needs::Simulations, "a simulation")?;
 
     let progress = Progress::new("simulating");
     let token = CancelToken::default();
@@ -53,7 +49,8 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let waiting = overview::waiting(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now);
     drop(progress);
 
-    let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose: args.verbose };
+    let verbose = args.verbose || args.output.is_wide();
+    let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose };
     args.output.emit(|| report.json(), || report.document())?;
     let is_held_up = scenario.summary().is_held_up() || strands_applied_pods(&scenario);
     Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))

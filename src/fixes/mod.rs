@@ -15,6 +15,7 @@ pub mod proposers;
 pub mod remedies;
 mod remedy;
 mod search;
+pub mod sizing;
 mod trial;
 
 pub use advice::{Advice, DeadEnd, Fix};
@@ -29,3 +30,4 @@ pub use operations::{Operation, Operations};
 pub use plan::LastingChange;
 pub use remedy::{AnyRemedy, Remedy, Setting};
 pub use search::{search, search_rollback};
+pub use trial::is_escort;

@@ -30,6 +30,7 @@ mod quantity;
 mod requests;
 mod requirement_set;
 mod resources;
+mod selector_text;
 mod storage;
 mod taints;
 mod text;

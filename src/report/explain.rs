@@ -101,8 +101,6 @@ impl<'a> Explain<'a> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Body<'a, Pods, Entries, Groups> {
-            context: Option<&'a Text>,
-            time: Time,
             pods: Pods,
             new_nodes: Vec<NewNodeJson<'a>>,
             uncreated: Entries,
@@ -135,8 +133,7 @@ impl<'a> Explain<'a> {
             })
         });
         let new_nodes = self.forecast.launches().map(|node| NewNodeJson::from(&**node)).collect();
-        let context = self.snapshot.access.context.as_ref();
-        Envelope::new(cluster, Body { context, time: self.now, pods, new_nodes, uncreated, groups })
+        Envelope::new(self.snapshot, Body { pods, new_nodes, uncreated, groups })
     }
 
     pub fn document(&self) -> Document {
@@ -174,6 +171,34 @@ impl<'a> Explain<'a> {
             self.workload(&mut document, waiting);
         }
         document
+    }
+
+    /// A line for each pod, and for each controller that lacks some.
+    pub fn wide(&self) -> Document {
+        let mut document = preamble(self.snapshot, &tally(self.workloads));
+        let mut table = Table::new(["NAMESPACE", "POD", "WORKLOAD", ">AGE", "NODE", "STUCK", "CODE", "CAUSE"]);
+        for waiting in self.workloads {
+            let mut row = |pod: &str, since, node: Option<&Text>, is_stuck, code: &str, cause: &str| {
+                let (id, stuck) = (&waiting.id, if is_stuck { "yes" } else { "no" });
+                let (age, node) = (words::age(since, self.now), node.map_or("-", Text::as_str));
+                table.row([&id.key.namespace, pod, &id.local_name(), &age, node, stuck, code, cause]);
+            };
+            for own in &waiting.pods {
+                let pod = &own.pod;
+                row(pod.name(), pod.created, pod.node.as_ref(), own.stuck, own.code(), &own.words(self.now).headline);
+            }
+            for own in &waiting.uncreated {
+                row("-", own.since, None, own.stuck, own.code(), &own.words().headline);
+            }
+        }
+        document.table(table);
+        document
+    }
+
+    /// The stuck pods, as kubectl names them.
+    pub fn names(&self) -> Vec<String> {
+        let pods = self.workloads.iter().flat_map(|waiting| &waiting.pods).filter(|own| own.stuck);
+        pods.map(|own| format!("pod/{}", own.pod.name())).collect()
     }
 
     fn not_stuck(&self, document: &mut Document, workloads: &[&Waiting]) {
@@ -313,8 +338,8 @@ fn command_for(id: &WorkloadId) -> String {
 pub fn not_found(name: &str, namespace: Option<&Text>, miss: Miss) -> String {
     let place = namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     let next = match miss {
-        Miss::Unknown(Some(near)) => format!("did you mean {near}?"),
-        Miss::Unknown(None) => "run `unpend explain` to see all that are waiting".to_owned(),
+        Miss::Unknown(near) if near.is_empty() => "run `unpend explain` to see all that are waiting".to_owned(),
+        Miss::Unknown(near) => format!("did you mean {}?", near.iter().join(" or ")),
         Miss::Ambiguous(all) => {
             return format!("{name} could be {}; name one of them in full", words::some(all, 4));
         }

@@ -14,6 +14,7 @@ use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, SelfCheck, Trail, Verdict, reasons};
 use crate::engine::{Outcome, Rejection, reported};
 use crate::model::{Features, Reference, Text, Time, WorkloadId};
+use crate::runtime::Snapshot;
 use crate::views::matrix::{Matrix, NodeRow};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -26,16 +27,21 @@ const MAX_CANDIDATES: usize = 100;
 pub struct Envelope<T> {
     schema_version: u32,
     kubernetes_version: String,
+    context: Option<Text>,
+    time: Time,
     warnings: Vec<String>,
     #[serde(flatten)]
     body: T,
 }
 
 impl<T> Envelope<T> {
-    pub fn new(cluster: &Cluster, body: T) -> Self {
+    pub fn new(snapshot: &Snapshot, body: T) -> Self {
+        let cluster = &snapshot.cluster;
         Self {
             schema_version: SCHEMA_VERSION,
             kubernetes_version: cluster.features().version().to_string(),
+            context: snapshot.access.context.clone(),
+            time: snapshot.now(),
             warnings: trust::warnings(cluster),
             body,
         }

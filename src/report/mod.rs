@@ -18,6 +18,7 @@ pub mod taints;
 pub mod timeline;
 pub mod triggers;
 pub mod trust;
+pub mod waste;
 pub mod working;
 
 pub use document::{Document, Span, Table, Tone};

@@ -107,7 +107,8 @@ fn figures(resources: &[Resource], bound: &str, gauge: impl Fn(&Resource) -> Gau
     resources.iter().flat_map(cells).map(Span::from).collect()
 }
 
-pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
+/// If it `is_wide`, it says where and what each node is.
+pub fn document(snapshot: &Snapshot, capacity: &Capacity, is_wide: bool) -> Document {
     let whole = &capacity.whole;
     let mut document =
         preamble(snapshot, &format!("free: {} · largest pod that fits: {}", free(whole), largest_pod(whole)));
@@ -142,12 +143,14 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity) -> Document {
     }
     document.table(pools::loads(&capacity.pools, snapshot.now()));
     document.table(groups);
-    let mut nodes = titles("NODE", &["NOTES"]);
+    let mut nodes = titles("NODE", if is_wide { &["POOL", "ZONE", "TYPE", "NOTES"] } else { &["NOTES"] });
     for load in whole.nodes.iter().ordered_by(|load| std::cmp::Reverse(load.fullness())) {
+        let facts = [load.pool.as_ref(), load.info.node.zone(), load.info.node.instance_type()];
         nodes.row(
             [load.info.name().as_str().into()]
                 .into_iter()
                 .chain(figures(&resources, bound, |resource| load.gauge(resource)))
+                .chain(facts.into_iter().filter(|_| is_wide).map(|fact| fact.map_or("-", Text::as_str).into()))
                 .chain([flags(load)]),
         );
     }
@@ -243,7 +246,7 @@ pub fn json(snapshot: &Snapshot, capacity: &Capacity) -> impl Serialize + use<> 
     let groups = capacity.groups.iter().map(group_json).collect();
     let nodes = capacity.whole.nodes.iter().map(node).collect();
     Envelope::new(
-        &snapshot.cluster,
+        snapshot,
         Body {
             notes: caveats(snapshot),
             total: group_json(&capacity.whole),

@@ -218,7 +218,7 @@ pub fn json(snapshot: &Snapshot, spread: &Spread) -> impl Serialize + use<> {
     };
     let domains = spread.capacity.groups.iter().map(nodes::group_json).collect();
     Envelope::new(
-        &snapshot.cluster,
+        snapshot,
         Body {
             by: spread.capacity.grouping.name().to_owned(),
             domains,

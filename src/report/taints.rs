@@ -213,5 +213,5 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
         workloads: matrix.workloads.iter().map(workload).collect(),
         evictions: matrix.workloads.iter().flat_map(|workload| &workload.evictions).map(eviction).collect(),
     };
-    Envelope::new(&snapshot.cluster, body)
+    Envelope::new(snapshot, body)
 }

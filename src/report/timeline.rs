@@ -130,7 +130,6 @@ pub fn document(snapshot: &Snapshot, timeline: &Timeline) -> Document {
 pub fn json(snapshot: &Snapshot, timeline: &Timeline) -> impl Serialize + use<> {
     #[derive(Serialize)]
     struct Body {
-        time: Time,
         since: Option<Time>,
         changes: Vec<BlamedJson>,
         waits: Vec<WaitJson>,
@@ -156,7 +155,7 @@ pub fn json(snapshot: &Snapshot, timeline: &Timeline) -> impl Serialize + use<> 
         }
     }
     let unknown = blind_spots(&snapshot.cluster, timeline.since);
-    Envelope::new(&snapshot.cluster, Body { time: snapshot.now(), since: timeline.since, changes, waits, unknown })
+    Envelope::new(snapshot, Body { since: timeline.since, changes, waits, unknown })
 }
 
 #[derive(Serialize)]

@@ -75,6 +75,16 @@ pub enum EvictionDenial {
     NodeDown,
 }
 
+impl EvictionDenial {
+    pub fn budgets(&self) -> &[Key] {
+        match self {
+            Self::Pdb { budget, .. } | Self::UncountedPdb { budget, .. } => std::slice::from_ref(budget),
+            Self::SeveralPdbs(all) => all,
+            Self::NodeDown => &[],
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobFailure {
     BackoffLimit(i32),

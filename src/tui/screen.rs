@@ -99,7 +99,7 @@ pub trait Screen {
 
     fn group_by(&mut self, _grouping: Grouping) {}
 
-    /// The pods whose usage it shows.
+    /// The pods whose usage it shows. An empty name stands for all.
     fn measured_pods(&self) -> Vec<Key> {
         Vec::new()
     }

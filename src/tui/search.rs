@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::clangd::ClangdMatcher;
 
-use crate::model::{Labels, Operator, OrderedBy, Requirement, Text};
+use crate::model::{LabelSelector, Labels, OrderedBy, Requirement};
 
 #[derive(Default)]
 pub struct Search {
@@ -14,38 +14,6 @@ pub struct Search {
     words: Vec<String>,
     excluded: Vec<String>,
     rules: Vec<Requirement>,
-}
-
-/// `a=b`, `a!=b`, `a in (b,c)`, `a notin (b)`, `a` or `!a`.
-fn requirement(text: &str) -> Requirement {
-    let forms = [
-        ("!=", Operator::NotIn),
-        ("==", Operator::In),
-        ("=", Operator::In),
-        (" notin ", Operator::NotIn),
-        (" in ", Operator::In),
-    ];
-    let text = text.trim();
-    let binary = forms.into_iter().find_map(|(sign, operator)| Some((text.split_once(sign)?, operator)));
-    match (binary, text.strip_prefix('!')) {
-        (Some(((key, values), operator)), _) => {
-            let values = values.trim_matches([' ', '(', ')']).split(',').map(|value| Text::new(value.trim()));
-            Requirement { key: key.trim().into(), operator, values: values.collect() }
-        }
-        (None, Some(key)) => {
-            Requirement { key: key.into(), operator: Operator::DoesNotExist, ..Requirement::default() }
-        }
-        (None, None) => Requirement { key: text.into(), operator: Operator::Exists, ..Requirement::default() },
-    }
-}
-
-fn selector(text: &str) -> impl Iterator<Item = Requirement> {
-    let mut in_brackets = false;
-    let parts = text.split(move |c| {
-        in_brackets = (in_brackets || c == '(') && c != ')';
-        c == ',' && !in_brackets
-    });
-    parts.filter(|part| !part.trim().is_empty()).map(requirement)
 }
 
 fn find(text: &str, word: &str) -> Option<usize> {
@@ -60,12 +28,12 @@ impl Search {
     pub fn new(text: &str) -> Self {
         let mut search = Self { text: text.to_owned(), ..Self::default() };
         if let Some(rules) = text.strip_prefix("-l") {
-            search.rules = selector(rules).collect();
+            search.rules = LabelSelector::read_loosely(rules).match_expressions;
             return search;
         }
         for word in text.split_whitespace() {
             match word.strip_prefix('!') {
-                _ if word.contains('=') => search.rules.extend(selector(word)),
+                _ if word.contains('=') => search.rules.extend(LabelSelector::read_loosely(word).match_expressions),
                 Some("") => {}
                 Some(word) => search.excluded.push(word.to_lowercase()),
                 None => search.words.push(word.to_lowercase()),

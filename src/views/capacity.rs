@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::addons::autoscaling::PoolLoad;
 use crate::addons::{pool_of, pools};
 use crate::cluster::{Cluster, NodeInfo};
-use crate::model::{HOSTNAME_LABEL, Node, OrderedBy, Resource, Resources, Taint, Text};
+use crate::model::{HOSTNAME_LABEL, LabelSelector, Node, OrderedBy, Resource, Resources, Taint, Text};
 
 /// A node is full from this share requested, and idle if it uses less than half of that.
 const FULL_PERCENT: i64 = 80;
@@ -246,7 +246,16 @@ pub struct Capacity {
 
 impl Capacity {
     pub fn of(cluster: &Cluster, grouping: &Grouping) -> Self {
-        let loads = cluster.nodes().iter().map(|info| NodeLoad::of(cluster, info)).collect_vec();
+        Self::of_some(cluster, grouping, &LabelSelector::default())
+    }
+
+    pub fn of_some(cluster: &Cluster, grouping: &Grouping, selector: &LabelSelector) -> Self {
+        let loads = cluster
+            .nodes()
+            .iter()
+            .filter(|info| selector.matches(info.labels()))
+            .map(|info| NodeLoad::of(cluster, info))
+            .collect_vec();
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for load in loads.iter().filter(|_| *grouping != Grouping::None) {
             let name = grouping.value(&load.info.node);

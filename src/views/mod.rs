@@ -2,14 +2,19 @@
 
 pub mod blame;
 pub mod capacity;
+pub mod check;
 pub mod counsel;
+pub mod drain;
 pub mod matrix;
 pub mod node_pods;
 pub mod overview;
+pub mod progress;
 pub mod queues;
+pub mod rebalance;
 pub mod risks;
 pub mod spread;
 pub mod taints;
 pub mod target;
 pub mod timeline;
 pub mod wanted;
+pub mod waste;

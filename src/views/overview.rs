@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::model::{Key, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId};
+use crate::model::{Key, LabelSelector, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -148,6 +148,33 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
     let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
     all.order_by(Waiting::urgency);
     all
+}
+
+/// Which of all that waits is asked about.
+#[derive(Default)]
+pub struct Sieve {
+    /// For pods, and for the templates of those that are missing.
+    pub selector: LabelSelector,
+    pub created_before: Option<Time>,
+}
+
+impl Sieve {
+    pub fn takes_workload(&self, cluster: &Cluster, id: &WorkloadId) -> bool {
+        let labels = cluster.workload(id).map(|own| &own.spec.template.metadata.labels);
+        let mut all = labels.into_iter().chain(cluster.metadata_of(id).map(|own| &own.labels));
+        self.selector.is_empty() || all.any(|labels| self.selector.matches(labels))
+    }
+
+    pub fn apply(&self, cluster: &Cluster, all: Vec<Waiting>) -> Vec<Waiting> {
+        // What has no age may be of any.
+        let is_old = |since: Option<Time>| since.zip(self.created_before).is_none_or(|(since, latest)| since <= latest);
+        let sifted = all.into_iter().map(|mut waiting| {
+            waiting.pods.retain(|own| self.selector.matches(&own.pod.labels) && is_old(own.pod.created));
+            waiting.uncreated.retain(|own| self.takes_workload(cluster, &own.controller) && is_old(own.since));
+            waiting
+        });
+        sifted.filter(|waiting| !(waiting.pods.is_empty() && waiting.uncreated.is_empty())).collect()
+    }
 }
 
 /// A workload with its pods that are neither finished nor terminating.

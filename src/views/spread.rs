@@ -150,6 +150,11 @@ impl WorkloadSpread {
         }
     }
 
+    /// Whether moving some of its pods might spread it better.
+    pub fn is_lopsided(&self) -> bool {
+        self.flags.iter().any(|flag| !matches!(flag, SpreadFlag::Capped { .. })) && self.unplaced == 0
+    }
+
     /// The constraint on the key that the report is about, if it has one.
     pub fn constraint_on(&self, by: &Grouping) -> Option<&ConstraintState> {
         let is_about = |key: &Text| if *by == Grouping::Zone { key.ends_with("/zone") } else { key == by.name() };

@@ -1,19 +1,24 @@
 //! What is worth fetching beyond the kinds that are listed whole: the custom resources and usage that fixes rest on.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::capacity::MEASURED;
 use crate::addons::owners::{Chain, scaled_object_of};
 use crate::addons::{queue_objects, registrations, vpa};
-use crate::cluster::Cluster;
-use crate::model::{CUSTOM_WORKLOADS, Key, Kind, Pod, Reference, Text, WorkloadId, is_built_in_group};
+use crate::cluster::{Cluster, NodeInfo, PodInfo};
+use crate::fixes::sizing::can_be_trimmed;
+use crate::model::{CUSTOM_WORKLOADS, Key, Kind, Pod, Reference, Resource, Text, WorkloadId, is_built_in_group};
 use crate::simulation::mutations::{Field, mutations_of};
 
 /// Beyond this many waiting workloads, nobody reads each one's fixes.
 const MAX_WORKLOADS: usize = 100;
 const MAX_NAMESPACES: usize = 10;
+/// For each resource, the workloads whose idle requests are looked at.
+const MAX_NEIGHBOURS: usize = 4;
 const PODS_PER_WORKLOAD: usize = 3;
 
 /// Which custom resources with pod templates are fetched whole.
@@ -55,6 +60,11 @@ pub fn custom_resources(cluster: &Cluster, workloads: Workloads) -> BTreeSet<Ref
     }
     all.extend(objects.into_iter().unique().flat_map(|object| Chain::to_be_read(cluster, object)));
     all.extend(whole_kinds(cluster, workloads));
+    // Whoever has the usage of all pods is after their waste, where a recommendation comes first.
+    all.extend(
+        (workloads == Workloads::All || cluster.objects().pod_metrics.len() * 2 > cluster.objects().pods.len())
+            .then(vpa::all),
+    );
     all.retain(|reference| !is_built_in_group(reference.group()) && Kind::named_by(reference).is_none());
     all
 }
@@ -93,12 +103,25 @@ fn whole_kinds(cluster: &Cluster, workloads: Workloads) -> Vec<Reference> {
     kinds.into_iter().map(|kind| Reference::new(&format!("{}/", kind.group), kind.kind, &Key::default())).collect()
 }
 
-/// A few running pods of each workload that has others waiting for a node.
+/// A few running pods of each workload that has others waiting for a node, and of those that ask for most.
 pub fn usage(cluster: &Cluster) -> Vec<Key> {
-    let running = |(id, _): (WorkloadId, _)| {
+    let running = |id: WorkloadId| {
         cluster.pods_of(&id).filter(|pod| pod.ready).take(PODS_PER_WORKLOAD).map(|pod| pod.key.clone()).collect_vec()
     };
-    examples(cluster).filter(|(_, pod)| pod.node.is_none()).flat_map(running).sorted().collect()
+    let mut all = examples(cluster).filter(|(_, pod)| pod.node.is_none()).map(|(id, _)| id).collect_vec();
+    if !all.is_empty() {
+        all.extend(MEASURED.iter().flat_map(|resource| largest(cluster, resource)));
+    }
+    all.into_iter().unique().flat_map(running).sorted().collect()
+}
+
+fn largest(cluster: &Cluster, resource: &Resource) -> Vec<WorkloadId> {
+    let request = |info: &&PodInfo| info.resources.requests.get(resource);
+    let of_node = |node: &'_ Arc<NodeInfo>| {
+        let own = node.pod_infos().iter().filter(|info| can_be_trimmed(&info.pod)).max_by_key(request)?;
+        Some((Reverse(request(&own)), cluster.workload_of(&own.pod)))
+    };
+    cluster.nodes().iter().filter_map(of_node).sorted().map(|(_, id)| id).unique().take(MAX_NEIGHBOURS).collect()
 }
 
 /// The namespaces in which it matters where pods have run before.

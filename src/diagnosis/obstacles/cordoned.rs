@@ -59,7 +59,7 @@ struct Uncordon(Vec<Text>);
 
 impl Remedy for Uncordon {
     fn steps(&self) -> Vec<Step> {
-        self.0.iter().map(|node| steps::Cordon { node: node.clone(), cordoned: false }.into()).collect()
+        self.0.iter().map(|node| steps::Cordon { nodes: node.into(), cordoned: false }.into()).collect()
     }
 
     fn operations(&self, cluster: &Cluster) -> Operations {

@@ -15,7 +15,7 @@ use crate::diagnosis::scene::Scene;
 use crate::diagnosis::shortfall::{Shortfall, shortfalls};
 use crate::diagnosis::stage::{Stage, distance};
 use crate::engine::{Context, Reason};
-use crate::fixes::proposers::{requests, room};
+use crate::fixes::proposers::{idle, requests, room};
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{ControllerType, Key, OrderedBy, Pod, Resource, Resources, Text};
@@ -145,7 +145,9 @@ impl ObstacleRule for NoRoom {
         let mut all = Vec::new();
         // With other blockers, the remedies for those are aimed at the first node.
         for index in group.nodes.iter().take(if group.blockers.len() == 1 { NODES_TO_CLEAR } else { 1 }) {
-            all.extend(room::moves(case, case.node(*index), &requests::lacks(case, *index, blocker)));
+            let lacking = requests::lacks(case, *index, blocker);
+            all.extend(room::moves(case, case.node(*index), &lacking));
+            all.extend(idle::trim_neighbour(case, case.node(*index), &lacking));
         }
         all.extend(outrank(case, node));
         all.extend(requests::lowering(failure));

@@ -68,11 +68,12 @@ pub enum Operation {
     },
 }
 
-/// Evicts pods from a node that is cordoned meanwhile, or their replacements might come straight back.
+/// Evicts pods from a node, one after another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relocation {
     pub node: Text,
-    pub was_cordoned: bool,
+    /// Whether the node is cordoned meanwhile.
+    pub cordons: bool,
     /// Each with its workload, if that can be waited for.
     pub pods: Vec<(Key, Option<Reference>)>,
 }

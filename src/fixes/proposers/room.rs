@@ -34,7 +34,8 @@ fn vacate(case: &Case<'_>, node: &NodeInfo, pods: &[&Arc<Pod>], frees: Option<(R
     // The cluster's own services are not moved to make a little room.
     let is_delicate = |pod: &&Arc<Pod>| is_stateful(pod) || pod.namespace() == "kube-system";
     let impact = if pods.iter().any(is_delicate) { Impact::Concession } else { Impact::Brief };
-    let candidate = Candidate::new(impact, MovePods { node: node.node.clone(), pods: owned, frees });
+    let cordons = !node.node.spec.unschedulable;
+    let candidate = Candidate::new(impact, MovePods { node: node.node.clone(), pods: owned, frees, cordons });
     Some(if pods.iter().any(|pod| eviction_denial(case.cluster, pod).is_some()) {
         candidate.tempting()
     } else {

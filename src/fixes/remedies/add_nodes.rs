@@ -40,7 +40,7 @@ impl Remedy for AddNodes {
             let node = Text::from(format!("new-node-{number}"));
             all.push(add(NewNodes::Named(node.clone())));
             for taint in self.like.spec.taints.iter().filter(|taint| self.worker && taint.marks_control_plane()) {
-                all.push(steps::SetTaint::Remove { node: node.clone(), key: taint.key.clone() }.into());
+                all.push(steps::SetTaint::Remove { nodes: (&node).into(), key: taint.key.clone() }.into());
             }
             all.extend(self.larger.iter().map(|(resource, amount)| offer(&node, resource, *amount)));
         }
@@ -112,6 +112,6 @@ impl Remedy for RestoreNode {
 }
 
 fn offer(node: &Text, resource: &Resource, amount: i64) -> Step {
-    steps::Allocatable { node: node.clone(), resource: resource.name().into(), quantity: resource.quantity_of(amount) }
+    steps::Allocatable { nodes: node.into(), resource: resource.name().into(), quantity: resource.quantity_of(amount) }
         .into()
 }

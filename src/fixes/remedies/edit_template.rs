@@ -55,6 +55,10 @@ impl EditTemplate {
         Self { edits, ..self.clone() }
     }
 
+    pub fn costs_of_edits(&self, cluster: &Cluster, impact: Impact) -> Vec<String> {
+        self.edits.iter().filter_map(|edit| edit_words::cost(edit, impact, &self.target, cluster)).collect()
+    }
+
     /// What the change does to the pods that run, if that is more than a rollout.
     fn restart(&self, cluster: &Cluster) -> Option<String> {
         let chain = Chain::of(cluster, &self.target);
@@ -101,8 +105,7 @@ impl Remedy for EditTemplate {
     }
 
     fn costs(&self, cluster: &Cluster, impact: Impact) -> Vec<String> {
-        let of_edits = self.edits.iter().filter_map(|edit| edit_words::cost(edit, impact, &self.target, cluster));
-        of_edits.chain(self.restart(cluster)).collect()
+        self.costs_of_edits(cluster, impact).into_iter().chain(self.restart(cluster)).collect()
     }
 
     fn changed_workload(&self) -> Option<&WorkloadId> {

@@ -12,19 +12,20 @@ use crate::model::{Key, Node, Pod, Resource, WorkloadId, WorkloadKind};
 use crate::simulation::{Name, Step, steps};
 use crate::words::{self, agree};
 
-/// The node is cordoned meanwhile, or the replacements might come straight back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct MovePods {
     pub node: Arc<Node>,
     pub pods: Vec<Arc<Pod>>,
     pub frees: Option<(Resource, i64)>,
+    /// Whether the node is cordoned meanwhile, so that the replacements don't come straight back.
+    pub cordons: bool,
 }
 
 impl Remedy for MovePods {
     fn steps(&self) -> Vec<Step> {
         let mut all: Vec<Step> = self.pods.iter().map(|pod| steps::Evict(Name::pod(&pod.key)).into()).collect();
-        if !self.node.spec.unschedulable {
-            let cordon = |cordoned| steps::Cordon { node: self.node.name().clone(), cordoned }.into();
+        if self.cordons {
+            let cordon = |cordoned| steps::Cordon { nodes: self.node.name().into(), cordoned }.into();
             all.insert(0, cordon(true));
             all.push(cordon(false));
         }
@@ -38,11 +39,7 @@ impl Remedy for MovePods {
             (pod.key.clone(), owner.map(|id| cluster.reference_to(&id)))
         };
         let pods = self.pods.iter().map(with_owner).collect();
-        Ok(vec![Operation::Relocate(Relocation {
-            node: self.node.name().clone(),
-            was_cordoned: self.node.spec.unschedulable,
-            pods,
-        })])
+        Ok(vec![Operation::Relocate(Relocation { node: self.node.name().clone(), cordons: self.cordons, pods })])
     }
 
     fn clause(&self, setting: &Setting<'_>) -> String {
@@ -113,7 +110,7 @@ fn keys(pods: &[Arc<Pod>]) -> Vec<Key> {
 }
 
 /// The wait ends only for a sound workload.
-fn can_be_awaited(cluster: &Cluster, id: &WorkloadId) -> bool {
+pub fn can_be_awaited(cluster: &Cluster, id: &WorkloadId) -> bool {
     matches!(id.kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet)
         && cluster
             .workload(id)

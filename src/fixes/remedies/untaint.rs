@@ -15,7 +15,7 @@ pub struct Untaint {
 
 impl Remedy for Untaint {
     fn steps(&self) -> Vec<Step> {
-        vec![steps::SetTaint::Remove { node: self.node.clone(), key: self.taint.key.clone() }.into()]
+        vec![steps::SetTaint::Remove { nodes: (&self.node).into(), key: self.taint.key.clone() }.into()]
     }
 
     fn operations(&self, cluster: &Cluster) -> Operations {

@@ -14,6 +14,7 @@ use crate::model::custom_kinds::workloads::{CustomWorkload, OnChange};
 use crate::model::labels::Labels;
 use crate::model::meta::{Key, Meta, Reference, Time};
 use crate::model::order::OrderedBy;
+use crate::model::resources::ResourceList;
 use crate::model::text::Text;
 use crate::model::workload_id::WorkloadId;
 
@@ -28,6 +29,16 @@ pub struct CustomObject {
     pub roles: Vec<Role>,
     /// For the record of a tool that deploys: the latest few.
     pub releases: Vec<Release>,
+    /// For a VerticalPodAutoscaler.
+    pub recommendations: Vec<Recommendation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recommendation {
+    pub container_name: Text,
+    #[serde(alias = "target")]
+    pub requests: ResourceList,
 }
 
 /// An entry of `status.history`, by the names that Argo CD and Flux give its fields.
@@ -60,6 +71,7 @@ struct Status {
     conditions: Value,
     subnets: Value,
     history: Value,
+    recommendation: Value,
 }
 
 impl CustomObject {
@@ -152,6 +164,8 @@ fn read_releases(history: &Value) -> Vec<Release> {
 impl From<WireObject> for CustomObject {
     fn from(WireObject { api_version, kind, metadata, spec, status }: WireObject) -> Self {
         let releases = status.as_ref().map(|status| read_releases(&status.history)).unwrap_or_default();
+        let recommended = status.as_ref().map(|status| &status.recommendation["containerRecommendations"]);
+        let recommendations = recommended.and_then(|list| Deserialize::deserialize(list).ok()).unwrap_or_default();
         let mut body = json!({ "spec": spec, "status": status });
         if NodeClass::is_kind(&kind) {
             body = json!(read_node_class(&body));
@@ -163,14 +177,20 @@ impl From<WireObject> for CustomObject {
         }
         let places = CustomWorkload::find(group_of(&api_version), &kind).map(|known| (known.roles)(&body));
         let roles = places.iter().flatten().filter_map(|place| Role::read(&metadata, &body, place)).collect();
-        Self { api_version, kind, metadata, body, roles, releases }
+        Self { api_version, kind, metadata, body, roles, releases, recommendations }
     }
 }
 
 impl From<CustomObject> for WireObject {
-    fn from(CustomObject { api_version, kind, metadata, body, releases, .. }: CustomObject) -> Self {
+    fn from(CustomObject { api_version, kind, metadata, body, releases, recommendations, .. }: CustomObject) -> Self {
         let status = body.get("status").map(|status| Status::deserialize(status).unwrap_or_default());
-        let status = status.map(|status| Status { history: json!(releases), ..status });
+        let recommendation =
+            (!recommendations.is_empty()).then(|| json!({ "containerRecommendations": recommendations }));
+        let status = status.map(|status| Status {
+            history: json!(releases),
+            recommendation: recommendation.unwrap_or_default(),
+            ..status
+        });
         Self { api_version, kind, metadata, spec: body["spec"].clone(), status }
     }
 }

@@ -24,7 +24,17 @@ pub const TASK_GROUPS: &str = "yunikorn.apache.org/task-groups";
 /// On a pod: those that tell of its gang.
 pub const GANG_ANNOTATIONS: [&str; 4] = [GROUP_NAME, TASK_SPEC, KAI_GROUP_NAME, TASK_GROUPS];
 
+/// On a pod template: whether it gets an injector's sidecar.
+pub const ISTIO_INJECT: &str = "sidecar.istio.io/inject";
+pub const LINKERD_INJECT: &str = "linkerd.io/inject";
+pub const VAULT_INJECT: &str = "vault.hashicorp.com/agent-inject";
+pub const DAPR_INJECT: &str = "dapr.io/enabled";
+
 pub const ANNOTATIONS: &[&str] = &[
+    ISTIO_INJECT,
+    LINKERD_INJECT,
+    VAULT_INJECT,
+    DAPR_INJECT,
     ARGO_TRACKING_ID,
     ARGO_SKIP_RECONCILE,
     FLUX_RECONCILE,

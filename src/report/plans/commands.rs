@@ -201,7 +201,7 @@ fn recreate(kubectl: &Kubectl<'_>, recreation: &Recreation) -> Command {
     Command::in_subshell([preparation, replace(kubectl, recreation, &new)].concat())
 }
 
-fn cordon(kubectl: &Kubectl<'_>, nodes: &[Text], cordoned: bool) -> String {
+pub fn cordon(kubectl: &Kubectl<'_>, nodes: &[Text], cordoned: bool) -> String {
     kubectl.run("", if cordoned { "cordon" } else { "uncordon" }, &nodes.iter().map(Text::as_str).collect_vec(), &[])
 }
 
@@ -210,7 +210,7 @@ fn selector(pod: &Key, node: &str) -> String {
     format!("--field-selector=metadata.name={},spec.nodeName={node}", pod.name)
 }
 
-fn relocate(kubectl: &Kubectl<'_>, Relocation { node, was_cordoned, pods }: &Relocation) -> Command {
+fn relocate(kubectl: &Kubectl<'_>, Relocation { node, cordons, pods }: &Relocation) -> Command {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
     let mut steps = Vec::new();
@@ -222,7 +222,7 @@ fn relocate(kubectl: &Kubectl<'_>, Relocation { node, was_cordoned, pods }: &Rel
         steps.push(kubectl.run(&pod.namespace, "wait pod --for=delete", &[], &[&selector(pod, node), TIMEOUT]));
         steps.extend(owner.iter().map(|owner| kubectl.on(owner, "rollout status", &[TIMEOUT])));
     }
-    if *was_cordoned {
+    if !cordons {
         return Command(steps);
     }
     let [close, open] = [true, false].map(|cordoned| cordon(kubectl, std::slice::from_ref(node), cordoned));

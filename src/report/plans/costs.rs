@@ -11,13 +11,16 @@ use crate::words::{self, agree, count};
 
 const MAX_JOBS: usize = 6;
 
+pub fn of_new_nodes(fix: &Fix) -> Option<String> {
+    let nodes = &fix.outcome.new_nodes;
+    (!nodes.is_empty()).then(|| format!("To pay for: {}.", words::list(trace::arrivals(nodes))))
+}
+
 /// Each is a sentence.
 pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     let outcome = &fix.outcome;
     let mut all = fix.remedies.iter().flat_map(|remedy| remedy.costs(cluster, fix.impact)).collect_vec();
-    if !outcome.new_nodes.is_empty() {
-        all.insert(0, format!("To pay for: {}.", words::list(trace::arrivals(&outcome.new_nodes))));
-    }
+    all.splice(0..0, of_new_nodes(fix));
     if fix.leaves > 0 {
         let waits = agree(fix.leaves, "waits", "wait");
         all.insert(

@@ -1,8 +1,10 @@
 //! A change as a diff of the manifest, with no more context than leads to each field.
 
 use serde_json::{Value, json};
+use similar::TextDiff;
 
 use crate::fixes::operations::{Change, Difference, Segment};
+use crate::model::printable;
 
 pub fn lines(change: &Change) -> Vec<String> {
     let object = &change.object;
@@ -46,4 +48,13 @@ fn yaml(value: &Value) -> String {
 
 fn indented(sign: char, depth: usize, text: &str) -> Vec<String> {
     text.lines().map(|line| format!("{sign}{}{line}", "  ".repeat(depth))).collect()
+}
+
+/// As `patch -p0` takes it.
+pub fn unified(file: &str, [before, after]: &[String; 2]) -> Vec<String> {
+    const CONTEXT: usize = 3;
+
+    let diff =
+        TextDiff::from_lines(before, after).unified_diff().context_radius(CONTEXT).header(file, file).to_string();
+    diff.lines().map(|line| printable(line).into_owned()).collect()
 }

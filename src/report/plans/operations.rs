@@ -33,7 +33,7 @@ pub fn json(operation: &Operation) -> Vec<Value> {
             return jobs.iter().map(|job| entry("delete", &Kind::Job.reference(job), json!({}))).collect();
         }
         Operation::Relocate(own) => {
-            let cordon = |verb| (!own.was_cordoned).then(|| entry(verb, &node(&own.node), json!({})));
+            let cordon = |verb| own.cordons.then(|| entry(verb, &node(&own.node), json!({})));
             let evictions = own.pods.iter().map(|(pod, _)| entry("evict", &Kind::Pod.reference(pod), json!({})));
             return cordon("cordon").into_iter().chain(evictions).chain(cordon("uncordon")).collect();
         }

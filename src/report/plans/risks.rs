@@ -118,7 +118,7 @@ pub fn json(snapshot: &Snapshot, risks: &Risks) -> impl Serialize + use<> {
     }
 
     let texts = risks.risks.iter().map(|risk| RiskText::new(risk, snapshot.now())).collect();
-    Envelope::new(&snapshot.cluster, Body { risks: texts, unchecked: risks.unchecked, elastic: risks.elastic })
+    Envelope::new(snapshot, Body { risks: texts, unchecked: risks.unchecked, elastic: risks.elastic })
 }
 
 pub fn document(snapshot: &Snapshot, risks: &Risks) -> Document {

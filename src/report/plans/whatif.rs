@@ -124,7 +124,7 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
     document
 }
 
-fn notes(summary: &Summary) -> impl Iterator<Item = String> {
+pub fn notes(summary: &Summary) -> impl Iterator<Item = String> {
     let counts_on =
         "This counts on the autoscaler, and on stock in the cloud. To do without, start with 'autoscaler off'.";
     let doubt = summary.doubtful.as_ref().map(|group| {
@@ -307,10 +307,7 @@ impl WhatIf<'_> {
                 .map(move |own| GroupJson::<()>::new(own, Vec::new(), now))
         });
         let steps = scenario.steps().map(ToString::to_string).collect();
-        Envelope::new(
-            scenario.cluster(),
-            Body { steps, summary: SummaryJson::new(scenario.summary()), trace, pods, groups },
-        )
+        Envelope::new(self.snapshot, Body { steps, summary: SummaryJson::new(scenario.summary()), trace, pods, groups })
     }
 
     pub fn document(&self) -> Document {

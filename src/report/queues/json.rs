@@ -3,12 +3,12 @@
 use serde::{Serialize, Serializer};
 
 use crate::addons::queueing::{Cause, Group, Held, Holder, Idleness, Outlook, QuotaUse};
-use crate::cluster::Cluster;
 use crate::diagnosis::Caveat;
 use crate::diagnosis::queueing::words;
 use crate::model::{Resource, Text, Time};
 use crate::report::json::{Envelope, Streamed};
 use crate::report::trust;
+use crate::runtime::Snapshot;
 use crate::views::queues::Line;
 
 /// A share, which is written as an integer where it is whole.
@@ -187,7 +187,7 @@ struct QuotaJson<'a> {
     maximum: Amount,
 }
 
-pub fn json<'a>(cluster: &Cluster, lines: &'a [Line], now: Time) -> impl Serialize + use<'a> {
+pub fn json<'a>(snapshot: &Snapshot, lines: &'a [Line], now: Time) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
     struct Body<Queues> {
         queues: Queues,
@@ -211,5 +211,5 @@ pub fn json<'a>(cluster: &Cluster, lines: &'a [Line], now: Time) -> impl Seriali
         holders: line.holders().map(|holder| HolderJson::new(holder)).collect(),
         waiting: line.waiting.iter().map(|group| GroupJson::new(group, Vec::new(), now)).collect(),
     };
-    Envelope::new(cluster, Body { queues: Streamed(move || lines.iter().map(queue)) })
+    Envelope::new(snapshot, Body { queues: Streamed(move || lines.iter().map(queue)) })
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::controller::{Controller, Revision, has_role};
-use super::template::{as_model, follows, from_template, from_template_like};
+use super::template::{as_model, follows, from_template_like};
 use super::{daemon_set, deployment};
 use crate::cluster::Cluster;
 use crate::model::{ControllerType, Pod, PodTemplate, Role, Text, Workload, WorkloadId};
@@ -118,7 +118,6 @@ fn of_pods(cluster: &Cluster, id: &WorkloadId, listed: Option<Arc<Workload>>, po
     let model = match up_to_date.iter().find(|pod| follows(pod, template)).or(up_to_date.first()) {
         Some(pod) if controller_type == ControllerType::DaemonSet => daemon_set::unpinned(pod, Some(template)),
         Some(pod) => as_model(pod),
-        None if pods.is_empty() => from_template(cluster, id, template),
         None => from_template_like(cluster, id, template, pods.first()),
     };
     // A gap between a set's size and its pods has a cause that a simulation can't see, so it is left as it is.

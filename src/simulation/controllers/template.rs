@@ -8,6 +8,7 @@ use crate::cluster::Cluster;
 use crate::model::{
     Container, ControllerType, Pod, PodSpec, PodTemplate, Quantity, SpreadConstraint, Text, Toleration, Uid, WorkloadId,
 };
+use crate::simulation::injection::sidecars;
 use crate::simulation::mutations::{Mutator, between, mutated_like};
 
 /// Whether the pod looks made from the template, allowing for what admission adds.
@@ -59,10 +60,14 @@ pub fn from_template(cluster: &Cluster, id: &WorkloadId, template: &PodTemplate)
     })
 }
 
-/// The same, with the sidecars that a pod of an earlier template was given.
+/// The same, with the sidecars that a pod of an earlier template was given, or else those of its neighbours.
 pub fn from_template_like(cluster: &Cluster, id: &WorkloadId, template: &PodTemplate, old: Option<&Arc<Pod>>) -> Pod {
-    let mut injected = old.map(|old| between(cluster, old, template)).unwrap_or_default();
-    injected.retain(|mutation| matches!(mutation.by, Mutator::Injector(_)));
+    let injected = match old {
+        Some(old) => {
+            between(cluster, old, template).into_iter().filter(|own| matches!(own.by, Mutator::Injector(_))).collect()
+        }
+        None => sidecars(cluster, &id.key.namespace, template),
+    };
     mutated_like(cluster, from_template(cluster, id, template), &injected)
 }
 

@@ -10,16 +10,16 @@ use super::target::{own_controllers, parts_in_role};
 use super::verb::{Form, Verb};
 use crate::model::{
     ControllerType, CustomObject, Manifests, Object, OrderedBy, PodTemplate, Pvc, RESTARTED_ANNOTATION, Text, Workload,
-    WorkloadId, WorkloadSpec,
+    WorkloadId, WorkloadKind, WorkloadSpec,
 };
 use crate::simulation::admission::admit_object;
 use crate::simulation::controllers::{Controller, from_template, revise, start_run, with_template};
 use crate::simulation::decision::Note;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
-use crate::simulation::mutations::{between, mutated_like};
+use crate::simulation::mutations::{Mutator, between, mutated_like};
 use crate::simulation::world::World;
-use crate::simulation::{claims, pods};
+use crate::simulation::{claims, injection, pods};
 
 /// Parsed, it holds only its path: whoever may do I/O reads the manifests into it.
 #[derive(Clone, Debug, PartialEq)]
@@ -99,7 +99,8 @@ fn apply_other(simulation: &mut Simulation, object: &Object) {
     let exists = world.cluster().objects().get(object.kind(), &object.key()).is_some();
     match object {
         Object::Pod(pod) => {
-            let admitted = world.cluster().admitted(pod);
+            let sidecars = injection::sidecars(world.cluster(), pod.namespace(), &PodTemplate::of(pod));
+            let admitted = mutated_like(world.cluster(), world.cluster().admitted(pod), &sidecars);
             match world.cluster().pod(&pod.key).cloned() {
                 Some(old) => pods::requeue(world, &old, admitted.unplaced()),
                 // A refusal is among the decisions, and doesn't stop the rest of the file.
@@ -172,14 +173,25 @@ fn apply_template(world: &mut World, controller: &mut Controller, applied: &PodT
     if let Some(time) = old.metadata.annotations.get(RESTARTED_ANNOTATION) {
         template.metadata.annotations.set(RESTARTED_ANNOTATION, time.clone());
     }
-    if template == *old {
+    // The API server spells out the default, and gives a Job's template labels of its own.
+    if template.spec.scheduler() == old.spec.scheduler() {
+        Arc::make_mut(&mut template.spec).scheduler_name = old.spec.scheduler_name.clone();
+    }
+    let is_labelled_alike =
+        controller.id.kind == WorkloadKind::Job && old.metadata.labels.contains_all(&template.metadata.labels);
+    if template == *old || (is_labelled_alike && template.spec == old.spec) {
         return;
     }
     let cluster = world.cluster();
     let mut model = from_template(cluster, &controller.id, &template);
     // A role is known by a label that its controller adds.
     model.labels = if controller.role.is_some() { model.labels.or(&controller.model().labels) } else { model.labels };
-    let model = mutated_like(cluster, model, &between(cluster, controller.model(), old));
+    let mut mutations = between(cluster, controller.model(), old);
+    if injection::differ(old, &template) {
+        mutations.retain(|own| !matches!(own.by, Mutator::Injector(_)));
+        mutations.extend(injection::sidecars(cluster, &controller.id.key.namespace, &template));
+    }
+    let model = mutated_like(cluster, model, &mutations);
     revise(world, controller, template, model);
 }
 

@@ -3,6 +3,7 @@
 use crate::model::Text;
 use crate::simulation::error::StepError;
 use crate::simulation::names::{NODE_KINDS, Name};
+use crate::simulation::selection::Nodes;
 
 pub struct Arguments<'a> {
     pub verb: &'static str,
@@ -58,6 +59,32 @@ impl<'a> Arguments<'a> {
         let word = self.word()?;
         let word = if NODE_KINDS.contains(&word) && self.peek().is_some() { self.word()? } else { word };
         Ok(word.split_once('/').filter(|(kind, _)| NODE_KINDS.contains(kind)).map_or(word, |(_, name)| name).into())
+    }
+
+    /// One node, a pool or a selector, and then `after` more words.
+    pub fn nodes_before(&mut self, after: usize) -> Result<Nodes, StepError> {
+        if let Some(pool) = self.peek().and_then(|word| word.strip_prefix("pool/")) {
+            return self.word().map(|_| Nodes::Pool(pool.into()));
+        }
+        // A node may itself be called "pool".
+        if self.remaining() > after + 1 && self.skip_if("pool") {
+            return Ok(Nodes::Pool(self.word()?.into()));
+        }
+        if !self.skip_if("-l") {
+            return Ok(Nodes::from(&self.node()?));
+        }
+        let count = self.remaining().saturating_sub(after).max(1);
+        let text = (0..count).map(|_| self.word()).collect::<Result<Vec<_>, _>>()?.join(" ");
+        text.parse().map(Nodes::Selected).map_err(|expected| StepError::malformed(&text, expected))
+    }
+
+    /// Any number of nodes, a pool or a selector, up to the end.
+    pub fn nodes(&mut self) -> Result<Nodes, StepError> {
+        let mut nodes = self.nodes_before(0)?;
+        while let (Nodes::Named(names), Some(_)) = (&mut nodes, self.peek()) {
+            names.push(self.node()?);
+        }
+        Ok(nodes)
     }
 
     /// One or more, up to the end.

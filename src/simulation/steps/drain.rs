@@ -1,4 +1,4 @@
-//! Cordoning a node and evicting its pods.
+//! Cordoning nodes and evicting their pods.
 
 use std::fmt;
 
@@ -7,36 +7,38 @@ use super::cordon::Cordon;
 use super::evict::evict_all;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
-use crate::model::Text;
+use crate::cluster::Cluster;
 use crate::simulation::decision::{Action, EvictionDenial};
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::pods::pods_on;
+use crate::simulation::selection::Nodes;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Drain(pub Text);
+pub struct Drain(pub Nodes);
 
 impl Verb for Drain {
-    const FORMS: &[Form] = &[Form::new("drain NODE", "cordon a node and evict its pods")];
+    const FORMS: &[Form] = &[Form::new("drain NODES", "cordon nodes and evict their pods")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
-        arguments.node().map(Self)
+        arguments.nodes().map(Self)
     }
 
     fn complete(typed: &[&str], offers: &mut Offers<'_>) {
-        if typed.len() == 1 {
-            offers.nodes();
-        }
+        offers.selection(typed);
     }
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
-        Cordon { node: self.0.clone(), cordoned: true }.start(simulation)?;
-        let pods = pods_on(simulation.cluster(), &self.0).filter(|pod| !pod.is_tied_to_node()).cloned().collect();
-        evict_all(simulation, pods)?;
+        let names = self.0.find(simulation.cluster())?;
+        let guests = |cluster: &Cluster| -> Vec<_> {
+            names.iter().flat_map(|name| pods_on(cluster, name)).filter(|pod| !pod.is_tied_to_node()).cloned().collect()
+        };
+        Cordon { nodes: self.0.clone(), cordoned: true }.start(simulation)?;
+        evict_all(simulation, guests(simulation.cluster()))?;
         // kubectl waits until each pod is gone, which on a node that is down none ever is.
-        let cluster = simulation.cluster();
-        let left = pods_on(cluster, &self.0).filter(|pod| !pod.is_tied_to_node() && cluster.is_stuck_terminating(pod));
-        for pod in left.cloned().collect::<Vec<_>>() {
+        let mut left = guests(simulation.cluster());
+        left.retain(|pod| simulation.cluster().is_stuck_terminating(pod));
+        for pod in left {
             simulation.world.decide(&pod, Action::Blocked(EvictionDenial::NodeDown));
         }
         Ok(())

@@ -20,15 +20,19 @@ use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::names::zones;
 use crate::simulation::pods::{is_live, pods_on};
+use crate::simulation::selection::Nodes;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lose {
     Node(Text),
+    /// A pool or a selector.
+    Nodes(Nodes),
     Zone(Text),
 }
 
 impl Verb for Lose {
-    const FORMS: &[Form] = &[Form::new("lose [node] NODE|zone ZONE", "have a node or a zone stop answering")];
+    const FORMS: &[Form] =
+        &[Form::new("lose [node] NODE|zone ZONE|pool NAME|-l SELECTOR", "have nodes stop answering")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         if arguments.remaining() < 2 {
@@ -39,6 +43,9 @@ impl Verb for Lose {
                 None => Ok(Self::Node(word)),
             };
         }
+        if matches!(arguments.peek(), Some("pool" | "-l")) {
+            return arguments.nodes().map(Self::Nodes);
+        }
         match keyword(arguments.word()?, "node or zone", &["node", "zone"])? {
             "zone" => Ok(Self::Zone(arguments.word()?.into())),
             _ => Ok(Self::Node(arguments.word()?.into())),
@@ -48,18 +55,19 @@ impl Verb for Lose {
     fn complete(typed: &[&str], offers: &mut Offers<'_>) {
         match typed {
             [_] => {
-                offers.add(["zone", "node"]);
+                offers.add(["zone", "node", "pool", "-l"]);
                 offers.nodes();
             }
             [_, "zone"] => offers.add(zones(offers.cluster)),
             [_, "node"] => offers.nodes(),
-            _ => {}
+            _ => drop(offers.selection(typed)),
         }
     }
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let zone = match self {
             Self::Node(node) => return lose(simulation, from_ref(node)),
+            Self::Nodes(nodes) => return lose(simulation, &nodes.find(simulation.cluster())?),
             Self::Zone(zone) => zone,
         };
         let nodes = simulation.cluster().nodes().iter().filter(|info| info.node.zone() == Some(zone));
@@ -76,6 +84,7 @@ impl fmt::Display for Lose {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Node(node) => write!(f, "lose node {node}"),
+            Self::Nodes(nodes) => write!(f, "lose {nodes}"),
             Self::Zone(zone) => write!(f, "lose zone {zone}"),
         }
     }

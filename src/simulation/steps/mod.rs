@@ -55,6 +55,7 @@ use verb::{Form, Verb};
 use super::driver::Simulation;
 use super::error::StepError;
 use super::journal::Journal;
+use super::selection::Nodes;
 use crate::cluster::Cluster;
 use crate::model::Text;
 
@@ -188,6 +189,16 @@ impl FromStr for Step {
 
     fn from_str(text: &str) -> Result<Self, StepError> {
         Self::parse(text, None)
+    }
+}
+
+impl FromStr for Nodes {
+    type Err = StepError;
+
+    fn from_str(text: &str) -> Result<Self, StepError> {
+        let mut arguments = Arguments::new("", "NODE… or pool NAME", text, None);
+        let nodes = arguments.nodes()?;
+        arguments.finish().map(|()| nodes)
     }
 }
 

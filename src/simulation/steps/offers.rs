@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::addons::registrations;
+use crate::addons::{pool_of, registrations};
 use crate::cluster::Cluster;
 use crate::model::{Key, Labels, OrderedBy, WorkloadId};
 use crate::simulation::names::{self, Name};
@@ -36,6 +36,23 @@ impl Offers<'_> {
 
     pub fn nodes(&mut self) {
         self.add(self.cluster.nodes().iter().map(|node| node.name().as_str()));
+    }
+
+    /// For a step that starts with one node or several. Returns whether that is what comes next.
+    pub fn selection(&mut self, typed: &[&str]) -> bool {
+        match typed {
+            [_] => {
+                self.nodes();
+                self.add(["pool", "-l"]);
+            }
+            [_, "pool"] => {
+                let pools = self.cluster.nodes().iter().filter_map(|info| pool_of(&info.node));
+                self.add(pools.unique().map(|pool| pool.to_string()));
+            }
+            [_, "-l"] => self.node_labels(),
+            _ => return false,
+        }
+        true
     }
 
     /// Words are made only of the keys that can match, as there may be 150,000.

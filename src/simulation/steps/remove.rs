@@ -1,4 +1,4 @@
-//! Deleting a node.
+//! Deleting nodes.
 
 use std::fmt;
 
@@ -7,36 +7,35 @@ use itertools::Itertools;
 use super::arguments::Arguments;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
-use crate::model::{Key, Kind, Text};
+use crate::model::{Key, Kind};
 use crate::simulation::decision::RemovalCause;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
-use crate::simulation::names::find_node;
 use crate::simulation::pods::pods_on;
+use crate::simulation::selection::Nodes;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Remove(pub Text);
+pub struct Remove(pub Nodes);
 
 impl Verb for Remove {
-    const FORMS: &[Form] = &[Form::new("remove NODE", "delete a node")];
+    const FORMS: &[Form] = &[Form::new("remove NODES", "delete nodes")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
-        arguments.node().map(Self)
+        arguments.nodes().map(Self)
     }
 
     fn complete(typed: &[&str], offers: &mut Offers<'_>) {
-        if typed.len() == 1 {
-            offers.nodes();
-        }
+        offers.selection(typed);
     }
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
-        find_node(simulation.cluster(), &self.0)?;
-        for pod in pods_on(simulation.cluster(), &self.0).cloned().collect_vec() {
-            simulation.disrupt(&pod, &RemovalCause::NodeRemoved);
+        for name in self.0.find(simulation.cluster())? {
+            for pod in pods_on(simulation.cluster(), &name).cloned().collect_vec() {
+                simulation.disrupt(&pod, &RemovalCause::NodeRemoved);
+            }
+            simulation.world.delete(Kind::Node, Key::global(&name));
+            simulation.alert_daemon_sets(&name);
         }
-        simulation.world.delete(Kind::Node, Key::global(&self.0));
-        simulation.alert_daemon_sets(&self.0);
         Ok(())
     }
 }

@@ -1,7 +1,6 @@
 //! Adding or removing a taint.
 
 use std::fmt;
-use std::slice::from_ref;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -9,7 +8,7 @@ use itertools::Itertools;
 use super::arguments::Arguments;
 use super::grammar::{removal, taint};
 use super::offers::Offers;
-use super::target::change_node;
+use super::target::change_nodes;
 use super::verb::{Form, Verb};
 use crate::model::{ControllerType, Effect, Features, Pod, Taint, Text};
 use crate::simulation::cancel::Cancelled;
@@ -17,29 +16,31 @@ use crate::simulation::decision::RemovalCause;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::pods::pods_on;
+use crate::simulation::selection::Nodes;
+use crate::words::agree;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SetTaint {
-    Add { node: Text, taint: Taint },
-    Remove { node: Text, key: Text },
+    Add { nodes: Nodes, taint: Taint },
+    Remove { nodes: Nodes, key: Text },
 }
 
 impl Verb for SetTaint {
-    const FORMS: &[Form] = &[Form::new("taint NODE KEY[=VALUE]:EFFECT|KEY-", "add or remove a taint")];
+    const FORMS: &[Form] = &[Form::new("taint NODES KEY[=VALUE]:EFFECT|KEY-", "add or remove a taint")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
-        let node = arguments.node()?;
+        let nodes = arguments.nodes_before(1)?;
         let word = arguments.word()?;
         if let Some(key) = removal(word) {
-            return Ok(Self::Remove { node, key });
+            return Ok(Self::Remove { nodes, key });
         }
-        Ok(Self::Add { node, taint: taint(word)? })
+        Ok(Self::Add { nodes, taint: taint(word)? })
     }
 
     fn complete(typed: &[&str], offers: &mut Offers<'_>) {
         match typed {
-            [_] => offers.nodes(),
-            [_, node] => {
+            _ if offers.selection(typed) => {}
+            [_, node] | [_, "pool" | "-l", node] => {
                 let own = offers.cluster.node(node).into_iter().flat_map(|info| &info.node.spec.taints);
                 offers.add(own.map(|taint| format!("{}-", taint.key)));
                 if let Some((head, _)) = offers.partial.split_once(':') {
@@ -54,8 +55,8 @@ impl Verb for SetTaint {
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         match self {
-            Self::Add { node, taint } => add(simulation, node, taint),
-            Self::Remove { node, key } => remove(simulation, node, key),
+            Self::Add { nodes, taint } => add(simulation, nodes, taint),
+            Self::Remove { nodes, key } => remove(simulation, nodes, key),
         }
     }
 }
@@ -63,36 +64,49 @@ impl Verb for SetTaint {
 impl fmt::Display for SetTaint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Add { node, taint } => write!(f, "taint {node} {taint}"),
-            Self::Remove { node, key } => write!(f, "taint {node} {key}-"),
+            Self::Add { nodes, taint } => write!(f, "taint {nodes} {taint}"),
+            Self::Remove { nodes, key } => write!(f, "taint {nodes} {key}-"),
         }
     }
 }
 
-fn add(simulation: &mut Simulation, name: &Text, taint: &Taint) -> Result<(), StepError> {
-    change_node(&mut simulation.world, name, |node| {
+fn add(simulation: &mut Simulation, nodes: &Nodes, taint: &Taint) -> Result<(), StepError> {
+    let names = nodes.find(simulation.cluster())?;
+    change_nodes(&mut simulation.world, nodes, |node| {
         node.spec.taints.retain(|own| (&own.key, own.effect) != (&taint.key, taint.effect));
         node.spec.taints.push(taint.clone());
         Ok(())
     })?;
     if taint.effect == Effect::NoExecute {
-        evict_for_taint(simulation, from_ref(name), taint)?;
+        evict_for_taint(simulation, &names, taint)?;
         // A pod that still waits for the node is not evicted, but its DaemonSet withdraws it.
-        simulation.alert_daemon_sets(name);
+        simulation.controllers.alert_daemon_sets(&mut simulation.world, &names, None);
     }
     Ok(())
 }
 
-fn remove(simulation: &mut Simulation, name: &Text, key: &Text) -> Result<(), StepError> {
-    change_node(&mut simulation.world, name, |node| {
-        let taints = &mut node.spec.taints;
-        if !taints.iter().any(|taint| taint.key == *key) {
-            return Err(StepError::unknown(key, "a taint of that node", taints.iter().map(|taint| taint.key.as_str())));
-        }
-        taints.retain(|taint| taint.key != *key);
+fn remove(simulation: &mut Simulation, nodes: &Nodes, key: &Text) -> Result<(), StepError> {
+    let cluster = simulation.cluster();
+    let names = nodes.find(cluster)?;
+    let keys = || {
+        names
+            .iter()
+            .filter_map(|name| cluster.node(name))
+            .flat_map(|info| &info.node.spec.taints)
+            .map(|own| own.key.as_str())
+    };
+    if !keys().contains(key.as_str()) {
+        return Err(StepError::unknown(
+            key,
+            agree(names.len(), "a taint of that node", "a taint of those nodes"),
+            keys(),
+        ));
+    }
+    change_nodes(&mut simulation.world, nodes, |node| {
+        node.spec.taints.retain(|taint| taint.key != *key);
         Ok(())
     })?;
-    simulation.alert_daemon_sets(name);
+    simulation.controllers.alert_daemon_sets(&mut simulation.world, &names, None);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use crate::simulation::controllers::Controller;
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
 use crate::simulation::names::{Name, find_node};
+use crate::simulation::selection::Nodes;
 use crate::simulation::world::World;
 
 /// The named workload, if the step `takes` its kind.
@@ -96,4 +97,12 @@ pub fn change_node(
     world.put(Object::Node(Arc::new(node)));
 
     Ok(())
+}
+
+pub fn change_nodes(
+    world: &mut World,
+    nodes: &Nodes,
+    change: impl Fn(&mut Node) -> Result<(), StepError>,
+) -> Result<(), StepError> {
+    nodes.find(world.cluster())?.iter().try_for_each(|name| change_node(world, name, &change))
 }

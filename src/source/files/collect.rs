@@ -17,10 +17,12 @@ use super::error::{Error, Fault};
 use super::input::{File, Source};
 use super::layout;
 use super::limits::{Limit, MAX_LAYERS, MAX_OBJECTS};
+use super::pod_templates;
 use super::snapshot::{FORMAT, Header};
 use super::syntax;
 use super::text::{Piece, Span};
 use super::types::Type;
+use super::validate::validate;
 use crate::model::{CustomWorkload, Kind, Text, Version};
 
 /// What the files say beside their objects.
@@ -59,6 +61,8 @@ pub enum Purpose<'a> {
     Dump,
     /// To be applied, with this namespace for the objects that name none.
     Manifests(Option<&'a Text>),
+    /// The same, but they must be whole, and each template of a kind that isn't read gives one pod.
+    Review(Option<&'a Text>),
 }
 
 impl Purpose<'_> {
@@ -77,7 +81,7 @@ pub fn read(sources: &[Source<'_>], purpose: Purpose<'_>, consume: impl FnMut(De
     };
     let namespace = match purpose {
         Purpose::Dump => None,
-        Purpose::Manifests(namespace) => namespace,
+        Purpose::Manifests(namespace) | Purpose::Review(namespace) => namespace,
     };
     decode::run(namespace, produce, consume).map(|()| facts)
 }
@@ -159,6 +163,13 @@ impl Collector<'_> {
             Some(kind) if kind.is_config_map() => {
                 Kind::typed().filter(|own| own.is_config_map()).try_for_each(|own| self.enqueue(file, span, own))
             }
+            Some(kind) if matches!(self.purpose, Purpose::Review(_)) => {
+                let value: Value = span.parse(&file.name)?;
+                let object =
+                    format!("{name} {}", value["metadata"]["name"].as_str().unwrap_or_default()).trim_end().to_owned();
+                validate(kind, &value).map_err(|cause| Fault::Malformed { object, cause }.at(&file.name, span.line))?;
+                self.enqueue(file, span, kind)
+            }
             Some(kind) => self.enqueue(file, span, kind),
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),
             None if name.ends_with("List") => self.whole_list(file, span, depth),
@@ -175,12 +186,15 @@ impl Collector<'_> {
             }
             None if matches!(self.purpose, Purpose::Manifests(_)) => {
                 let value: Value = span.parse(&file.name)?;
-                if has_pod_template(&value["spec"]) || has_pod_template(&value["template"]) {
+                if !pod_templates::all(&value).is_empty() {
                     let own_name = value["metadata"]["name"].as_str().unwrap_or_default();
                     self.facts.passed_over.push(format!("{name} {own_name}").trim_end().into());
                 }
                 Ok(())
             }
+            None if matches!(self.purpose, Purpose::Review(_)) => pod_templates::stand_ins(&span.parse(&file.name)?)
+                .iter()
+                .try_for_each(|pod| self.enqueue(file, Span { bytes: pod.to_string().as_bytes(), ..span }, Kind::Pod)),
             // A missing bracket in an object that is passed over may have swallowed others.
             None => span.parse::<IgnoredAny>(&file.name).map(drop),
         }
@@ -247,19 +261,6 @@ fn kind_by_shape(value: &Value) -> Option<Kind> {
     let (_, kind) = fields.into_iter().find(|(path, _)| value.pointer(path).is_some())?;
     let is_custom = value["apiVersion"].as_str().is_some_and(|version| version != kind.api().version());
     (value["metadata"]["name"].is_string() && !is_custom).then_some(kind)
-}
-
-/// Whether there is a list of containers anywhere inside, since each project keeps its templates in a place of its own.
-fn has_pod_template(value: &Value) -> bool {
-    let has_image = |container: &Value| container["image"].is_string();
-    match value {
-        Value::Object(fields) => {
-            value["containers"].as_array().is_some_and(|containers| containers.iter().any(has_image))
-                || fields.values().any(has_pod_template)
-        }
-        Value::Array(items) => items.iter().any(has_pod_template),
-        _ => false,
-    }
 }
 
 /// A list without its items.

@@ -23,6 +23,8 @@ const QUEUED_BATCHES: usize = 4;
 #[derive(Default)]
 pub struct Decoded {
     pub changes: Vec<Change>,
+    /// The file and the line of each object that is put.
+    pub lines: Vec<(Text, usize)>,
     pub newest: Option<Time>,
     /// How many ready pods each controller reports.
     pub ready: Vec<(WorkloadId, usize)>,
@@ -130,6 +132,7 @@ impl Worker {
                 Some(object) => {
                     decoded.ready.extend(ready_pods(&object, span));
                     decoded.changes.push(Change::Put(object));
+                    decoded.lines.push((entry.file.clone(), entry.line));
                 }
                 None if entry.kind == Kind::Pod => decoded.changes.extend(finished_pod(&self.decoder, span)),
                 None => {}

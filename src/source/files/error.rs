@@ -54,6 +54,14 @@ pub(super) enum Fault {
     Limit(#[from] Limit),
 }
 
+impl Error {
+    /// For a malformed object: at the line that `find` gives for its file, its own line and the cause.
+    pub(super) fn narrowed(self, find: impl FnOnce(&Text, usize, &str) -> Option<usize>) -> Self {
+        let (Fault::Malformed { cause, .. }, Some(line)) = (&*self.fault, self.line) else { return self };
+        Self { line: find(&self.file, line, cause).or(self.line), ..self }
+    }
+}
+
 impl Fault {
     pub fn unwritable(error: &io::Error) -> Self {
         Self::Unwritable(without_code(error))

@@ -27,9 +27,18 @@ const UNSUPPORTED: [(&[u8], &str); 5] = [
 
 pub enum Source<'a> {
     Path(&'a Path),
-    Bytes { name: &'a str, bytes: &'a [u8] },
+    Bytes {
+        name: &'a str,
+        bytes: &'a [u8],
+    },
+    /// The plain files of another source, which has been read.
+    Held {
+        name: &'a str,
+        files: &'a [(File, Vec<u8>)],
+    },
 }
 
+#[derive(Clone)]
 pub struct File {
     /// For messages. That of an archive's member begins with the archive's own.
     pub name: Text,
@@ -44,7 +53,7 @@ impl Source<'_> {
         match self {
             Self::Path(path) if is_standard_input(path) => Text::constant("standard input"),
             Self::Path(path) => name_of(path),
-            Self::Bytes { name, .. } => Text::new(name),
+            Self::Bytes { name, .. } | Self::Held { name, .. } => Text::new(name),
         }
     }
 
@@ -54,6 +63,7 @@ impl Source<'_> {
         let mut opener = Opener { meter: &meter, visit };
         match self {
             Self::Bytes { bytes, .. } => opener.stream(&file, &mut meter.stored(*bytes), 0),
+            Self::Held { files, .. } => files.iter().try_for_each(|(own, bytes)| (opener.visit)(own, &mut &bytes[..])),
             Self::Path(path) if is_standard_input(path) => opener.stream(&file, &mut meter.stored(io::stdin()), 0),
             Self::Path(path) if path.is_dir() => opener.folder(path),
             Self::Path(path) => opener.path(&file, path),

@@ -19,6 +19,9 @@ pub const FREE_EXPANSION: usize = 32 << 20;
 /// A zip file's index is at its end, so one that comes through a pipe has to be held whole.
 pub const MAX_PIPED_ZIP_BYTES: u64 = 512 << 20;
 
+/// Manifests that are checked are held whole, to be shown in diffs.
+pub const MAX_PROPOSAL_BYTES: usize = 64 << 20;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Limit {
     #[error("more than the limit of {} GiB; leave out the kinds that don't bear on scheduling", MAX_BYTES >> 30)]
@@ -37,6 +40,8 @@ pub enum Limit {
     Aliases,
     #[error("a zip file in a pipe or archive is larger than the limit of {} MiB; give its path", MAX_PIPED_ZIP_BYTES >> 20)]
     PipedZip,
+    #[error("the manifests are larger than the limit of {} MiB; a dump of the cluster goes after -f", MAX_PROPOSAL_BYTES >> 20)]
+    Proposal,
 }
 
 /// Weighs the bytes that come out of one file against those that it takes up.

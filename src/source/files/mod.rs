@@ -13,16 +13,22 @@ mod json;
 mod layout;
 mod limits;
 mod newest;
+mod pod_templates;
+mod positions;
+mod proposal;
+mod revise;
 mod snapshot;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod text;
 mod types;
+mod validate;
 mod yaml;
 
 pub use assemble::Recording;
 pub use error::Error;
+pub use proposal::{Place, Proposal};
 pub use snapshot::write_snapshot;
 
 use std::path::{Path, PathBuf};

@@ -53,8 +53,11 @@ impl Reader<'_> {
         }
     }
 
-    /// The API can select one pod by its name, but not several, nor those of a node.
+    /// The API can select one pod by its name, but not several, nor those of a node. An empty name stands for all.
     pub async fn fetch_pod_metrics(&self, pods: &[Key]) -> Result<(), Fault> {
+        if pods.iter().any(|pod| pod.name.is_empty()) {
+            return self.list(Kind::PodMetrics, Reach::AtLeastHome, None).await.map(drop);
+        }
         let fetch = async |pod| {
             let (_, reply) = ask(self.connection, Query::usage_of_pod(pod), Reach::WholeCluster, None).await?;
             self.read_page(Kind::PodMetrics, reply, &mut Skipped::default()).await

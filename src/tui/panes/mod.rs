@@ -12,6 +12,7 @@ mod pending;
 mod pod;
 mod pools;
 mod queues;
+mod rebalance;
 mod resolved;
 mod risks;
 mod rows;
@@ -19,6 +20,7 @@ mod spread;
 mod suggestions;
 mod taints;
 mod timeline;
+mod waste;
 mod whatif;
 
 pub use fixes::FixesScreen;

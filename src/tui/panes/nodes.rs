@@ -14,6 +14,7 @@ use super::layout::{cut_bottom, cut_top, table_rows};
 use super::node::{NodeScreen, gauge_lines};
 use super::pane::{Pane, WORKING};
 use super::rows::{SortOrder, fold_mark, groupings, unfolds};
+use super::waste::WasteScreen;
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, OrderedBy, Resource, Text};
 use crate::report::matrix::resource_title;
@@ -315,6 +316,7 @@ impl Screen for NodesPane {
                 self.list.forget();
             }
             (Action::View, _) => self.heat_map = self.heat_map.is_none().then(HeatMap::default),
+            (Action::Fixes, _) => return Reply::open(Some(WasteScreen::default())),
             (Action::GroupBy, _) => {
                 let keys = self.capacity.as_ref().map_or(&[][..], |capacity| &capacity.label_keys);
                 return Reply::PickGrouping(groupings(&["pool", "zone", "instance-type", "none"], keys));
@@ -374,6 +376,7 @@ impl Screen for NodesPane {
         let view = if self.heat_map.is_some() { "bars" } else { "heat map" };
         vec![
             (Action::Open, open),
+            (Action::Fixes, "waste"),
             (Action::View, view),
             (Action::GroupBy, "group"),
             (Action::Sort, "sort"),

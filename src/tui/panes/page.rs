@@ -24,9 +24,9 @@ pub trait Content {
         None
     }
 
-    /// What Enter leads to.
-    fn open(&self) -> Reply {
-        Reply::Done
+    /// For the keys that don't scroll.
+    fn act(&self, _action: Action, _state: &State) -> Reply {
+        Reply::Unhandled
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {
@@ -57,11 +57,8 @@ impl<C: Content> Screen for Page<C> {
         (self.title, self.text) = self.content.write(state);
     }
 
-    fn act(&mut self, action: Action, _: &State) -> Reply {
-        if action == Action::Open {
-            return self.content.open();
-        }
-        let Some(rows) = movement(action, self.height) else { return Reply::Unhandled };
+    fn act(&mut self, action: Action, state: &State) -> Reply {
+        let Some(rows) = movement(action, self.height) else { return self.content.act(action, state) };
         self.top = self.top.saturating_add_signed(rows);
         Reply::Done
     }

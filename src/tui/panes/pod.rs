@@ -404,8 +404,8 @@ impl Content for Working {
         Some(Subject::Pod(self.pod.clone()))
     }
 
-    fn open(&self) -> Reply {
-        Reply::OpenNode(self.node.clone())
+    fn act(&self, action: Action, _: &State) -> Reply {
+        if action == Action::Open { Reply::OpenNode(self.node.clone()) } else { Reply::Unhandled }
     }
 
     fn hints(&self) -> Vec<(Action, &'static str)> {

@@ -12,6 +12,7 @@ use super::layout::{cut_bottom, cut_top, table_rows};
 use super::nodes::{bar_cell, bar_column};
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
+use super::rebalance;
 use super::rows::{SortOrder, groupings};
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, Resource, Text, WorkloadId};
@@ -228,6 +229,9 @@ impl Screen for SpreadPane {
             Action::Open => {
                 return Reply::open(self.selected().map(|workload| PodScreen::new(workload.example.key.clone())));
             }
+            Action::Fixes if let Some(workload) = self.selected().filter(|own| own.is_lopsided()) => {
+                return Reply::open(Some(rebalance::screen(workload.id.clone())));
+            }
             _ => return Reply::done_if(self.workloads.act(action)),
         }
         Reply::Done
@@ -269,13 +273,15 @@ impl Screen for SpreadPane {
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
         let view = if self.on_domains { "workloads" } else { "domains" };
-        vec![
+        let is_lopsided = !self.on_domains && self.selected().is_some_and(WorkloadSpread::is_lopsided);
+        let others = [
             (Action::Open, "details"),
             (Action::GroupBy, "key"),
             (Action::View, view),
             (Action::Sort, "sort"),
             (Action::Simulate, "what-if"),
-        ]
+        ];
+        is_lopsided.then_some((Action::Fixes, "rebalance")).into_iter().chain(others).collect()
     }
 
     fn subject(&self) -> Option<Subject> {

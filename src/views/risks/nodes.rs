@@ -53,7 +53,7 @@ pub fn outage(trial: &mut Trial<'_>, zone: &Text) -> Result<Option<Risk>, StepEr
 }
 
 pub fn drain(trial: &mut Trial<'_>, node: &Text) -> Result<Option<Risk>, StepError> {
-    let (end, outcome) = trial.simulate(&Step::from(steps::Drain(node.clone())))?;
+    let (end, outcome) = trial.simulate(&Step::from(steps::Drain(node.into())))?;
     let stranded = stranded(trial.base, &end, &outcome);
     let lost = lost(&outcome);
     Ok(undrainable(Threat::Drain { node: node.clone(), blocked: outcome.blocked, stranded, lost }))
@@ -73,7 +73,7 @@ fn undrainable(threat: Threat) -> Option<Risk> {
         Threat::Drain { node, blocked, stranded, lost }
             if !(blocked.is_empty() && stranded.is_empty() && lost.is_empty()) =>
         {
-            Some(Risk { steps: vec![Step::from(steps::Drain(node.clone()))], threat })
+            Some(Risk { steps: vec![Step::from(steps::Drain(node.into()))], threat })
         }
         _ => None,
     }

@@ -188,7 +188,8 @@ fn edit_field(name: &str, value: &mut Value, has_devices: bool, edit: &mut impl 
         Value::Object(map) if is_flat(map) && (LABEL_MAPS.contains(&name) || AMOUNTS.contains(name)) => {
             for (mut key, mut value) in std::mem::take(map) {
                 edit(&mut key);
-                if LABEL_MAPS.contains(&name) {
+                // A record may be called as a map of amounts is elsewhere.
+                if LABEL_MAPS.contains(&name) || Quantity::of_json(&value).is_none() {
                     edit_field("", &mut value, has_devices, edit);
                 }
                 map.insert(key, value);
@@ -224,6 +225,7 @@ mod tests {
             "labels": {"acme.io/type": "ledger", "kubernetes.io/hostname": "ip-10-0-2-41"},
             "requests": {"acme.io/dongle": "123456789", "hugepages-2Mi": "4Mi"},
             "reason": "ErrImagePull",
+            "resource": {"name": "ledger"},
             "message": "1 Insufficient acme.io/dongle, 500m; secret \"hunter2\" not found at 10.0.2.41",
         });
         let expected = json!({
@@ -232,6 +234,7 @@ mod tests {
             "labels": {"x3.io/type": "x6", "kubernetes.io/hostname": "ip-x1"},
             "requests": {"x3.io/x4": "123456789", "hugepages-2Mi": "4Mi"},
             "reason": "ErrImagePull",
+            "resource": {"name": "x6"},
             "message": "1 Insufficient x3.io/x4, 500m; secret \"x5\" not found at x2",
         });
         assert_eq!(redacted(object), expected);
