@@ -1,4 +1,4 @@
-//! Times unpend on a generated cluster: `cargo bench -- [live|pools|queues] [NODES]`. See `docs/performance.md`.
+//! Times unpend on a generated cluster: `cargo bench -- [live|plans|pools|queues] [NODES]`. See `docs/performance.md`.
 #![allow(clippy::unwrap_used, reason = "a benchmark that can't run should stop")]
 
 mod cluster;
@@ -7,6 +7,7 @@ mod cluster;
 mod harness;
 mod live;
 mod memory;
+mod plans;
 mod pools;
 mod queues;
 
@@ -15,8 +16,13 @@ use std::time::Duration;
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let nodes = arguments.iter().find_map(|word| word.parse().ok()).unwrap_or(5000);
-    match arguments.iter().find(|word| ["live", "pools", "queues"].contains(&word.as_str())).map(String::as_str) {
+    match arguments
+        .iter()
+        .find(|word| ["live", "plans", "pools", "queues"].contains(&word.as_str()))
+        .map(String::as_str)
+    {
         Some("live") => live::run(nodes),
+        Some("plans") => plans::run(),
         Some("pools") => pools::run(),
         Some(_) => queues::run(),
         None => memory::run(nodes),

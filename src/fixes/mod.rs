@@ -2,6 +2,7 @@
 
 mod advice;
 mod aim;
+pub mod amounts;
 mod blockers;
 mod candidate;
 mod case;

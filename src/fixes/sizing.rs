@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::proposers::requests::{MI, request, round_up};
+use super::amounts::{MI, request, round_up};
 use crate::addons::{injector_of, vpa};
 use crate::cluster::Cluster;
 use crate::model::{Container, ControllerType, Pod, Resource, Text, WorkloadId};

@@ -217,10 +217,16 @@ impl Document {
             Block::Paragraph(text) => format!("{}\n", escape(&text.text)),
             Block::Labelled(label, text) => format!("**{}** {}\n", escape(label.text.trim()), escape(&text.text)),
             // Indented rather than fenced, so that no text can end the block.
-            Block::Commands(commands) | Block::Diff(commands) => commands
+            Block::Commands(commands) => commands
                 .iter()
                 .flat_map(|command| command.lines())
                 .fold(String::new(), |all, line| all + "    " + line + "\n"),
+            Block::Diff(lines) => {
+                let text = lines.join("\n");
+                let longest_run = text.split(|own| own != '`').map(str::len).max().unwrap_or(0);
+                let fence = "`".repeat(longest_run.max(2) + 1);
+                format!("{fence}diff\n{text}\n{fence}\n")
+            }
             Block::Table(table) => {
                 let rule = |(_, align): &(String, Align)| match align {
                     Align::Left => "---",

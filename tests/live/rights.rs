@@ -37,6 +37,7 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
 
     let report = unpend.explain_stuck(&["--nodes"]);
     assert_eq!((&report["warnings"], &report["pods"][0]["uncertain"]), (&json!([]), &json!([])));
+    unpend.write("pod.json", &stuck_pod("new").to_string());
     for command in [
         &["nodes"][..],
         &["taints"],
@@ -45,6 +46,11 @@ fn every_pane_and_command_uses_the_shipped_role_and_nothing_else() {
         &["queues"],
         &["whatif", "drain small"],
         &["snapshot", "s.gz"],
+        &["check", "pod.json"],
+        &["plan", "drain", "small"],
+        &["plan", "rebalance"],
+        &["waste"],
+        &["wait", "--timeout", "0s"],
     ] {
         let outcome = unpend.run(command);
         assert!(matches!(outcome.code, Some(0 | 1)), "{command:?}: {outcome:#?}");

@@ -8,7 +8,7 @@ use crate::diagnosis::oversize::Oversize;
 use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::shortfall::Shortfall;
-use crate::fixes::proposers::requests::{MI, request};
+use crate::fixes::amounts::{MI, request};
 use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::model::{Container, Quantity, Resource, Text};
 use crate::simulation::{Amount, Edit};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::engine::Reason;
+use crate::fixes::amounts::{request, round};
 use crate::fixes::blockers::{self, Blocker, NearMiss};
 use crate::fixes::candidate::{Candidate, both_ways};
 use crate::fixes::case::{Case, FilterFailure};
@@ -12,8 +13,6 @@ use crate::fixes::impact::Impact;
 use crate::fixes::remedies::used;
 use crate::model::{Container, Pod, PodSpec, Quantity, Resource, peak};
 use crate::simulation::{Amount, Edit};
-
-pub const MI: i64 = 1 << 20;
 
 pub struct Lack<'a> {
     pub resource: &'a Resource,
@@ -29,15 +28,6 @@ pub fn lacks<'a>(case: &'a Case<'_>, index: usize, blocker: &Blocker<'_>) -> Vec
         _ => None,
     };
     case.reasons(index).filter_map(lack).collect()
-}
-
-pub fn request(container: &Container, resource: &Resource, amount: i64) -> Amount {
-    Amount {
-        container: Some(container.name.clone()),
-        is_limit: false,
-        resource: resource.name().into(),
-        quantity: resource.quantity_of(amount),
-    }
 }
 
 /// Those that get by with less of all that the nearest node lacks.
@@ -122,26 +112,6 @@ fn within_ratio(case: &Case<'_>, requests: Vec<Amount>) -> Edit {
     };
     let limits = requests.iter().filter_map(limit).collect_vec();
     Edit::Resources([requests, limits].concat())
-}
-
-/// Down to an amount that a person would write.
-fn round(resource: &Resource, amount: i64) -> i64 {
-    amount - amount % step(resource, amount)
-}
-
-pub fn round_up(resource: &Resource, amount: i64) -> i64 {
-    let step = step(resource, amount);
-    amount.saturating_add(step - 1) / step * step
-}
-
-fn step(resource: &Resource, amount: i64) -> i64 {
-    const CPU_STEPS: [i64; 6] = [1000, 500, 100, 50, 10, 1];
-    const BYTE_STEPS: [i64; 7] = [4096 * MI, 1024 * MI, 512 * MI, 256 * MI, 64 * MI, 16 * MI, MI];
-    /// A step is at most this share of the amount.
-    const PARTS: i64 = 4;
-
-    let steps: &[i64] = if resource.is_bytes() { &BYTE_STEPS } else { &CPU_STEPS };
-    steps.iter().copied().find(|step| amount / PARTS >= *step).unwrap_or(1)
 }
 
 fn asked(container: &Container, resource: &Resource) -> Quantity {

@@ -10,7 +10,7 @@ pub fn label(change: &LabelChange) -> String {
     change.value.as_ref().map_or_else(|| change.key.to_string(), |value| format!("{}={}", change.key, visible(value)))
 }
 
-fn amount(amount: &Amount) -> String {
+pub fn amount(amount: &Amount) -> String {
     let written = Resource::parse(&amount.resource)
         .map_or_else(|| amount.quantity.to_string(), |resource| words::quantity(&resource, amount.quantity));
     let container = amount.container.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();

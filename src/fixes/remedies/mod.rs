@@ -18,7 +18,7 @@ mod untaint;
 pub use add_nodes::{AddNodes, RestoreNode};
 pub use change_pool::ChangePool;
 pub use edit_template::EditTemplate;
-pub use edit_words::{label, used};
+pub use edit_words::{amount, label, used};
 pub use move_pods::{ForceDelete, MovePods, can_be_awaited};
 pub use queues::{ChangeGroup, ChangeQueue, EndJob};
 pub use readmit::Readmit;

@@ -140,6 +140,7 @@ impl<'a> Check<'a> {
         let own = match (workloads.len(), failing) {
             (0, _) => "the manifests hold no workload".to_owned(),
             (all, 0) => format!("{} checked", count(all, "workload")),
+            (1, _) => "its workload would fail".to_owned(),
             (all, _) => format!("{failing} of {} would fail", count(all, "workload")),
         };
         let harms =

@@ -6,14 +6,14 @@ use serde::Serialize;
 use super::fix_text::{FixText, summary};
 use super::{costs, diff};
 use crate::fixes::operations::{Change, Operation};
-use crate::fixes::remedies::EditTemplate;
+use crate::fixes::remedies::{self, EditTemplate};
 use crate::fixes::{Fix, is_escort};
 use crate::model::{Text, WorkloadId};
 use crate::report::document::{Document, Tone};
 use crate::runtime::Snapshot;
 use crate::simulation::Refusal;
 use crate::source::files::{Place, Proposal};
-use crate::views::check::{Checked, Outcome, Review};
+use crate::views::check::{Ceiling, Checked, Outcome, Review};
 
 const MAX_FIXES: usize = 3;
 
@@ -24,7 +24,7 @@ pub enum CheckFix {
     InCluster(Box<FixText>),
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InFile {
     summary: String,
@@ -45,28 +45,33 @@ pub struct Fixer<'a> {
 impl Fixer<'_> {
     /// Those that are in the files come first.
     pub fn fixes(&self, checked: &Checked) -> Vec<CheckFix> {
-        let place = self.proposal.place(&checked.object);
-        let advice = match &checked.outcome {
-            _ if !checked.fails() => return Vec::new(),
-            Outcome::Refused(refusal) => Some(past(refusal)),
-            Outcome::Immutable(_) => Some("Keep the selector as it is, or give the workload a new name".to_owned()),
-            _ => None,
+        let in_words = |summary: String| vec![CheckFix::InFile(InFile { summary, ..self.in_file(checked) })];
+        let mut all = match &checked.outcome {
+            _ if !checked.fails() => Vec::new(),
+            Outcome::Refused(refusal) => in_words(past(refusal)),
+            Outcome::Immutable(_) => in_words("Keep the selector as it is, or give the workload a new name".to_owned()),
+            _ => checked.advice.fixes.iter().map(|fix| self.fix(checked, fix)).collect(),
         };
-        if let Some(summary) = advice {
-            let file = place.map(|own| own.file.clone());
-            return vec![CheckFix::InFile(InFile {
-                summary,
-                simulated: false,
-                side_effects: Vec::new(),
-                file,
-                diff: Vec::new(),
-                commands: [],
-            })];
-        }
-        let mut all = checked.advice.fixes.iter().map(|fix| self.fix(checked, fix)).collect_vec();
+        all.splice(..0, checked.ceiling.as_ref().map(|own| self.below(checked, own)));
         all.sort_by_key(|own| matches!(own, CheckFix::InCluster(_)));
         all.truncate(MAX_FIXES);
         all
+    }
+
+    fn in_file(&self, checked: &Checked) -> InFile {
+        InFile { file: self.proposal.place(&checked.object).map(|own| own.file.clone()), ..InFile::default() }
+    }
+
+    fn below(&self, checked: &Checked, Ceiling { amount, change }: &Ceiling) -> CheckFix {
+        CheckFix::InFile(InFile {
+            summary: format!("Lower {} or less", remedies::amount(amount)),
+            simulated: true,
+            side_effects: vec![
+                "That is about the most with which it runs. What it needs, unpend can't know.".to_owned(),
+            ],
+            diff: self.diff(&[change]),
+            ..self.in_file(checked)
+        })
     }
 
     fn fix(&self, checked: &Checked, fix: &Fix) -> CheckFix {
@@ -92,9 +97,8 @@ impl Fixer<'_> {
             summary: summary(&own),
             simulated: fix.next_step().is_none(),
             side_effects: costs::of_new_nodes(fix).into_iter().chain(side_effects).unique().collect(),
-            file: self.proposal.place(&checked.object).map(|own| own.file.clone()),
             diff: self.diff(&changes.collect_vec()),
-            commands: [],
+            ..self.in_file(checked)
         })
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::commands::cordon;
 use super::kubectl::Kubectl;
 use super::trace;
-use crate::addons::owners::Chain;
+use crate::addons::owners::{Chain, Operator};
 use crate::cluster::Cluster;
 use crate::model::{Text, WorkloadId};
 use crate::report::document::{Document, Table, Tone};
@@ -34,7 +34,8 @@ fn why(blocker: &Blocker) -> String {
         Hindrance::Refused(refusal) => format!("its replacement is refused, since {refusal}"),
         Hindrance::JobFails(failure) => format!("the Job fails: {}", trace::job_failure(*failure)),
         Hindrance::DoNotDisrupt => {
-            "it is marked do-not-disrupt, so Karpenter doesn't replace the node; kubectl pays that no heed".to_owned()
+            "it is marked do-not-disrupt, so the autoscaler doesn't replace the node; kubectl pays that no heed"
+                .to_owned()
         }
         Hindrance::EmptyDir => "it loses what is in its emptyDir".to_owned(),
     }
@@ -71,14 +72,14 @@ fn of_budget(cluster: &Cluster, id: &WorkloadId, denial: &EvictionDenial, replic
             let place = chain
                 .deployers
                 .first()
-                .map(|own| format!(", in {}, as {}", owner::source(&chain.deployers), owner::drift(own)));
-            format!("{change}{}. The plan counts on that", place.unwrap_or_default())
+                .map(|own| format!(". Do it in {}: {}", owner::source(&chain.deployers), owner::drift(own)));
+            format!("{change} first, as the plan assumes{}", place.unwrap_or_default())
         }
         (EvictionDenial::NodeDown, _) => "force-delete the pod once the node is known to be off".to_owned(),
         (EvictionDenial::SeveralPdbs(_), _) => "narrow their selectors, so that only one covers it".to_owned(),
         (EvictionDenial::UncountedPdb { .. }, _) => "give the budget a plain number as minAvailable".to_owned(),
         _ if unready > 0 => format!("get its {} running first", count(unready, "unready pod")),
-        _ if chain.owners.len() > 1 || id.kind.custom().is_some() => {
+        _ if chain.owners.len() > 1 || Operator::of(chain.top()).is_some() => {
             format!("have the operator of {} move or fail over that pod first", chain.top().title())
         }
         _ => "loosen the budget, or delete the pod by hand at a quiet time".to_owned(),
@@ -89,10 +90,7 @@ fn supply(surge: &Surge) -> String {
     match &surge.supply {
         Supply::Autoscaler => format!("the autoscaler adds {} on the way", agree(surge.nodes, "it", "them")),
         Supply::ByHand { like, is_autoscaled: false } => format!("add first, like {like}"),
-        Supply::ByHand { like, .. } => format!(
-            "the autoscaler won't add {}: raise its limit first, for nodes like {like}",
-            agree(surge.nodes, "it", "them")
-        ),
+        Supply::ByHand { like, .. } => format!("the autoscaler won't, so see to its limits first; like {like}"),
     }
 }
 
@@ -200,10 +198,10 @@ impl<'a> Drain<'a> {
         let mut document = preamble(self.snapshot, "simulated: nothing was changed");
         let tone = if serious.is_empty() { Tone::Good } else { Tone::Bad };
         document.paragraph(tone.on(format!(
-            "{} in {}, up to {} at once · {} · {} · {}",
+            "{} in {}, {} · {} · {} · {}",
             count(self.order().count(), "node"),
             count(plan.waves.len(), "wave"),
-            plan.at_once(),
+            if plan.at_once() > 1 { format!("up to {} at once", plan.at_once()) } else { "one at a time".to_owned() },
             count(plan.evictions, "eviction"),
             if spare == 0 { "no surge".to_owned() } else { format!("a surge of {}", count(spare, "node")) },
             if serious.is_empty() { "no blocker".to_owned() } else { count(serious.len(), "blocker") },

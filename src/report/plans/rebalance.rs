@@ -86,7 +86,7 @@ pub fn body(plan: &Rebalance, access: &Access) -> Document {
             document.labelled(Tone::Good.on("After"), tally(&own.after));
         }
         if let Some(halt) = &own.halt {
-            document.labelled(Tone::Warn.on("Stays"), format!("It stays skewed: {}.", why(halt)));
+            document.labelled(Tone::Warn.on("Left "), format!("It stays skewed: {}.", why(halt)));
         }
         let mut table = Table::new(["EVICT", "FROM", "TO", "LIKELY NODE"]);
         for Shift { pod, to, domains, .. } in &own.moves {

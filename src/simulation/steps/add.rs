@@ -8,6 +8,7 @@ use super::grammar::keyword;
 use super::offers::Offers;
 use super::verb::{Form, Verb};
 use crate::addons::is_transient;
+use crate::cluster::Cluster;
 use crate::model::{HOSTNAME_LABEL, MAX_NODES, Meta, Node, Object, Text, ZONE_LABEL};
 use crate::simulation::driver::Simulation;
 use crate::simulation::error::StepError;
@@ -74,9 +75,11 @@ impl Verb for Add {
                 (1..).map(|number| format!("new-node-{number}").into()).filter(is_free).take(*count).collect()
             }
         };
+        let name_keys = name_keys(world.cluster(), &model);
         for name in &names {
             world.token.check()?;
-            world.put(Object::Node(Arc::new(fresh_copy(&model, name, zone.as_ref()))));
+            let node = fresh_copy(&model, &name_keys, name, zone.as_ref());
+            world.put(Object::Node(Arc::new(node)));
             copy_drivers(world, like, name);
         }
         controllers.alert_daemon_sets(world, &names, Some(like));
@@ -98,10 +101,20 @@ impl fmt::Display for Add {
     }
 }
 
+/// The labels that hold the node's name. One that another node shares only happens to, as for node `gpu` in pool `gpu`.
+fn name_keys(cluster: &Cluster, node: &Node) -> Vec<Text> {
+    let bearers = |key: &Text| cluster.nodes().iter().filter(|own| own.labels().get(key) == Some(node.name())).count();
+    let own = node
+        .labels()
+        .iter()
+        .filter(|(key, value)| *key == HOSTNAME_LABEL || (*value == node.name() && bearers(key) == 1));
+    own.map(|(key, _)| key.clone()).collect()
+}
+
 /// Healthy, uncordoned and without images. Drivers repeat the node's name and zone under keys of their own.
-fn fresh_copy(model: &Node, name: &Text, zone: Option<&Text>) -> Node {
+fn fresh_copy(model: &Node, name_keys: &[Text], name: &Text, zone: Option<&Text>) -> Node {
     let own = |(key, value): (&Text, &Text)| match zone {
-        _ if key == HOSTNAME_LABEL || value == model.name() => (key.clone(), name.clone()),
+        _ if name_keys.contains(key) => (key.clone(), name.clone()),
         Some(zone) if Some(value) == model.zone() && key.ends_with("zone") => (key.clone(), zone.clone()),
         _ => (key.clone(), value.clone()),
     };

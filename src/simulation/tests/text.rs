@@ -127,7 +127,8 @@ fn a_mistyped_step_names_the_word_suggests_the_right_one_and_changes_nothing() {
         ),
         ("lose zoen a", r#""zoen" is not node or zone; did you mean "zone"?"#),
         ("scale web", "the step is incomplete; write: scale WORKLOAD REPLICAS"),
-        ("drain n1 n2", r#""n2" is one word too many; write: drain NODE"#),
+        ("evict db-0 db-1", r#""db-1" is one word too many; write: evict POD"#),
+        ("drain pool nope", r#""nope" is not a pool in this cluster"#),
         ("label web app-", "the selector of shop/deploy/web can't be changed, and it needs the label app=web"),
     ] {
         let error = text.parse().and_then(|step| scenario.push(step, &CancelToken::default())).unwrap_err();
@@ -140,7 +141,7 @@ fn completion_offers_what_the_cluster_has() {
     let cluster = shop();
     for (prefix, lines) in [
         ("dr", &["drain"][..]),
-        ("drain ", &["drain n1", "drain n2"]),
+        ("drain ", &["drain n1", "drain n2", "drain pool", "drain -l"]),
         ("scale we", &["scale shop/deploy/web"]),
         ("evict db", &["evict shop/db-0"]),
         ("lose zone ", &["lose zone a", "lose zone b"]),

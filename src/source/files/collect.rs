@@ -93,7 +93,8 @@ impl Collector<'_> {
             self.facts.signs.note_file(&file.name);
             syntax::split(file, reader, &mut |piece| self.piece(file, piece))
         })?;
-        if self.seen == seen { Err(Fault::NoObjects.in_file(&source.name())) } else { Ok(()) }
+        let fault = if matches!(self.purpose, Purpose::Dump) { Fault::NoObjects } else { Fault::NoManifests };
+        if self.seen == seen { Err(fault.in_file(&source.name())) } else { Ok(()) }
     }
 
     fn piece(&mut self, file: &File, piece: Piece<'_>) -> Result<(), Error> {
@@ -158,17 +159,17 @@ impl Collector<'_> {
     fn object(&mut self, file: &File, span: Span<'_>, stated: &Type, depth: usize) -> Result<(), Error> {
         let Some(name) = &stated.kind else { return self.untyped(file, span) };
         self.seen += usize::from(name != "Status");
+        if matches!(self.purpose, Purpose::Review(_)) {
+            let value: Value = span.parse(&file.name)?;
+            let object = format!("{name} {}", value["metadata"]["name"].as_str().unwrap_or_default());
+            let malformed = |cause| Fault::Malformed { object: object.trim_end().to_owned(), cause };
+            let kind = stated.recognize().unwrap_or(Kind::Custom);
+            validate(kind, &value).map_err(|cause| malformed(cause).at(&file.name, span.line))?;
+        }
         match stated.recognize() {
             // Only what it holds tells which of them it is.
             Some(kind) if kind.is_config_map() => {
                 Kind::typed().filter(|own| own.is_config_map()).try_for_each(|own| self.enqueue(file, span, own))
-            }
-            Some(kind) if matches!(self.purpose, Purpose::Review(_)) => {
-                let value: Value = span.parse(&file.name)?;
-                let object =
-                    format!("{name} {}", value["metadata"]["name"].as_str().unwrap_or_default()).trim_end().to_owned();
-                validate(kind, &value).map_err(|cause| Fault::Malformed { object, cause }.at(&file.name, span.line))?;
-                self.enqueue(file, span, kind)
             }
             Some(kind) => self.enqueue(file, span, kind),
             None if name == "Table" => Err(file.fault(Fault::ForPeople("a table"))),

@@ -38,6 +38,8 @@ pub(super) enum Fault {
     NotAKind(Text),
     #[error("no Kubernetes objects found; {HOW_TO_DUMP}")]
     NoObjects,
+    #[error("it holds no manifest; check what should have written it")]
+    NoManifests,
     #[error("expected a Kubernetes object; {HOW_TO_DUMP}")]
     NotAnObject,
     #[error("this is {0}, which leaves out what the scheduler reads; {HOW_TO_DUMP}")]

@@ -78,14 +78,15 @@ impl Editor<'_> {
     /// `None` unless the list has only grown.
     fn append(&self, list: &Node, before: Option<&Value>, after: &Value) -> Option<Splice> {
         let added = after.as_array()?.strip_prefix(&before?.as_array()?[..])?;
-        let last = list.items().last()?;
+        let final_item = list.items().last()?;
         if list.is_flow {
             return Some((
-                last.range.end..last.range.end,
-                added.iter().map(|own| format!(", {}", flow(own, self.is_json(last)))).join(""),
+                final_item.range.end..final_item.range.end,
+                added.iter().map(|own| format!(", {}", flow(own, self.is_json(final_item)))).join(""),
             ));
         }
-        let (end, column) = (self.line_end(last)?, self.column(self.text.get(..last.range.start)?.rfind('-')?)?);
+        let (end, column) =
+            (self.line_end(final_item)?, self.column(self.text.get(..final_item.range.start)?.rfind('-')?)?);
         Some((end..end, format!("\n{:column$}{}", "", block(&added.into(), column)?)))
     }
 

@@ -1,9 +1,11 @@
 //! The slips in a manifest that the API server refuses, and that would otherwise pass as a pod that asks for nothing.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::pod_templates::{self, Template};
 use crate::model::{Kind, LabelSelector, Labels};
+use crate::source::wire::Decoder;
 
 /// The fields of a pod's spec that bear on where it runs.
 const POD_FIELDS: [&str; 9] = [
@@ -26,7 +28,7 @@ pub fn validate(kind: Kind, object: &Value) -> Result<(), String> {
         Kind::Pod => return pod_spec(&object["spec"], "spec"),
         Kind::CronJob => "spec.jobTemplate.spec",
         Kind::Deployment | Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job => "spec",
-        _ => return Ok(()),
+        _ => return custom(object),
     };
     let spec = workload.split('.').fold(object, |inner, name| &inner[name]);
     let template = &spec["template"];
@@ -47,6 +49,22 @@ pub fn validate(kind: Kind, object: &Value) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+/// A custom resource is read leniently, which would leave a faulty template out.
+fn custom(object: &Value) -> Result<(), String> {
+    // Containers anywhere else are in a shape of the project's own.
+    let is_pod_spec = |own: &&Template<'_>| own.path.rsplit_once('.').is_some_and(|(_, field)| field == "spec");
+    let replicas = &object["spec"]["replicas"];
+    for Template { path, spec, .. } in pod_templates::all(object).iter().filter(is_pod_spec) {
+        if !(replicas.is_null() || replicas.is_u64()) {
+            return Err("spec.replicas: must be a whole number".to_owned());
+        }
+        pod_spec(spec, path)?;
+        let pod = json!({ "metadata": { "name": "any" }, "spec": spec });
+        Decoder::in_namespace(None).decode_value(Kind::Pod, pod).map_err(|cause| cause.replacen("spec", path, 1))?;
+    }
+    Ok(())
 }
 
 fn pod_spec(spec: &Value, path: &str) -> Result<(), String> {

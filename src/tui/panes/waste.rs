@@ -20,6 +20,9 @@ use crate::tui::widgets::{Column, List, Table, document, panel, stack};
 use crate::views::overview;
 use crate::views::waste::{Row, Totals, Waste};
 
+/// For a column of suggestions. The selection's is always below the table.
+const WIDE_ENOUGH: u16 = 110;
+
 #[derive(PartialEq)]
 struct WasteQuestion;
 
@@ -118,15 +121,15 @@ impl Screen for WasteScreen {
             return frame.render_widget(state.line(Tone::Dim.on(text)), inner);
         };
         let by = self.by;
-        let columns = vec![
+        let mut columns = vec![
             Column::name(if by == By::Workload { "WORKLOAD" } else { "NAMESPACE" }).up_to(36),
             Column::right("", "PODS").if_spare(8),
-            Column::right("", "CPU USED"),
+            Column::right("", "CPU USED/REQ"),
             Column::right("", "IDLE"),
-            Column::right("", "MEMORY USED"),
+            Column::right("", "MEM USED/REQ"),
             Column::right("", "IDLE"),
-            Column::rest("", "SUGGESTED").if_spare(30),
         ];
+        columns.extend((area.width >= WIDE_ENOUGH).then(|| Column::rest("", "SUGGESTED")));
         Table::new(state, search, columns).draw(frame, inner, &mut self.list, |index| {
             let (name, totals, suggestion) = row(&waste, by, *index);
             let cells = [name.into(), totals.pods.to_string().into()].into_iter().chain(report::figures(totals));

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::ceiling::Ceiling;
 use super::trial::Trial;
 use crate::diagnosis::{Diagnosis, Verdict};
 use crate::fixes::Advice;
@@ -35,6 +36,7 @@ pub struct Checked {
     pub waiting: Option<Waiting>,
     pub sidecars: Vec<Container>,
     pub advice: Advice,
+    pub ceiling: Option<Ceiling>,
 }
 
 /// A gate or another scheduler has its own time, which a simulation doesn't know.
@@ -116,6 +118,7 @@ impl Checked {
             waiting,
             sidecars: mutations.iter().filter_map(injection::container).cloned().collect(),
             advice: Advice::default(),
+            ceiling: None,
         }
     }
 }

@@ -47,6 +47,17 @@ impl Hindrance {
         }
     }
 
+    /// Whether it is about this pod of its workload. A database's primary may have a budget of its own.
+    fn concerns(&self, cluster: &Cluster, pod: &Pod) -> bool {
+        match self {
+            Self::DoNotDisrupt | Self::EmptyDir => Self::of_pod(pod).contains(self),
+            Self::Denied { denial, .. } => {
+                denial.budgets().iter().filter_map(|key| cluster.objects().pdbs.get(key)).all(|own| own.selects(pod))
+            }
+            _ => true,
+        }
+    }
+
     /// Those that show in the pod itself.
     pub(super) fn of_pod(pod: &Pod) -> impl Iterator<Item = Self> + use<> {
         let has_scratch = pod.spec.volumes.iter().any(|volume| volume.empty_dir.is_some());
@@ -105,9 +116,7 @@ impl Findings {
         }
         let of_workloads = self.0.into_iter().map(|((id, _), hindrance)| {
             let mut pods = by_workload.get(&id).cloned().unwrap_or_default();
-            if matches!(hindrance, Hindrance::DoNotDisrupt | Hindrance::EmptyDir) {
-                pods.retain(|pod| Hindrance::of_pod(pod).contains(&hindrance));
-            }
+            pods.retain(|pod| hindrance.concerns(cluster, pod));
             let nodes = pods.iter().filter_map(|pod| pod.node.clone()).unique().collect();
             Blocker { hindrance, workload: Some(id), pods, nodes }
         });

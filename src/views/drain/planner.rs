@@ -10,7 +10,7 @@ use super::order::{downed_with, order, safe_together};
 use crate::addons::{is_autoscaled, pool_of};
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
-use crate::model::{ControllerType, Node, Pod, Text, WorkloadId};
+use crate::model::{ControllerType, Node, OrderedBy, Pod, Text, WorkloadId};
 use crate::simulation::steps::{self, NewNodes};
 use crate::simulation::{
     Action, Arrival, CancelToken, EvictionDenial, Name, Nodes, Simulation, Step, StepError, Summary, eviction_denial,
@@ -203,8 +203,12 @@ impl Planner<'_> {
         let outcome = Summary::of_pods(start, &end, &[&drain, &forced]);
         let decisions = drain.decisions.iter().chain(&forced.decisions);
         let preemptors = decisions.filter(|own| matches!(own.action, Action::Preempts { .. })).map(|own| &own.pod);
+        // A pod that waits already may preempt others meanwhile, which is not the drain's doing.
+        let evicted = wave.iter().filter_map(|name| start.cluster().node(name)).flat_map(|node| guests(node));
+        let evicted: BTreeSet<_> = evicted.map(|pod| start.cluster().workload_of(pod)).collect();
+        let is_concerned = |id: WorkloadId| evicted.contains(&id) && !self.excused.contains(&id);
         let cramped = outcome.newly_stuck.iter().chain(preemptors);
-        let cramped = cramped.filter(|pod| !self.excused.contains(&end.cluster().workload_of(pod))).cloned().collect();
+        let cramped = cramped.filter(|pod| is_concerned(end.cluster().workload_of(pod))).cloned().collect();
         Ok(Attempt { end, outcome, denied, cramped })
     }
 
@@ -245,7 +249,7 @@ impl Planner<'_> {
         loop {
             let Attempt { end, cramped, .. } = self.attempt(&grown, wave)?;
             let Some(pod) = cramped.first() else { break };
-            let model = models(&end, wave, &cramped[..1])?.pop().flatten();
+            let model = models(&end, &self.by_zone(wave, &added), &cramped[..1])?.pop().flatten();
             let Some(like) = model.filter(|_| added.len() < MAX_SPARES * wave.len()) else {
                 self.excuse(end.cluster().workload_of(pod), Hindrance::NoRoom);
                 return Ok(());
@@ -257,6 +261,13 @@ impl Planner<'_> {
         self.preparations.extend(added.iter().map(copy_of));
         self.spares.extend(added.iter().filter_map(|name| Some(self.cluster.node(name)?.node.clone())));
         Ok(())
+    }
+
+    /// Those in the zones with the fewest spare nodes first, so that the new nodes don't all share one.
+    fn by_zone(&self, wave: &[Text], added: &[Text]) -> Vec<Text> {
+        let zone = |name: &Text| self.cluster.node(name).and_then(|info| info.node.zone());
+        let spares = self.spares.iter().map(|node| node.name()).chain(added).counts_by(zone);
+        wave.iter().ordered_by(|name| spares.get(&zone(name))).cloned().collect()
     }
 
     /// Returns whether more replicas have given the pod's budget one to spare.
@@ -289,11 +300,14 @@ impl Planner<'_> {
         Ok(false)
     }
 
-    fn record(&mut self, pass: &mut Pass, before: &Cluster, wave: &[Text], Attempt { outcome, denied, .. }: &Attempt) {
+    fn record(&mut self, pass: &mut Pass, before: &Cluster, wave: &[Text], attempt: &Attempt) {
+        let Attempt { end, outcome, denied, .. } = attempt;
         for (pod, denial) in denied {
             self.findings.note(before.workload_of(pod), Hindrance::Denied { denial: denial.clone(), replicas: None });
         }
-        for (id, _, refusal) in &outcome.refused {
+        // A quota that refuses further replicas still has room for a replacement.
+        let has_shrunk = |id: &WorkloadId| end.cluster().pods_of(id).count() < before.pods_of(id).count();
+        for (id, _, refusal) in outcome.refused.iter().filter(|(id, ..)| has_shrunk(id)) {
             self.findings.note(id.clone(), Hindrance::Refused(refusal.clone()));
         }
         for (id, failure) in &outcome.failed_jobs {

@@ -1,6 +1,7 @@
 //! Servers to run unpend against, and ways to run it. Nothing here reaches beyond loopback.
 
 mod api;
+pub mod case;
 mod dashboard;
 pub mod kubelet;
 mod pki;
