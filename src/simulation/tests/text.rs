@@ -128,7 +128,7 @@ fn a_mistyped_step_names_the_word_suggests_the_right_one_and_changes_nothing() {
         ("lose zoen a", r#""zoen" is not node or zone; did you mean "zone"?"#),
         ("scale web", "the step is incomplete; write: scale WORKLOAD REPLICAS"),
         ("evict db-0 db-1", r#""db-1" is one word too many; write: evict POD"#),
-        ("drain pool nope", r#""nope" is not a pool in this cluster"#),
+        ("drain pool nope", r#""nope" is not a pool that has nodes"#),
         ("label web app-", "the selector of shop/deploy/web can't be changed, and it needs the label app=web"),
     ] {
         let error = text.parse().and_then(|step| scenario.push(step, &CancelToken::default())).unwrap_err();
