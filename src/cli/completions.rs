@@ -1,5 +1,7 @@
 //! `unpend completions` and `unpend man`.
 
+use std::io::Write;
+
 use anyhow::Result;
 use clap::Command;
 

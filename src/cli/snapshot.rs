@@ -1,5 +1,6 @@
 //! `unpend snapshot`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};

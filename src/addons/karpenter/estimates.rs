@@ -1,7 +1,9 @@
 //! The instance types to go by where no catalogue is given: those that nodes prove, those that pools name, and a ladder
 //! of sizes that stands for all others. The ladder errs towards a type that fits.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -22,7 +24,21 @@ const PLAIN_CATEGORIES: [&str; 7] = ["c", "m", "r", "t", "F", "D", "E"];
 /// The sizes that every family of the categories c, m and r has.
 const COMMON_SIZES: [&str; 4] = ["large", "xlarge", "2xlarge", "4xlarge"];
 
-pub fn estimate(cluster: &Cluster, hosts: &[Host]) -> InstanceTypes {
+pub fn estimate(cluster: &Cluster, hosts: &[Host]) -> Arc<InstanceTypes> {
+    thread_local! {
+        /// A search for fixes asks for the same ones thousands of times, and they take longer to index than to use.
+        static LAST: Cell<Option<Arc<InstanceTypes>>> = const { Cell::new(None) };
+    }
+    let named = named_types(cluster, hosts);
+    let is_same = |known: &Arc<InstanceTypes>| known.types().iter().filter(|own| !own.name.is_empty()).eq(&named);
+    let known = LAST.take().filter(is_same);
+    let types =
+        known.unwrap_or_else(|| Arc::new(InstanceTypes::new(named.into_iter().chain(ladder()).collect(), Vec::new())));
+    LAST.set(Some(types.clone()));
+    types
+}
+
+fn named_types(cluster: &Cluster, hosts: &[Host]) -> Vec<InstanceType> {
     let mut named = BTreeMap::new();
     for host in hosts.iter().filter(|host| host.pool.is_some()) {
         if let Some(name) = host.labels.get(INSTANCE_TYPE_LABEL).filter(|name| !named.contains_key(*name)) {
@@ -40,7 +56,7 @@ pub fn estimate(cluster: &Cluster, hosts: &[Host]) -> InstanceTypes {
             }
         }
     }
-    InstanceTypes::new(named.into_values().chain(ladder()).collect(), Vec::new())
+    named.into_values().collect()
 }
 
 pub fn names_types(key: &str) -> bool {

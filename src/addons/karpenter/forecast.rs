@@ -24,7 +24,7 @@ use crate::addons::autoscaling::{
 use crate::addons::controller::Controller;
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::KARPENTER;
-use crate::model::{Effect, Evidence, Kind, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};
+use crate::model::{Effect, Evidence, Kind, NodePool, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};
 
 /// As many as a NodeClaim lists.
 const MAX_LISTED_TYPES: usize = 600;
@@ -44,22 +44,32 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth
         return Forecast::for_all(waiting, Prospect::blocked(identity, stall));
     }
     let hosts = hosts(cluster);
-    let types = cluster.autoscaling.instance_types.clone().unwrap_or_else(|| Arc::new(estimate(cluster, &hosts)));
+    let objects = cluster
+        .objects()
+        .node_pools
+        .iter()
+        .ordered_by(|pool| Reverse((pool.spec.weight, pool.name().clone())))
+        .collect_vec();
+    let by_pool = hosts.iter().filter_map(|host| Some((host.pool.as_ref()?, host))).into_group_map();
+    let own_hosts = |pool: &NodePool| by_pool.get(pool.name()).into_iter().flatten().copied();
+    let real_limits = objects.iter().map(|pool| limits(pool, own_hosts(pool))).collect_vec();
+    let only_launches_matter = depth == Depth::Outcomes && hosts.iter().all(|host| host.is_initialized);
+    if only_launches_matter && real_limits.iter().all(|limits| limits.iter().any(Limit::is_spent)) {
+        return Forecast::default();
+    }
+    let types = cluster.autoscaling.instance_types.clone().unwrap_or_else(|| estimate(cluster, &hosts));
     let daemons = daemons(cluster).into_iter().map(|daemon| (required_terms(&daemon.spec), daemon));
     let daemons = daemons.map(|(terms, daemon)| (daemon, terms)).collect();
     let context =
         Context { cluster, settings, types: &types, hosts: &hosts, daemons, seen_zones: seen_zones(cluster, &hosts) };
-    let objects =
-        cluster.objects().node_pools.iter().ordered_by(|pool| Reverse((pool.spec.weight, pool.name().clone())));
-    let pools = objects.map(|object| Pool::new(&context, object)).collect_vec();
+    let pools = objects.into_iter().map(|object| Pool::new(&context, object)).collect_vec();
 
     let mut forecast = Forecast::default();
     let pods = waiting.iter().cloned().chain(movable_pods(&hosts)).collect_vec();
-    let real_limits = pools.iter().map(|pool| limits(pool.object, hosts.iter())).collect_vec();
     let (mut demands, mut queue) = line_up(&context, &pools, &pods, |pod, why| {
         forecast.prospects.insert(pod.key.clone(), Arc::new(Prospect::new(identity, Outcome::Ignored(why))));
     });
-    if depth == Depth::Outcomes && hosts.iter().all(|host| host.is_initialized) {
+    if only_launches_matter {
         keep_hopeful(&mut demands, &mut queue, &pools, &real_limits);
         if queue.is_empty() {
             return forecast;

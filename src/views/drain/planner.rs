@@ -93,10 +93,12 @@ pub fn plan(
         findings: Findings::default(),
     };
     let order = order(cluster, &infos);
-    let mut pass = planner.pass(&base, &order)?;
+    // Most is learnt in the first waves, and a trial of those mostly saves the second pass.
+    planner.pass(&base, &order, order.len() / 10)?;
+    let mut pass = planner.pass(&base, &order, order.len())?;
     // What was learnt on the way is to be done before the first wave, so it is simulated that way too.
     if pass.was_adapted {
-        pass = planner.pass(&base, &order)?;
+        pass = planner.pass(&base, &order, order.len())?;
     }
     Ok(DrainPlan {
         terms,
@@ -164,7 +166,8 @@ struct Attempt {
 }
 
 impl Planner<'_> {
-    fn pass(&mut self, base: &Simulation, order: &[Text]) -> Result<Pass, StepError> {
+    /// Ends with the wave that makes `count` drained nodes.
+    fn pass(&mut self, base: &Simulation, order: &[Text], count: usize) -> Result<Pass, StepError> {
         let (mut now, mut pass, mut rest) = (base.clone(), Pass::default(), order);
         for step in &self.preparations {
             step.take(&mut now)?;
@@ -172,7 +175,7 @@ impl Planner<'_> {
         if self.terms.is_for_good {
             Step::from(steps::Cordon { nodes: Nodes::Named(order.to_vec()), cordoned: true }).take(&mut now)?;
         }
-        while !rest.is_empty() {
+        while order.len() - rest.len() < count {
             let wave = safe_together(now.cluster(), &rest[..self.at_once.min(rest.len())]);
             let attempt = self.attempt(&now, wave)?;
             let before = (self.at_once, self.preparations.len());
