@@ -22,6 +22,7 @@ pub struct InstanceTypes {
     /// By zone and capacity type.
     by_offering: BTreeMap<(Text, Text), FixedBitSet>,
     without_offerings: FixedBitSet,
+    by_allocatable: HashMap<Resources, FixedBitSet>,
     /// Positions: those that are no estimates first, and then by bulk.
     by_size: Vec<usize>,
 }
@@ -88,6 +89,7 @@ impl InstanceTypes {
                     .or_insert_with(|| none.clone())
                     .insert(position);
             }
+            all.by_allocatable.entry(own.allocatable.clone()).or_insert_with(|| none.clone()).insert(position);
             all.without_offerings.set(position, own.offerings.is_empty());
         }
         let by_size =
@@ -126,6 +128,12 @@ impl InstanceTypes {
 
     pub fn keep_labelled(&self, set: &mut FixedBitSet, key: &str, wanted: &ValueSet) {
         for (_, others) in self.by_label.get(key).into_iter().flatten().filter(|(own, _)| !own.overlaps(wanted)) {
+            set.difference_with(others);
+        }
+    }
+
+    pub fn keep_covering(&self, set: &mut FixedBitSet, needed: &Resources) {
+        for (_, others) in self.by_allocatable.iter().filter(|(own, _)| !own.covers(needed)) {
             set.difference_with(others);
         }
     }

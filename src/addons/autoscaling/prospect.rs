@@ -178,11 +178,11 @@ impl Prospect {
     }
 }
 
-/// How much a forecast says of a pod that gets no node.
+/// How much a forecast says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// Nothing, which is all that a simulation needs, and takes a fraction of the time.
+    /// Who gets a node, which is all that a simulation needs, and takes a fraction of the time.
     Outcomes,
-    /// Why, pool by pool.
+    /// Also the types and zones that a new node may have, and why a pod gets none.
     Reasons,
 }

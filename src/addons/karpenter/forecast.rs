@@ -93,7 +93,7 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth
     let launches = (0..reading.provisioner.launches.len()).map(Place::Launch);
     let awaited = (0..hosts.len()).map(Place::Host).filter(|place| counts.contains_key(place));
     for place in launches.chain(awaited) {
-        let node = reading.new_node(place, counts.get(&place).copied().unwrap_or(0)).map(Arc::new);
+        let node = reading.new_node(place, counts.get(&place).copied().unwrap_or(0), depth).map(Arc::new);
         forecast.nodes.extend(node.clone());
         reading.nodes.extend(node.map(|node| (place, node)));
     }
@@ -208,7 +208,7 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     /// `None` for a node that is up.
-    fn new_node(&self, place: Place, pods: usize) -> Option<NewNode> {
+    fn new_node(&self, place: Place, pods: usize, depth: Depth) -> Option<NewNode> {
         let host = Some(self.provisioner.host(place)).filter(|host| !host.is_initialized)?;
         let is_sibling = |other: &&Host| other.is_initialized && other.pool == host.pool;
         let node = NewNode {
@@ -221,6 +221,9 @@ impl Reading<'_> {
             in_flight: host.in_flight(),
         };
         let Place::Launch(position) = place else { return Some(node) };
+        if depth == Depth::Outcomes {
+            return Some(NewNode { in_flight: None, ..node });
+        }
         let plan = &self.provisioner.launches[position].plan;
         let is_known = self.context.cluster.autoscaling.instance_types.is_some()
             || plan.instance_types().all(|own| !own.name.is_empty());

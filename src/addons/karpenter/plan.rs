@@ -166,7 +166,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn keep_cheapest(&mut self) {
-        let cheapest = self.by_price().first().copied();
+        let cheapest = self.cheapest();
         self.pool
             .context
             .types
@@ -177,26 +177,33 @@ impl<'a> Plan<'a> {
         self.pool.context.types.among(&self.types)
     }
 
-    fn offerings(&self, own: &'a InstanceType) -> impl Iterator<Item = &'a Offering> {
-        let zones = self.pool.zones(&self.requirements);
-        let is_allowed = move |offering: &&Offering| {
-            zones.contains(&offering.zone) && self.requirements.allows(CAPACITY_TYPE_LABEL, &offering.capacity_type)
-        };
-        own.offerings.iter().filter(is_allowed)
+    fn offering_filter(&self) -> impl Fn(&&Offering) -> bool {
+        let (zones, capacity_types) = (self.pool.zones(&self.requirements), self.requirements.get(CAPACITY_TYPE_LABEL));
+        move |offering| {
+            zones.contains(&offering.zone) && capacity_types.is_none_or(|own| own.contains(&offering.capacity_type))
+        }
+    }
+
+    fn price_key(&self) -> impl Fn(&&InstanceType) -> (Option<i64>, i64, Evidence) {
+        let is_allowed = self.offering_filter();
+        move |own| {
+            (own.offerings.iter().filter(&is_allowed).map(|offering| offering.price).min(), own.bulk(), own.evidence)
+        }
     }
 
     pub fn by_price(&self) -> Vec<&'a InstanceType> {
-        let price = |own: &&'a InstanceType| {
-            (self.offerings(own).map(|offering| offering.price).min(), own.bulk(), own.evidence)
-        };
-        self.instance_types().ordered_by(price).collect()
+        self.instance_types().ordered_by(self.price_key()).collect()
+    }
+
+    fn cheapest(&self) -> Option<&'a InstanceType> {
+        self.instance_types().min_by_key(self.price_key())
     }
 
     /// Those that it may be in.
     pub fn zones(&self) -> Vec<Text> {
         if self.instance_types().all(|own| !own.offerings.is_empty()) {
-            let offered = self.instance_types().flat_map(|own| self.offerings(own)).map(|offering| &offering.zone);
-            return offered.unique().sorted().cloned().collect();
+            let offered = self.instance_types().flat_map(|own| &own.offerings).filter(self.offering_filter());
+            return offered.map(|offering| &offering.zone).unique().sorted().cloned().collect();
         }
         let allowed = self.pool.zones(&self.requirements);
         let known = allowed.listed().cloned().unwrap_or_else(|| self.pool.domains(ZONE_LABEL));
@@ -206,7 +213,7 @@ impl<'a> Plan<'a> {
     /// The NodeClaim that it becomes, of the cheapest offering.
     pub fn launched(&self) -> Option<Host> {
         let pool = self.pool;
-        let chosen = *self.by_price().first()?;
+        let chosen = self.cheapest()?;
         let mut labels = self.requirements.clone();
         labels.narrow_by(&implied(&self.requirements));
         for (key, values) in chosen.labels.iter().filter(|(key, _)| pool.well_known.has(key)) {
@@ -214,7 +221,7 @@ impl<'a> Plan<'a> {
                 labels.narrow(key, values);
             }
         }
-        let offering = self.offerings(chosen).min_by_key(|offering| offering.price);
+        let offering = chosen.offerings.iter().filter(self.offering_filter()).min_by_key(|offering| offering.price);
         let sibling = pool.context.hosts.iter().find_map(|host| host.labels.get(REGION_LABEL));
         let usual = [
             (ZONE_LABEL, offering.map(|own| own.zone.clone()).or_else(|| self.zones().into_iter().next())),

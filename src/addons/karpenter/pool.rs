@@ -204,15 +204,11 @@ impl<'a> Pool<'a> {
     /// Keeps the types that hold these requests beside the DaemonSets.
     pub fn keep_holding(&self, types: &mut FixedBitSet, requests: &Resources) {
         let daemons = self.daemons();
-        let is_plain = daemons.by_type.is_empty() && self.sizing == Resources::default();
-        let needed = requests.plus(&daemons.overhead);
-        self.context.types.retain(types, |own| {
-            if is_plain {
-                own.allocatable.covers(&needed)
-            } else {
-                self.allocatable(own).covers(&requests.plus(&self.overhead(own)))
-            }
-        });
+        if daemons.by_type.is_empty() && self.sizing == Resources::default() {
+            self.context.types.keep_covering(types, &requests.plus(&daemons.overhead));
+        } else {
+            self.context.types.retain(types, |own| self.allocatable(own).covers(&requests.plus(&self.overhead(own))));
+        }
     }
 
     /// Keeps the types that are on offer where the node may be.
