@@ -2,7 +2,7 @@
 //!
 //! They always equal those of [`SchedulingCycle::rejections`], which asks every filter.
 
-use super::cycle::{ClassResult, SchedulingCycle};
+use super::cycle::{ClassResult, PreparedFilter, SchedulingCycle};
 use super::plugins::Plugin;
 use super::rejection::Rejection;
 use super::view::NodeView;
@@ -47,18 +47,21 @@ impl SchedulingCycle<'_> {
     pub(super) fn admits_at(&self, index: usize, fuller: Option<&NodeInfo>) -> bool {
         let cluster = self.context.cluster;
         let summary = &cluster.summaries()[index];
+        let is_full = |prepared: &PreparedFilter<'_>| prepared.filter.passes_by_summary(summary) == Some(false);
+        // A class whose nodes are all full is never judged.
+        if self.class_results[summary.node_class].get().is_none() && self.filters.iter().any(is_full) {
+            return false;
+        }
         let class_result = self.class_result(summary.node_class);
-        let filters = || class_result.individual.iter().map(|index| &self.filters[*index].filter);
-        if !class_result.rejections.is_empty()
-            || filters().any(|filter| filter.passes_by_summary(summary) == Some(false))
-        {
+        let individual = || class_result.individual.iter().map(|index| &self.filters[*index]);
+        if !class_result.rejections.is_empty() || individual().any(is_full) {
             return false;
         }
         let node = || fuller.unwrap_or_else(|| &cluster.nodes()[index]);
         if self.is_special(index) {
             return self.admits(node(), &[]);
         }
-        filters().all(|filter| {
+        individual().all(|PreparedFilter { filter, .. }| {
             (fuller.is_none() && filter.passes_by_summary(summary) == Some(true)) || filter.passes(NodeView::of(node()))
         })
     }
