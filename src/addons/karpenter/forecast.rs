@@ -12,7 +12,7 @@ use super::estimates::estimate;
 use super::host::{Host, hosts};
 use super::ignored::why_ignored;
 use super::plan::Request;
-use super::pool::{Context, Pool, limits};
+use super::pool::{Context, Pool, limits_of_each};
 use super::provider::Provider;
 use super::provisioner::{Place, Placement, Provisioner};
 use super::refusal::{explain, refuses_any_type};
@@ -24,7 +24,7 @@ use crate::addons::autoscaling::{
 use crate::addons::controller::Controller;
 use crate::cluster::{Cluster, Gap};
 use crate::model::custom::settings::KARPENTER;
-use crate::model::{Effect, Evidence, Kind, NodePool, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};
+use crate::model::{Effect, Evidence, Kind, OrderBy, OrderedBy, Pod, Resources, Text, Time, ZONE_LABEL};
 
 /// As many as a NodeClaim lists.
 const MAX_LISTED_TYPES: usize = 600;
@@ -50,9 +50,7 @@ pub fn forecast(cluster: &Cluster, waiting: &[Arc<Pod>], now: Time, depth: Depth
         .iter()
         .ordered_by(|pool| Reverse((pool.spec.weight, pool.name().clone())))
         .collect_vec();
-    let by_pool = hosts.iter().filter_map(|host| Some((host.pool.as_ref()?, host))).into_group_map();
-    let own_hosts = |pool: &NodePool| by_pool.get(pool.name()).into_iter().flatten().copied();
-    let real_limits = objects.iter().map(|pool| limits(pool, own_hosts(pool))).collect_vec();
+    let real_limits = limits_of_each(objects.iter().copied().map(Arc::as_ref), hosts.iter());
     let only_launches_matter = depth == Depth::Outcomes && hosts.iter().all(|host| host.is_initialized);
     if only_launches_matter && real_limits.iter().all(|limits| limits.iter().any(Limit::is_spent)) {
         return Forecast::default();

@@ -99,6 +99,15 @@ pub fn limits<'h>(pool: &NodePool, hosts: impl Iterator<Item = &'h Host>) -> Vec
     limits
 }
 
+/// The [`limits`] of each pool, in one pass over the hosts.
+pub fn limits_of_each<'p, 'h>(
+    pools: impl Iterator<Item = &'p NodePool>,
+    hosts: impl Iterator<Item = &'h Host>,
+) -> Vec<Vec<Limit>> {
+    let by_pool = hosts.filter_map(|host| Some((host.pool.as_ref()?, host))).into_group_map();
+    pools.map(|pool| limits(pool, by_pool.get(pool.name()).into_iter().flatten().copied())).collect()
+}
+
 /// Keeps the types of which one more node passes none of the limits.
 pub fn keep_within<'l>(catalogue: &InstanceTypes, types: &mut FixedBitSet, limits: impl Iterator<Item = &'l Limit>) {
     for limit in limits {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::demand::Demand;
 use super::host::Host;
 use super::plan::{Check, Plan, Request};
-use super::pool::{Context, Pool, keep_within, limits};
+use super::pool::{Context, Pool, keep_within, limits_of_each};
 use super::topology::Topology;
 use crate::addons::autoscaling::{Affinity, Limit, Limited};
 use crate::engine::{Plugin, Profiles, SchedulingCycle};
@@ -113,9 +113,7 @@ impl<'a> Provisioner<'a> {
         rooms[first_starting..].order_by(|room| self.host(room.place).name.clone());
 
         let managed = hosts.iter().chain(self.launches.iter().map(|launch| &launch.host));
-        let by_pool = managed.filter_map(|host| Some((host.pool.as_ref()?, host))).into_group_map();
-        let own_hosts = |pool: &Pool<'_>| by_pool.get(pool.name()).into_iter().flatten().copied();
-        self.limits = self.pools.iter().map(|pool| limits(pool.object, own_hosts(pool))).collect();
+        self.limits = limits_of_each(self.pools.iter().map(|pool| pool.object), managed);
 
         self.topology.begin_round();
         let repels = demands.iter().map(|demand| self.topology.enrol(&demand.pod, &demand.attempts[0].rules)).collect();
