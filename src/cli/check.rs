@@ -38,6 +38,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         Review::of(&snapshot.cluster, &profiles, &proposal.manifests, snapshot.now(), &CancelToken::default())?;
     drop(progress);
     let report = Check { snapshot: &snapshot, proposal: &proposal, review: &review };
-    args.output.emit_list(|| report.json(), || report.document(args.output.is_wide()), || report.names())?;
+    args.output.emit_list(
+        || report.json(),
+        || args.output.abridge(&snapshot.cluster, report.document(args.output.is_wide())),
+        || report.names(),
+    )?;
     Ok(Finding::stuck_if(review.fails()))
 }

@@ -18,6 +18,7 @@ use crate::history::Past;
 use crate::model::{LabelSelector, Text, Time};
 use crate::report::catalogue::Catalogue;
 use crate::report::explain::Explain;
+use crate::report::explain_text::{Depth, Outline};
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::views::blame;
@@ -36,11 +37,14 @@ pub struct Args {
     /// Only what has waited for at least this long, such as 5m
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     older_than: Option<Duration>,
+    /// Explain every stuck workload in full, not only the most urgent
+    #[arg(long)]
+    all: bool,
     /// List every node, with all that rejects the pod there
     #[arg(long)]
     nodes: bool,
     /// Say what a cause's code means and what to do about it, without a cluster. "all" lists every code
-    #[arg(long, value_name = "CODE", conflicts_with_all = ["target", "nodes"])]
+    #[arg(long, value_name = "CODE", conflicts_with_all = ["target", "nodes", "all"])]
     code: Option<String>,
     #[command(flatten)]
     output: Output,
@@ -65,6 +69,19 @@ pub struct Form {
     pub all_nodes: bool,
     /// Whether the pods that aren't stuck are explained too.
     pub is_thorough: bool,
+    /// Whether nothing is left out for length.
+    pub is_complete: bool,
+}
+
+impl Form {
+    fn depth(self) -> Depth {
+        match (self.is_complete, self.output.is_markdown()) {
+            (false, true) => Depth::Chat,
+            _ if self.is_thorough => Depth::Thorough,
+            (false, false) => Depth::Summary,
+            (true, _) => Depth::Complete,
+        }
+    }
 }
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
@@ -82,7 +99,12 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let back = |span| TimeDelta::from_std(span).ok().and_then(|span| snapshot.now().checked_sub_signed(span));
     let created_before = args.older_than.map(|span| back(span).unwrap_or(Time::MIN_UTC));
     let sieve = Sieve { selector: args.selector.clone().unwrap_or_default(), created_before };
-    let form = Form { output: args.output, all_nodes: args.nodes, is_thorough: target.is_some() };
+    let form = Form {
+        output: args.output,
+        all_nodes: args.nodes,
+        is_thorough: target.is_some(),
+        is_complete: args.all || args.nodes,
+    };
     report(&loaded, &Scope { namespace: input.namespace(), target, sieve }, form)
 }
 
@@ -100,10 +122,15 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
         groups.retain(|group| jobs.contains(&group.job));
     }
     let is_stuck = workloads.iter().any(|waiting| waiting.stuck_count() > 0);
-    let in_depth = if output.is_list() { &[][..] } else { &workloads };
-    let counsel = counsel::for_all(cluster, profiles, in_depth, now);
+    let outline = Outline::of(&workloads, form.depth(), form.is_thorough);
+    let (advised, blamed) = match output {
+        _ if output.is_list() => (Vec::new(), Vec::new()),
+        _ if output.is_data() => (workloads.iter().collect(), workloads.iter().collect()),
+        _ => (outline.told_in_full(), outline.named()),
+    };
+    let counsel = counsel::for_all(cluster, profiles, advised, now);
     let past = if is_stuck && !output.is_list() { Past::of(cluster) } else { Past::default() };
-    let blame = blame::for_all(cluster, profiles, &past, in_depth, &CancelToken::default())?;
+    let blame = blame::for_all(cluster, profiles, &past, blamed, &CancelToken::default())?;
     drop(progress);
     let report = Explain {
         counsel: &counsel,
@@ -115,9 +142,8 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
         groups: &groups,
         now,
         all_nodes: form.all_nodes,
-        targeted: form.is_thorough,
     };
-    let document = || if output.is_wide() { report.wide() } else { report.document() };
+    let document = || if output.is_wide() { report.wide() } else { output.abridge(cluster, outline.document(&report)) };
     output.emit_list(|| report.json(), document, || report.names())?;
     Ok(Finding::stuck_if(is_stuck))
 }

@@ -6,7 +6,9 @@ use anyhow::{Result, anyhow, ensure};
 use crossterm::style::Stylize;
 use serde::Serialize;
 
+use crate::cluster::Cluster;
 use crate::report::{Document, Span, Tone};
+use crate::words::NodeNames;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -37,6 +39,25 @@ impl Output {
     /// Whether the report will be a mere list, with no fixes or changes in it.
     pub fn is_list(self) -> bool {
         matches!(self.format, Format::Wide | Format::Name)
+    }
+
+    pub fn is_markdown(self) -> bool {
+        self.format == Format::Markdown
+    }
+
+    pub fn is_data(self) -> bool {
+        matches!(self.format, Format::Json | Format::Yaml)
+    }
+
+    /// The document with short names for the cluster's nodes, unless it is wide.
+    pub fn abridge(self, cluster: &Cluster, document: Document) -> Document {
+        let names = NodeNames::of(cluster);
+        let Some(pattern) = names.pattern().filter(|_| !self.is_wide()) else { return document };
+        let mut abridged = document.clone().abridged(&names);
+        if abridged != document {
+            abridged.footer(format!("In full, the nodes are called {pattern}"));
+        }
+        abridged
     }
 
     /// For a report that is no list of objects.

@@ -82,7 +82,11 @@ fn drain(input: &Input, args: &DrainArgs) -> Result<Finding> {
     let plan = drain::plan(&snapshot.cluster, &profiles, &nodes, terms, &CancelToken::default())?;
     drop(progress);
     let report = Drain { snapshot: &snapshot, plan: &plan };
-    args.output.emit_list(|| report.json(), || report.document(args.output.is_wide()), || report.names())?;
+    args.output.emit_list(
+        || report.json(),
+        || args.output.abridge(&snapshot.cluster, report.document(args.output.is_wide())),
+        || report.names(),
+    )?;
     Ok(Finding::stuck_if(plan.is_blocked()))
 }
 
@@ -100,7 +104,7 @@ fn rebalance(input: &Input, args: &RebalanceArgs) -> Result<Finding> {
     drop(progress);
     args.output.emit_list(
         || report::json(&snapshot, &plan),
-        || report::document(&snapshot, &plan),
+        || args.output.abridge(&snapshot.cluster, report::document(&snapshot, &plan)),
         || plan.moves().map(|own| format!("pod/{}", own.pod.name())).collect(),
     )?;
     Ok(Finding::stuck_if(plan.workloads.iter().any(|own| own.halt.is_some())))

@@ -24,6 +24,9 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     if let Some(namespace) = input.namespace() {
         found.risks.retain(|risk| risk.threat.touches(&namespace));
     }
-    args.output.emit(|| json(&snapshot, &found), || document(&snapshot, &found))?;
+    args.output.emit(
+        || json(&snapshot, &found),
+        || args.output.abridge(&snapshot.cluster, document(&snapshot, &found, args.output.is_wide())),
+    )?;
     Ok(Finding::Clear)
 }

@@ -30,7 +30,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     super::nodes::check_label(&spread.capacity)?;
     args.output.emit_list(
         || spread::json(&snapshot, &spread),
-        || spread::document(&snapshot, &spread),
+        || args.output.abridge(&snapshot.cluster, spread::document(&snapshot, &spread)),
         || spread.workloads.iter().map(|own| own.id.local_name()).collect(),
     )?;
     Ok(Finding::Clear)

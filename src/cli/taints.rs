@@ -18,6 +18,9 @@ pub struct Args {
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let snapshot = input.load(Needs::Verdicts)?.snapshot;
     let matrix = TaintMatrix::of(&snapshot.cluster, input.namespace().as_ref());
-    args.output.emit(|| taints::json(&snapshot, &matrix), || taints::document(&snapshot, &matrix))?;
+    args.output.emit(
+        || taints::json(&snapshot, &matrix),
+        || args.output.abridge(&snapshot.cluster, taints::document(&snapshot, &matrix)),
+    )?;
     Ok(Finding::Clear)
 }

@@ -62,6 +62,9 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     waiting.retain(|own| target.as_ref().is_none_or(|id| own.id == *id));
     let filter = Filter { since, namespace: namespace.as_ref(), target: target.as_ref() };
     let found = Timeline::of(cluster, &profiles, &waiting, &filter, &CancelToken::default())?;
-    args.output.emit(|| timeline::json(&snapshot, &found), || timeline::document(&snapshot, &found))?;
+    args.output.emit(
+        || timeline::json(&snapshot, &found),
+        || args.output.abridge(&snapshot.cluster, timeline::document(&snapshot, &found)),
+    )?;
     Ok(Finding::Clear)
 }

@@ -13,7 +13,7 @@ use super::input::{Input, Loaded, Progress, parse_duration, parse_selector};
 use super::output::{Output, complain};
 use crate::diagnosis::VerdictCache;
 use crate::model::{LabelSelector, WorkloadId};
-use crate::report::cause;
+use crate::report::{cause, summary};
 use crate::runtime::live::Feed;
 use crate::runtime::{Link, Snapshot};
 use crate::views::overview::{Sieve, Waiting};
@@ -144,7 +144,7 @@ impl Watcher<'_> {
 impl Look {
     fn summary(&self, snapshot: &Snapshot) -> String {
         let of_waiting = |own: &Waiting| {
-            format!("{} of {} waiting: {}", cause::share(own), own.id, cause::of_workload(own, snapshot.now()))
+            format!("{} of {} waiting: {}", summary::share([own]), own.id, cause::of_workload(own, snapshot.now()))
         };
         let first = self.waiting.first().map(of_waiting).or_else(|| self.unfinished.first().map(rollout));
         first.unwrap_or_else(|| "nothing waits".to_owned())
@@ -157,7 +157,7 @@ fn rollout(Unfinished { id, made, wanted }: &Unfinished) -> String {
 
 fn conclude(loaded: &Loaded, look: &Look, output: Output) -> Result<Finding> {
     let is_done = look.state == State::Done;
-    explain::report(loaded, &look.scope, Form { output, all_nodes: false, is_thorough: !is_done })?;
+    explain::report(loaded, &look.scope, Form { output, all_nodes: false, is_thorough: !is_done, is_complete: false })?;
     if look.waiting.is_empty() && !is_done {
         let halted = words::some(look.unfinished.iter().map(rollout), 3);
         complain(&format!("no pod is Pending, but {halted}; see why those don't get ready"));

@@ -51,7 +51,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
 
     let verbose = args.verbose || args.output.is_wide();
     let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose };
-    args.output.emit(|| report.json(), || report.document())?;
+    args.output.emit(|| report.json(), || args.output.abridge(&snapshot.cluster, report.document()))?;
     let is_held_up = scenario.summary().is_held_up() || strands_applied_pods(&scenario);
     Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))
 }

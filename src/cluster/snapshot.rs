@@ -240,6 +240,11 @@ impl Cluster {
         self.events.get(key).iter().filter(move |event| is_about(&event.involved_object))
     }
 
+    /// About whatever has this namespace and name.
+    pub fn events_named(&self, key: &Key) -> &[Arc<Event>] {
+        self.events.get(key)
+    }
+
     /// Those that pods are bound to, and that don't exist.
     pub fn vanished_nodes(&self) -> impl Iterator<Item = &Text> {
         self.orphans.iter().map(|(name, _)| name)

@@ -92,6 +92,17 @@ mod tests {
     }
 
     #[test]
+    fn a_new_action_takes_no_key_that_the_user_has_bound() {
+        let text = "[keys]\nopen = ['o']\nreset = ['x']\nsort = ['e']\nundo = ['ctrl-z']";
+        let keymap = Config::parse(text, &[NODES]).unwrap().keymap;
+        let old = [Action::Open, Action::Reset, Action::Sort, Action::Undo].map(|action| keymap.key(action));
+        assert_eq!(old, ["o", "x", "e", "ctrl-z"]);
+        for action in [Action::GoTo, Action::CopyPart, Action::Events, Action::Suspend] {
+            assert!(!keymap.is_bound(action));
+        }
+    }
+
+    #[test]
     fn mistakes_are_named() {
         for (text, error) in [
             (

@@ -52,9 +52,11 @@ actions! {
     Namespace "namespace" ["n"] "pick a namespace",
     Context "context" ["C"] "switch context",
     Sort "sort" ["s"] "next sort order",
-    GroupBy "group-by" ["b"] "group by a label",
+    GroupBy "group-by" ["b"] "group by label or cause",
     View "view" ["v"] "the pane's other view",
     Fixes "fixes" ["f"] "fixes for this",
+    Events "events" ["e"] "events of this",
+    GoTo "go-to" ["o"] "this in another pane",
     Simulate "simulate" ["w"] "what-if on this",
     Undo "undo" ["z"] "undo a what-if step",
     Redo "redo" ["Z"] "redo it",
@@ -62,12 +64,21 @@ actions! {
     Replay "replay" ["R"] "replay on fresh data",
     Mirror "show-simulated" ["m"] "show it in all panes",
     Copy "copy" ["y"] "copy an incident note",
+    CopyPart "copy-part" ["x"] "copy a name or command",
     SaveNote "save-note" ["Y"] "save that note",
     Snapshot "snapshot" ["S"] "save a snapshot",
     Pause "pause" ["p"] "pause or resume",
     LogIn "log-in" ["L"] "log in again",
+    Suspend "suspend" ["ctrl-z"] "suspend, until fg",
     Help "help" ["?"] "this help",
     Quit "quit" ["q" "ctrl-c"] "quit",
+}
+
+impl Action {
+    /// Whether a config file may be older than it, and so use its key for something else.
+    fn yields_its_key(self) -> bool {
+        matches!(self, Self::Pane(_) | Self::Events | Self::GoTo | Self::CopyPart | Self::Suspend)
+    }
 }
 
 /// A key press with Shift folded into its character, which is how terminals differ least.
@@ -133,8 +144,7 @@ impl Keymap {
                 let key = Key::parse(text).ok_or_else(|| {
                     Error(format!("[keys] {name}: \"{text}\" is not a key such as x, X, ctrl-x, enter or f1"))
                 })?;
-                // The file may be older than the pane.
-                if matches!(action, Action::Pane(_)) && own.is_none() && is_users(key) {
+                if action.yields_its_key() && own.is_none() && is_users(key) {
                     continue;
                 }
                 if let Some((.., other)) = bound.iter().find(|(taken, _, by)| *taken == key && by.action != *action) {
@@ -161,6 +171,10 @@ impl Keymap {
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = &str> {
         self.bindings.iter().filter(move |(.., bound)| *bound == action).map(|(_, text, _)| text.as_str())
+    }
+
+    pub fn is_bound(&self, action: Action) -> bool {
+        self.keys(action).next().is_some()
     }
 
     /// The key to name in a hint.

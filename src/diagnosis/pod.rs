@@ -9,6 +9,7 @@ use super::entry::{Entry, entries};
 use super::fit_result::FitResult;
 use super::lead::Lead;
 use super::outdated::Outdated;
+use super::particulars::Particulars;
 use super::queueing::{self, InQueue};
 use super::root_cause::RootCause;
 use super::rule::{Inquiry, Rule};
@@ -346,7 +347,50 @@ impl Diagnosis {
         }
     }
 
+    /// Whether all that is known is that the nodes are too full or too small, which says nothing of why they are.
+    pub fn merely_lacks_room(&self) -> bool {
+        let has_more = self.untried || self.outdated.is_some() || self.trail.is_some();
+        let is_blocked = self.is_blocked() && self.verdict == Verdict::Unschedulable;
+        is_blocked && !has_more && self.root_cause().is_some_and(RootCause::is_mere_lack)
+    }
+
+    pub fn particulars(&self, now: Time) -> Particulars {
+        let Wording { headline, story } = self.own_words(now);
+        let obstacle = if self.is_blocked() { self.root_cause() } else { self.own_obstacle() };
+        match obstacle.filter(|own| own.is_about_nodes()).map(|own| own.particulars(&self.pod, now)) {
+            Some(parts) if self.merely_lacks_room() => parts,
+            Some(parts) if parts.closest.is_some() => Particulars { why: Some(headline), detail: story, ..parts },
+            _ => Particulars::of_story(story),
+        }
+    }
+
+    /// What it is listed under when waits are grouped by their root cause.
+    pub fn root_summary(&self, now: Time) -> String {
+        let of_pool = || scale_up::words::headline(&self.scale_up.as_ref()?.prospect);
+        self.shared_cause().or_else(of_pool).unwrap_or_else(|| self.own_words(now).headline)
+    }
+
     pub fn words(&self, now: Time) -> Wording {
+        let wording = self.own_words(now);
+        Wording { headline: self.with_autoscaler(&wording.headline, scale_up::words::headline), ..wording }
+    }
+
+    /// The headline, for a narrow column.
+    pub fn gist(&self, now: Time) -> String {
+        self.with_autoscaler(&self.own_words(now).headline, scale_up::words::gist)
+    }
+
+    fn with_autoscaler(&self, own: &str, word: fn(&Prospect) -> Option<String>) -> String {
+        match self.telling_prospect().and_then(word) {
+            Some(first) if self.scale_up.is_some() && !self.is_lead_at_fault() => format!("{first}; {own}"),
+            Some(last) if own.ends_with('?') => format!("{own} ({last})"),
+            Some(last) => format!("{own}; {last}"),
+            None => own.to_owned(),
+        }
+    }
+
+    /// Whatever an autoscaler does.
+    fn own_words(&self, now: Time) -> Wording {
         let node = self.pod.node.as_deref().unwrap_or_default();
         let wording = match &self.cause {
             Cause::Unplaced(wait) => {
@@ -363,21 +407,14 @@ impl Diagnosis {
             Cause::Running => Wording::plain(format!("it runs on {node}")),
         };
         let wording = if self.outdated.is_some() { Outdated::added_to(wording) } else { wording };
-        let wording = match &self.trail {
+        match &self.trail {
             Some(trail) => trail.added_to(
                 wording,
                 self.is_lead_sole(),
                 self.rules().iter().find_map(|rule| rule.despite_sound_lead()),
             ),
             None => wording,
-        };
-        let own = &wording.headline;
-        let headline = match self.telling_prospect().and_then(scale_up::words::headline) {
-            Some(first) if self.scale_up.is_some() && !self.is_lead_at_fault() => format!("{first}; {own}"),
-            Some(last) => format!("{own}; {last}"),
-            None => return wording,
-        };
-        Wording { headline, ..wording }
+        }
     }
 }
 

@@ -15,7 +15,7 @@ entries! {
         "Install {driver|the provisioner that the StorageClass names}, or if it runs, read its logs and check that \
          it goes by exactly that name";
     DRIVER_MISSING = "storage-driver-missing",
-        "The CSI driver behind the claim's StorageClass is not installed",
+        "The CSI driver behind the PVC's StorageClass is not installed",
         "Install the CSI driver {driver|that the StorageClass needs}, with the rights that it needs at the provider. \
          Or use a StorageClass whose driver is there";
     DENIED = "provisioning-denied",
@@ -27,33 +27,33 @@ entries! {
         "Free up storage or raise the quota that the error names at the backend of {driver|the driver}, or ask for a \
          smaller volume";
     UNSUPPORTED = "provisioning-unsupported",
-        "The driver can't make what the claim or the class asks for, such as ReadWriteMany on a disk",
-        "Make {claim|the claim} anew with an access mode, size and parameters that {driver|the driver} supports. For \
+        "The driver can't make what the PVC or the StorageClass asks for, such as ReadWriteMany on a disk",
+        "Make {claim|the PVC} anew with an access mode, size and parameters that {driver|the driver} supports. For \
          ReadWriteMany, use a StorageClass of shared file storage";
     TOPOLOGY = "provisioning-topology",
         "The provisioner can't tell where the pod's node is, or can't make a volume there",
         "Get the node plugin of {driver|the driver} registered on the node, and check the allowedTopologies of the \
          StorageClass";
     SOURCE = "provisioning-source",
-        "The snapshot or claim that it is to be copied from is missing or not ready",
-        "Make the dataSource of {claim|the claim} exist and be ready, or make the claim anew without it";
+        "The snapshot or PVC that it is to be copied from is missing or not ready",
+        "Make the dataSource of {claim|the PVC} exist and be ready, or make the PVC anew without it";
     UNREACHABLE = "provisioning-unreachable",
         "The provisioner gets no answer from the storage backend",
         "Check that the backend of {driver|the driver} is healthy, and that the driver's controller can reach it";
     FAILED = "provisioning-failed",
         "The provisioner fails for another reason",
-        "Mend what {driver|the provisioner} reports on {claim|the claim}, in the StorageClass's parameters or at the \
+        "Mend what {driver|the provisioner} reports on {claim|the PVC}, in the StorageClass's parameters or at the \
          backend";
     TOO_SMALL = "provisioning-smaller-than-source",
-        "The claim asks for less than the snapshot or claim that it is copied from",
-        "Make {claim|the claim} anew with a request of at least the size of its source, which the error gives";
+        "The PVC asks for less than the snapshot or PVC that it is copied from",
+        "Make {claim|the PVC} anew with a request of at least the size of its source, which the error gives";
 }
 
 /// Each claim that waits asks, so the search among the waiting pods has to be bounded.
 const MAX_SEARCHED: usize = 200;
 
 const SIGNS: &Signs = &[
-    (&["is less than the size", "greater than or equal in size"], &TOO_SMALL, "its claim is smaller than its source"),
+    (&["is less than the size", "greater than or equal in size"], &TOO_SMALL, "its PVC is smaller than its source"),
     (
         &["no topology key found", "accessibility requirements", "topology", "csinode"],
         &TOPOLOGY,
@@ -190,13 +190,14 @@ impl Provisioning {
     /// `lead` comes before "has not made the volume", with the driver's name between.
     pub fn story(&self, lead: &str) -> String {
         let driver = self.driver();
-        let start = format!("{lead} {driver} has not made the volume of claim {}", self.claim.name);
+        let start = format!("{lead} {driver} has not made the volume of PVC {}", self.claim.name);
         let mut story = quote::after(&start, self.failure.as_deref().unwrap_or_default());
         if !self.provisioner.is_empty() && self.provisioner != driver {
-            story = format!("{story} Its class names {}, which Kubernetes hands to that driver.", self.provisioner);
+            story =
+                format!("{story} Its StorageClass names {}, which Kubernetes hands to that driver.", self.provisioner);
         }
         if [UNSUPPORTED, EXHAUSTED].contains(self.entry()) {
-            story = format!("{story} The claim asks for {}.", self.asked);
+            story = format!("{story} The PVC asks for {}.", self.asked);
         }
         if *self.entry() == DRIVER_MISSING {
             story += " The driver is not installed: it has no CSIDriver, and no node lists it.";
@@ -216,7 +217,7 @@ impl Rule for Provisioning {
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
         let check = Check::describe(Kind::Pvc, &self.claim);
-        let claim = format!("claim {}", self.claim.name);
+        let claim = format!("PVC {}", self.claim.name);
         let mut step = self.entry().step(check.clone(), &[("driver", &self.driver()), ("claim", &claim)]);
         if let Some(running) = inquiry.found.filter(|link| link.pod.is_some() && *self.entry() == WAITING) {
             let names = running.workload.iter().map(ToString::to_string).collect::<String>();

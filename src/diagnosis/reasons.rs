@@ -4,8 +4,10 @@ use itertools::Itertools;
 
 use crate::addons;
 use crate::engine::{DeviceFault, Origin, PvcFault, Reason, SpreadCounts, Unprovidable};
-use crate::model::{HOSTNAME_LABEL, NAME_FIELD, Operator, PersistentVolume, PodTerm, Resource, Taint, visible};
-use crate::words::{self, amount, available, spoken};
+use crate::model::{
+    HOSTNAME_LABEL, NAME_FIELD, Operator, PersistentVolume, PodTerm, Quantity, Resource, Taint, visible,
+};
+use crate::words::{self, Scale, rounded};
 
 pub fn origin(origin: Origin) -> &'static str {
     match origin {
@@ -75,23 +77,22 @@ pub fn detail(reason: &Reason) -> String {
             format!("{} wants {rule}, node has {has}", origin(*from))
         }
         Reason::Short { resource, request, free, allocatable } if *resource != Resource::Pods && *allocatable > 0 => {
-            let short = amount(resource, request.saturating_sub(*free));
-            let whole = if request > allocatable {
-                format!(" of {}", available(resource, *allocatable))
-            } else {
-                String::new()
-            };
+            let short = request.saturating_sub(*free);
+            let scale = Scale::of(resource, [*request, *free, short]);
+            let whole =
+                if request > allocatable { format!(" of {}", scale.number(*allocatable)) } else { String::new() };
             format!(
-                "{short} short: needs {}, {} unrequested{whole}",
-                spoken(resource, amount(resource, *request)),
-                available(resource, *free)
+                "{} short: needs {}, {} unrequested{whole}",
+                scale.number(short),
+                scale.spoken(*request),
+                scale.number(*free)
             )
         }
         Reason::Skew { counts, .. } => format!("{} ({})", brief(reason), domain_counts(counts)),
         Reason::VolumeElsewhere { claim, volume } => {
-            format!("{}: claim {claim}, volume {}", brief(reason), volume.metadata.name)
+            format!("{}: PVC {claim}, PV {}", brief(reason), volume.metadata.name)
         }
-        Reason::VolumeInOtherZone { claim, .. } => format!("{}: claim {claim}", brief(reason)),
+        Reason::VolumeInOtherZone { claim, .. } => format!("{}: PVC {claim}", brief(reason)),
         Reason::Avoids { term, .. } | Reason::RepelledBy { term, .. } => {
             format!("{} (anti-affinity to {})", brief(reason), selection(term))
         }
@@ -122,32 +123,31 @@ pub fn brief(reason: &Reason) -> String {
         }
         Reason::Short { resource, allocatable: 0, .. } => format!("has no {resource}"),
         Reason::Short { resource, request, free, .. } => {
-            format!("{} short of {resource}", amount(resource, request.saturating_sub(*free)))
+            format!("{} short of {resource}", rounded(resource, request.saturating_sub(*free)))
         }
-        Reason::Pvc { claim, fault } => format!("claim {claim} {}", claim_fault(fault)),
-        Reason::PvcInUse { claim, holder } => format!("claim {claim} is for one pod only, and {} has it", holder.key),
+        Reason::Pvc { claim, fault } => format!("PVC {claim} {}", claim_fault(fault)),
+        Reason::PvcInUse { claim, holder } => format!("PVC {claim} is for one pod only, and {} has it", holder.key),
         Reason::DiskInUse { disk, holder } => format!("disk {disk} is in use by {}", holder.key),
         Reason::VolumeLimit { driver, attached, adding, limit } => {
             format!("{attached} of {limit} {driver} volumes attached, needs {adding} more")
         }
         Reason::DriverMissing(driver) => format!("CSI driver {driver} is not installed"),
         Reason::VolumeElsewhere { volume, .. } => format!("disk is {}", place(volume)),
-        Reason::VolumeGone { claim, volume } => format!("volume {volume} of claim {claim} doesn't exist"),
+        Reason::VolumeGone { claim, volume } => format!("PV {volume} of PVC {claim} doesn't exist"),
         Reason::VolumeInOtherZone { zones, .. } => format!("disk is in {}", zones.replace("__", " or ")),
         Reason::NoVolume { claim, why } => match why {
-            Unprovidable::BeingProvisionedOn(node) => format!("claim {claim} is being provisioned for {node}"),
-            Unprovidable::NoFreeVolume { class } => format!("no free volume of class {class} suits claim {claim}"),
+            Unprovidable::BeingProvisionedOn(node) => format!("PVC {claim} is being provisioned for {node}"),
+            Unprovidable::NoFreeVolume { class } => format!("no free volume of StorageClass {class} suits PVC {claim}"),
             Unprovidable::OutsideTopology { class } => {
-                format!("outside the allowedTopologies of class {class} (claim {claim})")
+                format!("outside the allowedTopologies of StorageClass {class} (PVC {claim})")
             }
         },
         Reason::NoStorage { claim, size, largest } => {
-            let bytes = &Resource::EphemeralStorage;
-            let room = largest.map_or_else(
-                || "no storage is reported".to_owned(),
-                |room| format!("{} is free", available(bytes, room.units())),
-            );
-            format!("claim {claim} needs {}, {room}", words::quantity(bytes, *size))
+            let free = largest.map_or(0, Quantity::units);
+            let scale = Scale::of(&Resource::EphemeralStorage, [size.units(), free, size.units().saturating_sub(free)]);
+            let room = largest
+                .map_or_else(|| "no storage is reported".to_owned(), |_| format!("{} is free", scale.number(free)));
+            format!("PVC {claim} needs {}, {room}", scale.number(size.units()))
         }
         Reason::SpreadLabelMissing(key) => format!("no {key} label to spread over"),
         Reason::Skew { counts, domain, count, min } => {
@@ -177,13 +177,13 @@ fn claim_fault(fault: &PvcFault) -> String {
     match fault {
         PvcFault::Missing => "doesn't exist".to_owned(),
         PvcFault::EphemeralMissing => "is yet to be made by the ephemeral volume controller".to_owned(),
-        PvcFault::Lost { volume } => format!("has lost its volume {volume}"),
+        PvcFault::Lost { volume } => format!("has lost its PV {volume}"),
         PvcFault::Terminating => "is being deleted".to_owned(),
         PvcFault::OwnedByAnother { .. } => {
             "has the name of this pod's ephemeral volume, but was made for something else".to_owned()
         }
         PvcFault::Unbound => "is not bound".to_owned(),
-        PvcFault::VolumeMissing { volume } => format!("names volume {volume}, which doesn't exist"),
+        PvcFault::VolumeMissing { volume } => format!("names PV {volume}, which doesn't exist"),
     }
 }
 

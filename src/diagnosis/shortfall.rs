@@ -3,7 +3,7 @@
 use super::rejected::RejectedNode;
 use crate::engine::Reason;
 use crate::model::{Resource, Text};
-use crate::words::{amount, available, spoken};
+use crate::words::Scale;
 
 /// One resource on one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,15 +17,22 @@ pub struct Shortfall {
 }
 
 impl Shortfall {
-    /// `500m cpu`, `2 cores`, `6Gi memory`, `4 nvidia.com/gpu`.
+    /// For every amount that is said beside these.
+    pub fn scale(&self) -> Scale {
+        Scale::of(&self.resource, [self.request, self.free, self.request.saturating_sub(self.free)])
+    }
+
     pub fn needed(&self) -> String {
-        let text = spoken(&self.resource, amount(&self.resource, self.request));
-        if text.contains("core") { text } else { format!("{text} {}", self.resource) }
+        self.scale().named(self.request)
+    }
+
+    pub fn missing(&self) -> String {
+        self.scale().spoken(self.request.saturating_sub(self.free))
     }
 
     /// The node's whole allocatable amount.
     pub fn whole(&self) -> String {
-        spoken(&self.resource, available(&self.resource, self.allocatable))
+        self.scale().spoken(self.allocatable)
     }
 }
 

@@ -129,6 +129,13 @@ pub fn distance(rejections: &[Rejection]) -> impl Ord + use<> {
     (first_stage.map(std::cmp::Reverse), faults, reasons().map(lack).sum::<i128>())
 }
 
+/// A node's rejections, without its lack of room if the pod could never use it anyway.
+pub fn telling(rejections: &[Rejection]) -> impl Iterator<Item = &Rejection> + Clone {
+    let bars = |reason: &Reason| Stage::of(reason) <= Stage::Closed && !is_passing(reason);
+    let is_barred = rejections.iter().any(|rejection| bars(&rejection.reason));
+    rejections.iter().filter(move |own| !is_barred || !matches!(Stage::of(&own.reason), Stage::Size | Stage::Room))
+}
+
 /// Whether the node is closed only for now, as opposed to being reserved for other pods.
 pub fn is_passing(reason: &Reason) -> bool {
     matches!(reason, Reason::Cordoned) || matches!(reason, Reason::Taint(taint) if is_transient(taint))

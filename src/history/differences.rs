@@ -97,8 +97,8 @@ fn pairs<'a>(old: &'a Labels, new: &'a Labels, what: &'a str) -> impl Iterator<I
 
 fn rules(old: &PodSpec, new: &PodSpec) -> Vec<String> {
     let names = [
-        ("priority class", &old.priority_class_name, &new.priority_class_name),
-        ("runtime class", &old.runtime_class_name, &new.runtime_class_name),
+        ("PriorityClass", &old.priority_class_name, &new.priority_class_name),
+        ("RuntimeClass", &old.runtime_class_name, &new.runtime_class_name),
         ("scheduler", &old.scheduler().into(), &new.scheduler().into()),
         ("node name", &old.node_name, &new.node_name),
     ];

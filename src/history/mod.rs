@@ -19,4 +19,4 @@ pub use differences::between;
 pub use former_hosts::workload_by_name;
 pub use past::Past;
 pub use rollout::Rollout;
-pub use words::{revisions_between, summary, summary_of_all};
+pub use words::{author, gist, predicate, revisions_between, summary, summary_of_all};

@@ -3,7 +3,7 @@
 use super::change::{Change, Earlier, NodeChange, What};
 use super::differences::{amounts, between};
 use crate::cluster::Revision;
-use crate::model::{Object, ResourceList, WorkloadId};
+use crate::model::{Container, Object, ResourceList, WorkloadId};
 use crate::words::{self, agree};
 
 const MAX_CLAUSES: usize = 3;
@@ -15,7 +15,7 @@ pub fn summary(change: &Change) -> String {
 
 /// For the same change to several objects. The `subject` goes without its name.
 pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> String {
-    let Some(Change { object, what, doubt, .. }) = changes.first() else { return String::new() };
+    let Some(Change { object, what, .. }) = changes.first() else { return String::new() };
     let other = Some(object.as_workload()).filter(|id| Some(id) != subject);
     let workload = || other.as_ref().map_or_else(|| "it".to_owned(), ToString::to_string);
     match what {
@@ -26,16 +26,8 @@ pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> Stri
         What::Deleted => format!("{} was deleted", workload()),
         What::Revised(revisions) => revised(other.as_ref(), revisions),
         What::Scaled { from, to } => format!("{} was scaled from {from} to {to}", workload()),
-        What::Node(change) => {
-            let change = &match change.clone() {
-                // The old value is then only what the proof has tried.
-                NodeChange::Labelled { key, to, .. } if doubt.is_some() => {
-                    NodeChange::Labelled { key, from: Earlier::Unknown, to }
-                }
-                change => change,
-            };
-            let names = words::some(changes.iter().map(|own| &own.object.name), 2);
-            format!("{names} {}", of_node(change, agree(changes.len(), "was", "were")))
+        What::Node(_) => {
+            format!("{} {}", words::some(changes.iter().map(|own| &own.object.name), 2), predicate(changes))
         }
         What::Policy { before, after } => {
             of_policy(&format!("{} {}", object.kind, object.key()), before, after.as_ref())
@@ -46,6 +38,50 @@ pub fn summary_of_all(changes: &[&Change], subject: Option<&WorkloadId>) -> Stri
             let is_hash = end.len() >= 40 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
             format!("{} deployed {start}{}", object.title(), if is_hash { &end[..7] } else { end })
         }
+    }
+}
+
+/// As [`summary_of_all`], for where the names of the workloads or nodes stand before it.
+pub fn predicate(changes: &[&Change]) -> String {
+    let Some(Change { object, what, doubt, .. }) = changes.first() else { return String::new() };
+    let was = agree(changes.len(), "was", "were");
+    match what {
+        What::Created => format!("{was} created"),
+        What::Deleted => format!("{was} deleted"),
+        What::Scaled { from, to } => format!("{was} scaled from {from} to {to}"),
+        // The old value is then only what the proof has tried.
+        What::Node(NodeChange::Labelled { key, to, .. }) if doubt.is_some() => {
+            of_node(&NodeChange::Labelled { key: key.clone(), from: Earlier::Unknown, to: to.clone() }, was)
+        }
+        What::Node(change) => of_node(change, was),
+        _ => summary_of_all(changes, Some(&object.as_workload())),
+    }
+}
+
+/// In a few words, if it is the workload's own, and made it ask for more room.
+pub fn gist(change: &Change, workload: &WorkloadId) -> Option<String> {
+    match &change.what {
+        _ if change.object.as_workload() != *workload => None,
+        What::Scaled { from, to } => Some(format!("scaled from {from} to {to}")),
+        What::Revised(revisions) => {
+            let [old, new] = revisions.each_ref().map(|revision| &revision.template.spec);
+            let raise = |own: &Container| {
+                let earlier = &old.container(&own.name)?.resources.requests;
+                let (name, amount) = own.resources.requests.iter().find(|(name, is)| earlier.get(name) < Some(is))?;
+                Some(format!("a deploy raised {name} to {amount}"))
+            };
+            new.all_containers().find_map(raise)
+        }
+        _ => None,
+    }
+}
+
+/// A field manager, as the command that people know it by.
+pub fn author(manager: &str) -> String {
+    match manager.strip_prefix("kubectl-") {
+        Some("client-side-apply") => "kubectl apply".to_owned(),
+        Some(verb) => format!("kubectl {verb}"),
+        None => manager.to_owned(),
     }
 }
 

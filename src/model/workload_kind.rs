@@ -161,6 +161,13 @@ impl WorkloadKind {
         self.row().map_or(TemplateAccess::None, |row| row.template)
     }
 
+    /// Whether its pods do some work and end, as opposed to serving. A custom kind tells by its name.
+    pub fn is_batch(&self) -> bool {
+        const ENDINGS: [&str; 6] = ["Job", "JobSet", "Run", "Workflow", "SparkApplication", "RayCluster"];
+
+        self.is_owning_pod() || ENDINGS.iter().any(|ending| self.name().ends_with(ending))
+    }
+
     /// Whether it has a number of replicas to set.
     pub fn scales(&self) -> bool {
         use ControllerType::{Deployment, Job, ReplicaSet, StatefulSet};

@@ -1,23 +1,17 @@
 //! A pod's cause, with what qualifies it.
 
-use itertools::Itertools;
-
 use super::document::{Document, Span, Tone};
 use super::{pools, trust};
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Caveat, Diagnosis, Verdict};
-use crate::engine::{Preemption, PreemptionCandidate, filter_sentence};
+use crate::engine::{Preemption, PreemptionCandidate};
 use crate::model::Time;
 use crate::views::overview::Waiting;
 use crate::words::{self, count};
 
 /// The one line for a workload.
 pub fn of_workload(waiting: &Waiting, now: Time) -> String {
-    let of_pod = waiting
-        .pods
-        .first()
-        .filter(|diagnosis| diagnosis.stuck || waiting.uncreated.is_empty())
-        .map(|diagnosis| diagnosis.words(now));
+    let of_pod = waiting.example().map(|diagnosis| diagnosis.words(now));
     of_pod
         .or_else(|| waiting.uncreated.first().map(Uncreated::words))
         .map(|wording| wording.headline)
@@ -57,7 +51,7 @@ fn eviction(candidates: &[PreemptionCandidate]) -> Option<String> {
     let (best, others) = candidates.split_first()?;
     let victims = best.victims.iter().map(|pod| format!("{} (priority {})", pod.key, pod.priority()));
     let victims = words::some(victims, MAX_VICTIMS);
-    let budget = if best.violations > 0 { ", breaking a disruption budget" } else { "" };
+    let budget = if best.violations > 0 { ", breaking a PDB" } else { "" };
     let others = (!others.is_empty()).then(|| format!(" {} could serve too.", count(others.len(), "other node")));
     Some(format!("The scheduler will likely evict {victims} from {}{budget}.{}", best.node, others.unwrap_or_default()))
 }
@@ -81,37 +75,8 @@ pub fn new_node(diagnosis: &Diagnosis, now: Time) -> Document {
 
 pub fn doubts(caveats: impl Iterator<Item = Caveat>) -> Document {
     let mut document = Document::default();
-    let text = caveats.map(|caveat| trust::caveat(&caveat)).unique().join("; ");
-    if !text.is_empty() {
-        document.labelled(Tone::Warn.on("Uncertain"), words::sentence(&text));
+    if let Some(text) = trust::doubts(caveats) {
+        document.labelled(Tone::Warn.on("Uncertain"), text);
     }
     document
-}
-
-/// What is uncertain, what preemption does, and what the scheduler said.
-pub fn asides(diagnosis: &Diagnosis, thorough: bool) -> Document {
-    let mut document = doubts(diagnosis.caveats.iter().cloned());
-    if let Some(text) = preemption(diagnosis, thorough) {
-        document.labelled(Tone::Accent.on("Preemption"), text);
-    }
-    match (&diagnosis.said, trust::discrepancy(&diagnosis.check)) {
-        (Some(said), Some(why)) => {
-            document.labelled(Tone::Warn.on("Scheduler"), format!("\"{}\" {why}", filter_sentence(said)));
-            if let Some(ours) = diagnosis.fit_result.as_ref().and_then(|fit_result| fit_result.message()) {
-                document.labelled(Tone::Warn.on("unpend   "), format!("\"{ours}\""));
-            }
-        }
-        (Some(said), None) if thorough && diagnosis.waiting_group().is_none() => {
-            document.labelled(Tone::Dim.on("Scheduler"), Tone::Dim.on(said.as_str()));
-        }
-        _ => {}
-    }
-    document
-}
-
-/// `1/4`: how many of a workload's pods are waiting.
-pub fn share(waiting: &Waiting) -> String {
-    let stuck = waiting.stuck_count();
-    let all = waiting.pods.len() + waiting.uncreated.iter().map(|entry| entry.missing).sum::<usize>();
-    format!("{}/{}", if stuck > 0 { stuck } else { all }, waiting.size)
 }

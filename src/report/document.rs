@@ -5,6 +5,11 @@ use std::fmt::Write;
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
+use super::continuation::continued;
+use crate::words::NodeNames;
+
+const CODE_INDENT: &str = "     ";
+
 /// What a piece of text means, for whoever picks its colour. The text must say the same without it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {
@@ -130,6 +135,8 @@ pub enum Block {
     /// Lines to be copied as they are.
     Commands(Vec<String>),
     Diff(Vec<String>),
+    /// A remark on the whole document, at its end.
+    Footer(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -163,18 +170,46 @@ impl Document {
         self.blocks.push(Block::Diff(lines));
     }
 
+    pub fn footer(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Footer(text.into()));
+    }
+
     pub fn append(&mut self, other: Self) {
         self.blocks.extend(other.blocks);
     }
 
-    /// Laid out for a terminal that is `width` wide. Commands are never wrapped, so that they can be copied.
+    /// With short names for nodes, except in commands and diffs.
+    pub fn abridged(mut self, names: &NodeNames) -> Self {
+        let shorten = |text: &mut String| *text = names.shorten(text).into_owned();
+        for block in &mut self.blocks {
+            match block {
+                Block::Heading(text) | Block::Paragraph(Span { text, .. }) | Block::Labelled(_, Span { text, .. }) => {
+                    shorten(text);
+                }
+                Block::Table(table) => table.rows.iter_mut().flatten().for_each(|cell| shorten(&mut cell.text)),
+                Block::Commands(_) | Block::Diff(_) | Block::Footer(_) => {}
+            }
+        }
+        self
+    }
+
+    /// For each block, the widest label between the headings, paragraphs and tables around it.
+    fn label_widths(&self) -> Vec<usize> {
+        let goes_on = |block: &Block| matches!(block, Block::Labelled(..) | Block::Commands(_) | Block::Diff(_));
+        let width = |block: &Block| if let Block::Labelled(label, _) = block { label.text.width() } else { 0 };
+        let runs = self.blocks.chunk_by(|one, next| goes_on(one) && goes_on(next));
+        runs.flat_map(|run| std::iter::repeat_n(run.iter().map(width).max().unwrap_or(0), run.len())).collect()
+    }
+
+    /// Laid out for a terminal that is `width` wide. Commands break only as a shell allows, so that they can be copied.
     pub fn lines(&self, width: Option<usize>) -> Vec<Vec<Span>> {
         let mut lines = Vec::new();
         let mut indent = 0;
         let mut previous = None;
-        for block in &self.blocks {
+        for (block, label_width) in self.blocks.iter().zip(self.label_widths()) {
             let gap = match (previous, block) {
-                (Some(_), Block::Heading(_)) => true,
+                (Some(&Block::Footer(_)), Block::Footer(_)) => false,
+                (Some(_), Block::Heading(_) | Block::Footer(_)) => true,
                 (None | Some(&Block::Heading(_)), _) => false,
                 (Some(before), _) => matches!(before, Block::Table(_)) || matches!(block, Block::Table(_)),
             };
@@ -186,16 +221,23 @@ impl Document {
                     indent = 2;
                     Vec::new()
                 }
+                Block::Footer(text) => {
+                    indent = 0;
+                    hanging(Vec::new(), 0, &Tone::Dim.on(text), width)
+                }
                 Block::Paragraph(text) => hanging(Vec::new(), 0, text, room(0)),
                 Block::Labelled(label, text) => {
-                    let used = label.text.width() + 2;
-                    hanging(vec![label.clone(), "  ".into()], used, text, room(used))
+                    let used = label_width + 2;
+                    hanging(vec![label.tone.on(pad(&label.text, used, Align::Left))], used, text, room(used))
                 }
                 Block::Table(table) => table.lines(room(0)),
                 Block::Commands(commands) => {
-                    commands.iter().map(|command| vec!["     ".into(), Tone::Accent.on(command)]).collect()
+                    let lines = commands.iter().flat_map(|command| continued(command, room(CODE_INDENT.len())));
+                    lines.map(|line| vec![CODE_INDENT.into(), Tone::Accent.on(line)]).collect()
                 }
-                Block::Diff(lines) => lines.iter().map(|line| vec!["     ".into(), diff_tone(line).on(line)]).collect(),
+                Block::Diff(lines) => {
+                    lines.iter().map(|line| vec![CODE_INDENT.into(), diff_tone(line).on(line)]).collect()
+                }
             };
             lines.extend(body.into_iter().map(|line| [" ".repeat(indent).into()].into_iter().chain(line).collect()));
             previous = Some(block);
@@ -214,7 +256,7 @@ impl Document {
     pub fn to_markdown(&self) -> String {
         let block = |block: &Block| match block {
             Block::Heading(text) => format!("## {}\n", escape(text)),
-            Block::Paragraph(text) => format!("{}\n", escape(&text.text)),
+            Block::Paragraph(Span { text, .. }) | Block::Footer(text) => format!("{}\n", escape(text)),
             Block::Labelled(label, text) => format!("**{}** {}\n", escape(label.text.trim()), escape(&text.text)),
             // Indented rather than fenced, so that no text can end the block.
             Block::Commands(commands) => commands

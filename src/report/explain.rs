@@ -1,39 +1,33 @@
-//! The `explain` report.
+//! The `explain` report, and its forms for programs.
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::document::{Document, Table, Tone};
+use super::document::{Document, Table};
 use super::heading::preamble;
 use super::json::{Envelope, PodJson, Streamed, UncreatedJson};
-use super::plans::{FixText, fixes, quoted};
-use super::pools::{self, NewNodeJson};
+use super::plans::FixText;
+use super::pools::NewNodeJson;
 use super::queues::GroupJson;
+use super::summary::tally;
 use super::triggers::{self, TriggerJson};
-use super::{cause, matrix, owner};
 use crate::addons::autoscaling::Forecast;
 use crate::addons::queueing::Group;
-use crate::diagnosis::scale_up::words::Answer;
+use crate::diagnosis::Diagnosis;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::diagnosis::{Caveat, Diagnosis, Verdict};
 use crate::engine::{Profiles, can_judge};
 use crate::history::Trigger;
-use crate::model::{Kind, Reference, Text, Time, WorkloadId};
+use crate::model::{Reference, Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
 use crate::views::blame::Blame;
 use crate::views::counsel::{Concern, Counsel};
 use crate::views::matrix::Matrix;
-use crate::views::overview::{self, SharedCause, Waiting};
+use crate::views::overview::Waiting;
 use crate::views::target::Miss;
-use crate::words::{self, agree, count};
-
-const MAX_ROWS: usize = 6;
-const MAX_BATCH: usize = 10;
-const MAX_COMING: usize = 20;
-const MAX_CAUSES_PER_WORKLOAD: usize = 3;
+use crate::words;
 
 pub struct Explain<'a> {
     pub snapshot: &'a Snapshot,
@@ -46,8 +40,6 @@ pub struct Explain<'a> {
     pub now: Time,
     /// List every node.
     pub all_nodes: bool,
-    /// The user named these pods, so those that aren't stuck are explained too.
-    pub targeted: bool,
 }
 
 #[derive(Serialize)]
@@ -57,23 +49,8 @@ struct Blamed<T> {
     triggers: Vec<TriggerJson>,
 }
 
-/// `7 stuck in 3 workloads`.
-pub fn tally(workloads: &[Waiting]) -> String {
-    let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
-    let pods: usize = stuck.iter().sum();
-    let coming = workloads.iter().map(Waiting::coming_count).sum();
-    let batch = workloads.iter().filter(|waiting| waiting.waits_its_turn()).count();
-    let others = [(coming, format!("on {} way", agree(coming, "its", "their"))), (batch, "batch waiting".to_owned())];
-    match others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(" · ")
-    {
-        others if !others.is_empty() => format!("{pods} stuck · {others}"),
-        _ if pods == 0 => "nothing is stuck".to_owned(),
-        _ => format!("{pods} stuck in {}", count(stuck.len(), "workload")),
-    }
-}
-
 impl<'a> Explain<'a> {
-    fn matrix(&self, diagnosis: &Diagnosis) -> Option<Matrix> {
+    pub(super) fn matrix(&self, diagnosis: &Diagnosis) -> Option<Matrix> {
         can_judge(&self.snapshot.cluster).then(|| Matrix::of(&self.snapshot.cluster, self.profiles, &diagnosis.pod))
     }
 
@@ -82,7 +59,7 @@ impl<'a> Explain<'a> {
         fixes.map(|fix| FixText::new(fix, &self.snapshot.cluster, &self.snapshot.access)).collect()
     }
 
-    fn triggers(&self, workload: &WorkloadId) -> &[Trigger] {
+    pub(super) fn triggers(&self, workload: &WorkloadId) -> &[Trigger] {
         self.blame.get(workload).map_or(&[], Vec::as_slice)
     }
 
@@ -136,43 +113,6 @@ impl<'a> Explain<'a> {
         Envelope::new(self.snapshot, Body { pods, new_nodes, uncreated, groups })
     }
 
-    pub fn document(&self) -> Document {
-        let mut document = preamble(self.snapshot, &tally(self.workloads));
-        let (shown, others): (Vec<_>, Vec<_>) =
-            self.workloads.iter().partition(|waiting| self.targeted || waiting.stuck_count() > 0);
-        let shared = overview::shared_causes(self.workloads);
-        for SharedCause { summary, workloads } in &shared {
-            let text = format!("For {}: {summary}.", count(workloads.len(), "workload"));
-            document.labelled(Tone::Bad.on("Root cause"), text);
-        }
-        if shown.len() > 1 {
-            let mut table = Table::new(["WORKLOAD", ">PODS", ">WAITING", "CAUSE"]);
-            for waiting in &shown {
-                table.row([
-                    waiting.id.to_string(),
-                    cause::share(waiting),
-                    words::age(waiting.since(), self.now),
-                    cause::of_workload(waiting, self.now),
-                ]);
-            }
-            document.table(table);
-        }
-        self.not_stuck(&mut document, &others);
-        for SharedCause { workloads, .. } in &shared {
-            let Some((first, rest)) = workloads.split_first() else { continue };
-            self.workload(&mut document, first);
-            document.labelled(
-                Tone::Accent.on("Likewise"),
-                words::sentence(&words::some(rest.iter().map(|own| &own.id), MAX_ROWS)),
-            );
-        }
-        let told: HashSet<_> = shared.iter().flat_map(|cause| &cause.workloads).map(|waiting| &waiting.id).collect();
-        for waiting in shown.into_iter().filter(|waiting| !told.contains(&waiting.id)) {
-            self.workload(&mut document, waiting);
-        }
-        document
-    }
-
     /// A line for each pod, and for each controller that lacks some.
     pub fn wide(&self) -> Document {
         let mut document = preamble(self.snapshot, &tally(self.workloads));
@@ -200,138 +140,6 @@ impl<'a> Explain<'a> {
         let pods = self.workloads.iter().flat_map(|waiting| &waiting.pods).filter(|own| own.stuck);
         pods.map(|own| format!("pod/{}", own.pod.name())).collect()
     }
-
-    fn not_stuck(&self, document: &mut Document, workloads: &[&Waiting]) {
-        let mut coming = Table::new(["ON ITS WAY", ">PODS", "NEW NODE"]);
-        for waiting in workloads.iter().filter(|waiting| waiting.coming_count() > 0).take(MAX_COMING) {
-            let prospect =
-                waiting.pods.iter().filter(|own| own.awaits_new_node()).find_map(Diagnosis::telling_prospect);
-            let answer = prospect.map(|prospect| Answer::of(prospect, self.now).rest).unwrap_or_default();
-            coming.row([waiting.id.to_string(), cause::share(waiting), answer]);
-        }
-        let is_listed = coming.rows.len() < MAX_COMING;
-        document.table(coming);
-        self.batch(document, workloads);
-        let pods = workloads.iter().flat_map(|waiting| &waiting.pods);
-        let pods = pods.filter(|own| !(own.waits_its_turn() || (is_listed && own.awaits_new_node())));
-        let (unjudged, underway): (Vec<_>, Vec<_>) =
-            pods.partition(|own| own.verdict == Verdict::Unknown && own.pod.node.is_none());
-        if let Some(first) = unjudged.first() {
-            document.paragraph(Tone::Warn.on(format!(
-                "{} Pending: {}.",
-                count(unjudged.len(), "pod"),
-                first.words(self.now).headline
-            )));
-        }
-        if !underway.is_empty() {
-            let pods = underway.len();
-            document.paragraph(Tone::Dim.on(format!(
-                "{} {} Pending but on the way.",
-                count(pods, "pod"),
-                agree(pods, "is", "are")
-            )));
-        }
-        let cluster = &self.snapshot.cluster;
-        let is_calm = !self.targeted && self.workloads.is_empty() && !cluster.coverage.is_blind_to(Kind::Pod);
-        let podless = if is_calm { cluster.podless_workloads() } else { Vec::new() };
-        if let Some(first) = podless.first().map(|own| &own.workload) {
-            let names = words::some(podless.iter().map(|own| &own.workload), 3);
-            let has = agree(podless.len(), "has", "have");
-            document.paragraph(
-                Tone::Dim.on(format!("{names} {has} no pods here. To judge a template: {}", command_for(first))),
-            );
-        }
-    }
-
-    fn batch(&self, document: &mut Document, workloads: &[&Waiting]) {
-        let all = workloads.iter().filter(|waiting| waiting.waits_its_turn()).collect_vec();
-        let mut table = Table::new(["BATCH WAITING", ">PODS", ">WAITING", "CAUSE"]);
-        for waiting in all.iter().take(MAX_BATCH) {
-            let age = words::age(waiting.since(), self.now);
-            table.row([waiting.id.to_string(), cause::share(waiting), age, cause::of_workload(waiting, self.now)]);
-        }
-        document.table(table);
-        if let Some(first) = all.first() {
-            let more = if all.len() > MAX_BATCH { format!("{} more. ", all.len() - MAX_BATCH) } else { String::new() };
-            let text = format!("{more}Who holds the quota: unpend queues. One job in full: {}", command_for(&first.id));
-            document.paragraph(Tone::Dim.on(text));
-        }
-    }
-
-    fn workload(&self, document: &mut Document, waiting: &Waiting) {
-        let mut sections = Vec::new();
-        let mut changed = Some(triggers::lines(self.triggers(&waiting.id), &waiting.id, self.now, usize::MAX));
-        for entry in &waiting.uncreated {
-            let mut section = Document::default();
-            section.heading(format!("{} · {} not created", waiting.id, count(entry.missing, "pod")));
-            section.paragraph(entry.words().story);
-            section.append(changed.take().unwrap_or_default());
-            section.append(cause::doubts(entry.group().into_iter().flat_map(|group| Caveat::of_group(group))));
-            sections.push((Concern::of_uncreated(entry), section));
-        }
-        // Where the other replicas run would only come between a cause and its fix.
-        let shows_all = self.targeted && waiting.stuck_count() == 0;
-        let pods = waiting.pods.iter().filter(|diagnosis| shows_all || diagnosis.stuck);
-        let by_cause = pods.map(|diagnosis| (diagnosis.words(self.now).headline, diagnosis)).collect_vec();
-        let counts = by_cause.iter().map(|(headline, _)| headline).counts();
-        let distinct = by_cause.iter().unique_by(|(headline, _)| headline).collect_vec();
-        let max = if self.targeted { usize::MAX } else { MAX_CAUSES_PER_WORKLOAD };
-        for (headline, diagnosis) in distinct.iter().take(max) {
-            let alike = Some(counts[headline] - 1)
-                .filter(|more| *more > 0)
-                .map(|more| format!(" and {more} like it"))
-                .unwrap_or_default();
-            let mut section = Document::default();
-            section.heading(format!(
-                "{}{alike} · {}",
-                diagnosis.pod.key,
-                cause::standing(diagnosis).iter().map(|span| &span.text).join(" · ")
-            ));
-            section.paragraph(diagnosis.words(self.now).story);
-            section.append(changed.take().unwrap_or_default());
-            section.append(cause::new_node(diagnosis, self.now));
-            section.append(cause::asides(diagnosis, self.targeted));
-            self.nodes(&mut section, diagnosis);
-            if let Some(prospect) = diagnosis.telling_prospect() {
-                section.table(pools::refusals(prospect, if self.all_nodes { usize::MAX } else { MAX_ROWS }));
-            }
-            sections.push((Concern::of_pod(waiting, diagnosis), section));
-        }
-        let mut has_more_fixes = false;
-        let mut owner = Some(owner::document(&self.snapshot.cluster, &waiting.id));
-        for (advice, alike) in &sections.into_iter().chunk_by(|(concern, _)| self.counsel.get(concern)) {
-            alike.for_each(|(_, section)| document.append(section));
-            document.append(owner.take().unwrap_or_default());
-            if let Some(advice) = advice {
-                document.append(fixes::document(advice, &self.snapshot.cluster, &self.snapshot.access, self.targeted));
-                has_more_fixes |= advice.fixes.len() > 1 && !self.targeted;
-            }
-        }
-        let more = match distinct.len().saturating_sub(max) {
-            0 => has_more_fixes.then(|| "Each fix in full".to_owned()),
-            causes => Some(format!("{causes} more")),
-        };
-        if let Some(more) = more {
-            document.paragraph(Tone::Dim.on(format!("{more}: {}", command_for(&waiting.id))));
-        }
-    }
-
-    fn nodes(&self, document: &mut Document, diagnosis: &Diagnosis) {
-        let is_asked_for = self.all_nodes || (self.targeted && diagnosis.waiting_group().is_none());
-        let Some(matrix) = (is_asked_for || diagnosis.is_about_nodes()).then(|| self.matrix(diagnosis)).flatten()
-        else {
-            return;
-        };
-        let max = (!self.all_nodes).then_some(MAX_ROWS);
-        document.table(matrix::ranking(&matrix, max, diagnosis.pod.node.as_ref()));
-        if self.all_nodes || matrix.ranking.is_empty() {
-            document.table(matrix::rejections(&matrix, max));
-        }
-    }
-}
-
-fn command_for(id: &WorkloadId) -> String {
-    format!("unpend explain -n {} {}", quoted(&id.key.namespace), quoted(&id.local_name()))
 }
 
 /// Why a name that the user gave led nowhere.

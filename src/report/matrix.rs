@@ -5,10 +5,10 @@ use itertools::Itertools;
 
 use super::document::{Span, Table, Tone};
 use crate::diagnosis::reasons::{self, brief, detail};
-use crate::engine::{Plugin, Reason, Topic};
+use crate::engine::{Plugin, Reason, Rejection, Topic};
 use crate::model::{CORDON_TAINT, NAME_FIELD, Resource, Resources, Text, visible};
 use crate::views::matrix::{Column, Matrix, NodeRow};
-use crate::words::{self, amount};
+use crate::words::{self, Scale};
 
 pub fn resource_title(resource: &Resource) -> String {
     let name = if *resource == Resource::EphemeralStorage { "disk" } else { resource.name() };
@@ -37,11 +37,13 @@ fn topic_title(topic: Topic) -> &'static str {
     }
 }
 
-pub fn mark(row: &NodeRow, column: &Column) -> Span {
-    if row.rejections.iter().any(|rejection| Column::of(rejection) == *column) {
-        Tone::Bad.on("✗")
-    } else {
-        Tone::Dim.on("·")
+/// Blank where it rejects some of the nodes, but something else rules them out for good.
+pub fn mark(rows: &[NodeRow], column: &Column) -> Span {
+    let is_own = |rejection: &Rejection| Column::of(rejection) == *column;
+    match rows.first() {
+        Some(row) if row.telling().any(is_own) => Tone::Bad.on("✗"),
+        _ if column.resource.is_some() && rows.iter().flat_map(|row| &row.rejections).any(is_own) => Span::default(),
+        _ => Tone::Dim.on("·"),
     }
 }
 
@@ -87,7 +89,7 @@ impl Zones {
 pub fn distinct(row: &NodeRow) -> Vec<&Reason> {
     let cordoned = row.rejections.iter().any(|rejection| rejection.reason == Reason::Cordoned);
     let repeats = |reason: &&Reason| cordoned && matches!(reason, Reason::Taint(taint) if taint.key == CORDON_TAINT);
-    let reasons = row.rejections.iter().map(|rejection| &rejection.reason).filter(|reason| !repeats(reason));
+    let reasons = row.telling().map(|rejection| &rejection.reason).filter(|reason| !repeats(reason));
     reasons.unique_by(|reason| brief(reason)).collect()
 }
 
@@ -127,9 +129,10 @@ fn shared(reason: &Reason, rows: &[NodeRow]) -> String {
                 _ => None,
             });
             let (least, most) = shortfalls.minmax().into_option().unwrap_or_default();
+            let scale = Scale::of(resource, [least, most]);
             format!(
                 "{} short of {resource}",
-                [least, most].map(|short| amount(resource, short)).iter().dedup().join(" to ")
+                [least, most].map(|short| scale.number(short)).iter().dedup().join(" to ")
             )
         }
         Reason::Label { rule, .. } if rule.key != NAME_FIELD => {
@@ -161,32 +164,42 @@ pub fn zones(matrix: &Matrix) -> Zones {
     Zones::of(matrix.rows().filter_map(|row| row.zone.as_ref()).dedup())
 }
 
-/// At most `max` groups, or with `None` every node on its own.
-pub fn rejections(matrix: &Matrix, max: Option<usize>) -> Table {
+fn rejection_table(zones: &Zones, columns: &[Column]) -> Table {
+    let marks = columns.iter().map(|column| format!("^{}", column_title(column)));
+    let zone = zones.any.then(|| "ZONE".to_owned());
+    Table::new(["NODE".to_owned()].into_iter().chain(zone).chain(marks).chain(["WHY".to_owned()]))
+}
+
+fn rejection_row(zones: &Zones, rows: &[NodeRow], marks: impl Iterator<Item = Span>, why: String) -> Vec<Span> {
+    let zone = zones.any.then(|| zones.of_rows(rows).into());
+    [group_name(rows).into()].into_iter().chain(zone).chain(marks).chain([why.into()]).collect()
+}
+
+/// The nearest `max` groups of like nodes.
+pub fn rejections(matrix: &Matrix, max: usize) -> Table {
     let zones = zones(matrix);
-    let marks = matrix.columns.iter().map(|column| format!("^{}", column_title(column)));
-    let mut table = Table::new(
-        ["NODE".to_owned()]
-            .into_iter()
-            .chain(zones.any.then(|| "ZONE".to_owned()))
-            .chain(marks)
-            .chain(["WHY".to_owned()]),
-    );
-    let groups =
-        matrix.rejected.iter().flat_map(|group| group.chunks(if max.is_some() { group.len().max(1) } else { 1 }));
-    for rows in groups.take(max.unwrap_or(usize::MAX)) {
-        let marks = matrix.columns.iter().map(|column| mark(&rows[0], column));
-        table.row(
-            [group_name(rows).into()]
-                .into_iter()
-                .chain(zones.any.then(|| zones.of_rows(rows).into()))
-                .chain(marks)
-                .chain([why(matrix, rows).into()]),
-        );
+    let mut table = rejection_table(&zones, &matrix.columns);
+    for rows in matrix.rejected.iter().take(max) {
+        let marks = matrix.columns.iter().map(|column| mark(rows, column));
+        table.row(rejection_row(&zones, rows, marks, why(matrix, rows)));
     }
-    let hidden: usize = matrix.rejected.iter().skip(max.unwrap_or(usize::MAX)).map(Vec::len).sum();
+    let hidden: usize = matrix.rejected.iter().skip(max).map(Vec::len).sum();
     if hidden > 0 {
         table.row([Tone::Dim.on(format!("{hidden} more"))]);
+    }
+    table
+}
+
+/// Each node on its own, with a mark for all that rejects the pod there.
+pub fn every_rejection(matrix: &Matrix) -> Table {
+    let zones = zones(matrix);
+    let columns = Column::all_of(matrix.rows().flat_map(|row| &row.rejections));
+    let mut table = rejection_table(&zones, &columns);
+    for row in matrix.rejected.iter().flatten() {
+        let rejects = |column: &Column| row.rejections.iter().any(|rejection| Column::of(rejection) == *column);
+        let marks = columns.iter().map(|column| if rejects(column) { Tone::Bad.on("✗") } else { Tone::Dim.on("·") });
+        let rows = std::slice::from_ref(row);
+        table.row(rejection_row(&zones, rows, marks, why(matrix, rows)));
     }
     table
 }

@@ -1,9 +1,12 @@
 //! Words and formats for what the analysis found.
 
+pub mod brief;
 pub mod catalogue;
 pub mod cause;
+mod continuation;
 mod document;
 pub mod explain;
+pub mod explain_text;
 mod heading;
 pub mod json;
 pub mod matrix;
@@ -14,6 +17,7 @@ pub mod plans;
 pub mod pools;
 pub mod queues;
 pub mod spread;
+pub mod summary;
 pub mod taints;
 pub mod timeline;
 pub mod triggers;

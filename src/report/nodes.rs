@@ -18,6 +18,8 @@ use crate::runtime::Snapshot;
 use crate::views::capacity::{Capacity, Flag, Gauge, LoadGroup, MEASURED, NodeLoad};
 use crate::words::{self, compact};
 
+const WARNING_PERCENT: i64 = 90;
+
 pub fn flag(flag: &Flag) -> Span {
     match flag {
         Flag::NotReady => Tone::Bad.on("not ready"),
@@ -30,7 +32,39 @@ pub fn flag(flag: &Flag) -> Span {
 
 /// In the tone of the most serious.
 pub fn flags(load: &NodeLoad) -> Span {
-    let all = load.flags().iter().map(flag).collect_vec();
+    flags_but(load, &[])
+}
+
+/// The flags that most nodes carry, with how many do. On each row they would only hide the others.
+pub fn common_flags(nodes: &[NodeLoad]) -> Vec<(Flag, usize)> {
+    const FEWEST_NODES: usize = 4;
+
+    let mut counts = Vec::<(Flag, usize)>::new();
+    for own in nodes.iter().flat_map(NodeLoad::flags).filter(|own| matches!(own, Flag::FullButIdle(_))) {
+        match counts.iter_mut().find(|(known, _)| *known == own) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((own, 1)),
+        }
+    }
+    counts.retain(|(_, count)| *count >= FEWEST_NODES && *count * 2 >= nodes.len());
+    counts
+}
+
+/// `14 of 22 nodes: cpu full but idle`.
+pub fn said_once(common: &[(Flag, usize)], nodes: usize) -> Option<Span> {
+    let text = common.iter().map(|(own, count)| format!("{count} of {nodes} nodes: {}", flag(own).text)).join("; ");
+    (!text.is_empty()).then(|| Tone::Accent.on(text))
+}
+
+/// A share of a node, with a mark from where it is worth a look.
+pub fn with_warning(text: &str, percent: Option<i64>, alarm: Tone) -> Span {
+    if percent >= Some(WARNING_PERCENT) { alarm.on(format!("{text}!")) } else { format!("{text} ").into() }
+}
+
+/// As [`flags`], without those that are said once for all.
+pub fn flags_but(load: &NodeLoad, common: &[(Flag, usize)]) -> Span {
+    let own = load.flags().into_iter().filter(|own| common.iter().all(|(other, _)| other != own));
+    let all = own.map(|own| flag(&own)).collect_vec();
     all.first().map_or(Tone::Plain, |first| first.tone).on(all.iter().map(|span| &span.text).join(", "))
 }
 
@@ -41,7 +75,7 @@ pub fn verdict(load: &NodeLoad) -> Option<String> {
         let gauge = load.gauge(resource);
         let used = gauge.used_percent()?;
         let requested = gauge.requested_percent();
-        let free = words::spoken(resource, words::available(resource, load.info.free(resource)));
+        let free = words::spoken(resource, words::rounded(resource, load.info.free(resource)));
         Some(if used < requested {
             format!("Only {used}% of its {resource} is in use, but {requested}% is requested. The scheduler counts requests, so {free} is left.")
         } else {
@@ -94,17 +128,18 @@ fn figures(resources: &[Resource], bound: &str, gauge: impl Fn(&Resource) -> Gau
         let gauge = gauge(resource);
         let share = format!("{bound}{}/{}", compact(resource, gauge.requested), compact(resource, gauge.allocatable));
         if MEASURED.contains(resource) {
+            let requested = gauge.requested_percent();
             vec![
-                share,
-                format!("{bound}{}%", gauge.requested_percent()),
-                used_percent(gauge),
-                format!("{bound}{}%", gauge.limits_percent()),
+                share.into(),
+                with_warning(&format!("{bound}{requested}%"), Some(requested), Tone::Warn),
+                with_warning(&used_percent(gauge), gauge.used_percent(), Tone::Bad),
+                format!("{bound}{}%", gauge.limits_percent()).into(),
             ]
         } else {
-            vec![if gauge == Gauge::default() { "-".to_owned() } else { share }]
+            vec![if gauge == Gauge::default() { "-".into() } else { share.into() }]
         }
     };
-    resources.iter().flat_map(cells).map(Span::from).collect()
+    resources.iter().flat_map(cells).collect()
 }
 
 /// If it `is_wide`, it says where and what each node is.
@@ -115,12 +150,16 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity, is_wide: bool) -> Docu
     for caveat in caveats(snapshot) {
         document.labelled(Tone::Warn.on("Note"), caveat);
     }
+    let common = if is_wide { Vec::new() } else { common_flags(&whole.nodes) };
+    if let Some(text) = said_once(&common, whole.nodes.len()) {
+        document.labelled(Tone::Accent.on("Note"), text.text);
+    }
     let resources = whole.resources();
     let bound = at_least(&snapshot.cluster);
     let titles = |first: &str, last: &[&str]| {
         let of_resource = |resource: &Resource| {
             let more =
-                [">REQ", ">USED", ">LIMIT"].into_iter().filter(|_| MEASURED.contains(resource)).map(str::to_owned);
+                [">REQ ", ">USED ", ">LIMIT"].into_iter().filter(|_| MEASURED.contains(resource)).map(str::to_owned);
             [format!(">{}", resource_title(resource))].into_iter().chain(more).collect_vec()
         };
         Table::new(
@@ -151,7 +190,7 @@ pub fn document(snapshot: &Snapshot, capacity: &Capacity, is_wide: bool) -> Docu
                 .into_iter()
                 .chain(figures(&resources, bound, |resource| load.gauge(resource)))
                 .chain(facts.into_iter().filter(|_| is_wide).map(|fact| fact.map_or("-", Text::as_str).into()))
-                .chain([flags(load)]),
+                .chain([flags_but(load, &common)]),
         );
     }
     document.table(nodes);

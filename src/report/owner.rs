@@ -2,13 +2,12 @@
 
 use itertools::Itertools;
 
-use super::document::{Document, Tone};
 use crate::addons::owners::{Chain, Deployer, Drift, Operator};
 use crate::cluster::Cluster;
 use crate::model::WorkloadId;
 
-/// Empty if nothing stands above it.
-pub fn document(cluster: &Cluster, id: &WorkloadId) -> Document {
+/// `None` if nothing stands above it. What becomes of a patch comes before the long names of the tool's own objects.
+pub fn line(cluster: &Cluster, id: &WorkloadId) -> Option<String> {
     let chain = Chain::of(cluster, id);
     let owners = chain.owners.iter().skip(usize::from(Operator::of(&chain.owners[0]).is_none())).map(|owner| {
         match cluster.metadata_at(owner) {
@@ -18,16 +17,13 @@ pub fn document(cluster: &Cluster, id: &WorkloadId) -> Document {
         }
     });
     let deployers = chain.deployers.iter().map(|deployer| match &deployer.source.path {
-        Some(path) => format!("{} (path {path})", deployer.name()),
+        Some(path) => format!("{}, path {path}", deployer.name()),
         None => deployer.name(),
     });
-    let all = owners.chain(deployers).join(", under ");
-    let mut document = Document::default();
-    if !all.is_empty() {
-        let drift = chain.deployers.first().map(|deployer| format!("; {}", drift(deployer))).unwrap_or_default();
-        document.labelled(Tone::Accent.on("Owner"), format!("{all}{drift}."));
-    }
-    document
+    let deployers = deployers.collect_vec().join(", under ");
+    let tool = chain.deployers.first().map(|first| format!("{} ({deployers})", drift(first)));
+    let owners = Some(owners.collect_vec().join(", under ")).filter(|text| !text.is_empty());
+    Some(owners.into_iter().chain(tool).join("; ")).filter(|text| !text.is_empty())
 }
 
 /// What the tool does about a change that is made by hand, as a clause.

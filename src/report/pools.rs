@@ -46,9 +46,22 @@ fn flight(node: &InFlight, now: Time) -> String {
     format!("{} {}{age}", node.name, node.stage).trim_start().to_owned()
 }
 
+fn is_full(pool: &PoolLoad) -> bool {
+    pool.limits.iter().any(|limit| limit.left() <= 0)
+}
+
+/// One line for all, if each has only the same to say.
+pub fn all_full(pools: &[PoolLoad]) -> Option<String> {
+    let is_only_full = |pool: &PoolLoad| is_full(pool) && pool.trouble.is_none() && pool.in_flight.is_empty();
+    let entry = |pool: &PoolLoad| {
+        let reached = pool.limits.iter().filter(|limit| limit.left() <= 0);
+        format!("{} {}", short_name(&pool.name), reached.map(usage).join(" and "))
+    };
+    (pools.len() > 1 && pools.iter().all(is_only_full)).then(|| pools.iter().map(entry).sorted().join(", "))
+}
+
 /// Those that can't grow first.
 pub fn loads(pools: &[PoolLoad], now: Time) -> Table {
-    let is_full = |pool: &PoolLoad| pool.limits.iter().any(|limit| limit.left() <= 0);
     let mut table = Table::new(["POOL", ">NODES", "USE/LIMIT", "NOTES"]);
     for pool in pools.iter().ordered_by(|pool| (pool.trouble.is_none(), pool.in_flight.is_empty(), !is_full(pool))) {
         let fullest = pool.limits.iter().filter_map(|limit| words::percent(limit.used, limit.max)).max();
@@ -70,6 +83,7 @@ pub fn loads(pools: &[PoolLoad], now: Time) -> Table {
             .iter()
             .cloned()
             .chain(is_full(pool).then(|| "at its limit".to_owned()))
+            .chain((!is_full(pool) && tone == Tone::Warn).then(|| "near its limit".to_owned()))
             .chain(coming)
             .join("; ");
         let notes = if pool.trouble.is_some() { Tone::Bad } else { tone }.on(notes);

@@ -8,7 +8,7 @@ use super::heading::preamble;
 use super::json::Envelope;
 use super::triggers::ChangeJson;
 use crate::cluster::{Cluster, Gap};
-use crate::history::{Change, summary, summary_of_all};
+use crate::history::{Change, author, predicate, summary, summary_of_all};
 use crate::model::{Kind, Text, Time};
 use crate::runtime::Snapshot;
 use crate::views::timeline::{End, Entry, Timeline, Wait};
@@ -42,13 +42,41 @@ impl EntryText {
 }
 
 fn changed(changes: &[Change]) -> String {
-    let by = changes.first().and_then(|own| own.by.as_ref()).map(|by| format!(" (by {by})")).unwrap_or_default();
-    summary_of_all(&changes.iter().collect_vec(), None) + &by
+    summary_of_all(&changes.iter().collect_vec(), None) + &by(changes)
+}
+
+fn by(changes: &[Change]) -> String {
+    changes.first().and_then(|own| own.by.as_ref()).map(|by| format!(" (by {})", author(by))).unwrap_or_default()
+}
+
+/// An entry for a narrow table: the namespace, the name, and what happened.
+pub fn columns(entry: &Entry, now: Time) -> [String; 3] {
+    match entry {
+        Entry::Changes(changes, _) => {
+            let Some(Change { object, .. }) = changes.first() else { return Default::default() };
+            let name = match changes.len() {
+                1 if Kind::Node.is_named_by(object) => object.name.to_string(),
+                1 => object.as_workload().local_name(),
+                several if Kind::Node.is_named_by(object) => count(several, "node"),
+                several => count(several, "workload"),
+            };
+            let namespace = changes.iter().map(|own| &own.object.namespace).all_equal_value();
+            let what = predicate(&changes.iter().collect_vec()) + &by(changes);
+            [namespace.map(ToString::to_string).unwrap_or_default(), name, what]
+        }
+        Entry::Waits(waits) => waits.first().map_or_else(Default::default, |first| {
+            [first.workload.key.namespace.to_string(), first.workload.local_name(), course(first, waits, now)]
+        }),
+    }
 }
 
 /// For like waits of one workload.
 pub fn waited(waits: &[Wait], now: Time) -> String {
-    let Some(first) = waits.first() else { return String::new() };
+    waits.first().map(|first| format!("{}, {}", first.workload, course(first, waits, now))).unwrap_or_default()
+}
+
+/// How many waited, for how long, why, and how it ended.
+fn course(first: &Wait, waits: &[Wait], now: Time) -> String {
     let pods = waits
         .iter()
         .map(|own| if let End::Uncreated(count) | End::Admitted(count @ 1..) = own.end { count } else { 1 })
@@ -62,7 +90,7 @@ pub fn waited(waits: &[Wait], now: Time) -> String {
         (length, _) => length,
     };
     let end = ending(waits).map(|end| format!(". Then {end}")).unwrap_or_default();
-    format!("{}, {} for {length}: {}{end}", first.workload, count(pods, "pod"), first.cause)
+    format!("{} for {length}: {}{end}", count(pods, "pod"), first.cause)
 }
 
 /// A clause, for those that are over.

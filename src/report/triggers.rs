@@ -3,24 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::document::{Document, Tone};
-use crate::history::{Change, Role, Trigger, What, summary, summary_of_all};
+use crate::history::{Change, Role, Trigger, What, author, summary, summary_of_all};
 use crate::model::{Text, Time, WorkloadId};
 use crate::words::{age, capitalised, duration};
 
 /// Of one change to many nodes.
 const MAX_LISTED_NODES: usize = 50;
-
-/// One line for each, up to `max`.
-pub fn lines(triggers: &[Trigger], workload: &WorkloadId, now: Time, max: usize) -> Document {
-    let mut document = Document::default();
-    let more = Some(triggers.len().saturating_sub(max)).filter(|more| *more > 0);
-    for (number, trigger) in (1..).zip(triggers).take(max) {
-        let rest = more.filter(|_| number == max).map(|more| format!(" ({more} more)")).unwrap_or_default();
-        document.labelled(Tone::Accent.on("Changed"), sentence(trigger, triggers.len() > 1, workload, now) + &rest);
-    }
-    document
-}
 
 pub fn sentence(trigger: &Trigger, has_others: bool, workload: &WorkloadId, now: Time) -> String {
     let Some(first) = trigger.changes.first() else { return String::new() };
@@ -28,8 +16,10 @@ pub fn sentence(trigger: &Trigger, has_others: bool, workload: &WorkloadId, now:
         first.time.map_or_else(|| "At an unknown time".to_owned(), |time| format!("{} ago", age(Some(time), now)));
     let what = summary_of_all(&trigger.changes.iter().collect_vec(), Some(workload));
     let by = trigger.release.as_ref().map(|release| format!("when {}", summary(release)));
-    let by =
-        by.or_else(|| first.by.as_ref().map(|by| format!("by {by}"))).map(|by| format!(" ({by})")).unwrap_or_default();
+    let by = by
+        .or_else(|| first.by.as_ref().map(|by| format!("by {}", author(by))))
+        .map(|by| format!(" ({by})"))
+        .unwrap_or_default();
     let remarks = remarks(trigger, first, has_others).map(|remark| format!(" {}.", capitalised(&remark))).join("");
     format!("{when}, {what}{by}.{remarks}")
 }

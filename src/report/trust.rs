@@ -1,5 +1,7 @@
 //! How far to trust a verdict: the self-check, caveats, and gaps in the data.
 
+use itertools::Itertools;
+
 use super::document::{Span, Tone};
 use crate::addons::queueing::Doubt;
 use crate::cluster::{Cluster, Gap};
@@ -81,6 +83,12 @@ pub fn caveat(caveat: &Caveat) -> String {
             Doubt::Overdue => format!("{system} should have admitted it by now, and may be down"),
         },
     }
+}
+
+/// One sentence for all of them.
+pub fn doubts(caveats: impl Iterator<Item = Caveat>) -> Option<String> {
+    let text = caveats.map(|own| caveat(&own)).unique().join("; ");
+    (!text.is_empty()).then(|| words::sentence(&text))
 }
 
 /// What is missing from the data as a whole. Usage is left to [`missing_usage`].

@@ -10,7 +10,7 @@ use crate::diagnosis::reasons::{self, detail};
 use crate::engine::{Context, Origin, Profiles, Reason, SpreadCounts, node_checks, spread_counts};
 use crate::model::{Container, NAME_FIELD, OrderedBy, Resource, Resources, peak, pod_level, visible};
 use crate::views::matrix::{Matrix, NodeRow};
-use crate::words::{self, amount, available};
+use crate::words::{self, Scale, amount};
 
 const MAX_HOLDERS: usize = 8;
 const MAX_DOMAINS: usize = 12;
@@ -72,23 +72,26 @@ fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     let mut table = Table::new(["RESOURCE", ">ALLOCATABLE", ">REQUESTED", ">FREE", ">NEEDS", ">IN USE", ""]);
     let mut promised = false;
     for (resource, request) in context.resources.requests.iter() {
+        let (whole, held, free) =
+            (node.allocatable.get(&resource), node.totals.requests.get(&resource), node.free(&resource));
+        let scale = Scale::of(&resource, [request, free, request.saturating_sub(free).max(0)]);
         let used = usage
             .as_ref()
             .filter(|_| matches!(resource, Resource::Cpu | Resource::Memory))
-            .map(|usage| amount(&resource, usage.get(&resource)));
+            .map(|usage| scale.number(usage.get(&resource)));
         let verdict = match shortage(row, &resource) {
             Some(Reason::Short { free, .. }) => {
-                promised |= *free < node.allocatable.get(&resource) - node.totals.requests.get(&resource);
-                Tone::Bad.on(format!("✗ {} short", amount(&resource, request.saturating_sub(*free))))
+                promised |= *free < whole - held;
+                Tone::Bad.on(format!("✗ {} short", scale.number(request.saturating_sub(*free))))
             }
             _ => outcome(true),
         };
         table.row([
             resource.name().into(),
-            available(&resource, node.allocatable.get(&resource)).into(),
-            amount(&resource, node.totals.requests.get(&resource)).into(),
-            available(&resource, node.free(&resource)).into(),
-            Tone::Strong.on(amount(&resource, request)),
+            scale.number(whole).into(),
+            scale.number(held).into(),
+            scale.number(free).into(),
+            Tone::Strong.on(scale.number(request)),
             Tone::Dim.on(used.unwrap_or_else(|| "n/a".to_owned())),
             verdict,
         ]);
@@ -173,6 +176,8 @@ fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
         let holding = row.node.pod_infos().iter().filter(|pod_info| pod_info.resources.requests.get(&resource) > 0);
         let holding =
             holding.ordered_by(|pod_info| std::cmp::Reverse(pod_info.resources.requests.get(&resource))).collect_vec();
+        let scale =
+            Scale::of(&resource, holding.iter().take(MAX_HOLDERS).map(|own| own.resources.requests.get(&resource)));
         let mut table = Table::new([">REQUEST", ">PRIORITY", "POD"]);
         for pod_info in holding.iter().take(MAX_HOLDERS) {
             let pod = &pod_info.pod;
@@ -184,7 +189,7 @@ fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
                 ""
             };
             table.row([
-                amount(&resource, pod_info.resources.requests.get(&resource)),
+                scale.number(pod_info.resources.requests.get(&resource)),
                 pod.priority().to_string(),
                 format!("{}{state}", pod.key),
             ]);
@@ -194,7 +199,7 @@ fn holders(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
                 .iter()
                 .fold(0_i64, |sum, pod_info| sum.saturating_add(pod_info.resources.requests.get(&resource)));
             table.row(
-                [amount(&resource, rest), String::new(), format!("{} more", holding.len() - MAX_HOLDERS)]
+                [scale.number(rest), String::new(), format!("{} more", holding.len() - MAX_HOLDERS)]
                     .map(|text| Tone::Dim.on(text)),
             );
         }
@@ -268,7 +273,7 @@ fn volumes(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     for key in context.pod.claims() {
         let claim = objects.pvcs.get(&key);
         let volume = match claim.map(|claim| claim.spec.volume_name.non_empty()) {
-            None => "the claim was not found".to_owned(),
+            None => "the PVC was not found".to_owned(),
             Some(None) => "none yet".to_owned(),
             Some(Some(name)) => objects.pvs.named(name).map_or_else(
                 || format!("{name}, not found"),

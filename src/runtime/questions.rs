@@ -7,10 +7,10 @@ use super::view::{Memory, View};
 use crate::diagnosis::{Diagnosis, Tracer};
 use crate::engine::can_judge_pod;
 use crate::fixes::Advice;
-use crate::history::Trigger;
+use crate::history::{Past, Trigger};
 use crate::model::{Key, WorkloadId};
 use crate::simulation::{CancelToken, can_simulate};
-use crate::views::blame;
+use crate::views::blame::{self, Blame};
 use crate::views::capacity::{Capacity, Grouping};
 use crate::views::counsel;
 use crate::views::matrix::Matrix;
@@ -158,6 +158,26 @@ impl Question for TriggersQuestion {
     const PACE: Pace = Pace::Slow;
 
     fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
-        blame::for_one(&view.snapshot.cluster, &view.profiles, &self.0, token).ok()
+        let cluster = &view.snapshot.cluster;
+        blame::for_one(cluster, &view.profiles, &Past::of(cluster), &self.0, token).ok()
+    }
+}
+
+/// The same for the rows at the top of a list, which no one is waiting for.
+#[derive(PartialEq)]
+pub struct BlameQuestion(pub Vec<WorkloadId>);
+
+impl Question for BlameQuestion {
+    type Answer = Blame;
+
+    const PACE: Pace = Pace::Background;
+
+    fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
+        let cluster = &view.snapshot.cluster;
+        let past = Past::of(cluster);
+        self.0
+            .iter()
+            .map(|id| Some((id.clone(), blame::for_one(cluster, &view.profiles, &past, id, token).ok()?)))
+            .collect()
     }
 }

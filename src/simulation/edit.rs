@@ -183,7 +183,7 @@ impl Edit {
             Self::Pvc { from, to } => {
                 let sources = spec.volumes.iter_mut().filter_map(|volume| volume.persistent_volume_claim.as_mut());
                 let names = sources.map(|source| &mut source.claim_name).collect_vec();
-                expect(from, "a claim that it mounts", names.iter().map(|name| &**name))?;
+                expect(from, "a PVC that it mounts", names.iter().map(|name| &**name))?;
                 names.into_iter().filter(|name| *name == from).for_each(|name| *name = to.clone());
             }
             Self::DropHostPort(port) => {

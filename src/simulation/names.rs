@@ -11,6 +11,7 @@ use crate::addons::queueing::Registration;
 use crate::addons::registrations;
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{Key, Pod, Pvc, Text, WorkloadId, WorkloadKind};
+use crate::words::NodeNames;
 
 pub const CLAIM_KINDS: [&str; 3] = ["pvc", "claim", "persistentvolumeclaim"];
 pub const NODE_KINDS: [&str; 3] = ["node", "nodes", "no"];
@@ -136,7 +137,7 @@ impl Name {
     pub fn find_claim(&self, cluster: &Cluster) -> Result<Arc<Pvc>, StepError> {
         let claims = &cluster.objects().pvcs;
         let keys = || claims.iter().map(|claim| claim.metadata.key());
-        let unknown = || StepError::unknown(&self.name, "a volume claim", keys().map(|key| key.name.to_string()));
+        let unknown = || StepError::unknown(&self.name, "a PVC", keys().map(|key| key.name.to_string()));
         let key = self.only(keys().filter(|key| self.matches(key)).collect(), unknown)?;
         claims.get(&key).cloned().ok_or_else(unknown)
     }
@@ -176,9 +177,11 @@ pub fn workloads(cluster: &Cluster) -> Vec<WorkloadId> {
     listed.chain(named).chain(custom).sorted().dedup().collect()
 }
 
+/// By its name, or by the short one that reports show.
 pub fn find_node<'a>(cluster: &'a Cluster, name: &str) -> Result<&'a Arc<NodeInfo>, StepError> {
     let names = || cluster.nodes().iter().map(|node| node.name().as_str());
-    cluster.node(name).ok_or_else(|| StepError::unknown(name, "a node in this cluster", names()))
+    let by_short_name = || cluster.node(NodeNames::of(cluster).full(name)?);
+    cluster.node(name).or_else(by_short_name).ok_or_else(|| StepError::unknown(name, "a node in this cluster", names()))
 }
 
 pub fn zones(cluster: &Cluster) -> impl Iterator<Item = &str> {

@@ -14,7 +14,7 @@ use super::screen::{Reply, Screen, Subject};
 use super::search::Search;
 use super::state::State;
 use super::what_if::WhatIfState;
-use super::{chrome, note};
+use super::{chrome, clips, note};
 use crate::config::{Action, Config, Theme};
 use crate::diagnosis::SelfCheck;
 use crate::engine::Profiles;
@@ -25,6 +25,7 @@ use crate::runtime::{Answer, Answers, Link, Query, Shared, Simulated, Simulation
 use crate::simulation::{Scenario, Step, can_simulate};
 use crate::views::capacity::Grouping;
 use crate::views::target::Miss;
+use crate::words::NodeNames;
 
 /// How often a pod that isn't stuck yet is looked at again, with no change to prompt it.
 const BEAT_SECONDS: i64 = 10;
@@ -51,6 +52,7 @@ pub enum Event {
 /// What only the event loop can do.
 pub enum Effect {
     Quit,
+    Suspend,
     Copy(String),
     SaveNote(String),
     SaveSnapshot(Snapshot),
@@ -64,11 +66,13 @@ struct Layer {
     search: Search,
     /// Whether its rows need rebuilding before they are next used.
     stale: bool,
+    /// For a pane that was gone to from another, its position.
+    pane: Option<usize>,
 }
 
 impl Layer {
     fn new(screen: Box<dyn Screen>) -> Self {
-        Self { screen, search: Search::default(), stale: true }
+        Self { screen, search: Search::default(), stale: true, pane: None }
     }
 }
 
@@ -95,6 +99,7 @@ impl App {
         let mut history = History::default();
         history.record(&real.snapshot.cluster);
         let state = State {
+            node_names: NodeNames::of(&real.snapshot.cluster),
             view: real.clone(),
             answers: Answers::default(),
             what_if: WhatIfState::default(),
@@ -128,6 +133,15 @@ impl App {
 
     fn top(&self) -> &Layer {
         self.opened.last().unwrap_or(&self.panes[self.pane])
+    }
+
+    /// The one whose tab is marked.
+    fn shown_pane(&self) -> usize {
+        self.opened.iter().rev().find_map(|layer| layer.pane).unwrap_or(self.pane)
+    }
+
+    fn open(&mut self, screen: impl Screen + 'static) {
+        self.opened.push(Layer::new(Box::new(screen)));
     }
 
     /// The screen in front, with its rows up to date.
@@ -165,7 +179,7 @@ impl App {
     }
 
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
-        if let Some(body) = chrome::header(frame, &self.state, &self.real.snapshot, self.pane) {
+        if let Some(body) = chrome::header(frame, &self.state, &self.real.snapshot, self.shown_pane()) {
             let (layer, state) = self.front();
             layer.screen.draw(frame, body, state, &layer.search);
             let mut hints = layer.screen.hints(state);
@@ -220,7 +234,7 @@ impl App {
         } else {
             self.real.snapshot = snapshot;
             if !self.state.what_if.mirrored {
-                self.state.view.snapshot = self.real.snapshot.clone();
+                self.state.show(View { snapshot: self.real.snapshot.clone(), ..self.state.view.clone() });
                 self.opened.iter_mut().for_each(|layer| layer.stale = true);
             }
         }
@@ -256,7 +270,7 @@ impl App {
     fn open_sought(&mut self, found: Result<Option<Key>, Miss>) {
         let Some(name) = self.sought.take() else { return };
         match found {
-            Ok(Some(pod)) => self.opened.push(Layer::new(Box::new(panes::PodScreen::new(pod)))),
+            Ok(Some(pod)) => self.open(panes::PodScreen::new(pod)),
             Ok(None) => self.tell(&format!("{name} has no pods")),
             Err(miss) => self.tell(&explain::not_found(&name, self.real.namespace.as_ref(), miss)),
         }
@@ -281,7 +295,7 @@ impl App {
             view.snapshot.cluster = scenario.cluster().clone();
             view.profiles = Arc::new(scenario.profiles().clone());
         }
-        self.state.view = view;
+        self.state.show(view);
         self.state.answers = Answers::default();
         self.state.what_if.running = None;
         self.invalidate();
@@ -347,6 +361,14 @@ impl App {
                     }
                     Choice::Draft(text) => self.overlay = Some(Overlay::command(&text, None, &self.state)),
                     Choice::Command(text) => return self.command(&text),
+                    Choice::Pane(pane, subject) => {
+                        let mut screen = (PANES[pane].open)();
+                        let search = screen.show_only(&subject, self.state.cluster()).unwrap_or_default();
+                        self.opened.push(Layer { search, pane: Some(pane), ..Layer::new(screen) });
+                    }
+                    Choice::Node(name) => self.open(panes::NodeScreen::new(name)),
+                    Choice::Events(subject) => self.open(panes::events(subject)),
+                    Choice::Copy(clip) => return Some(self.copy(&clip.what, clip.text)),
                 }
             }
         }
@@ -390,11 +412,14 @@ impl App {
 
     fn act(&mut self, action: Action) -> Option<Effect> {
         let (layer, state) = self.front();
-        layer.stale = matches!(action, Action::Left | Action::Right | Action::Open | Action::Sort | Action::View);
+        layer.stale = matches!(
+            action,
+            Action::Left | Action::Right | Action::Open | Action::Sort | Action::View | Action::GroupBy
+        );
         match layer.screen.act(action, state) {
             Reply::Done => {}
             Reply::Open(screen) => self.opened.push(Layer::new(screen)),
-            Reply::OpenNode(name) => self.opened.push(Layer::new(Box::new(panes::NodeScreen::new(name)))),
+            Reply::OpenNode(name) => self.open(panes::NodeScreen::new(name)),
             // What was found in the simulated cluster builds on it.
             Reply::Simulate(steps) if self.state.what_if.mirrored => {
                 self.simulate(|what_if, real| what_if.add(steps, real));
@@ -410,6 +435,8 @@ impl App {
     fn act_anywhere(&mut self, action: Action) -> Option<Effect> {
         match action {
             Action::Quit => return Some(Effect::Quit),
+            Action::Suspend => return Some(Effect::Suspend),
+            Action::Events | Action::GoTo | Action::CopyPart => self.act_on_subject(action),
             Action::Back if self.state.what_if.running.take().is_some() => {
                 self.tell("Cancelled; the scenario is as it was");
             }
@@ -419,9 +446,9 @@ impl App {
             Action::Back => drop(self.opened.pop()),
             Action::NextPane => self.go_to(self.pane + 1),
             Action::PreviousPane => self.go_to(self.pane + panes::shown(self.state.cluster()).len() - 1),
-            Action::Help => self.opened.push(Layer::new(Box::new(panes::help()))),
+            Action::Help => self.open(panes::help()),
             Action::Fixes => match self.top().screen.subject().as_ref().and_then(Subject::fixes_question) {
-                Some(question) => self.opened.push(Layer::new(Box::new(panes::FixesScreen::new(question)))),
+                Some(question) => self.open(panes::FixesScreen::new(question)),
                 None => self.tell("Fixes are for a stuck pod or workload; select one"),
             },
             Action::Search => self.overlay = Some(Overlay::search(self.top().search.text())),
@@ -433,7 +460,7 @@ impl App {
             Action::Context | Action::LogIn if matches!(self.real.snapshot.link, Link::Recorded(_)) => {
                 self.tell("This isn't a live cluster");
             }
-            Action::Context => self.overlay = Some(Overlay::contexts(&self.contexts)),
+            Action::Context => self.overlay = Some(Overlay::contexts(&self.contexts, &self.real.snapshot.name)),
             Action::LogIn => return Some(Effect::Connect(None)),
             Action::Pause => {
                 self.state.paused = !self.state.paused;
@@ -453,6 +480,22 @@ impl App {
             _ => {}
         }
         None
+    }
+
+    fn act_on_subject(&mut self, action: Action) {
+        let top = self.top();
+        let Some(subject) = top.screen.subject() else { return self.tell("Select a pod, a workload or a node first") };
+        match action {
+            Action::Events => self.open(panes::events(subject)),
+            Action::GoTo => {
+                let current = if self.opened.is_empty() { Some(self.pane) } else { top.pane };
+                self.overlay = Some(Overlay::places(&subject, &self.state, current));
+            }
+            _ => {
+                let of_fix = top.screen.fix(&self.state).map(|fix| clips::of_fix(&fix)).unwrap_or_default();
+                self.overlay = Some(Overlay::clips([clips::names(&subject, &self.state), of_fix].concat()));
+            }
+        }
     }
 
     fn act_on_scenario(&mut self, action: Action) {

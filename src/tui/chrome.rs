@@ -13,7 +13,7 @@ use super::state::State;
 use super::widgets::{progress, shorten};
 use crate::config::Action;
 use crate::model::printable;
-use crate::report::{self, Tone, explain, trust};
+use crate::report::{self, Tone, summary, trust};
 use crate::runtime::{Link, Snapshot};
 use crate::words::{age, count};
 
@@ -65,7 +65,7 @@ fn link(state: &State, real: &Snapshot) -> report::Span {
 fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
     let cluster = state.cluster();
     let tally = state.overview().map(|overview| {
-        (overview.waiting.iter().any(|waiting| waiting.stuck_count() > 0), explain::tally(&overview.waiting))
+        (overview.waiting.iter().any(|waiting| waiting.stuck_count() > 0), summary::tally(&overview.waiting))
     });
     let tally = match tally {
         Some((true, text)) => Tone::Bad.on(text + " "),
@@ -73,15 +73,16 @@ fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
         _ => report::Span::default(),
     };
     let room = usize::from(area.width).saturating_sub(tally.text.width() + 1);
-    let facts = [Tone::Dim.on(format!("  v{}", cluster.features().version())), link(state, real)]
-        .map(|span| [state.paint(span), Span::raw("  ")]);
-    let fixed = 9 + facts.iter().flatten().map(Span::width).sum::<usize>();
-    let name = shorten(state.line(Tone::Strong.on(real.name.as_str())), room.saturating_sub(fixed).max(8), true);
-    let mut line = [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")]
-        .into_iter()
-        .chain(name.spans)
-        .chain(facts.into_iter().flatten())
-        .collect::<Line>();
+    let badge = [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")];
+    let link = [Span::raw("  "), state.paint(link(state, real)), Span::raw("  ")];
+    let for_name = room.saturating_sub(badge.iter().chain(&link).map(Span::width).sum::<usize>().saturating_sub(1));
+    let mut name = shorten(state.line(Tone::Strong.on(real.name.as_str())), for_name.max(8), true);
+    // Which cluster it is matters more than its version.
+    let version = state.paint(Tone::Dim.on(format!("  v{}", cluster.features().version())));
+    if name.width() + version.width() <= for_name {
+        name.push_span(version);
+    }
+    let mut line = badge.into_iter().chain(name.spans).chain(link).collect::<Line>();
     for size in [count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod")] {
         if line.width() + size.len() <= room {
             line.push_span(state.paint(Tone::Dim.on(size + "  ")));
@@ -181,16 +182,22 @@ pub fn footer(
         line.extend([Span::raw(" "), Span::styled(format!("/{}", search.text()), state.theme.matched), Span::raw(" ")]);
         line.extend(hint(&(Action::Back, "clear")));
     }
+    if let Some(name) = search.only() {
+        let name = shorten(state.line(name), usize::from(area.width) / 4, true);
+        line.extend([Span::raw(" "), Span::styled(format!("only {name}"), state.theme.matched), Span::raw(" ")]);
+    }
     let general = [
         (Action::Search, "search"),
         (Action::Namespace, "namespace"),
         (Action::Command, "step"),
         (Action::Pause, "pause"),
+        (Action::Events, "events"),
+        (Action::GoTo, "go to"),
     ];
     let general = general.iter().filter(|(action, _)| !hints.iter().any(|(own, _)| own == action));
-    for spans in
-        hints.iter().chain(general).filter(|(action, _)| *action != Action::Back || search.text().is_empty()).map(hint)
-    {
+    let is_offered =
+        |action: Action| state.config.keymap.is_bound(action) && (action != Action::Back || search.text().is_empty());
+    for spans in hints.iter().chain(general).filter(|(action, _)| is_offered(*action)).map(hint) {
         if line.width() + spans.iter().map(Span::width).sum::<usize>() + last.width() > area.width.into() {
             break;
         }

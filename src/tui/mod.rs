@@ -2,6 +2,7 @@
 
 mod app;
 mod chrome;
+mod clips;
 mod driver;
 mod history;
 mod note;

@@ -20,7 +20,7 @@ fn text(state: &State, subject: &Subject) -> Option<String> {
     let View { snapshot, profiles, .. } = &state.view;
     let fix = state.advice(&subject.fixes_question()?).and_then(|advice| Some(state.fix_text(advice.fixes.first()?)));
     let changed = |id: &WorkloadId| {
-        let all = state.triggers(id);
+        let all = state.triggers(id).unwrap_or_default();
         all.iter().map(|own| triggers::sentence(own, all.len() > 1, id, snapshot.now())).collect::<Vec<_>>()
     };
     let Some(key) = subject.pod() else {

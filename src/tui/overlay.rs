@@ -9,6 +9,8 @@ use ratatui::widgets::Clear;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
+use super::clips::Clip;
+use super::panes;
 use super::screen::Subject;
 use super::search::{Search, Searchable};
 use super::state::State;
@@ -28,6 +30,11 @@ pub enum Choice {
     /// The start of a step, to be finished at the command line.
     Draft(String),
     Command(String),
+    /// The pane at that position, narrowed to the subject.
+    Pane(usize, Subject),
+    Node(Text),
+    Events(Subject),
+    Copy(Clip),
 }
 
 pub enum Outcome {
@@ -113,8 +120,33 @@ impl Overlay {
         Self::pick("Namespace", [Item::new(&"all namespaces", "", Choice::Namespace(None))].into_iter().chain(items))
     }
 
-    pub fn contexts(names: &[Text]) -> Self {
-        Self::pick("Context", names.iter().map(|name| Item::new(name, "", Choice::Context(name.clone()))))
+    pub fn contexts(names: &[Text], current: &Text) -> Self {
+        let item =
+            |name: &Text| Item::new(name, if name == current { "current" } else { "" }, Choice::Context(name.clone()));
+        Self::pick("Context", names.iter().map(item))
+    }
+
+    /// The other places that have something on the subject.
+    pub fn places(subject: &Subject, state: &State, current: Option<usize>) -> Self {
+        let cluster = state.cluster();
+        let others = panes::shown(cluster).iter().enumerate().filter(|(index, _)| Some(*index) != current);
+        let panes = others.filter(|(_, pane)| (pane.open)().show_only(subject, cluster).is_some());
+        let panes =
+            panes.map(|(index, pane)| Item::new(&pane.title, pane.spec.help, Choice::Pane(index, subject.clone())));
+        let node = match subject {
+            Subject::Pod(key) => cluster.pod(key).and_then(|pod| pod.node.as_ref()),
+            _ => subject.node(),
+        };
+        let node = node.map(|name| Item::new(&"Node", name, Choice::Node(name.clone())));
+        let events = Item::new(&"Events", "", Choice::Events(subject.clone()));
+        Self::pick("Go to", panes.chain(node).chain([events]))
+    }
+
+    pub fn clips(clips: Vec<Clip>) -> Self {
+        let item = |clip: Clip| {
+            Item::new(&clip.what, clip.text.lines().next().unwrap_or_default(), Choice::Copy(clip.clone()))
+        };
+        Self::pick("Copy", clips.into_iter().map(item))
     }
 
     pub fn groupings(names: Vec<Text>) -> Self {
@@ -131,7 +163,7 @@ impl Overlay {
                 Item::new(&text, about, Choice::Command(text.clone()))
             }
         };
-        Self::pick("What if", super::panes::steps_for(subject, state.cluster()).into_iter().map(item))
+        Self::pick("What if", panes::steps_for(subject, state.cluster()).into_iter().map(item))
     }
 
     fn show(&mut self, items: Vec<Item>) {
@@ -225,7 +257,7 @@ impl Overlay {
             .headless()
             .when_empty(if sign == ">" { "No match." } else { "" });
         table.draw(frame, inner, &mut self.list, |item| {
-            vec![state.line(item.label.as_str()), state.line(Tone::Dim.on(&item.about))]
+            vec![state.line(item.label.as_str()), state.paint_verbatim(Tone::Dim.on(&item.about)).into()]
         });
     }
 
@@ -238,7 +270,7 @@ impl Overlay {
             frame.render_widget(state.line(Tone::Dim.on(format!("{help} "))).right_aligned(), area);
         }
         frame.render_widget(
-            Line::from(vec![state.paint(Tone::Accent.on(format!(" {sign}"))), state.paint(shown)]),
+            Line::from(vec![state.paint(Tone::Accent.on(format!(" {sign}"))), state.paint_verbatim(shown)]),
             area,
         );
         frame.set_cursor_position((area.x + 2 + self.input.visual_cursor().saturating_sub(scroll) as u16, area.y));

@@ -112,6 +112,10 @@ impl Loop {
                 match self.app.update(event) {
                     None => {}
                     Some(Effect::Quit) => return Ok(()),
+                    Some(Effect::Suspend) => {
+                        terminal.suspend().context("can't suspend")?;
+                        terminal = self.take_terminal()?;
+                    }
                     Some(Effect::Copy(note)) => {
                         crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(note))?;
                     }

@@ -5,8 +5,10 @@ use ratatui::layout::{Position, Rect};
 
 use super::search::Search;
 use super::state::State;
+use crate::cluster::Cluster;
 use crate::config::Action;
 use crate::model::{Key, Text, WorkloadId};
+use crate::report::plans::FixText;
 use crate::runtime::Query;
 use crate::runtime::questions::FixesQuestion;
 use crate::simulation::Step;
@@ -38,6 +40,27 @@ impl Subject {
             Self::Workload(id, None) => Some(FixesQuestion::Uncreated(id.clone())),
             _ => self.pod().cloned().map(FixesQuestion::Pod),
         }
+    }
+
+    pub fn workload(&self, cluster: &Cluster) -> Option<WorkloadId> {
+        match self {
+            Self::Pod(key) => cluster.pod(key).map(|pod| cluster.workload_of(pod)),
+            Self::Workload(id, _) => Some(id.clone()),
+            Self::Node(_) | Self::Zone(..) => None,
+        }
+    }
+
+    pub fn node(&self) -> Option<&Text> {
+        if let Self::Node(name) = self { Some(name) } else { None }
+    }
+
+    /// For the rows that name it. A pod goes by its workload.
+    pub fn search(&self, cluster: &Cluster) -> Option<Search> {
+        let name = match self {
+            Self::Node(name) | Self::Zone(name, _) => name.to_string(),
+            Self::Pod(_) | Self::Workload(..) => self.workload(cluster)?.to_string(),
+        };
+        Some(Search::exactly(name.clone(), [name]))
     }
 
     pub fn pod(&self) -> Option<&Key> {
@@ -93,6 +116,16 @@ pub trait Screen {
     fn hints(&self, state: &State) -> Vec<(Action, &'static str)>;
 
     fn subject(&self) -> Option<Subject>;
+
+    /// Readies a pane to show what it has on the subject, and returns the search for that. `None` if it can have nothing.
+    fn show_only(&mut self, _subject: &Subject, _cluster: &Cluster) -> Option<Search> {
+        None
+    }
+
+    /// The one that is selected, or else the best for the selection.
+    fn fix(&self, state: &State) -> Option<FixText> {
+        Some(state.fix_text(state.advice(&self.subject()?.fixes_question()?)?.fixes.first()?))
+    }
 
     /// Moves the selection to the best match of a search that has just changed.
     fn rewind(&mut self) {}

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::clangd::ClangdMatcher;
 
@@ -14,6 +15,13 @@ pub struct Search {
     words: Vec<String>,
     excluded: Vec<String>,
     rules: Vec<Requirement>,
+    only: Option<Only>,
+}
+
+/// What the user came from another pane to see.
+struct Only {
+    title: String,
+    names: HashSet<String>,
 }
 
 fn find(text: &str, word: &str) -> Option<usize> {
@@ -42,12 +50,22 @@ impl Search {
         search
     }
 
+    /// For the rows that have one of these names as a whole word.
+    pub fn exactly(title: String, names: impl IntoIterator<Item = String>) -> Self {
+        Self { only: Some(Only { title, names: names.into_iter().collect() }), ..Self::default() }
+    }
+
+    /// The title of an exact search.
+    pub fn only(&self) -> Option<&str> {
+        self.only.as_ref().map(|only| only.title.as_str())
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
 
     pub fn is_empty(&self) -> bool {
-        self.words.is_empty() && self.excluded.is_empty() && self.rules.is_empty()
+        self.words.is_empty() && self.excluded.is_empty() && self.rules.is_empty() && self.only.is_none()
     }
 
     /// A key may leave out its prefix, so `zone=a` works.
@@ -69,6 +87,13 @@ impl Search {
     pub fn filter<'l, T>(&self, items: impl IntoIterator<Item = T>, describe: impl Fn(&T) -> Searchable<'l>) -> Vec<T> {
         if self.is_empty() {
             return items.into_iter().collect();
+        }
+        if let Some(Only { names, .. }) = &self.only {
+            let is_named = |text: &str| {
+                text.split([' ', ',', ':', ';', '(', ')']).any(|word| names.contains(word.trim_end_matches('.')))
+            };
+            let is_meant = |about: Searchable<'_>| is_named(&about.name) || is_named(&about.more);
+            return items.into_iter().filter(|item| is_meant(describe(item))).collect();
         }
         let has = |about: &Searchable<'_>, word: &String| {
             find(&about.name, word).or_else(|| find(&about.more, word)).is_some()

@@ -14,8 +14,11 @@ use crate::history::Trigger;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::plans::FixText;
 use crate::report::{self, Tone};
-use crate::runtime::questions::{FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion, TriggersQuestion};
+use crate::runtime::questions::{
+    BlameQuestion, FixesQuestion, Focus, Overview, OverviewQuestion, PodQuestion, TriggersQuestion,
+};
 use crate::runtime::{Answers, View};
+use crate::words::NodeNames;
 
 pub struct State {
     /// What the panes show: the real cluster, or the simulated one.
@@ -27,9 +30,16 @@ pub struct State {
     pub config: Config,
     pub theme: Theme,
     pub paused: bool,
+    /// Of the view's cluster.
+    pub node_names: NodeNames,
 }
 
 impl State {
+    pub fn show(&mut self, view: View) {
+        self.node_names = NodeNames::of(&view.snapshot.cluster);
+        self.view = view;
+    }
+
     pub fn cluster(&self) -> &Arc<Cluster> {
         &self.view.snapshot.cluster
     }
@@ -56,8 +66,10 @@ impl State {
         self.answers.to(question)
     }
 
-    pub fn triggers(&self, workload: &WorkloadId) -> Arc<Vec<Trigger>> {
-        self.answers.to(&TriggersQuestion(workload.clone())).unwrap_or_default()
+    /// `None` until they have been looked for.
+    pub fn triggers(&self, workload: &WorkloadId) -> Option<Vec<Trigger>> {
+        let own = self.answers.to(&TriggersQuestion(workload.clone())).map(Arc::unwrap_or_clone);
+        own.or_else(|| self.answers.latest::<BlameQuestion>()?.get(workload).cloned())
     }
 
     pub fn fix_text(&self, fix: &Fix) -> FixText {
@@ -81,7 +93,13 @@ impl State {
         }
     }
 
+    /// With short names for nodes.
     pub fn paint(&self, span: impl Into<report::Span>) -> Span<'static> {
+        let span = span.into();
+        self.paint_verbatim(span.tone.on(self.node_names.shorten(&span.text)))
+    }
+
+    pub fn paint_verbatim(&self, span: impl Into<report::Span>) -> Span<'static> {
         let span = span.into();
         Span::styled(span.text, self.style(span.tone))
     }

@@ -65,6 +65,12 @@ impl Terminal {
         self.stop.store(true, Ordering::Relaxed);
         self.input.take().map(JoinHandle::join);
     }
+
+    /// Gives the terminal back and stops the whole job, as Ctrl-Z does outside raw mode. Returns after `fg`.
+    pub fn suspend(self) -> io::Result<()> {
+        self.lend();
+        Ok(rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?)
+    }
 }
 
 impl Drop for Terminal {

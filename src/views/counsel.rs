@@ -34,7 +34,12 @@ impl Concern {
 pub type Counsel = HashMap<Concern, Advice>;
 
 /// Simulates at most once for each workload, on all cores.
-pub fn for_all(cluster: &Cluster, profiles: &Profiles, workloads: &[Waiting], now: Time) -> Counsel {
+pub fn for_all<'a>(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    workloads: impl IntoIterator<Item = &'a Waiting>,
+    now: Time,
+) -> Counsel {
     let mut agendas = Vec::new();
     for waiting in workloads {
         let stuck = waiting.pods.iter().filter(|diagnosis| diagnosis.wants_advice());

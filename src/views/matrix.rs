@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeInfo};
-use crate::diagnosis::{Likeness, distance};
+use crate::diagnosis::{Likeness, distance, telling};
 use crate::engine::{NodeScore, Profiles, Reason, Rejection, SchedulingCycle, Topic};
 use crate::model::{CORDON_TAINT, Kind, OrderBy, Pod, Resource, Text};
 
@@ -21,6 +21,10 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn all_of<'a>(rejections: impl Iterator<Item = &'a Rejection>) -> Vec<Self> {
+        rejections.map(Self::of).unique().sorted().collect()
+    }
+
     pub fn of(rejection: &Rejection) -> Self {
         let topic = rejection.plugin.topic();
         match &rejection.reason {
@@ -41,13 +45,20 @@ pub struct NodeRow {
     pub score: Option<NodeScore>,
 }
 
+impl NodeRow {
+    /// The rejections that are worth a word.
+    pub fn telling(&self) -> impl Iterator<Item = &Rejection> + Clone {
+        telling(&self.rejections)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Matrix {
     /// The pod as it was judged: without its node, if it has one.
     pub pod: Arc<Pod>,
     /// The snapshot that it was judged on, which lacks a pod that is already placed.
     pub cluster: Arc<Cluster>,
-    /// Those that reject at least one node.
+    /// Those with a telling rejection of at least one node.
     pub columns: Vec<Column>,
     /// The nodes that fit, the best first.
     pub ranking: Vec<NodeRow>,
@@ -78,7 +89,7 @@ impl Matrix {
         let rejected = evaluation.by_node().positions(|rejections| !rejections.is_empty());
         let mut rows = rejected.map(|index| row(index, None)).collect_vec();
         rows.order_by(|row| distance(&row.rejections));
-        let columns = rows.iter().flat_map(|row| &row.rejections).map(Column::of).unique().sorted().collect();
+        let columns = Column::all_of(rows.iter().flat_map(NodeRow::telling));
         Self { pod, columns, ranking, rejected: fold(rows), cluster }
     }
 
@@ -95,7 +106,7 @@ fn fold(rows: Vec<NodeRow>) -> Vec<Vec<NodeRow>> {
     let mut positions = HashMap::default();
     let mut targets = Vec::with_capacity(rows.len());
     for (index, row) in rows.iter().enumerate() {
-        let likeness = row.rejections.iter().map(|rejection| Likeness::of(&rejection.reason)).dedup().collect_vec();
+        let likeness = row.telling().map(|rejection| Likeness::of(&rejection.reason)).dedup().collect_vec();
         let next = positions.len();
         targets.push(*positions.entry(((index < alone).then_some(index), likeness)).or_insert(next));
     }

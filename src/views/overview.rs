@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::triage::{Lane, Severity};
 use crate::addons::queueing::Group;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::model::{Key, LabelSelector, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId};
+use crate::model::{Key, LabelSelector, OrderBy, Pod, Text, Time, WorkloadId, WorkloadKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -21,8 +22,12 @@ pub struct Waiting {
     pub uncreated: Vec<Uncreated>,
     /// How many pods it has or should have.
     pub size: usize,
-    /// Whether none of its pods is ready.
-    pub down: bool,
+    pub ready: usize,
+    /// How many pods should be ready, which leaves out a rollout's surge.
+    pub wanted: usize,
+    pub severity: Severity,
+    /// The one that it is a run of.
+    pub cron_job: Option<WorkloadId>,
 }
 
 impl Waiting {
@@ -34,6 +39,29 @@ impl Waiting {
     /// Whether it is a job of which nothing is stuck, and some of which waits its turn.
     pub fn waits_its_turn(&self) -> bool {
         self.stuck_count() == 0 && (!self.uncreated.is_empty() || self.pods.iter().any(Diagnosis::waits_its_turn))
+    }
+
+    pub fn lane(&self) -> Lane {
+        match self.stuck_count() {
+            0 if self.waits_its_turn() => Lane::WaitsItsTurn,
+            0 => Lane::OnItsWay,
+            _ => Lane::Stuck,
+        }
+    }
+
+    /// The pod that stands for it. `None` where the pods that it lacks are the matter.
+    pub fn example(&self) -> Option<&Diagnosis> {
+        self.pods.first().filter(|diagnosis| diagnosis.stuck || self.uncreated.is_empty())
+    }
+
+    pub fn code(&self) -> Option<&'static str> {
+        self.example().map(Diagnosis::code).or_else(|| self.uncreated.first().map(Uncreated::code))
+    }
+
+    /// What it is listed under when waits are grouped by their root cause.
+    pub fn root_summary(&self, now: Time) -> Option<String> {
+        let of_uncreated = |own: &Uncreated| own.shared_cause().unwrap_or_else(|| own.words().headline);
+        self.example().map(|own| own.root_summary(now)).or_else(|| self.uncreated.first().map(of_uncreated))
     }
 
     /// The first of its groups that waits.
@@ -52,40 +80,19 @@ impl Waiting {
     }
 
     /// The root cause of all that is stuck in it, if other workloads may share that.
-    fn shared_cause(&self) -> Option<String> {
+    pub fn shared_cause(&self) -> Option<String> {
         let of_pods = self.pods.iter().filter(|diagnosis| diagnosis.stuck).map(Diagnosis::shared_cause);
         let of_uncreated = self.uncreated.iter().filter(|entry| entry.stuck).map(Uncreated::shared_cause);
         of_pods.chain(of_uncreated).all_equal_value().ok()?
     }
 
-    /// Stuck before merely waiting, an outage before a shortage, then by priority and by age.
+    /// Stuck before merely waiting, services before batch, then by priority and by age.
     fn urgency(&self) -> impl Ord + use<> {
         let priority = self.pods.first().map_or(0, |diagnosis| diagnosis.pod.priority());
         // Jobs that wait their turn come last, the first of each line first.
         let place = self.waits_its_turn().then(|| self.group().and_then(|group| group.place).map(|own| own.position));
-        (self.stuck_count() == 0, place, !self.down, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
+        (self.lane(), place, self.severity, Reverse(priority), self.since().unwrap_or(Time::MAX_UTC))
     }
-}
-
-/// Several workloads that wait for one thing.
-pub struct SharedCause<'a> {
-    /// A clause.
-    pub summary: String,
-    /// In their given order.
-    pub workloads: Vec<&'a Waiting>,
-}
-
-/// The one that most workloads wait for first.
-pub fn shared_causes(workloads: &[Waiting]) -> Vec<SharedCause<'_>> {
-    let mut by_cause = BTreeMap::<String, Vec<&Waiting>>::new();
-    for (summary, waiting) in workloads.iter().filter_map(|waiting| Some((waiting.shared_cause()?, waiting))) {
-        by_cause.entry(summary).or_default().push(waiting);
-    }
-    let shared = by_cause.into_iter().filter(|(_, workloads)| workloads.len() > 1);
-    shared
-        .map(|(summary, workloads)| SharedCause { summary, workloads })
-        .ordered_by(|cause| Reverse(cause.workloads.len()))
-        .collect()
 }
 
 pub fn diagnose_all(
@@ -142,8 +149,11 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
         pods.order_by(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
         let existing = cluster.pods_of(&id).filter(|pod| !pod.is_terminating() && !pod.is_finished()).count();
         let size = existing.max(pods.len()) + uncreated.iter().map(|entry| entry.missing).sum::<usize>();
-        let down = !cluster.pods_of(&id).any(|pod| pod.ready);
-        Waiting { id, pods, uncreated, size, down }
+        let ready = cluster.pods_of(&id).filter(|pod| pod.ready && !pod.is_terminating()).count();
+        let wanted = cluster.workload(&id).map(|own| own.wanted(&id.kind)).filter(|own| *own > 0).unwrap_or(size);
+        let owner = cluster.owners_above(&id).next().map(|owner| WorkloadId::of_owner(&id.key.namespace, &owner));
+        let cron_job = owner.filter(|owner| owner.kind == WorkloadKind::CronJob);
+        Waiting { severity: Severity::of(&id, ready, wanted), id, pods, uncreated, size, ready, wanted, cron_job }
     };
     let mut all: Vec<_> = by_workload.into_iter().map(describe).collect();
     all.order_by(Waiting::urgency);

@@ -6,29 +6,8 @@ const KI: i64 = 1 << 10;
 const MI: i64 = 1 << 20;
 const GI: i64 = 1 << 30;
 
-/// A request or a shortfall, in a form that is valid in a manifest. It is never rounded down, so never to zero.
+/// A request, in a form that is valid in a manifest. It is never rounded down, so never to zero.
 pub fn amount(resource: &Resource, value: i64) -> String {
-    written(resource, value, |value, unit| value / unit + i64::from(value % unit > 0))
-}
-
-/// Like [`amount`] for what is available, which is never rounded up.
-pub fn available(resource: &Resource, value: i64) -> String {
-    written(resource, value.max(0), |value, unit| value / unit)
-}
-
-/// Like [`amount`] for a share, which can be part of a device.
-pub fn fraction(resource: &Resource, value: f64) -> String {
-    if *resource == Resource::Cpu || resource.is_bytes() {
-        return amount(resource, value.round() as i64);
-    }
-    format!("{value:.2}").trim_end_matches('0').trim_end_matches('.').to_owned()
-}
-
-pub fn quantity(resource: &Resource, value: Quantity) -> String {
-    amount(resource, resource.amount_of(value))
-}
-
-fn written(resource: &Resource, value: i64, divide: impl Fn(i64, i64) -> i64) -> String {
     if *resource == Resource::Cpu {
         return match value % 1000 {
             0 => (value / 1000).to_string(),
@@ -49,7 +28,19 @@ fn written(resource: &Resource, value: i64, divide: impl Fn(i64, i64) -> i64) ->
         .find(|(unit, _)| value % unit == 0 && value / unit < 100_000)
         .or(rounded)
         .unwrap_or((KI, "Ki"));
-    format!("{}{suffix}", divide(value, unit))
+    format!("{}{suffix}", value / unit + i64::from(value % unit > 0))
+}
+
+/// Like [`amount`] for a share, which can be part of a device.
+pub fn fraction(resource: &Resource, value: f64) -> String {
+    if *resource == Resource::Cpu || resource.is_bytes() {
+        return amount(resource, value.round() as i64);
+    }
+    format!("{value:.2}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+pub fn quantity(resource: &Resource, value: Quantity) -> String {
+    amount(resource, resource.amount_of(value))
 }
 
 /// Adds the unit to a bare number of cores.
@@ -99,10 +90,9 @@ mod tests {
     }
 
     #[test]
-    fn rounding_never_hides_a_shortfall_or_invents_room() {
+    fn rounding_never_lowers_an_amount() {
         assert_eq!(amount(&Resource::Memory, 1), "1");
         assert_eq!(amount(&Resource::Memory, 1025), "2Ki");
         assert_eq!(amount(&Resource::Memory, GI + 1), "1025Mi");
-        assert_eq!(available(&Resource::Memory, GI - 1), "1023Mi");
     }
 }

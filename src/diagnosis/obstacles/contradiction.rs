@@ -92,13 +92,13 @@ fn describe(clause: &Clause) -> (String, String) {
         Clause::Avoiding(reason) => reason,
     };
     if let Some(disk) = PinnedDisk::of(reason) {
-        return ("disk".to_owned(), format!("claim {}, usable on", disk.binding()));
+        return ("disk".to_owned(), format!("PVC {}, usable on", disk.binding()));
     }
     match reason {
         Reason::Short { resource, .. } => (resource.to_string(), format!("{resource} is offered by")),
         Reason::SpreadLabelMissing(key) => ("spread".to_owned(), format!("the {key} label that it spreads over is on")),
         Reason::NoVolume { claim, .. } | Reason::NoStorage { claim, .. } => {
-            ("claim".to_owned(), format!("claim {claim} can get a volume on"))
+            ("claim".to_owned(), format!("PVC {claim} can get a volume on"))
         }
         Reason::Device(DeviceFault::TooFew { claim, .. }) => {
             ("devices".to_owned(), format!("devices for claim {claim} are on"))

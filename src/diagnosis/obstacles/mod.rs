@@ -37,7 +37,7 @@ mod volume_stranded;
 mod wrong_shape;
 
 pub use no_nodes::NO_NODES;
-pub use no_room::{is_powerless, unrequested};
+pub use no_room::is_powerless;
 pub use no_such_label::NoSuchLabel;
 pub use no_volume::NoVolume;
 pub use not_advertised::looks_equipped;

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::rule::{ObstacleRule, Telling};
 use crate::cluster::{Cluster, NodeInfo, NodeSet};
 use crate::diagnosis::entry::{Entry, entries};
+use crate::diagnosis::particulars::Lack;
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{Cut, RejectedNode, names};
 use crate::diagnosis::rule::{Inquiry, Rule};
@@ -20,7 +21,7 @@ use crate::fixes::{Blocker, Candidate, Case, FilterFailure, Impact};
 use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{ControllerType, Key, OrderedBy, Pod, Resource, Resources, Text};
 use crate::simulation::Edit;
-use crate::words::{self, Wording, amount, available, spoken};
+use crate::words::{self, Wording};
 
 entries! {
     NO_ROOM = "no-room",
@@ -122,19 +123,24 @@ impl ObstacleRule for NoRoom {
 
     fn words(&self, telling: &Telling<'_>) -> Wording {
         let Some(first) = self.nearest.first() else { return Wording::plain("no node has room") };
-        let mut wording = Wording::new(headline(self, first, telling.cuts), story(self, first, telling.cuts));
-        if self.lacking_somewhere == [Resource::Pods] {
-            wording = wording.then("Cpu and memory are not the problem.");
-        }
-        if !telling.is_clearing || self.promised_to.is_some() {
-            wording = wording.then_some(holders(self, first));
-        }
-        if is_powerless(telling.cuts, telling.outranks_some) {
-            let priority = telling.pod.priority();
-            wording =
-                wording.then(format!("No pod there has a priority below its {priority}, so nothing is preempted."));
-        }
-        wording
+        let wording = Wording::new(headline(self, first, telling.cuts), story(self, first, telling.cuts));
+        afterwords(self, first, telling).into_iter().fold(wording, Wording::then)
+    }
+
+    fn lack(&self, telling: &Telling<'_>) -> Option<Lack> {
+        let first = self.nearest.first()?;
+        let need =
+            |short: &Shortfall| if short.resource == Resource::Pods { "a pod slot".to_owned() } else { short.needed() };
+        let scattered = self.scattered.filter(|_| self.fragmented).map(|total| {
+            let nodes = scope::remaining(self.nodes.count, telling.cuts);
+            format!("There is {} unrequested on {nodes} together, but it is fragmented.", first.scale().named(total))
+        });
+        Some(Lack {
+            needs: words::list(self.nearest.iter().map(need)),
+            is_of_one_resource: self.nearest.len() == 1,
+            closest: closest(self, first),
+            detail: afterwords(self, first, telling).into_iter().chain(scattered).collect(),
+        })
     }
 
     fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
@@ -180,25 +186,13 @@ pub fn is_powerless(cuts: &[Cut], outranks_some: bool) -> bool {
     scope::is_pinned(cuts) && !outranks_some
 }
 
-pub fn unrequested(resource: &Resource, free: i64) -> String {
-    if free > 0 { spoken(resource, available(resource, free)) } else { "0".to_owned() }
-}
-
 /// To follow `with`.
 fn state(short: &Shortfall) -> String {
-    let Shortfall { resource, free, allocatable, .. } = short;
-    let whole = unrequested(resource, *allocatable);
-    match free {
-        0.. => format!("{} of {whole} unrequested", unrequested(resource, *free)),
-        _ => format!(
-            "{} more than its {whole} already spoken for",
-            spoken(resource, amount(resource, free.saturating_neg()))
-        ),
+    let (scale, whole) = (short.scale(), short.whole());
+    match short.free {
+        free @ 0.. => format!("{} of {whole} unrequested", scale.spoken(free)),
+        free => format!("{} more than its {whole} already spoken for", scale.spoken(free.saturating_neg())),
     }
-}
-
-fn missing(short: &Shortfall) -> String {
-    spoken(&short.resource, amount(&short.resource, short.request.saturating_sub(short.free)))
 }
 
 /// To follow the node's name.
@@ -207,9 +201,8 @@ fn lack(short: &Shortfall) -> String {
     if *resource == Resource::Pods {
         return format!("runs {} of {allocatable} allowed pods", allocatable.saturating_sub(*free));
     }
-
-    let request = spoken(resource, amount(resource, short.request));
-    format!("is {} short of {resource} (needs {request}; {})", missing(short), state(short))
+    let request = short.scale().spoken(short.request);
+    format!("is {} short of {resource} (needs {request}; {})", short.missing(), state(short))
 }
 
 fn headline(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
@@ -217,7 +210,7 @@ fn headline(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
     let usable = scope::usable_node(cuts, Some(resource));
     let short_of = match resource {
         Resource::Pods => "no pod slot left".to_owned(),
-        _ => format!("{} short of {resource}", missing(first)),
+        _ => format!("{} short of {resource}", first.missing()),
     };
     match (scope::disk(cuts), room.nodes.count) {
         _ if scope::is_cut_at(cuts, Stage::Spread) => "no room where its spread allows it".to_owned(),
@@ -244,6 +237,7 @@ fn noun(resource: &Resource) -> &str {
 
 fn story(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
     let Shortfall { node, resource, .. } = first;
+    let scale = first.scale();
     let lacks = words::list(room.nearest.iter().map(lack));
     let usable = scope::remaining(room.nodes.count, cuts);
     // Where a disk leaves so few nodes, their sum is beside the point.
@@ -255,25 +249,58 @@ fn story(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
         }
         _ if *resource == Resource::Pods => format!("Each of {usable} is at its pod limit: {node} {lacks}."),
         Some(total) => {
-            let pieces = room.roomiest.iter().map(|(name, free)| format!("{} on {name}", unrequested(resource, *free)));
+            let pieces = room.roomiest.iter().map(|(name, free)| format!("{} on {name}", scale.spoken(*free)));
             let unlisted = room.nodes.count - room.roomiest.len();
             let rest = (unlisted > 0).then(|| "no more on any other".to_owned());
-            let closest = if room.nearest.len() == 1 { format!("is {} short", missing(first)) } else { lacks };
+            let closest = if room.nearest.len() == 1 { format!("is {} short", first.missing()) } else { lacks };
             format!(
                 "It needs {} on one node, and the {} unrequested on {usable} is fragmented: {}. The closest, {node}, \
                  {closest}.",
                 first.needed(),
-                unrequested(resource, total),
+                scale.spoken(total),
                 words::list(pieces.chain(rest)),
             )
         }
         None => {
-            let short = format!("is {} short, with {}", missing(first), state(first));
+            let short = format!("is {} short, with {}", first.missing(), state(first));
             let closest = if room.nearest.len() == 1 { short } else { lacks };
             let not_one = if room.nodes.count == 2 { "Neither" } else { "None" };
             format!("{not_one} of {usable} has {} free. The closest, {node}, {closest}.", first.needed())
         }
     }
+}
+
+fn closest(room: &NoRoom, first: &Shortfall) -> String {
+    let node = &first.node;
+    if room.nearest.len() > 1 || first.resource == Resource::Pods {
+        let (slots, others): (Vec<_>, Vec<_>) = room.nearest.iter().partition(|short| short.resource == Resource::Pods);
+        let amounts =
+            words::list(others.iter().map(|short| format!("{} short of {}", short.missing(), short.resource)));
+        let amounts = (!others.is_empty()).then(|| format!("is {amounts}"));
+        return format!("{node} {}", words::list(amounts.into_iter().chain(slots.into_iter().map(lack))));
+    }
+    let requested = words::percent(first.allocatable.saturating_sub(first.free), first.allocatable);
+    let load = match requested.zip(room.used_percent.filter(|used| *used < IDLE_PERCENT)) {
+        Some((requested, used)) => format!(" ({requested}% requested, only {used}% in use)"),
+        None => format!(", with {}", state(first)),
+    };
+    format!("{node} is {} short{load}", first.missing())
+}
+
+/// The sentences that follow the amounts.
+fn afterwords(room: &NoRoom, first: &Shortfall, telling: &Telling<'_>) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if room.lacking_somewhere == [Resource::Pods] {
+        sentences.push("Cpu and memory are not the problem.".to_owned());
+    }
+    if !telling.is_clearing || room.promised_to.is_some() {
+        sentences.extend(holders(room, first));
+    }
+    if is_powerless(telling.cuts, telling.outranks_some) {
+        let priority = telling.pod.priority();
+        sentences.push(format!("No pod there has a priority below its {priority}, so nothing is preempted."));
+    }
+    sentences
 }
 
 /// Who has the room on the nearest node, and whether they use it.
@@ -282,7 +309,7 @@ fn holders(room: &NoRoom, first: &Shortfall) -> Option<String> {
     if let Some(rival) = &room.promised_to {
         return Some(format!("The scheduler keeps room there for {rival}, which is nominated to that node."));
     }
-    let mut held = room.holders.iter().map(|(key, held)| (key, spoken(resource, amount(resource, *held))));
+    let mut held = room.holders.iter().map(|(key, held)| (key, first.scale().spoken(*held)));
     let (largest, share) = held.next()?;
     let next = held.map(|(key, held)| format!(" and {key} {held}")).join("");
     let idle = room

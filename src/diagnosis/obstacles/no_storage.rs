@@ -43,7 +43,7 @@ impl ObstacleRule for NoStorage {
     }
 
     fn words(&self, telling: &Telling<'_>) -> Wording {
-        telling.by_groups(format!("no node has the storage for claim {}", self.claim))
+        telling.by_groups(format!("no node has the storage for PVC {}", self.claim))
     }
 
     fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {

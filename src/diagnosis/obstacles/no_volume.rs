@@ -20,19 +20,19 @@ use serde_json::json;
 
 entries! {
     UNPROVIDABLE = "volume-unprovidable",
-        "A PVC waits for its pod, its class makes no volumes, and none that exists suits it there",
-        "Create a PersistentVolume for {claim|the claim} on a node that the pod can use, or use a StorageClass that \
+        "A PVC waits for its pod, its StorageClass makes no volumes, and none that exists suits it there",
+        "Create a PersistentVolume for {claim|the PVC} on a node that the pod can use, or use a StorageClass that \
          provisions";
     OUTSIDE = "volume-outside-topology",
         "The allowedTopologies of a PVC's class match no node that the pod can use",
-        "Add a node where the StorageClass may provision, or make {claim|the claim} anew with a class that covers \
+        "Add a node where the StorageClass may provision, or make {claim|the PVC} anew with a class that covers \
          the nodes";
     NODE_GONE = "volume-selected-node-gone",
         "An unbound PVC is tied to a node that no longer exists",
-        "Remove the annotation volume.kubernetes.io/selected-node from {claim|the claim}";
+        "Remove the annotation volume.kubernetes.io/selected-node from {claim|the PVC}";
     NODE_UNFIT = "volume-selected-node-unfit",
         "An unbound PVC is tied to a node that the pod can't use",
-        "Remove the annotation volume.kubernetes.io/selected-node from {claim|the claim}, or let the pod onto that \
+        "Remove the annotation volume.kubernetes.io/selected-node from {claim|the PVC}, or let the pod onto that \
          node";
 }
 
@@ -55,7 +55,7 @@ impl Rule for NoVolume {
 
     fn next_steps(&self, inquiry: &Inquiry<'_>) -> Vec<NextStep> {
         let check = Check::describe(Kind::Pvc, &inquiry.workload.key.sibling(&self.claim));
-        let step = self.entry().step(check, &[("claim", &format!("claim {}", self.claim))]);
+        let step = self.entry().step(check, &[("claim", &format!("PVC {}", self.claim))]);
         vec![if *self.entry() == UNPROVIDABLE { step.standing(Standing::Among(Impact::Provision)) } else { step }]
     }
 }
@@ -73,21 +73,21 @@ impl ObstacleRule for NoVolume {
         let (headline, story) = match why {
             Unprovidable::NoFreeVolume { class } => no_free_volume(class),
             Unprovidable::OutsideTopology { class } => (
-                format!("no node is where class {class} provisions"),
-                format!("is of class {class}, whose allowedTopologies match no node that the pod could use"),
+                format!("no node is where StorageClass {class} provisions"),
+                format!("is of StorageClass {class}, whose allowedTopologies match no node that the pod could use"),
             ),
             Unprovidable::BeingProvisionedOn(node) if *is_node_gone => (
-                format!("its claim is tied to a node that is gone: {node}"),
+                format!("its PVC is tied to a node that is gone: {node}"),
                 format!(
                     "has no volume yet, and its selected-node annotation names {node}, which no longer exists. The scheduler accepts no other node for it"
                 ),
             ),
             Unprovidable::BeingProvisionedOn(node) => (
-                format!("its claim is tied to {node}"),
+                format!("its PVC is tied to {node}"),
                 format!("is being provisioned for {node}, by its selected-node annotation, and the pod can't go there"),
             ),
         };
-        Wording::new(headline, format!("Claim {claim} {story}."))
+        Wording::new(headline, format!("PVC {claim} {story}."))
     }
 
     fn propose(failure: &FilterFailure<'_>) -> Vec<Candidate> {
@@ -116,10 +116,10 @@ impl Remedy for Unpin {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("remove the selected-node annotation from claim {}", self.0.name)
+        format!("remove the selected-node annotation from PVC {}", self.0.name)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        vec!["The claim has no volume yet, so no data is lost.".to_owned()]
+        vec!["The PVC has no volume yet, so no data is lost.".to_owned()]
     }
 }

@@ -40,8 +40,8 @@ impl ObstacleRule for PvcInUse {
         let Self { claim, holder } = self;
         let place = holder.node.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
         Wording::new(
-            format!("its claim is held by {}", holder.name()),
-            format!("Claim {claim} is ReadWriteOncePod, and {}{place} is using it.", holder.key),
+            format!("its PVC is held by {}", holder.name()),
+            format!("PVC {claim} is ReadWriteOncePod, and {}{place} is using it.", holder.key),
         )
     }
 

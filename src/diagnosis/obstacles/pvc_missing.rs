@@ -45,11 +45,11 @@ impl ObstacleRule for PvcMissing {
     fn words(&self, telling: &Telling<'_>) -> Wording {
         let claim = &self.claim;
         if telling.is_unlisted {
-            return Wording::plain(format!("claim {claim} is not in the files"))
-                .then("Either it doesn't exist, or the dump left claims out.");
+            return Wording::plain(format!("PVC {claim} is not in the files"))
+                .then("Either it doesn't exist, or the dump left PVCs out.");
         }
-        let story = format!("It mounts claim {claim}, which doesn't exist in namespace {}.", telling.pod.namespace());
-        Wording::new(format!("claim {claim} doesn't exist"), story).then(NO_NODE_AT_FAULT)
+        let story = format!("It mounts PVC {claim}, which doesn't exist in namespace {}.", telling.pod.namespace());
+        Wording::new(format!("PVC {claim} doesn't exist"), story).then(NO_NODE_AT_FAULT)
     }
 
     fn extent(&self) -> Extent {
@@ -113,7 +113,7 @@ impl Remedy for CreateClaim {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("create claim {} with storage class {}", self.claim.name, self.class)
+        format!("create PVC {} with StorageClass {}", self.claim.name, self.class)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {

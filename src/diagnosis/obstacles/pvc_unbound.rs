@@ -20,14 +20,14 @@ use crate::words::{self, Wording, quote};
 entries! {
     NO_DEFAULT = "storage-class-unset",
         "A PVC names no StorageClass, none is the default, and no volume suits it",
-        "Install a provisioner with a default StorageClass, or create a PersistentVolume for {claim|the claim}";
+        "Install a provisioner with a default StorageClass, or create a PersistentVolume for {claim|the PVC}";
     CLASS_MISSING = "storage-class-missing",
         "A PVC names a StorageClass that doesn't exist",
-        "Create the StorageClass {class|that the claim names}, with its provisioner, or make {claim|the claim} anew \
+        "Create the StorageClass {class|that the claim names}, with its provisioner, or make {claim|the PVC} anew \
          with a class that exists";
     UNBOUND = "pvc-unbound",
         "A PVC isn't bound, and nothing provisions it",
-        "Create a PersistentVolume that suits {claim|the claim} in class, size and access mode, or free the one that \
+        "Create a PersistentVolume that suits {claim|the PVC} in class, size and access mode, or free the one that \
          it names";
 }
 
@@ -74,7 +74,7 @@ impl Rule for PvcUnbound {
 
     fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
         let class = if let Unbound::ClassMissing { class, .. } = &self.why { class.as_str() } else { "" };
-        let claim = format!("claim {}", self.claim);
+        let claim = format!("PVC {}", self.claim);
         let step = self.entry().step(Check::get_all("storageclasses,pv", &[]), &[("claim", &claim), ("class", &class)]);
         vec![if matches!(self.why, Unbound::NoFreeVolume { .. }) {
             step.standing(Standing::Among(Impact::Provision))
@@ -104,12 +104,12 @@ impl ObstacleRule for PvcUnbound {
         let Self { claim, why, event } = self;
         let event = event.as_ref();
         let existing = |classes: &[Text]| match classes {
-            [] => "the cluster has no class at all".to_owned(),
+            [] => "the cluster has no StorageClass at all".to_owned(),
             _ => format!("the cluster has {}", words::some(classes, 5)),
         };
         let (headline, story) = match why {
             Unbound::NoDefaultClass { classes } => (
-                "its claim has no class, and none is the default".to_owned(),
+                "its PVC has no StorageClass, and none is the default".to_owned(),
                 format!(
                     "names no storageClassName and no class is marked as the default ({}), so nothing provisions it, and \
                  no classless volume suits it",
@@ -117,31 +117,31 @@ impl ObstacleRule for PvcUnbound {
                 ),
             ),
             Unbound::NoClass => (
-                "its claim has no class and no volume".to_owned(),
-                "has no storage class, so nothing provisions it, and no classless volume has been bound to it"
+                "its PVC has no StorageClass and no volume".to_owned(),
+                "has no StorageClass, so nothing provisions it, and no classless volume has been bound to it"
                     .to_owned(),
             ),
             Unbound::ClassMissing { class, classes, near } => (
                 match near {
-                    Some(near) => format!("no storage class {class}; meant {near}?"),
-                    None => format!("storage class {class} doesn't exist"),
+                    Some(near) => format!("no StorageClass {class}; meant {near}?"),
+                    None => format!("StorageClass {class} doesn't exist"),
                 },
-                format!("asks for storage class {class}, which doesn't exist; {}", existing(classes)),
+                format!("asks for StorageClass {class}, which doesn't exist; {}", existing(classes)),
             ),
             Unbound::NamedVolume { volume, exists: false, .. } => {
-                (format!("its volume {volume} doesn't exist"), format!("names volume {volume}, which doesn't exist"))
+                (format!("its PV {volume} doesn't exist"), format!("names PV {volume}, which doesn't exist"))
             }
             Unbound::NamedVolume { volume, held_by: Some(holder), .. } => (
-                "its volume is reserved for another claim".to_owned(),
-                format!("names volume {volume}, whose claimRef points to another or an earlier claim, {holder}"),
+                "its volume is reserved for another PVC".to_owned(),
+                format!("names PV {volume}, whose claimRef points to another or an earlier PVC, {holder}"),
             ),
             Unbound::NamedVolume { volume, .. } => (
-                format!("its claim won't bind to volume {volume}"),
-                format!("names volume {volume}, but has not been bound to it"),
+                format!("its PVC won't bind to PV {volume}"),
+                format!("names PV {volume}, but has not been bound to it"),
             ),
             Unbound::NoFreeVolume { class } => no_free_volume(class),
         };
-        Wording::new(headline, format!("Claim {claim} {story}."))
+        Wording::new(headline, format!("PVC {claim} {story}."))
             .then_some(event.map(|event| quote::after("Its last event says", event)))
     }
 

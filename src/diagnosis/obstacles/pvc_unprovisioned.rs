@@ -20,7 +20,7 @@ impl ObstacleRule for PvcUnprovisioned {
     }
 
     fn words(&self, _: &Telling<'_>) -> Wording {
-        Wording::new(self.headline(), self.story("Its claim must be bound before it is placed, and"))
+        Wording::new(self.headline(), self.story("Its PVC must be bound before it is placed, and"))
     }
 
     fn extent(&self) -> Extent {

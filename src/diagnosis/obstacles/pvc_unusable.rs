@@ -18,15 +18,15 @@ use crate::words::{self, Wording, quote};
 entries! {
     TERMINATING = "pvc-terminating",
         "A PVC is being deleted",
-        "Delete the pods that {claim|the claim} lists as Used By, finished ones too, then create it anew. To keep \
+        "Delete the pods that {claim|the PVC} lists as Used By, finished ones too, then create it anew. To keep \
          its data, first set the volume's reclaim policy to Retain";
     EPHEMERAL = "ephemeral-pvc-missing",
         "The PVC of an ephemeral volume has not been made",
-        "Mend what keeps the ephemeral volume controller from creating {claim|the claim}, such as a storage quota. \
+        "Mend what keeps the ephemeral volume controller from creating {claim|the PVC}, such as a storage quota. \
          The pod's events say what";
     UNUSABLE = "pvc-unusable",
         "A PVC has lost its volume, or was made for something else",
-        "Restore the volume of {claim|the claim}, or delete the claim and make it anew";
+        "Restore the volume of {claim|the PVC}, or delete the PVC and make it anew";
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,9 +55,7 @@ impl Rule for PvcUnusable {
             Check::describe(Kind::Pvc, &inquiry.workload.key.sibling(&name))
         };
         vec![
-            self.entry()
-                .step(check, &[("claim", &format!("claim {name}"))])
-                .standing(Standing::Among(Impact::Provision)),
+            self.entry().step(check, &[("claim", &format!("PVC {name}"))]).standing(Standing::Among(Impact::Provision)),
         ]
     }
 }

@@ -1,5 +1,6 @@
 //! What a rule about the last nodes has to say.
 
+use crate::diagnosis::particulars::Lack;
 use crate::diagnosis::phrases::scope;
 use crate::diagnosis::rejected::{Cut, Group};
 use crate::diagnosis::rule::Rule;
@@ -14,6 +15,11 @@ pub trait ObstacleRule: Rule {
         Self: Sized;
 
     fn words(&self, telling: &Telling<'_>) -> Wording;
+
+    /// For an obstacle that two amounts explain.
+    fn lack(&self, _telling: &Telling<'_>) -> Option<Lack> {
+        None
+    }
 
     fn extent(&self) -> Extent {
         Extent::LastNodes

@@ -4,6 +4,7 @@ use super::request_slip;
 use super::rule::{Extent, ObstacleRule, Telling};
 use crate::diagnosis::entry::{Entry, entries};
 use crate::diagnosis::oversize::Oversize;
+use crate::diagnosis::particulars::Lack;
 use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::fixes::proposers::requests;
@@ -23,6 +24,16 @@ const RESERVED_SHARE: i64 = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct TooLarge(pub Oversize);
 
+impl TooLarge {
+    /// For a request that was made to the size of the machine.
+    fn reserved_share(&self) -> Option<&'static str> {
+        let largest = &self.0.largest;
+        let is_machine_sized = matches!(largest.resource, Resource::Cpu | Resource::Memory)
+            && largest.request - largest.allocatable <= largest.request / RESERVED_SHARE;
+        is_machine_sized.then_some("That is less than the machine's size, as the system keeps a share.")
+    }
+}
+
 impl Rule for TooLarge {
     fn entry(&self) -> &'static Entry {
         &REQUEST_TOO_LARGE
@@ -39,8 +50,6 @@ impl ObstacleRule for TooLarge {
 
         let needed = largest.needed();
         let which = if *of_any_node { "node" } else { "usable node" };
-        let is_machine_sized = matches!(largest.resource, Resource::Cpu | Resource::Memory)
-            && largest.request - largest.allocatable <= largest.request / RESERVED_SHARE;
         Wording::new(
             format!("needs {needed}, more than any {which} has"),
             format!(
@@ -49,7 +58,17 @@ impl ObstacleRule for TooLarge {
                 largest.whole()
             ),
         )
-        .then_some(is_machine_sized.then_some("That is less than the machine's size, as the system keeps a share."))
+        .then_some(self.reserved_share())
+    }
+
+    fn lack(&self, _: &Telling<'_>) -> Option<Lack> {
+        let largest = &self.0.largest;
+        Some(Lack {
+            needs: largest.needed(),
+            is_of_one_resource: true,
+            closest: format!("{}, the largest, has only {} even when empty", largest.node, largest.whole()),
+            detail: self.reserved_share().map(str::to_owned).into_iter().collect(),
+        })
     }
 
     fn extent(&self) -> Extent {

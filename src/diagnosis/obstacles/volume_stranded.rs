@@ -38,14 +38,14 @@ impl ObstacleRule for VolumeStranded {
         match disk.node() {
             Some(node) => Wording::new(
                 format!("its local disk is on {node}, which is gone"),
-                format!("Claim {binding}, and no such node exists any more."),
+                format!("PVC {binding}, and no such node exists any more."),
             ),
             None => Wording::new(
                 format!("its disk is {}, where there is no node", disk.place),
-                format!("Claim {binding}, and the cluster has no node there."),
+                format!("PVC {binding}, and the cluster has no node there."),
             ),
         }
-        .then("Deleting the pod changes nothing: the claim stays bound.")
+        .then("Deleting the pod changes nothing: the PVC stays bound.")
     }
 
     fn extent(&self) -> Extent {

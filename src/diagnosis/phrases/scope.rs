@@ -50,7 +50,7 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
     if let Some(disk) = PinnedDisk::of(reason) {
         let is_obvious = cut.left.count == 1 && disk.node() == Some(&left);
         let rest = if is_obvious { String::new() } else { format!(", which leaves {left}") };
-        return Some(format!("Claim {}{rest}.", disk.binding()));
+        return Some(format!("PVC {}{rest}.", disk.binding()));
     }
     Some(match reason {
         _ if is_pinned(std::slice::from_ref(cut)) => {
@@ -65,7 +65,7 @@ pub fn narrowing(cut: &Cut, pod: &Pod) -> Option<String> {
             format!("It asks for {}, which leaves {left}.", words::some(rules, MAX_GROUPS))
         }
         Reason::NoVolume { claim, .. } | Reason::NoStorage { claim, .. } => {
-            format!("Claim {claim} can only get a volume on {left}.")
+            format!("PVC {claim} can only get a volume on {left}.")
         }
         Reason::NarrowedOut => format!("Its local volume leaves {left}."),
         _ if cut.stage == Stage::Capabilities => {
@@ -172,7 +172,7 @@ fn clause(group: &Group) -> String {
         }
         Reason::SpreadLabelMissing(key) => format!("{names} {has} no {key} label to spread over"),
         Reason::VolumeElsewhere { claim, .. } | Reason::VolumeInOtherZone { claim, .. } => {
-            format!("{names} can't reach claim {claim}, whose {}", brief(&group.reason))
+            format!("{names} can't reach PVC {claim}, whose {}", brief(&group.reason))
         }
         Reason::Skew { counts, .. } => {
             format!("{names} would break its spread over {}s", words::domain(&counts.constraint.topology_key))

@@ -37,7 +37,7 @@ impl<'a> PinnedDisk<'a> {
 
 pub fn no_free_volume(class: &Text) -> (String, String) {
     (
-        format!("no free volume of class {class} suits it"),
-        format!("is of class {class}, which provisions nothing, and no existing volume suits it"),
+        format!("no free volume of StorageClass {class} suits it"),
+        format!("is of StorageClass {class}, which provisions nothing, and no existing volume suits it"),
     )
 }

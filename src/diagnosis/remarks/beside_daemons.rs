@@ -2,10 +2,11 @@
 
 use super::rule::{Finding, RemarkRule};
 use crate::diagnosis::entry::{Entry, entries};
-use crate::diagnosis::obstacles::{Obstacle, unrequested};
+use crate::diagnosis::obstacles::Obstacle;
 use crate::diagnosis::rule::Rule;
 use crate::diagnosis::shortfall::Shortfall;
 use crate::model::{Resource, Time};
+use crate::words::Scale;
 
 entries! {
     BESIDE = "no-room-beside-daemons",
@@ -48,7 +49,7 @@ impl RemarkRule for BesideDaemons {
     fn sentence(&self, _: Time) -> String {
         format!(
             "DaemonSet and static pods alone leave at most {} on any of these nodes, so one more like them won't help.",
-            unrequested(&self.resource, self.left)
+            Scale::of(&self.resource, [self.left]).spoken(self.left)
         )
     }
 

@@ -111,7 +111,7 @@ impl RemarkRule for BlockedRollout {
             Stage::Spread => "its spread over old pods",
             Stage::Room => "the room its old pods hold",
             _ if self.is_port => "its own host port",
-            Stage::Pod => "its own claim",
+            Stage::Pod => "its own PVC",
             _ => "its own old pods",
         };
         (!self.may_yield).then(|| format!("rollout blocked by {what}"))

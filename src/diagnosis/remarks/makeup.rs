@@ -17,6 +17,8 @@ entries! {
         "Lower the init container's request, or its limit if it sets no request";
 }
 
+const MAX_PARTS: usize = 4;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Makeup {
     /// The pod's own `resources` set it.
@@ -37,6 +39,17 @@ pub enum Makeup {
         overhead: Option<Quantity>,
         default_of: Option<(Text, Quantity)>,
     },
+}
+
+impl Makeup {
+    /// `5 cores for app, 100m for the injected proxy`, if that is all that there is to say.
+    pub fn sum(&self, is_injected: impl Fn(&Text) -> bool) -> Option<String> {
+        let Self::Parts { resource, containers, overhead: None, default_of: None } = self else { return None };
+        let part = |(name, amount): &(Text, Quantity)| {
+            format!("{} for {}{name}", written(resource, *amount), if is_injected(name) { "the injected " } else { "" })
+        };
+        (containers.len() <= MAX_PARTS).then(|| containers.iter().map(part).join(", "))
+    }
 }
 
 impl Rule for Makeup {
@@ -167,10 +180,8 @@ fn parts(
     overhead: Option<Quantity>,
     default_of: Option<&(Text, Quantity)>,
 ) -> String {
-    const MAX_PARTS: usize = 4;
-
     let own = containers.iter().map(|(name, amount)| format!("{} for {name}", written(resource, *amount)));
-    let overhead = overhead.map(|amount| format!("{} of runtime class overhead", written(resource, amount)));
+    let overhead = overhead.map(|amount| format!("{} of RuntimeClass overhead", written(resource, amount)));
     let parts = overhead.into_iter().chain(own).collect_vec();
     let sum = (parts.len() > 1).then(|| format!("Its request adds up from {}.", words::some(parts, MAX_PARTS)));
     let default = default_of.map(|(range, amount)| {

@@ -80,7 +80,7 @@ impl Rule for NearVolume {
 
     fn next_steps(&self, _: &Inquiry<'_>) -> Vec<NextStep> {
         let step = |what| {
-            let particulars: &Particulars<'_> = &[("volume", &format!("volume {}", self.volume)), ("what", &what)];
+            let particulars: &Particulars<'_> = &[("volume", &format!("PV {}", self.volume)), ("what", &what)];
             MISMATCH.step(Check::describe(Kind::Pv, &Key::global(&self.volume)), particulars).standing(Standing::First)
         };
         self.mismatch.field().map(step).into_iter().collect()
@@ -115,7 +115,7 @@ impl RemarkRule for NearVolume {
     }
 
     fn headline(&self) -> Option<String> {
-        self.mismatch.field().map(|_| format!("volume {} doesn't suit its claim", self.volume))
+        self.mismatch.field().map(|_| format!("PV {} doesn't suit its PVC", self.volume))
     }
 
     fn as_rule(&self) -> Option<&dyn Rule> {
@@ -127,21 +127,21 @@ impl RemarkRule for NearVolume {
         let size = |quantity| words::quantity(&Resource::EphemeralStorage, quantity);
         let fault = match mismatch {
             Mismatch::Claimed { by, released: true } => {
-                format!("is Released, and stays reserved for the deleted claim {by} until its claimRef is removed")
+                format!("is Released, and stays reserved for the deleted PVC {by} until its claimRef is removed")
             }
-            Mismatch::Claimed { by, .. } => format!("belongs to claim {by}"),
-            Mismatch::Class(Some(class)) => format!("is of class {class}"),
-            Mismatch::Class(None) => "has no class".to_owned(),
+            Mismatch::Claimed { by, .. } => format!("belongs to PVC {by}"),
+            Mismatch::Class(Some(class)) => format!("is of StorageClass {class}"),
+            Mismatch::Class(None) => "has no StorageClass".to_owned(),
             Mismatch::TooSmall { has, wanted } => {
-                format!("has {} where the claim asks for {}", size(*has), size(*wanted))
+                format!("has {} where the PVC asks for {}", size(*has), size(*wanted))
             }
             Mismatch::Lacks(mode) => format!("doesn't offer {mode:?}"),
             Mismatch::Mode(mode) => format!("has volumeMode {mode:?}"),
-            Mismatch::Labels => "doesn't match the claim's selector".to_owned(),
+            Mismatch::Labels => "doesn't match the PVC's selector".to_owned(),
             Mismatch::Stranded => "has a node affinity that matches no node".to_owned(),
         };
         let taken = taken.as_ref().map(|(other, claim)| {
-            format!(" {other} would suit, but went to claim {claim}, for which {volume} would have done.")
+            format!(" {other} would suit, but went to PVC {claim}, for which {volume} would have done.")
         });
         format!("The closest volume, {volume}, {fault}.{}", taken.unwrap_or_default())
     }

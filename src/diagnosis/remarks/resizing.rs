@@ -7,7 +7,7 @@ use crate::diagnosis::rule::{Inquiry, Rule};
 use crate::engine::Context;
 use crate::fixes::{Check, NextStep, Standing};
 use crate::model::{Key, Kind, PodResources, Resize, Resource, Time};
-use crate::words::{amount, spoken};
+use crate::words::{rounded, spoken};
 
 entries! {
     RESIZING = "held-by-resize",
@@ -54,7 +54,7 @@ impl RemarkRule for Resizing {
     }
 
     fn sentence(&self, _: Time) -> String {
-        let held = spoken(&self.resource, amount(&self.resource, self.held));
+        let held = spoken(&self.resource, rounded(&self.resource, self.held));
         format!(
             "{} is being resized, and still holds {held} more than its spec asks; the pod fits once that is done.",
             self.pod

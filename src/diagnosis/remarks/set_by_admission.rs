@@ -27,6 +27,13 @@ pub struct SetByAdmission {
     is_decisive: bool,
 }
 
+impl SetByAdmission {
+    pub fn has_added(&self, name: &str) -> bool {
+        let adds = |own: &Mutation| matches!(&own.field, Field::Container { container, .. } if container.name == name);
+        self.mutations.iter().any(adds)
+    }
+}
+
 impl Rule for SetByAdmission {
     fn entry(&self) -> &'static Entry {
         &SET

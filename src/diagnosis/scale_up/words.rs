@@ -8,7 +8,7 @@ use crate::addons::autoscaling::{
 use crate::cluster::Gap;
 use crate::diagnosis::reasons;
 use crate::model::{Kind, OrderedBy, Resource, Text, Time, ValueSet};
-use crate::words::{self, age, agree, amount, available, capitalised, count, quote, sentence};
+use crate::words::{self, Scale, age, agree, capitalised, count, quote, sentence};
 
 const MAX_DOMAINS: usize = 6;
 
@@ -85,6 +85,15 @@ pub fn headline(prospect: &Prospect) -> Option<String> {
         },
         (None, _) => return None,
     })
+}
+
+/// The headline, with fewer words for the commonest of them.
+pub fn gist(prospect: &Prospect) -> Option<String> {
+    let is_full = |pool: &&PoolVerdict| prospect.stall.is_none() && pool.obstacles == [Obstacle::Limit];
+    match prospect.closest().filter(is_full) {
+        Some(pool) => Some(format!("pool {} is full", pool.name.rsplit('/').next().unwrap_or_default())),
+        None => headline(prospect),
+    }
 }
 
 fn state(pool: &PoolVerdict) -> String {
@@ -244,16 +253,15 @@ fn obstacle(obstacle: &Obstacle, pool: &PoolVerdict) -> String {
         Obstacle::TooLarge { resource, allocatable: 0, .. } => format!("has no instance type with {resource}"),
         Obstacle::TooLarge { resource, request, daemons, allocatable, instance_type } => {
             let largest = instance_type.non_empty().map_or("its largest type", Text::as_str);
-            let beside = if *daemons > 0 {
-                format!(" beside {} for DaemonSets", amount(resource, *daemons))
-            } else {
-                String::new()
-            };
+            let missing = request.saturating_add(*daemons).saturating_sub(*allocatable);
+            let scale = Scale::of(resource, [*request, *daemons, *allocatable, missing]);
+            let beside =
+                if *daemons > 0 { format!(" beside {} for DaemonSets", scale.number(*daemons)) } else { String::new() };
             let what = if *resource == Resource::Pods { "pod slots" } else { resource.name() };
             format!(
                 "is too small: {largest} has {} {what}, and the pod needs {}{beside}",
-                available(resource, *allocatable),
-                amount(resource, *request)
+                scale.number(*allocatable),
+                scale.number(*request)
             )
         }
         Obstacle::WrongShape => "has no instance type with enough of every resource at once".to_owned(),
@@ -275,7 +283,8 @@ fn limits(headroom: &Headroom) -> String {
             _ if limit.of == Limited::Nodes => {
                 format!("is at its limit of {}", count(limit.max.try_into().unwrap_or(0), "node"))
             }
-            ..=0 => format!("is at its limit of {max} {name} ({} in use)", limit.of.amount(limit.used)),
+            0 => format!("is at its limit of {max} {name}"),
+            ..0 => format!("is at its limit of {max} {name} ({} in use)", limit.of.amount(limit.used)),
             left => {
                 let needed = limit.of.amount(limit.of.share(&headroom.capacity));
                 format!(

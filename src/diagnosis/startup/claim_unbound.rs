@@ -11,7 +11,7 @@ use crate::words::Wording;
 
 entries! {
     NO_CONSUMER = "node-name-skips-binding",
-        "It names its node in nodeName, so the scheduler never has a volume made for its WaitForFirstConsumer claim",
+        "It names its node in nodeName, so the scheduler never has a volume made for its WaitForFirstConsumer PVC",
         "Replace nodeName with a nodeSelector on kubernetes.io/hostname, and make the pod anew";
 }
 
@@ -59,11 +59,13 @@ impl StartupRule for ClaimUnbound {
         match self {
             Self::NoConsumer(claim) => placed_but(
                 node,
-                "nodeName keeps its claim from being bound",
-                &format!("claim {} has no volume", claim.name),
+                "nodeName keeps its PVC from being bound",
+                &format!("PVC {} has no volume", claim.name),
                 "",
             )
-            .then("Its class is WaitForFirstConsumer, which waits for the scheduler, and nodeName bypasses that."),
+            .then(
+                "Its StorageClass is WaitForFirstConsumer, which waits for the scheduler, and nodeName bypasses that.",
+            ),
             Self::Unprovisioned(own) => {
                 Wording::new(own.headline(), own.story(&format!("It is placed on {node}, but")))
             }

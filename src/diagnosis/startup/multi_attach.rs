@@ -106,7 +106,7 @@ impl StartupRule for MultiAttach {
                 &self.message,
             );
         };
-        let claim = self.claim.as_ref().map_or_else(|| "its claim".to_owned(), |name| format!("claim {name}"));
+        let claim = self.claim.as_ref().map_or_else(|| "its PVC".to_owned(), |name| format!("PVC {name}"));
         let clause = format!("{claim} is ReadWriteOnce, and still attached to {other} (Multi-Attach)");
         let holder = self.holder.as_ref().map(|pod| pod.name());
         let (headline, why) = match holder {

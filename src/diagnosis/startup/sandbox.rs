@@ -74,7 +74,7 @@ const SIGNS: &Signs = &[
         &SUBNET,
         NO_ADDRESS,
     ),
-    (&["no runtime for", "runtimehandler", "runtime handler"], &HANDLER, "its node lacks its runtime class's handler"),
+    (&["no runtime for", "runtimehandler", "runtime handler"], &HANDLER, "its node lacks its RuntimeClass's handler"),
     (&["sandbox image", "pulling image", "pull image"], &PAUSE, "its node can't pull the pause image"),
     (&["network-attachment-definition"], &ATTACHMENT, "its extra network isn't defined"),
     (&["oom-killed", "memory limit too low", "minimum memory limit"], &MEMORY, "its memory limit is too low to start"),

@@ -44,9 +44,9 @@ pub fn change(edit: &Edit) -> String {
         }
         Edit::Spread(key, settings) => format!("set {} on the {} spread", words::list(settings), words::domain(key)),
         Edit::Unspread(key) => format!("drop the {} spread", words::domain(key)),
-        Edit::Priority(class) => format!("use priority class {class}"),
+        Edit::Priority(class) => format!("use PriorityClass {class}"),
         Edit::Scheduler(name) => format!("use {name}"),
-        Edit::Pvc { from, to } => format!("mount claim {to} in place of {from}"),
+        Edit::Pvc { from, to } => format!("mount PVC {to} in place of {from}"),
         Edit::DropHostPort(port) => format!("give up host port {port}"),
         Edit::Ungate => "remove the scheduling gates".to_owned(),
     }

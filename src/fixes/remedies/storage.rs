@@ -33,7 +33,7 @@ impl Remedy for SetClass {
 
     fn clause(&self, _: &Setting<'_>) -> String {
         let names = words::some(self.claims.iter().map(|claim| &claim.metadata.name), 2);
-        format!("give {} {names} the storage class {}", agree(self.claims.len(), "claim", "claims"), self.class)
+        format!("give {} {names} the StorageClass {}", agree(self.claims.len(), "PVC", "PVCs"), self.class)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
@@ -41,7 +41,8 @@ impl Remedy for SetClass {
             return Vec::new();
         }
         vec![
-            "A class can't be changed, so the claim is made anew. It has no volume yet, so no data is lost.".to_owned(),
+            "A PVC can't change its StorageClass, so it is made anew. It has no volume yet, so no data is lost."
+                .to_owned(),
         ]
     }
 
@@ -108,7 +109,7 @@ impl Remedy for SetTemplateClass {
 
     fn clause(&self, setting: &Setting<'_>) -> String {
         format!(
-            "in {}, give the claim template {} the storage class {}",
+            "in {}, give the volumeClaimTemplate {} the StorageClass {}",
             setting.name(&self.target),
             self.template,
             self.class
@@ -116,8 +117,8 @@ impl Remedy for SetTemplateClass {
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        let set = "A claim template is fixed, so the StatefulSet is made anew while its pods run on.";
-        vec![set.to_owned(), "The claims that are deleted have no volume yet, so no data is lost.".to_owned()]
+        let set = "A volumeClaimTemplate is fixed, so the StatefulSet is made anew while its pods run on.";
+        vec![set.to_owned(), "The PVCs that are deleted have no volume yet, so no data is lost.".to_owned()]
     }
 
     fn is_real(&self, cluster: &Cluster) -> bool {
@@ -151,11 +152,11 @@ impl Remedy for MakeDefault {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("mark {} as the default storage class", self.class)
+        format!("mark {} as the default StorageClass", self.class)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        vec![format!("Every claim in the cluster that names no class gets {}.", self.class)]
+        vec![format!("Every PVC in the cluster that names no StorageClass gets {}.", self.class)]
     }
 }
 
@@ -178,11 +179,11 @@ impl Remedy for CopyClass {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("create storage class {} as a copy of {}", self.to, self.from)
+        format!("create StorageClass {} as a copy of {}", self.to, self.from)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
-        vec![format!("Every claim that names {} gets storage like {}.", self.to, self.from)]
+        vec![format!("Every PVC that names {} gets storage like {}.", self.to, self.from)]
     }
 }
 
@@ -200,7 +201,7 @@ impl Remedy for ReuseVolume {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("make the released volume {} available again", self.0)
+        format!("make the released PV {} available again", self.0)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {
@@ -247,7 +248,7 @@ impl Remedy for ReplaceClaim {
     }
 
     fn clause(&self, _: &Setting<'_>) -> String {
-        format!("give up the data of claim {} for a new, empty volume", self.claim.metadata.name)
+        format!("give up the data of PVC {} for a new, empty volume", self.claim.metadata.name)
     }
 
     fn costs(&self, _: &Cluster, _: Impact) -> Vec<String> {

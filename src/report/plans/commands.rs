@@ -1,5 +1,7 @@
 //! Operations as commands for a POSIX shell. They run in order, without a prompt.
 
+use std::fmt;
+
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, Serializer};
@@ -26,9 +28,15 @@ impl Command {
     }
 }
 
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().format(" && ").fmt(f)
+    }
+}
+
 impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.0.join(" && "))
+        serializer.collect_str(self)
     }
 }
 

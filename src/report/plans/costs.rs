@@ -45,7 +45,7 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
     if !others.is_empty() {
         all.push(format!("{} {} too.", words::some(&others, MAX_JOBS), agree(others.len(), "starts", "start")));
     }
-    all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks disruption budget {budget} on the way.")));
+    all.extend(outcome.broken_budgets.iter().map(|budget| format!("Breaks PDB {budget} on the way.")));
     let is_moved = |key: &Key| {
         let moves = fix.remedies.iter().filter_map(|remedy| remedy.as_a::<MovePods>());
         moves.flat_map(|remedy| &remedy.pods).any(|pod| pod.key == *key)

@@ -77,12 +77,12 @@ fn of_budget(cluster: &Cluster, id: &WorkloadId, denial: &EvictionDenial, replic
         }
         (EvictionDenial::NodeDown, _) => "force-delete the pod once the node is known to be off".to_owned(),
         (EvictionDenial::SeveralPdbs(_), _) => "narrow their selectors, so that only one covers it".to_owned(),
-        (EvictionDenial::UncountedPdb { .. }, _) => "give the budget a plain number as minAvailable".to_owned(),
+        (EvictionDenial::UncountedPdb { .. }, _) => "give the PDB a plain number as minAvailable".to_owned(),
         _ if unready > 0 => format!("get its {} running first", count(unready, "unready pod")),
         _ if chain.owners.len() > 1 || Operator::of(chain.top()).is_some() => {
             format!("have the operator of {} move or fail over that pod first", chain.top().title())
         }
-        _ => "loosen the budget, or delete the pod by hand at a quiet time".to_owned(),
+        _ => "loosen the PDB, or delete the pod by hand at a quiet time".to_owned(),
     }
 }
 

@@ -97,19 +97,39 @@ impl FixText {
         Some(self.changes()).filter(|lines| !lines.is_empty()).unwrap_or_else(|| self.checks.clone())
     }
 
+    /// Each command that stands by itself, with what it is for.
+    pub fn single_commands(&self) -> Vec<(&'static str, String)> {
+        let parts = [("fix", &self.commands), ("resume", &self.resume), ("undo", &self.undo)];
+        let changes = parts.into_iter().flat_map(|(part, all)| all.iter().map(move |own| (part, own.to_string())));
+        let growth = self.new_nodes.iter().map(|growth| ("fix", growth.command.clone()));
+        changes.chain(growth).chain(self.checks.iter().map(|check| ("check", check.clone()))).collect()
+    }
+
     fn changes(&self) -> Vec<String> {
         script(&self.commands).into_iter().chain(self.new_nodes.iter().map(|growth| growth.command.clone())).collect()
     }
 
+    /// What to do and what it costs. Commands come only whole and with their undo, so it has none.
+    pub fn in_short(&self) -> Document {
+        let mut document = Document::default();
+        document.labelled(Tone::Good.on("Fix"), headline(&self.summary, self.frees));
+        if !self.side_effects.is_empty() {
+            document.labelled(Tone::Warn.on("Cost"), self.side_effects.join(" "));
+        }
+        for lasting in &self.lasting {
+            document.labelled(Tone::Good.on("Keep"), lasting.sentence());
+        }
+        document
+    }
+
     pub fn document(&self, label: &str) -> Document {
-        let padded = |word: &str| format!("{word:0$}", label.len());
         let mut document = Document::default();
         document.labelled(Tone::Good.on(label), headline(&self.summary, self.frees));
         if !self.side_effects.is_empty() {
-            document.labelled(Tone::Warn.on(padded("Cost")), self.side_effects.join(" "));
+            document.labelled(Tone::Warn.on("Cost"), self.side_effects.join(" "));
         }
         for lasting in &self.lasting {
-            document.labelled(Tone::Good.on(padded("Keep")), format!("To last, the change goes in {}", lasting.place));
+            document.labelled(Tone::Good.on("Keep"), lasting.sentence());
             document.diff(lasting.diff.clone());
         }
         let drift = self.lasting.iter().map(|lasting| &lasting.drift).unique().join("; ");
@@ -123,19 +143,19 @@ impl FixText {
             _ => (!drift.is_empty()).then(|| format!("{drift}.")),
         };
         if let Some(lead) = lead {
-            document.labelled(Tone::Warn.on(padded("Now")), lead);
+            document.labelled(Tone::Warn.on("Now"), lead);
         }
         document.commands(self.changes());
         if !self.resume.is_empty() {
-            document.labelled(Tone::Warn.on(padded("Then")), "Resume once the lasting change is in.");
+            document.labelled(Tone::Warn.on("Then"), "Resume once the lasting change is in.");
             document.commands(script(&self.resume));
         }
         if !self.commands.is_empty() {
-            document.labelled(Tone::Dim.on(padded("Undo")), Tone::Dim.on(self.undo_note.clone().unwrap_or_default()));
+            document.labelled(Tone::Dim.on("Undo"), Tone::Dim.on(self.undo_note.clone().unwrap_or_default()));
             document.commands(script(&self.undo));
         }
         if !self.simulated {
-            document.labelled(Tone::Dim.on(padded("Check")), Tone::Dim.on("Not simulated. To confirm the cause:"));
+            document.labelled(Tone::Dim.on("Check"), Tone::Dim.on("Not simulated. To confirm the cause:"));
             document.commands(self.checks.clone());
         }
         document
@@ -143,6 +163,10 @@ impl FixText {
 }
 
 impl LastingText {
+    fn sentence(&self) -> String {
+        format!("To last, the change goes in {}", self.place)
+    }
+
     fn new(LastingChange { deployers, change }: &LastingChange) -> Self {
         let source = deployers.iter().map(|deployer| &deployer.source).find(|source| source.repository.is_some());
         let source = source.cloned().unwrap_or_default();

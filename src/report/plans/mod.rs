@@ -15,5 +15,6 @@ pub mod risks;
 pub mod trace;
 pub mod whatif;
 
+pub use commands::check as check_command;
 pub use fix_text::FixText;
 pub use kubectl::quoted;

@@ -70,13 +70,13 @@ fn why_removed(cause: &RemovalCause) -> Option<String> {
 pub fn obstacle(obstacle: &EvictionDenial) -> String {
     match obstacle {
         EvictionDenial::Pdb { budget, healthy, needed } => {
-            format!("disruption budget {budget} needs {} and has {healthy}", count(*needed, "ready pod"))
+            format!("PDB {budget} needs {} and has {healthy}", count(*needed, "ready pod"))
         }
         EvictionDenial::UncountedPdb { budget, owner: Some(owner) } => {
-            format!("disruption budget {budget} allows nothing, as it can't read a size off {}", owner.local_name())
+            format!("PDB {budget} allows nothing, as it can't read a size off {}", owner.local_name())
         }
         EvictionDenial::UncountedPdb { budget, owner: None } => {
-            format!("disruption budget {budget} allows nothing, as it can't tell how many pods there should be")
+            format!("PDB {budget} allows nothing, as it can't tell how many pods there should be")
         }
         EvictionDenial::NodeDown => "its node is down, so it stays Terminating".to_owned(),
         EvictionDenial::SeveralPdbs(budgets) => {

@@ -15,7 +15,7 @@ use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
 use crate::report::queues::GroupJson;
-use crate::report::{cause, trust};
+use crate::report::{cause, summary, trust};
 use crate::runtime::Snapshot;
 use crate::simulation::{Action, Arrival, Decision, Move, Scenario, Summary, UsableCapacity};
 use crate::views::overview::Waiting;
@@ -330,7 +330,7 @@ impl WhatIf<'_> {
         let stuck = self.waiting.iter().filter(|waiting| waiting.stuck_count() > 0).collect_vec();
         let max = if self.verbose { usize::MAX } else { MAX_LINES };
         for waiting in stuck.iter().take(max) {
-            table.row([waiting.id.to_string(), cause::share(waiting), cause::of_workload(waiting, self.now)]);
+            table.row([waiting.id.to_string(), summary::share([*waiting]), cause::of_workload(waiting, self.now)]);
         }
         document.table(table);
         if stuck.len() > max {

@@ -19,7 +19,7 @@ pub struct ClaimClass {
 }
 
 impl Verb for ClaimClass {
-    const FORMS: &[Form] = &[Form::new("class pvc/NAME CLASS", "give an unbound claim a storage class")];
+    const FORMS: &[Form] = &[Form::new("class pvc/NAME CLASS", "give an unbound PVC a StorageClass")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         Ok(Self { name: arguments.name()?, class: arguments.word()?.into() })
@@ -40,7 +40,7 @@ impl Verb for ClaimClass {
         let mut claim = Pvc::clone(&*name.find_claim(world.cluster())?);
         if claim.is_bound() {
             return Err(StepError::Inapplicable(format!(
-                "claim {} is bound, so its class is fixed",
+                "PVC {} is bound, so its StorageClass is fixed",
                 claim.metadata.key()
             )));
         }

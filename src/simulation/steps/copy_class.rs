@@ -19,7 +19,7 @@ pub struct CopyClass {
 }
 
 impl Verb for CopyClass {
-    const FORMS: &[Form] = &[Form::new("copy-class CLASS NAME", "create a storage class like another")];
+    const FORMS: &[Form] = &[Form::new("copy-class CLASS NAME", "create a StorageClass like another")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         Ok(Self { from: arguments.word()?.into(), to: arguments.word()?.into() })
@@ -35,7 +35,7 @@ impl Verb for CopyClass {
         let Self { from, to } = self;
         let world = &mut simulation.world;
         if find_class(world.cluster(), to).is_ok() {
-            return Err(StepError::Inapplicable(format!("storage class {to} already exists")));
+            return Err(StepError::Inapplicable(format!("StorageClass {to} already exists")));
         }
         let metadata = Meta { name: to.clone(), ..Meta::default() };
         let class = StorageClass { metadata, ..StorageClass::clone(find_class(world.cluster(), from)?) };

@@ -22,7 +22,7 @@ pub struct CreateClaim {
 }
 
 impl Verb for CreateClaim {
-    const FORMS: &[Form] = &[Form::new("create pvc/NAME SIZE [CLASS]", "create a claim")];
+    const FORMS: &[Form] = &[Form::new("create pvc/NAME SIZE [CLASS]", "create a PVC")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         Ok(Self {
@@ -39,10 +39,10 @@ impl Verb for CreateClaim {
         let world = &mut simulation.world;
         let key = name.new_key();
         if !name.is_claim() {
-            return Err(StepError::malformed(&name.to_string(), "a claim, such as pvc/data"));
+            return Err(StepError::malformed(&name.to_string(), "a PVC, such as pvc/data"));
         }
         if world.cluster().objects().pvcs.get(&key).is_some() {
-            return Err(StepError::Inapplicable(format!("claim {key} already exists")));
+            return Err(StepError::Inapplicable(format!("PVC {key} already exists")));
         }
         let mut spec = PvcSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..PvcSpec::default() };
         spec.resources.requests = [("storage".into(), *size)].into_iter().collect();

@@ -16,7 +16,7 @@ use crate::simulation::error::StepError;
 pub struct DefaultClass(pub Text);
 
 impl Verb for DefaultClass {
-    const FORMS: &[Form] = &[Form::new("default-class CLASS", "mark a storage class as the default")];
+    const FORMS: &[Form] = &[Form::new("default-class CLASS", "mark a StorageClass as the default")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         Ok(Self(arguments.word()?.into()))

@@ -16,7 +16,7 @@ use crate::simulation::world::World;
 pub struct Delete(pub Name);
 
 impl Verb for Delete {
-    const FORMS: &[Form] = &[Form::new("delete POD|pvc/NAME", "delete a pod or a claim")];
+    const FORMS: &[Form] = &[Form::new("delete POD|pvc/NAME", "delete a pod or a PVC")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         arguments.name().map(Self)
@@ -49,7 +49,7 @@ fn delete_claim(world: &mut World, name: &Name) -> Result<(), StepError> {
     let claim = name.find_claim(world.cluster())?;
     let key = claim.metadata.key();
     if let Some(user) = world.cluster().users_of(&key).first() {
-        return Err(StepError::Inapplicable(format!("claim {key} can't go while pod {} uses it", user.name())));
+        return Err(StepError::Inapplicable(format!("PVC {key} can't go while pod {} uses it", user.name())));
     }
     claims::delete(world, &claim);
     Ok(())

@@ -41,7 +41,7 @@ impl Verb for EditPods {
         Form::new("spread TARGET KEY [FIELD=VALUE…|none]", "add, change or remove a spread constraint"),
         Form::new("priority TARGET CLASS|NUMBER", "change the priority"),
         Form::new("scheduler TARGET NAME", "change the scheduler name"),
-        Form::new("claim TARGET OLD=NEW", "mount another claim"),
+        Form::new("claim TARGET OLD=NEW", "mount another PVC"),
         Form::new("host-port TARGET PORT-", "give up a host port"),
         Form::new("ungate TARGET", "remove the scheduling gates"),
     ];
@@ -158,7 +158,7 @@ fn check_priority(cluster: &Cluster, class: &Text) -> Result<(), StepError> {
     let classes = cluster.objects().priority_classes.iter().map(|class| class.metadata.name.as_str());
     let known = classes.chain(["system-cluster-critical", "system-node-critical"]).collect_vec();
     if class.parse::<i32>().is_err() && !known.contains(&class.as_str()) {
-        return Err(StepError::unknown(class, "a priority class in this cluster, or a number", known));
+        return Err(StepError::unknown(class, "a PriorityClass in this cluster, or a number", known));
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ use crate::simulation::names::Name;
 pub struct Evict(pub Name);
 
 impl Verb for Evict {
-    const FORMS: &[Form] = &[Form::new("evict POD", "evict a pod, if its disruption budget allows")];
+    const FORMS: &[Form] = &[Form::new("evict POD", "evict a pod, if its PDB allows")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         arguments.name().map(Self)

@@ -1,7 +1,6 @@
 //! An outage of a node or a zone.
 
 use std::fmt;
-use std::slice::from_ref;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -66,7 +65,7 @@ impl Verb for Lose {
 
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let zone = match self {
-            Self::Node(node) => return lose(simulation, from_ref(node)),
+            Self::Node(node) => return lose(simulation, &Nodes::from(node).find(simulation.cluster())?),
             Self::Nodes(nodes) => return lose(simulation, &nodes.find(simulation.cluster())?),
             Self::Zone(zone) => zone,
         };

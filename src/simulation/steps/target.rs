@@ -84,7 +84,7 @@ pub fn change_controllers(
 pub fn find_class<'a>(cluster: &'a Cluster, name: &Text) -> Result<&'a Arc<StorageClass>, StepError> {
     let classes = &cluster.objects().storage_classes;
     let names = || classes.iter().map(|class| class.metadata.name.as_str());
-    classes.named(name).ok_or_else(|| StepError::unknown(name, "a storage class in this cluster", names()))
+    classes.named(name).ok_or_else(|| StepError::unknown(name, "a StorageClass in this cluster", names()))
 }
 
 pub fn change_node(

@@ -21,7 +21,7 @@ pub struct TemplateClass {
 impl Verb for TemplateClass {
     const FORMS: &[Form] = &[Form::new(
         "claim-template STATEFULSET NAME CLASS",
-        "give the claims that it makes from now on another class",
+        "give the PVCs that it makes from now on another StorageClass",
     )];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
@@ -45,7 +45,7 @@ impl Verb for TemplateClass {
             let names = || controller.workload.spec.volume_claim_templates.iter().map(|own| own.metadata.name.as_str());
             let index = names().position(|name| self.template == name);
             let index =
-                index.ok_or_else(|| StepError::unknown(&self.template, "one of its claim templates", names()))?;
+                index.ok_or_else(|| StepError::unknown(&self.template, "one of its volumeClaimTemplates", names()))?;
             controller.update(world, |set| {
                 set.spec.volume_claim_templates[index].spec.storage_class_name = Some(self.class.clone());
             });

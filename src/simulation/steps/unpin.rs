@@ -15,7 +15,7 @@ use crate::simulation::names::Name;
 pub struct Unpin(pub Name);
 
 impl Verb for Unpin {
-    const FORMS: &[Form] = &[Form::new("unpin pvc/NAME", "take the selected node off an unbound claim")];
+    const FORMS: &[Form] = &[Form::new("unpin pvc/NAME", "take the selected node off an unbound PVC")];
 
     fn parse(arguments: &mut Arguments<'_>) -> Result<Self, StepError> {
         arguments.name().map(Self)
@@ -30,10 +30,7 @@ impl Verb for Unpin {
     fn start(&self, simulation: &mut Simulation) -> Result<(), StepError> {
         let mut claim = self.0.find_claim(simulation.cluster())?;
         if claim.is_bound() || claim.selected_node().is_none() {
-            return Err(StepError::Inapplicable(format!(
-                "claim {} waits for no particular node",
-                claim.metadata.key()
-            )));
+            return Err(StepError::Inapplicable(format!("PVC {} waits for no particular node", claim.metadata.key())));
         }
         Arc::make_mut(&mut claim).metadata.annotations.remove(SELECTED_NODE_ANNOTATION);
         simulation.world.put(Object::Pvc(claim));

@@ -9,8 +9,9 @@ use super::layout::{cut_top, table_rows};
 use crate::config::Action;
 use crate::fixes::Advice;
 use crate::model::Key;
+use crate::report::brief::{Brief, Label};
 use crate::report::plans::{FixText, fixes};
-use crate::report::{Document, Span, Tone};
+use crate::report::{Span, Tone};
 use crate::runtime::Query;
 use crate::runtime::questions::{FixesQuestion, PodQuestion};
 use crate::simulation::Step;
@@ -19,18 +20,18 @@ use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, movement, panel, stack};
 
+const SIMULATING: &str = "Simulating…";
+
 /// One line on the best fix, once the search has found one.
-pub(super) fn best(state: &State, question: &FixesQuestion) -> Document {
-    let mut text = Document::default();
-    let advice = state.advice(question);
-    if let Some([best, others @ ..]) = advice.as_ref().map(|advice| &advice.fixes[..]) {
-        let more = if others.is_empty() { "commands".to_owned() } else { format!("{} more", others.len()) };
-        text.labelled(
-            Tone::Good.on("Fix"),
-            format!("{}. ({}: {more})", fixes::summary(best), state.key(Action::Fixes)),
-        );
+pub(super) fn add_best(brief: &mut Brief, state: &State, question: &FixesQuestion) {
+    match state.advice(question).as_ref().map(|advice| &advice.fixes[..]) {
+        Some([]) => {}
+        Some([best, others @ ..]) => {
+            let more = if others.is_empty() { "how".to_owned() } else { format!("how, and {} more", others.len()) };
+            brief.add_fix(best, &format!("({}: {more})", state.key(Action::Fixes)));
+        }
+        None => brief.add(Label::Fix, Tone::Dim, Tone::Dim.on(SIMULATING)),
     }
-    text
 }
 
 /// A position among the fixes, or among the dead ends.
@@ -94,11 +95,6 @@ impl FixesScreen {
         self.advice.as_deref().zip(self.list.selected().copied())
     }
 
-    fn fix_text(&self, state: &State) -> Option<FixText> {
-        let (advice, Row::Fix(index)) = self.selected()? else { return None };
-        Some(state.fix_text(&advice.fixes[index]))
-    }
-
     fn pod(&self) -> Option<&Key> {
         if let FixesQuestion::Pod(key) = &self.question { Some(key) } else { None }
     }
@@ -106,7 +102,7 @@ impl FixesScreen {
     fn why_none(&self, state: &State) -> &'static str {
         match &self.advice {
             _ if self.pod().is_some_and(|key| state.cluster().pod(key).is_none()) => "This pod no longer exists.",
-            None => "Simulating…",
+            None => SIMULATING,
             Some(advice) if advice.fixes.is_empty() => "It isn't stuck, so there is nothing to fix.",
             Some(_) => "No fix matches.",
         }
@@ -134,8 +130,7 @@ impl Screen for FixesScreen {
                 Reply::Simulate(row.steps(advice).to_vec())
             }
             (Action::Copy, _)
-                if let Some(script) =
-                    self.fix_text(state).map(|fix| fix.script()).filter(|script| !script.is_empty()) =>
+                if let Some(script) = self.fix(state).map(|fix| fix.script()).filter(|script| !script.is_empty()) =>
             {
                 Reply::Copy("Commands", script.join("\n"))
             }
@@ -166,16 +161,15 @@ impl Screen for FixesScreen {
             FixesQuestion::Pod(key) => state
                 .cluster()
                 .pod(key)
-                .map_or_else(|| key.to_string(), |pod| state.cluster().workload_of(pod).to_string()),
-            FixesQuestion::Uncreated(id) => id.to_string(),
+                .map_or_else(|| key.to_string(), |pod| state.cluster().workload_of(pod).local_name()),
+            FixesQuestion::Uncreated(id) => id.local_name(),
         };
         let is_simulated = self.selected().is_none_or(|(advice, row)| row.is_simulated(advice));
-        let title = [
-            Tone::Strong.on(name),
-            "fixes, safest first".into(),
-            Tone::Dim.on(if is_simulated { "simulated, never run" } else { "not simulated" }),
-        ];
-        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
+        let inner = panel(state, [Tone::Strong.on(name), "fixes, safest first".into()])
+            .focused()
+            .footnote(Tone::Dim.on(if is_simulated { "simulated, never run" } else { "not simulated" }))
+            .corner(self.list.progress(table_rows(top)))
+            .draw(frame, top);
         let advice = self.advice.clone().unwrap_or_default();
         let empty = self.why_none(state);
         let columns = vec![Column::right("", "#"), Column::right("", "FREES"), Column::rest("", "CHANGE")];
@@ -199,7 +193,7 @@ impl Screen for FixesScreen {
             cells.map(|cell| state.line(cell)).into()
         });
 
-        let mut text = self.fix_text(state).map(|fix| fix.document("Fix  ")).unwrap_or_default();
+        let mut text = self.fix(state).map(|fix| fix.document("Fix")).unwrap_or_default();
         if let Some((advice, row @ Row::DeadEnd(_))) = self.selected() {
             text.labelled(Tone::Bad.on("Won't help"), row.summary(advice));
         }
@@ -215,9 +209,14 @@ impl Screen for FixesScreen {
         let more = self.is_cut.then_some((Action::PageDown, "more"));
         let is_simulated = self.selected().is_some_and(|(advice, row)| row.is_simulated(advice));
         more.into_iter()
-            .chain(is_simulated.then_some((Action::Open, "open in what-if")))
-            .chain([(Action::Copy, "copy commands")])
+            .chain(is_simulated.then_some((Action::Open, "what-if")))
+            .chain([(Action::Copy, "copy commands"), (Action::CopyPart, "copy one")])
             .collect()
+    }
+
+    fn fix(&self, state: &State) -> Option<FixText> {
+        let (advice, Row::Fix(index)) = self.selected()? else { return None };
+        Some(state.fix_text(&advice.fixes[index]))
     }
 
     fn subject(&self) -> Option<Subject> {

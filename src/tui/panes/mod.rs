@@ -1,5 +1,7 @@
 //! The panes, and the screens that open from them.
 
+mod calm;
+mod events;
 mod fixes;
 mod heat_map;
 mod help;
@@ -9,8 +11,9 @@ mod nodes;
 mod page;
 mod pane;
 mod pending;
+mod pending_rows;
 mod pod;
-mod pools;
+mod pod_story;
 mod queues;
 mod rebalance;
 mod resolved;
@@ -20,9 +23,11 @@ mod spread;
 mod suggestions;
 mod taints;
 mod timeline;
+mod uncreated;
 mod waste;
 mod whatif;
 
+pub use events::screen as events;
 pub use fixes::FixesScreen;
 pub use help::help;
 pub use node::NodeScreen;

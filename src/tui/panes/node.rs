@@ -14,7 +14,7 @@ use super::rows::SortOrder;
 use crate::config::Action;
 use crate::model::{Key, OrderBy, Resource, Text, visible};
 use crate::report::matrix::resource_title;
-use crate::report::{self, Document, Span, Tone, nodes};
+use crate::report::{Document, Span, Tone, nodes};
 use crate::runtime::Link;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
@@ -135,8 +135,9 @@ fn cells(state: &State, node_pod: &NodePod) -> Vec<Line<'static>> {
     let pod = &node_pod.pod_info.pod;
     let or_dash = |resource, amount: i64| if amount > 0 { compact(resource, amount) } else { "-".to_owned() };
     let amounts = MEASURED.iter().flat_map(|resource| {
-        let used = node_pod.used.as_ref().map(|used| compact(resource, used.get(resource)));
-        let tone = if node_pod.slack(resource).is_some_and(|slack| slack < 0) { Tone::Warn } else { Tone::Plain };
+        let is_over = node_pod.slack(resource).is_some_and(|slack| slack < 0);
+        let (mark, tone) = if is_over { ("!", Tone::Warn) } else { ("", Tone::Plain) };
+        let used = node_pod.used.as_ref().map(|used| format!("{mark}{}", compact(resource, used.get(resource))));
         let limit = Tone::Dim.on(or_dash(resource, node_pod.pod_info.resources.limits.get(resource)));
         [
             or_dash(resource, node_pod.request(resource)).into(),
@@ -149,14 +150,19 @@ fn cells(state: &State, node_pod: &NodePod) -> Vec<Line<'static>> {
         None => Tone::Dim.on(if node_pod.is_critical() { "never" } else { "n/a" }),
     };
     let name = if pod.is_terminating() {
-        Tone::Dim.on(format!("{} (terminating)", pod.key))
+        Tone::Dim.on(format!("{} (terminating)", pod.name()))
     } else {
-        pod.key.to_string().into()
+        pod.name().as_str().into()
     };
     let priority =
         if node_pod.is_critical() && pod.priority() > 0 { "system".to_owned() } else { pod.priority().to_string() };
     let rest = [format!("{:?}", node_pod.qos).into(), priority.into(), eviction];
-    [name].into_iter().chain(amounts).chain(rest).map(|cell: Span| state.line(cell)).collect()
+    [Tone::Dim.on(pod.namespace().as_str()), name]
+        .into_iter()
+        .chain(amounts)
+        .chain(rest)
+        .map(|cell: Span| state.line(cell))
+        .collect()
 }
 
 impl Screen for NodeScreen {
@@ -218,13 +224,25 @@ impl Screen for NodeScreen {
         stack(frame, &mut inner, lines);
 
         let title = [Tone::Strong.on(count(load.info.pod_infos().len(), "pod")), self.order.title(&SORTS)];
-        let inner = panel(state, title).focused().corner(self.list.progress(table_rows(bottom))).draw(frame, bottom);
+        let legend = Tone::Dim.on("! uses more than it requests");
+        let inner = panel(state, title)
+            .focused()
+            .footnote(legend)
+            .corner(self.list.progress(table_rows(bottom)))
+            .draw(frame, bottom);
         let amounts = [("cpu", "CPU"), ("memory", "MEM")]
             .into_iter()
             .flat_map(|(id, title)| [title, "LIM", "USED"].map(|title| Column::right(id, title)));
-        let rest = [Column::left("qos", "QOS"), Column::right("priority", "PRIO"), Column::right("eviction", "EVICT")];
-        let table =
-            Table::new(state, search, [Column::name("POD").up_to(50)].into_iter().chain(amounts).chain(rest).collect());
+        let rest = [
+            Column::left("qos", "QOS").if_spare(1),
+            Column::right("priority", "PRIO"),
+            Column::right("eviction", "EVICT"),
+        ];
+        let table = Table::new(
+            state,
+            search,
+            [Column::any_namespace(), Column::name("POD").up_to(50)].into_iter().chain(amounts).chain(rest).collect(),
+        );
         table.configured("node-pods").tight(area.width < 110).when_empty("It runs no pods.").draw(
             frame,
             inner,
@@ -274,11 +292,9 @@ impl Content for Facts {
             }
             node.spec.taints.iter().for_each(|taint| page.paragraph(taint.to_string()));
             page.heading("Labels");
-            let mut labels = report::Table::new(["KEY", "VALUE"]);
-            node.labels().iter().for_each(|(key, value)| labels.row([key.as_str(), visible(value)]));
-            page.table(labels);
+            node.labels().iter().for_each(|(key, value)| page.paragraph(format!("{key}={}", visible(value))));
         }
-        (vec![Tone::Strong.on(self.0.as_str()), "conditions, taints and labels".into()], page)
+        (vec![Tone::Strong.on(format!("node/{}", self.0)), "conditions, taints and labels".into()], page)
     }
 
     fn subject(&self) -> Option<Subject> {

@@ -15,6 +15,7 @@ use super::node::{NodeScreen, gauge_lines};
 use super::pane::{Pane, WORKING};
 use super::rows::{SortOrder, fold_mark, groupings, unfolds};
 use super::waste::WasteScreen;
+use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, OrderedBy, Resource, Text};
 use crate::report::matrix::resource_title;
@@ -25,7 +26,7 @@ use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{BAR_LEGEND, Column, List, Table, document, gauge, panel, stack};
-use crate::views::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
+use crate::views::capacity::{Capacity, Flag, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
 use crate::words::{compact, count};
 
 pub const PANE: Pane = Pane {
@@ -92,6 +93,7 @@ struct NodesPane {
     unfolded: BTreeSet<Option<Text>>,
     order: SortOrder,
     heat_map: Option<HeatMap>,
+    common_flags: Vec<(Flag, usize)>,
 }
 
 fn groups(capacity: &Capacity) -> &[LoadGroup] {
@@ -101,10 +103,10 @@ fn groups(capacity: &Capacity) -> &[LoadGroup] {
 /// A bar with the shares requested and used.
 pub(super) fn bar_cell(state: &State, amounts: Gauge, width: usize) -> Line<'static> {
     let requested = amounts.requested_percent();
-    let tone = if requested >= 90 { Tone::Warn } else { Tone::Plain };
+    let bounded = format!("{}{requested}%", nodes::at_least(state.cluster()));
     let numbers = [
-        tone.on(format!("{:>4}", format!("{}{requested}%", nodes::at_least(state.cluster())))),
-        Tone::Dim.on(format!("{:>5}", nodes::used_percent(amounts))),
+        nodes::with_warning(&format!("{bounded:>4}"), Some(requested), Tone::Warn),
+        nodes::with_warning(&format!("{:>4}", nodes::used_percent(amounts)), amounts.used_percent(), Tone::Bad),
     ];
     gauge(state, amounts, width).into_iter().chain(numbers.map(|number| state.paint(number))).collect()
 }
@@ -130,7 +132,7 @@ impl NodesPane {
             .whole
             .nodes
             .first()
-            .map_or(0, |load| load.info.name().len() + 4)
+            .map_or(0, |load| state.node_names.shorten(load.info.name()).len() + 4)
             .max(if capacity.groups.is_empty() { 0 } else { 16 });
         let leftover = usize::from(area.width).saturating_sub(name.min(usize::from(area.width) / 4) + 48);
         let width = (leftover / 2).min(10 + leftover.saturating_sub(60) / 5).clamp(6, 32);
@@ -174,7 +176,7 @@ impl NodesPane {
                 let indent = if capacity.grouping == Grouping::None { "" } else { "  " };
                 (
                     format!("{indent}{}", load.info.name()).into(),
-                    [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags(load)],
+                    [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags_but(load, &self.common_flags)],
                 )
             } else {
                 let name = format!(
@@ -214,12 +216,21 @@ impl NodesPane {
         let Some(loads) = self.capacity.as_ref().map(|own| &own.pools).filter(|all| !all.is_empty()) else {
             return area;
         };
+        let title = Tone::Strong.on(count(loads.len(), "autoscaled pool"));
         let mut table = Document::default();
+        if let Some(text) = pools::all_full(loads) {
+            table.paragraph(text);
+            let lines = document(state, &table, area.width.saturating_sub(4));
+            let [top, rest] = cut_top(area, lines.len(), 34);
+            let mut inner = panel(state, [title, Tone::Warn.on("! each is at its limit")]).draw(frame, top);
+            stack(frame, &mut inner, lines);
+            return rest;
+        }
         table.table(pools::loads(loads, state.now()));
         let lines = table.lines(None).into_iter().map(|line| line.into_iter().map(|span| state.paint(span)).collect());
         let [top, rest] = cut_top(area, loads.len() + 1, 34);
         let hidden = loads.len().saturating_sub(table_rows(top).into());
-        let mut inner = panel(state, [Tone::Strong.on(count(loads.len(), "autoscaled pool"))])
+        let mut inner = panel(state, [title])
             .corner((hidden > 0).then(|| format!("{hidden} more in unpend nodes")))
             .draw(frame, top);
         stack(frame, &mut inner, lines.collect());
@@ -255,6 +266,7 @@ impl Screen for NodesPane {
     fn refresh(&mut self, state: &State, search: &Search) {
         self.capacity = state.answers.to(&CapacityQuestion(self.grouping.clone()));
         let Some(capacity) = &self.capacity else { return self.list.set([]) };
+        self.common_flags = nodes::common_flags(&capacity.whole.nodes);
         let measure = self.order.of(&SORTS);
         let grouped = capacity.grouping != Grouping::None;
         let all = groups(capacity)
@@ -359,10 +371,13 @@ impl Screen for NodesPane {
         if let Some(heat_map) = &mut self.heat_map {
             heat_map.draw(frame, top, state, frame_box, self.list.position());
         } else {
-            let inner = frame_box
+            let all = self.capacity.as_ref().map_or(0, |capacity| capacity.whole.nodes.len());
+            let note = nodes::said_once(&self.common_flags, all).map(|note| state.line(note));
+            let mut inner = frame_box
                 .footnote(Tone::Dim.on(BAR_LEGEND))
-                .corner(self.list.progress(table_rows(top)))
+                .corner(self.list.progress(table_rows(top).saturating_sub(note.is_some().into())))
                 .draw(frame, top);
+            stack(frame, &mut inner, note.into_iter().collect());
             self.draw_table(frame, inner, state, search);
         }
         if let Some((title, lines)) = summary {
@@ -389,6 +404,12 @@ impl Screen for NodesPane {
             (_, Some(load)) => Some(Subject::Node(load.info.name().clone())),
             (group, None) => Subject::of_group(group, &self.grouping),
         }
+    }
+
+    fn show_only(&mut self, subject: &Subject, cluster: &Cluster) -> Option<Search> {
+        let Some(id) = subject.workload(cluster) else { return subject.search(cluster) };
+        let hosts = cluster.pods_of(&id).filter_map(|pod| Some(pod.node.as_ref()?.to_string())).collect_vec();
+        (!hosts.is_empty()).then(|| Search::exactly(id.to_string(), hosts))
     }
 
     fn rewind(&mut self) {

@@ -16,7 +16,7 @@ use crate::tui::widgets::{document, highlight, movement, panel, stack};
 pub trait Content {
     fn write(&self, state: &State) -> (Vec<Span>, Document);
 
-    fn queries(&self) -> Vec<Query> {
+    fn queries(&self, _state: &State) -> Vec<Query> {
         Vec::new()
     }
 
@@ -49,8 +49,8 @@ impl<C> Page<C> {
 }
 
 impl<C: Content> Screen for Page<C> {
-    fn queries(&self, _: &State) -> Vec<Query> {
-        self.content.queries()
+    fn queries(&self, state: &State) -> Vec<Query> {
+        self.content.queries(state)
     }
 
     fn refresh(&mut self, state: &State, _: &Search) {

@@ -8,30 +8,29 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
-use super::fixes;
 use super::page::{Content, Page};
 use super::pane::WORKING;
-use super::pools::{Pools, pool_table};
+use super::pod_story::{self, InFull, pool_table};
 use super::rows::{fold_mark, unfolds};
-use crate::addons::autoscaling::Outcome;
 use crate::config::Action;
 use crate::diagnosis::Diagnosis;
 use crate::engine::Plugin;
 use crate::model::{Key, Text};
+use crate::report::brief::Brief;
 use crate::report::matrix::{self, Zones};
-use crate::report::{Document, Span, Tone, cause, owner, triggers, working};
-use crate::runtime::questions::{FixesQuestion, Focus, PodQuestion, TriggersQuestion};
+use crate::report::{Document, Span, Tone, cause, working};
+use crate::runtime::questions::{Focus, PodQuestion};
 use crate::runtime::{Link, Query};
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
-use crate::tui::widgets::{Column, List, Table, document, panel, stack};
+use crate::tui::widgets::{Column, Labelled, List, Panel, Table, document, panel, stack};
 use crate::views::matrix::{Matrix, NodeRow};
 use crate::words::age;
 
-/// The table keeps at least this many lines, whatever the story needs.
-const MIN_TABLE_LINES: u16 = 4;
-const MIN_STORY_LINES: u16 = 2;
+/// The table keeps at least this many lines, whatever the labelled lines need.
+const MIN_TABLE_LINES: usize = 4;
+const MIN_PREVIEW_TABLE_LINES: usize = 8;
 const MIN_ROWS_ABOVE_POOLS: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -100,43 +99,22 @@ impl PodScreen {
         focus.matrix.as_ref().filter(|matrix| matrix.ranking.is_empty() || focus.diagnosis.waiting_group().is_none())
     }
 
-    fn title(&self, state: &State) -> Vec<Span> {
+    /// The verdict, and how far to trust it.
+    fn standing(&self, state: &State) -> Vec<Span> {
         let old = match &state.view.snapshot.link {
             Link::Lost { since, .. } => {
                 Some(Tone::Warn.on(format!("? data is {} old", age(Some(*since), state.now()))))
             }
             _ => None,
         };
-        [Tone::Strong.on(self.key.to_string())]
-            .into_iter()
-            .chain(old)
-            .chain(self.diagnosis().into_iter().flat_map(cause::standing))
-            .collect()
+        old.into_iter().chain(self.diagnosis().into_iter().flat_map(cause::standing)).collect()
     }
 
-    /// The story; what began the wait, and what will or would end it; and the rest.
-    fn parts(&self, state: &State, thorough: bool) -> [Document; 3] {
-        let [mut story, mut way_out, mut asides] = <[Document; 3]>::default();
+    fn brief(&self, state: &State, thorough: bool) -> Brief {
         let Some(diagnosis) = self.diagnosis() else {
-            story.paragraph(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING }));
-            return [story, way_out, asides];
+            return Brief::saying(Tone::Dim.on(if self.gone { "This pod no longer exists." } else { WORKING }));
         };
-        story.paragraph(diagnosis.words(state.now()).story);
-        let workload = state.cluster().workload_of(&diagnosis.pod);
-        if diagnosis.stuck {
-            let max = if thorough { usize::MAX } else { 1 };
-            way_out.append(triggers::lines(&state.triggers(&workload), &workload, state.now(), max));
-        }
-        let is_unknown = diagnosis.prospect.as_ref().is_some_and(|prospect| prospect.outcome == Outcome::Unknown);
-        if thorough || !is_unknown {
-            way_out.append(cause::new_node(diagnosis, state.now()));
-        }
-        way_out.append(fixes::best(state, &FixesQuestion::Pod(self.key.clone())));
-        asides.append(cause::asides(diagnosis, thorough));
-        if diagnosis.stuck {
-            asides.append(owner::document(state.cluster(), &workload));
-        }
-        [story, way_out, asides]
+        pod_story::brief(state, diagnosis, thorough)
     }
 
     /// Why each pool gives it no node. Empty unless there are several.
@@ -144,43 +122,39 @@ impl PodScreen {
         self.diagnosis().map(pool_table).unwrap_or_default()
     }
 
-    /// With a `search` it is the screen in front; without, a preview.
-    pub fn draw_in(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: Option<&Search>) {
-        let parts = self.parts(state, search.is_some() && area.height > 30);
-        let [story, fix, asides] = parts.map(|part| document(state, &part, area.width.saturating_sub(4)));
+    /// With a `search` it is the screen in front; without, a preview, whose nodes get only what the lines leave.
+    pub fn draw_in(
+        &mut self,
+        frame: &mut Frame<'_>,
+        area: Rect,
+        state: &State,
+        frame_box: Panel<'_>,
+        search: Option<&Search>,
+    ) {
+        let mut room = Panel::inside(area);
+        let height = usize::from(room.height);
+        let labelled = Labelled::new(state, &self.brief(state, search.is_some() && area.height > 30), room.width);
 
         // A list of nodes would only distract from a cause that has nothing to do with them.
         let is_about_nodes = self.diagnosis().is_some_and(Diagnosis::is_about_nodes);
-        let with_table = self.matrix().is_some() && (search.is_some() || is_about_nodes);
-        let kept = if with_table { MIN_TABLE_LINES } else { 0 };
-        let text_height = ((story.len() + fix.len() + asides.len()) as u16).min(area.height.saturating_sub(2 + kept));
-        let spaced = area.height.saturating_sub(text_height + 2) > MIN_TABLE_LINES + 1;
-        let rows = area.height.saturating_sub(text_height + 3 + u16::from(spaced));
-
-        let mut frame_box = panel(state, self.title(state));
-        if search.is_some() {
-            frame_box = frame_box.focused().corner(self.list.progress(rows));
-            if let Some((matrix, row)) = self.matrix().zip(self.list.selected()).filter(|_| area.width < 120) {
-                frame_box = frame_box.footnote(matrix::why(matrix, row.nodes(matrix)).into());
-            }
-        } else if with_table && self.list.len() > rows.into() {
-            frame_box = frame_box.corner(Some(format!(
-                "{} for {} more rows",
-                state.key(Action::Open),
-                self.list.len() - usize::from(rows)
-            )));
+        let has_room = height >= labelled.height() + MIN_PREVIEW_TABLE_LINES;
+        let with_table = self.matrix().is_some() && (search.is_some() || (is_about_nodes && has_room));
+        let kept = if with_table { MIN_TABLE_LINES.max(height / 3) } else { 0 };
+        let mut lines = labelled.fitted(height.saturating_sub(kept));
+        if with_table && height > lines.len() + MIN_TABLE_LINES {
+            lines.push(Line::default());
         }
-        let inner = frame_box.draw(frame, area);
-        // Where room is short, the end of the story gives way to the fix.
-        let story_height = (story.len() as u16)
-            .min(text_height.saturating_sub(fix.len() as u16).max(text_height.min(MIN_STORY_LINES)));
-        stack(frame, &mut Rect { height: story_height, ..inner }, story);
-        let mut rest = Rect { y: inner.y + story_height, height: text_height - story_height, ..inner };
-        stack(frame, &mut rest, fix);
-        stack(frame, &mut rest, asides);
+        let rows = height.saturating_sub(lines.len() + 1);
+
+        let corner = match search {
+            Some(_) => self.list.progress(rows as u16),
+            None => {
+                (with_table && self.list.len() > rows).then(|| format!("{} for all nodes", state.key(Action::Open)))
+            }
+        };
+        frame_box.footnotes(self.standing(state), " · ").corner(corner).draw(frame, area);
+        stack(frame, &mut room, lines);
         if with_table {
-            let used = (text_height + u16::from(spaced)).min(inner.height);
-            let mut room = Rect { y: inner.y + used, height: inner.height - used, ..inner };
             // The pools come below the nodes if they fit whole, and else have only their own page.
             let pools = document(state, &self.pool_table(), room.width);
             let left = usize::from(room.height).saturating_sub(pools.len() + 1);
@@ -238,7 +212,7 @@ impl PodScreen {
                     matrix::why(matrix, nodes).into(),
                 ),
                 _ => (
-                    matrix.columns.iter().map(|column| matrix::mark(&nodes[0], column)).collect_vec(),
+                    matrix.columns.iter().map(|column| matrix::mark(nodes, column)).collect_vec(),
                     matrix::why(matrix, nodes).into(),
                 ),
             };
@@ -268,11 +242,7 @@ fn abbreviation(title: &str) -> &str {
 
 impl Screen for PodScreen {
     fn queries(&self, state: &State) -> Vec<Query> {
-        let if_stuck = self.diagnosis().filter(|diagnosis| diagnosis.wants_advice()).map(|diagnosis| {
-            let workload = state.cluster().workload_of(&diagnosis.pod);
-            [Query::new(FixesQuestion::Pod(self.key.clone())), Query::new(TriggersQuestion(workload))]
-        });
-        [Query::new(PodQuestion(self.key.clone()))].into_iter().chain(if_stuck.into_iter().flatten()).collect()
+        pod_story::queries(state, &self.key, self.diagnosis())
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
@@ -308,8 +278,8 @@ impl Screen for PodScreen {
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
-        if action == Action::View && !self.pool_table().blocks.is_empty() {
-            return Reply::open(Some(Page::new(Pools(self.key.clone()))));
+        if action == Action::View {
+            return Reply::open(Some(Page::new(InFull(self.key.clone()))));
         }
         let Some((matrix, row)) =
             self.focus.as_ref().and_then(|focus| focus.matrix.as_ref()).zip(self.list.selected().copied())
@@ -344,7 +314,8 @@ impl Screen for PodScreen {
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
-        self.draw_in(frame, area, state, Some(search));
+        let frame_box = panel(state, [Tone::Strong.on(self.key.to_string())]).focused();
+        self.draw_in(frame, area, state, frame_box, Some(search));
     }
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
@@ -353,8 +324,12 @@ impl Screen for PodScreen {
         [(Action::Open, if is_group { "unfold" } else { "working" })]
             .into_iter()
             .chain(fixes)
-            .chain((!self.pool_table().blocks.is_empty()).then_some((Action::View, "pools")))
-            .chain([(Action::Simulate, "what-if"), (Action::Copy, "copy")])
+            .chain([
+                (Action::View, "in full"),
+                (Action::Events, "events"),
+                (Action::Simulate, "what-if"),
+                (Action::Copy, "copy"),
+            ])
             .collect()
     }
 
@@ -396,7 +371,7 @@ impl Content for Working {
         (vec![Tone::Strong.on(self.pod.to_string()), format!("on {}", self.node).into()], page)
     }
 
-    fn queries(&self) -> Vec<Query> {
+    fn queries(&self, _: &State) -> Vec<Query> {
         vec![Query::new(PodQuestion(self.pod.clone()))]
     }
 

@@ -11,6 +11,7 @@ use super::layout::{cut_top, table_rows};
 use super::page::{Content, Page};
 use super::pane::{Pane, WORKING};
 use crate::addons::queueing::{QuotaUse, System};
+use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec};
 use crate::model::Text;
 use crate::report::{Document, Span, Tone, queues as report};
@@ -107,8 +108,8 @@ impl Screen for QueuesPane {
     fn refresh(&mut self, state: &State, search: &Search) {
         self.lines = state.answers.to(&QueuesQuestion);
         let found = search.filter(self.lines.iter().flat_map(|all| all.iter().enumerate()), |(_, line)| {
-            let jobs = line.waiting.iter().map(|group| &group.job).chain(line.holders().map(|holder| &holder.job));
-            Searchable::new(&line.name, None).and(jobs.map(|job| &job.key.name).join(" "))
+            let mut jobs = line.waiting.iter().map(|group| &group.job).chain(line.holders().map(|holder| &holder.job));
+            Searchable::new(&line.name, None).and(jobs.join(" "))
         });
         let rows = found.into_iter().flat_map(|(position, line)| {
             (0..quotas(line).len().max(1)).map(move |index| ((id(line), index), Row(position, index)))
@@ -174,6 +175,10 @@ impl Screen for QueuesPane {
         first_in(self.selected()?)
     }
 
+    fn show_only(&mut self, subject: &Subject, cluster: &Cluster) -> Option<Search> {
+        subject.workload(cluster).and(subject.search(cluster))
+    }
+
     fn rewind(&mut self) {
         self.list.rewind();
     }
@@ -192,7 +197,7 @@ impl Content for WholeQueue {
         }
     }
 
-    fn queries(&self) -> Vec<Query> {
+    fn queries(&self, _: &State) -> Vec<Query> {
         vec![Query::new(QueuesQuestion)]
     }
 }

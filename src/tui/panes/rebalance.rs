@@ -52,7 +52,7 @@ impl Content for RebalanceQuestion {
         (title, report::body(&plan, &state.view.snapshot.access))
     }
 
-    fn queries(&self) -> Vec<Query> {
+    fn queries(&self, _: &State) -> Vec<Query> {
         vec![Query::new(self.clone())]
     }
 

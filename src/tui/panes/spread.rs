@@ -14,6 +14,7 @@ use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
 use super::rebalance;
 use super::rows::{SortOrder, groupings};
+use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, Resource, Text, WorkloadId};
 use crate::report::matrix::Zones;
@@ -137,7 +138,7 @@ impl SpreadPane {
         let inner = frame_box.footnote(Tone::Dim.on("pods: placed+waiting  skew: actual/maxSkew")).draw(frame, area);
         let groups = &all.capacity.groups;
         let in_columns = groups.len() <= spread::MAX_COLUMNS;
-        let width = (usize::from(inner.width) * 36 / 100 / groups.len().max(1)).saturating_sub(5).clamp(2, 16);
+        let width = (usize::from(inner.width) * 28 / 100 / groups.len().max(1)).saturating_sub(5).clamp(1, 16);
         let names = Zones::of(groups.iter().filter_map(|group| group.name.as_ref()));
         let title = |name: Option<&Text>| match name {
             Some(name) if name.len() <= width + 3 => name.to_string(),
@@ -148,7 +149,7 @@ impl SpreadPane {
         } else {
             vec![Column::left("domains", "DOMAINS, FULLEST FIRST")]
         };
-        let columns = [Column::name("WORKLOAD").up_to(28), Column::right("pods", "PODS")]
+        let columns = [Column::namespace(), Column::name("WORKLOAD").up_to(26), Column::right("pods", "PODS")]
             .into_iter()
             .chain(domains)
             .chain([Column::right("skew", "SKEW"), Column::rest("notes", "NOTES")]);
@@ -177,8 +178,8 @@ impl SpreadPane {
             };
             let domains =
                 if in_columns { groups.iter().map(|group| bar(&group.name)).collect() } else { vec![profile()] };
-            let [name, pods] = [workload.id.to_string(), spread::pods(workload)].map(|text| state.line(text));
-            [name, pods]
+            let [name, pods] = [workload.id.local_name(), spread::pods(workload)].map(|text| state.line(text));
+            [state.line(Tone::Dim.on(workload.id.key.namespace.as_str())), name, pods]
                 .into_iter()
                 .chain(domains)
                 .chain([spread::skew(all, workload), spread::flags(workload)].map(|cell| state.line(cell)))
@@ -291,6 +292,10 @@ impl Screen for SpreadPane {
                 .map(|workload| Subject::Workload(workload.id.clone(), Some(workload.example.key.clone())));
         }
         Subject::of_group(self.spread.as_ref()?.capacity.groups.get(*self.domains.selected()?)?, &self.by)
+    }
+
+    fn show_only(&mut self, subject: &Subject, cluster: &Cluster) -> Option<Search> {
+        subject.workload(cluster).and(subject.search(cluster))
     }
 
     fn rewind(&mut self) {

@@ -10,7 +10,7 @@ pub fn steps_for(subject: &Subject, cluster: &Cluster) -> Vec<(String, &'static 
         Subject::Pod(key) => {
             let Some(pod) = cluster.pod(key) else { return Vec::new() };
             let id = WorkloadId::pod(key);
-            let evict = pod.node.as_ref().map(|_| (format!("evict {id}"), "if its budget allows"));
+            let evict = pod.node.as_ref().map(|_| (format!("evict {id}"), "if its PDB allows"));
             [(format!("reschedule {id}"), "send it through the scheduler again")]
                 .into_iter()
                 .chain(evict)

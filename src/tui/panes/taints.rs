@@ -14,7 +14,7 @@ use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
 use super::rows::SortOrder;
 use crate::addons::pool_of;
-use crate::cluster::NodeInfo;
+use crate::cluster::{Cluster, NodeInfo};
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::model::{OrderBy, Taint, Text, WorkloadId};
 use crate::report::{Document, Span, Tone, taints};
@@ -133,8 +133,8 @@ impl TaintsPane {
         });
         let start =
             [Column::name(if self.by_node { "NODE" } else { "WORKLOAD" }), Column::right("pods", "PODS").if_spare(26)];
-        let columns = start
-            .into_iter()
+        let columns = ((!self.by_node).then(Column::namespace).into_iter())
+            .chain(start)
             .chain(marks)
             .chain([Column::rest("notes", if self.by_node { "POOL" } else { "NOTES" })])
             .collect();
@@ -154,14 +154,16 @@ impl TaintsPane {
                 let workload = &matrix.workloads[*index];
                 let marks = workload.stances[page.clone()].iter().copied().map(taints::mark).collect();
                 (
-                    workload.id.to_string(),
+                    workload.id.local_name(),
                     workload.pods,
                     marks,
                     taints::joined(&taints::remarks(matrix, workload, state.now())),
                 )
             };
-            [name.into(), pods.to_string().into()]
+            let namespace = (!self.by_node).then(|| Tone::Dim.on(matrix.workloads[*index].id.key.namespace.as_str()));
+            namespace
                 .into_iter()
+                .chain([name.into(), pods.to_string().into()])
                 .chain(marks)
                 .chain([last])
                 .map(|cell: Span| state.line(cell))
@@ -286,6 +288,11 @@ impl Screen for TaintsPane {
         let workload =
             self.workload().map(|workload| Subject::Workload(workload.id.clone(), Some(workload.example.key.clone())));
         workload.or_else(|| self.node().map(|node| Subject::Node(node.name().clone())))
+    }
+
+    fn show_only(&mut self, subject: &Subject, cluster: &Cluster) -> Option<Search> {
+        self.by_node = subject.node().is_some();
+        subject.search(cluster).filter(|_| !matches!(subject, Subject::Zone(..)))
     }
 
     fn rewind(&mut self) {

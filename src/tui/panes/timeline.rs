@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::layout::{cut_bottom, table_rows};
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
+use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec};
-use crate::model::{Key, Kind, Time};
+use crate::history::{Change, What};
+use crate::model::{Key, Time};
 use crate::report::timeline::{self, EntryText};
 use crate::report::{Document, Span, Tone};
 use crate::runtime::{Memory, Pace, Query, Question, View};
@@ -34,6 +37,9 @@ const SPANS: [(Option<TimeDelta>, &str); 3] = [
     (Some(TimeDelta::days(1)), "the last day"),
     (None, "all that is known"),
 ];
+
+/// The axis gives way to this much of the words.
+const MIN_DETAIL_WIDTH: usize = 30;
 
 /// With how far it looks back.
 #[derive(PartialEq)]
@@ -76,6 +82,13 @@ fn key_of(entry: &Entry) -> Option<Key> {
     }
 }
 
+/// With those that its text leaves out.
+fn all_names(entry: &Entry) -> String {
+    let Entry::Changes(changes, victims) = entry else { return String::new() };
+    let name = |change: &Change| format!("{} {}", change.object.name, change.object.as_workload());
+    changes.iter().map(name).chain(victims.iter().map(ToString::to_string)).join(" ")
+}
+
 /// A mark for a change or a bar for a wait, where it lies between `start` and now.
 fn axis(entry: &Entry, tone: Tone, [start, now]: [Time; 2], width: usize) -> Span {
     let cells = i64::try_from(width).unwrap_or(1);
@@ -109,7 +122,7 @@ impl Screen for TimelinePane {
         let all = self.timeline.iter().flat_map(|own| own.entries.iter().enumerate().rev());
         let found = search.filter(all, |(_, entry)| {
             let text = EntryText::new(entry, state.now());
-            Searchable::new(&text.detail, None).and(text.sort.text)
+            Searchable::new(&text.detail, None).and(format!("{} {}", text.sort.text, all_names(entry)))
         });
         self.list
             .set(found.into_iter().map(|(index, entry)| ((entry.start(), key_of(entry).unwrap_or_default()), index)));
@@ -153,36 +166,58 @@ impl Screen for TimelinePane {
         let width = usize::from(area.width / 8);
         let columns = vec![
             Column::left("", "UTC"),
-            Column::left("", format!("-{:<1$}now", age(Some(start), now), width.saturating_sub(4))),
+            Column::left("", format!("-{:<1$}now", age(Some(start), now), width.saturating_sub(4)))
+                .if_spare(MIN_DETAIL_WIDTH),
             Column::left("", "WHAT"),
+            Column::namespace(),
+            Column::name("OF").up_to(28),
             Column::rest("", "DETAIL"),
         ];
         let empty = if self.timeline.is_some() { "Nothing is known to have changed or waited." } else { WORKING };
-        Table::new(state, search, columns).when_empty(empty).draw(frame, inner, &mut self.list, |index| {
-            let entry = &entries[*index];
-            let EntryText { time, sort, detail } = EntryText::new(entry, now);
-            [time.into(), axis(entry, sort.tone, [start, now], width), sort, detail.into()]
+        Table::new(state, search, columns).tight(area.width < 120).when_empty(empty).draw(
+            frame,
+            inner,
+            &mut self.list,
+            |index| {
+                let entry = &entries[*index];
+                let EntryText { time, sort, .. } = EntryText::new(entry, now);
+                let [namespace, name, what] = timeline::columns(entry, now);
+                [
+                    time.into(),
+                    axis(entry, sort.tone, [start, now], width),
+                    sort,
+                    Tone::Dim.on(namespace),
+                    name.into(),
+                    what.into(),
+                ]
                 .map(|own: Span| state.line(own))
                 .into()
-        });
+            },
+        );
         let mut inner = panel(state, []).draw(frame, bottom);
         let lines = document(state, &page, inner.width);
         stack(frame, &mut inner, lines);
     }
 
     fn hints(&self, _: &State) -> Vec<(Action, &'static str)> {
-        let open = self.subject().map(|_| (Action::Open, "details"));
+        let open =
+            self.subject().filter(|own| !matches!(own, Subject::Workload(..))).map(|_| (Action::Open, "details"));
         open.into_iter().chain([(Action::View, "further back"), (Action::Copy, "copy as Markdown")]).collect()
     }
 
     fn subject(&self) -> Option<Subject> {
         match self.selected()? {
-            Entry::Changes(changes, _) => changes
-                .first()
-                .filter(|own| Kind::Node.is_named_by(&own.object))
-                .map(|own| Subject::Node(own.object.name.clone())),
+            Entry::Changes(changes, _) => changes.first().and_then(|own| match own.what {
+                What::Node(_) => Some(Subject::Node(own.object.name.clone())),
+                What::Policy { .. } | What::Released(_) => None,
+                _ => Some(Subject::Workload(own.object.as_workload(), None)),
+            }),
             entry @ Entry::Waits(_) => key_of(entry).map(Subject::Pod),
         }
+    }
+
+    fn show_only(&mut self, subject: &Subject, cluster: &Cluster) -> Option<Search> {
+        subject.search(cluster).filter(|_| !matches!(subject, Subject::Zone(..)))
     }
 
     fn rewind(&mut self) {

@@ -10,7 +10,7 @@ use super::pane::WORKING;
 use crate::config::Action;
 use crate::model::Key;
 use crate::report::waste::{self as report, By};
-use crate::report::{Document, Tone};
+use crate::report::{Document, Span, Tone};
 use crate::runtime::{Memory, Pace, Query, Question, View};
 use crate::simulation::CancelToken;
 use crate::tui::screen::{Reply, Screen, Subject};
@@ -44,16 +44,20 @@ pub struct WasteScreen {
     list: List<String, usize>,
 }
 
-/// The name, the amounts and the suggestion of a row.
-fn row(waste: &Waste, by: By, index: usize) -> (String, &Totals, String) {
+/// The names, the amounts and the suggestion of a row.
+fn row(waste: &Waste, by: By, index: usize) -> (Vec<Span>, &Totals, String) {
     match by {
         By::Workload => {
             let own = &waste.workloads[index];
-            (own.id.to_string(), &own.totals, report::suggestion(own))
+            (
+                vec![Tone::Dim.on(own.id.key.namespace.as_str()), own.id.local_name().into()],
+                &own.totals,
+                report::suggestion(own),
+            )
         }
         By::Namespace => {
             let (name, totals) = &waste.namespaces[index];
-            (name.to_string(), totals, report::total_suggestion(totals))
+            (vec![name.as_str().into()], totals, report::total_suggestion(totals))
         }
     }
 }
@@ -121,20 +125,26 @@ impl Screen for WasteScreen {
             return frame.render_widget(state.line(Tone::Dim.on(text)), inner);
         };
         let by = self.by;
-        let mut columns = vec![
+        let mut columns = Vec::from_iter((by == By::Workload).then(Column::namespace));
+        columns.extend([
             Column::name(if by == By::Workload { "WORKLOAD" } else { "NAMESPACE" }).up_to(36),
             Column::right("", "PODS").if_spare(8),
             Column::right("", "CPU USED/REQ"),
             Column::right("", "IDLE"),
             Column::right("", "MEM USED/REQ"),
             Column::right("", "IDLE"),
-        ];
+        ]);
         columns.extend((area.width >= WIDE_ENOUGH).then(|| Column::rest("", "SUGGESTED")));
-        Table::new(state, search, columns).draw(frame, inner, &mut self.list, |index| {
-            let (name, totals, suggestion) = row(&waste, by, *index);
-            let cells = [name.into(), totals.pods.to_string().into()].into_iter().chain(report::figures(totals));
-            cells.chain([suggestion.into()]).map(|cell| state.line(cell)).collect()
-        });
+        Table::new(state, search, columns).tight(area.width < WIDE_ENOUGH).draw(
+            frame,
+            inner,
+            &mut self.list,
+            |index| {
+                let (names, totals, suggestion) = row(&waste, by, *index);
+                let cells = names.into_iter().chain([totals.pods.to_string().into()]).chain(report::figures(totals));
+                cells.chain([suggestion.into()]).map(|cell| state.line(cell)).collect()
+            },
+        );
         let mut inner = panel(state, []).draw(frame, bottom);
         stack(frame, &mut inner, footing);
     }

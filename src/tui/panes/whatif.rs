@@ -215,23 +215,26 @@ impl Screen for WhatIfPane {
         let columns = vec![
             Column::right("", "#"),
             Column::left("", "ACTION   "),
-            Column::name("POD").up_to(40),
+            Column::any_namespace(),
+            Column::name("POD").up_to(32),
             Column::rest("", ""),
         ];
-        Table::new(state, search, columns).draw(frame, inner, &mut self.list, |moment| {
+        Table::new(state, search, columns).tight(area.width < 100).draw(frame, inner, &mut self.list, |moment| {
             let cells = match moment.zip(decision(scenario, *moment)) {
                 Some((position, decision)) => {
                     let (action, tone) = trace::action(decision);
                     [
                         Tone::Dim.on((position + 1).to_string()),
                         tone.on(action),
-                        decision.pod.key.to_string().into(),
+                        Tone::Dim.on(decision.pod.namespace().as_str()),
+                        decision.pod.name().as_str().into(),
                         trace::circumstance(decision).into(),
                     ]
                 }
                 None => [
                     Span::default(),
                     Tone::Strong.on("end"),
+                    Span::default(),
                     Tone::Strong.on("before and after"),
                     whatif::tally(scenario.summary()).into(),
                 ],
@@ -294,7 +297,7 @@ impl Content for InFull {
         (title, text)
     }
 
-    fn queries(&self) -> Vec<Query> {
+    fn queries(&self, _: &State) -> Vec<Query> {
         query(Some(&self.0), self.1)
     }
 }

@@ -5,7 +5,7 @@ use ratatui::text::Span;
 use crate::tui::state::State;
 use crate::views::capacity::Gauge;
 
-pub const BAR_LEGEND: &str = "█ used  ▒ requested, idle  ▓ used above requests  │ limits";
+pub const BAR_LEGEND: &str = "█ used  ▒ requested, idle  ▓ used above requests  │ limits  ! 90%+";
 
 /// To the nearest cell, but anything at all gets one, and only all of it gets them all.
 fn cells(percent: i64, width: usize) -> usize {

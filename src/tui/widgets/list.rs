@@ -52,6 +52,10 @@ impl<Id, Row> List<Id, Row> {
         self.rows.get(self.cursor).map(|(_, row)| row)
     }
 
+    pub fn selected_id(&self) -> Option<&Id> {
+        self.rows.get(self.cursor).map(|(id, _)| id)
+    }
+
     pub fn rewind(&mut self) {
         self.cursor = 0;
     }

@@ -13,14 +13,14 @@ use crate::tui::state::State;
 pub struct Panel<'a> {
     state: &'a State,
     title: Vec<report::Span>,
-    footnote: Option<report::Span>,
+    footnote: Vec<report::Span>,
     corner: Option<String>,
     focused: bool,
 }
 
 /// The parts of the title are joined by dots. If they don't fit, the first is shortened.
 pub fn panel(state: &State, title: impl IntoIterator<Item = report::Span>) -> Panel<'_> {
-    Panel { state, title: title.into_iter().collect(), footnote: None, corner: None, focused: false }
+    Panel { state, title: title.into_iter().collect(), footnote: Vec::new(), corner: None, focused: false }
 }
 
 impl Panel<'_> {
@@ -35,7 +35,12 @@ impl Panel<'_> {
 
     /// On the bottom border, at the left.
     pub fn footnote(self, text: report::Span) -> Self {
-        Self { footnote: Some(text), ..self }
+        self.footnotes([text], "")
+    }
+
+    pub fn footnotes(self, parts: impl IntoIterator<Item = report::Span>, separator: &str) -> Self {
+        let parts = parts.into_iter().filter(|part| !part.text.is_empty());
+        Self { footnote: Itertools::intersperse(parts, Tone::Dim.on(separator)).collect(), ..self }
     }
 
     /// On the bottom border, at the right.
@@ -45,7 +50,7 @@ impl Panel<'_> {
 
     /// Returns the room inside.
     pub fn draw(self, frame: &mut Frame<'_>, area: Rect) -> Rect {
-        const SHORTEST_NAME: usize = 20;
+        const SHORTEST_NAME: usize = 24;
 
         let state = self.state;
         let room = usize::from(area.width).saturating_sub(4);
@@ -67,8 +72,9 @@ impl Panel<'_> {
             block = block.title(padded(shorten(title, room, false)));
         }
         let corner_width = self.corner.as_ref().map_or(0, |text| text.len() + 3);
-        if let Some(text) = self.footnote.filter(|span| !span.text.is_empty()) {
-            block = block.title_bottom(padded(shorten(state.line(text), room.saturating_sub(corner_width), false)));
+        if !self.footnote.is_empty() {
+            let text = self.footnote.into_iter().map(|part| state.paint(part)).collect();
+            block = block.title_bottom(padded(shorten(text, room.saturating_sub(corner_width), false)));
         }
         if let Some(text) = self.corner {
             block = block.title_bottom(padded(state.line(Tone::Dim.on(text))).right_aligned());

@@ -8,18 +8,23 @@ use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use super::list::List;
-use super::text::{highlight, shorten};
+use super::text::{fit_names, highlight, shorten};
 use crate::model::OrderedBy;
 use crate::report::Tone;
 use crate::tui::search::Search;
 use crate::tui::state::State;
 
 const SHORTEST_NAME: usize = 14;
+const SHORTEST_NAMESPACE: usize = 9;
+const NAMESPACE_PERCENT: usize = 14;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Fit {
-    /// Shortened in the middle, to at most this percentage of the table if the others need the room.
-    Name(usize),
+    /// Elided to this percentage of the table if the others need the room, but not below `least`.
+    Name {
+        percent: usize,
+        least: usize,
+    },
     Whole,
     /// Left out if the last column would get less than this.
     Optional(usize),
@@ -34,11 +39,12 @@ pub struct Column {
     align: Alignment,
     fit: Fit,
     marked: bool,
+    is_namespace: bool,
 }
 
 impl Column {
     pub fn left(id: &'static str, title: impl Into<String>) -> Self {
-        Self { id, title: title.into(), align: Alignment::Left, fit: Fit::Whole, marked: false }
+        Self { id, title: title.into(), align: Alignment::Left, fit: Fit::Whole, marked: false, is_namespace: false }
     }
 
     pub fn right(id: &'static str, title: impl Into<String>) -> Self {
@@ -53,12 +59,23 @@ impl Column {
         Self::left("", title).up_to(32)
     }
 
+    /// Left out while only one namespace is shown.
+    pub fn namespace() -> Self {
+        let fit = Fit::Name { percent: NAMESPACE_PERCENT, least: SHORTEST_NAMESPACE };
+        Self { fit, is_namespace: true, ..Self::left("", "NAMESPACE") }
+    }
+
+    /// For a namespace that may be any, whichever one the user has picked.
+    pub fn any_namespace() -> Self {
+        Self { is_namespace: false, ..Self::namespace() }
+    }
+
     pub fn rest(id: &'static str, title: &str) -> Self {
         Self { fit: Fit::Rest, ..Self::left(id, title) }
     }
 
     pub fn up_to(self, percent: usize) -> Self {
-        Self { fit: Fit::Name(percent), ..self }
+        Self { fit: Fit::Name { percent, least: SHORTEST_NAME }, ..self }
     }
 
     /// Shown only if `spare` cells remain for the last column.
@@ -112,6 +129,7 @@ impl<'a> Table<'a> {
     /// The positions of the columns to show, each with its width.
     fn layout(&self, natural: &[usize], room: usize) -> Vec<(usize, usize)> {
         let rank = |at: &usize| match self.chosen {
+            _ if self.columns[*at].is_namespace && self.state.view.namespace.is_some() => None,
             Some(chosen) if !self.columns[*at].id.is_empty() => {
                 chosen.iter().position(|id| id == self.columns[*at].id).map(|rank| rank + 1)
             }
@@ -124,7 +142,7 @@ impl<'a> Table<'a> {
             .collect_vec();
         let fit = |at: usize| self.columns[at].fit;
         let capped = |&(at, width): &(usize, usize)| match fit(at) {
-            Fit::Name(percent) => width.min((room * percent / 100).max(SHORTEST_NAME)) + self.gap,
+            Fit::Name { percent, least } => width.min((room * percent / 100).max(least)) + self.gap,
             Fit::Rest => 0,
             Fit::Whole | Fit::Optional(_) => width + self.gap,
         };
@@ -143,11 +161,12 @@ impl<'a> Table<'a> {
         }
         let mut spare = (room + self.gap).saturating_sub(used(&shown));
         let mut excess = used(&shown).saturating_sub(room + self.gap);
-        for entry in shown.iter_mut().ordered_by(|(at, _)| fit(*at) != Fit::Rest) {
+        // Spare room goes to the last column, and then to the names from the right.
+        for entry in shown.iter_mut().rev().ordered_by(|(at, _)| fit(*at) != Fit::Rest) {
             let (least, most) = match fit(entry.0) {
                 Fit::Rest => (0, entry.1 + self.gap),
-                Fit::Name(_) => (
-                    capped(entry) - std::mem::take(&mut excess).min(capped(entry).saturating_sub(SHORTEST_NAME)),
+                Fit::Name { least, .. } => (
+                    capped(entry) - std::mem::take(&mut excess).min(capped(entry).saturating_sub(least + self.gap)),
                     entry.1 + self.gap,
                 ),
                 Fit::Whole | Fit::Optional(_) => continue,
@@ -159,7 +178,38 @@ impl<'a> Table<'a> {
         shown
     }
 
-    /// `cells` gives a row's cells, one for each column. The selection's marker goes in the margin left of `area`.
+    /// Marks what the search has found in each cell, and fits the names to their columns.
+    fn finish(&self, rows: &mut [(Vec<Line<'static>>, bool)], layout: &[(usize, usize)]) {
+        let namespace_at = self.columns.iter().position(|column| column.is_namespace);
+        let namespace = |cells: &[Line<'_>]| namespace_at.and_then(|at| cells.get(at)).map(ToString::to_string);
+        let mut rows = rows.iter_mut().map(|(cells, _)| cells).filter(|cells| !self.is_heading(cells)).collect_vec();
+        let namespaces = rows.iter().map(|cells| namespace(cells).unwrap_or_default()).collect_vec();
+        for &(at, width) in layout {
+            let is_name = matches!(self.columns[at].fit, Fit::Name { .. });
+            let take = |cells: &mut &mut Vec<Line<'static>>| {
+                let cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
+                let is_searched = (is_name || self.columns[at].fit == Fit::Rest) && !self.search.is_empty();
+                let matched = if is_searched { self.search.matched(&cell.to_string(), is_name) } else { Vec::new() };
+                highlight(cell, &matched, self.state.theme.matched)
+            };
+            let mut column = rows.iter_mut().map(take).collect_vec();
+            if is_name {
+                let beside =
+                    namespaces.iter().map(|own| if namespace_at == Some(at) { String::new() } else { own.clone() });
+                column = fit_names(column.into_iter().zip(beside).collect(), width);
+            }
+            for (cells, cell) in rows.iter_mut().zip(column).filter(|(cells, _)| at < cells.len()) {
+                cells[at] = cell;
+            }
+        }
+    }
+
+    fn is_heading(&self, cells: &[Line<'_>]) -> bool {
+        cells.len() == 1 && self.columns.len() > 1
+    }
+
+    /// `cells` gives a row's cells: one for each column, or a single one that spans them all. The selection's marker
+    /// goes in the margin left of `area`.
     pub fn draw<Id, Row>(
         self,
         frame: &mut Frame<'_>,
@@ -170,19 +220,23 @@ impl<'a> Table<'a> {
         let state = self.state;
         let theme = &self.state.theme;
         if list.is_empty() {
-            let text = if self.search.is_empty() { self.empty } else { "Nothing matches the search." };
+            let text = match self.search.only() {
+                Some(name) => format!("Nothing here is about {name}."),
+                None if self.search.is_empty() => self.empty.to_owned(),
+                None => "Nothing matches the search.".to_owned(),
+            };
             return frame.render_widget(state.line(Tone::Dim.on(text)), area);
         }
         let skipped = u16::from(self.header).min(area.height);
         let body = Rect { y: area.y + skipped, height: area.height - skipped, ..area };
-        let rows = list.visible(body).map(|(row, selected)| (cells(row), selected && self.cursor)).collect_vec();
+        let mut rows = list.visible(body).map(|(row, selected)| (cells(row), selected && self.cursor)).collect_vec();
         if list.widths.len() != self.columns.len() {
             list.widths = vec![0; self.columns.len()];
         }
         for (at, (width, column)) in list.widths.iter_mut().zip(&self.columns).enumerate() {
             let widest = rows
                 .iter()
-                .filter_map(|(cells, _)| cells.get(at))
+                .filter_map(|(cells, _)| cells.get(at).filter(|_| !self.is_heading(cells)))
                 .map(Line::width)
                 .max()
                 .unwrap_or(0)
@@ -192,22 +246,18 @@ impl<'a> Table<'a> {
                 if column.align == Alignment::Left && column.fit == Fit::Whole { widest } else { widest.max(*width) };
         }
         let layout = self.layout(&list.widths, area.width.into());
+        self.finish(&mut rows, &layout);
 
         let title =
             |column: &Column| Line::styled(column.title.clone(), if column.marked { theme.badge } else { theme.dim });
         let header = self.header.then(|| (self.columns.iter().map(title).collect_vec(), false));
-        for (index, ((mut cells, selected), row)) in header.into_iter().chain(rows).zip(area.rows()).enumerate() {
+        for ((mut cells, selected), row) in header.into_iter().chain(rows).zip(area.rows()) {
+            let whole_row = [(0, usize::from(row.width))];
             let mut x = row.x;
-            for &(at, width) in &layout {
-                let column = &self.columns[at];
-                let mut cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
-                let is_name = matches!(column.fit, Fit::Name(_));
-                if (is_name || column.fit == Fit::Rest) && !(self.header && index == 0) && !self.search.is_empty() {
-                    let matched = self.search.matched(&cell.to_string(), is_name);
-                    cell = highlight(cell, &matched, theme.matched);
-                }
+            for &(at, width) in if self.is_heading(&cells) { &whole_row[..] } else { &layout } {
+                let cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
                 let place = Rect { x, width: width as u16, ..row }.intersection(row);
-                frame.render_widget(shorten(cell, place.width.into(), is_name).alignment(column.align), place);
+                frame.render_widget(shorten(cell, place.width.into(), false).alignment(self.columns[at].align), place);
                 x = x.saturating_add((width + self.gap) as u16);
             }
             if selected {

@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthChar;
 
+use super::elide::{Elision, Name, elide};
 use crate::report::Document;
 use crate::tui::state::State;
 
@@ -50,6 +51,22 @@ pub fn shorten(line: Line<'static>, room: usize, in_middle: bool) -> Line<'stati
     )
 }
 
+/// One column's names, each with the namespace beside it.
+pub fn fit_names(cells: Vec<(Line<'static>, String)>, room: usize) -> Vec<Line<'static>> {
+    let texts = cells.iter().map(|(line, _)| line.to_string()).collect_vec();
+    // What Kubernetes names is ASCII. Anything else is shortened by its width, with no eye on its neighbours.
+    let ascii = texts.iter().map(|text| if text.is_ascii() { text.as_str() } else { "" });
+    let names = ascii.zip(&cells).map(|(text, (_, namespace))| Name { text, namespace }).collect_vec();
+    let elisions = elide(&names, room);
+    let fit = |(((line, _), text), elision): (((Line<'static>, String), &String), Elision)| {
+        if !text.is_ascii() {
+            return shorten(line, room, true);
+        }
+        assemble(&elision.apply(&characters(&line), |(_, style)| ('…', *style)), line.style)
+    };
+    cells.into_iter().zip(&texts).zip(elisions).map(fit).collect()
+}
+
 pub fn highlight(line: Line<'static>, positions: &[usize], style: Style) -> Line<'static> {
     if positions.is_empty() {
         return line;
@@ -61,12 +78,12 @@ pub fn highlight(line: Line<'static>, positions: &[usize], style: Style) -> Line
     assemble(&all, line.style)
 }
 
-/// Whatever is still too wide after the document's own layout, such as a long command, runs on to the next line.
+/// Whatever is still too wide after the document's own layout, such as a long patch, runs on to the next line.
 pub fn document(state: &State, document: &Document, width: u16) -> Vec<Line<'static>> {
     let room = usize::from(width).max(2);
     let mut lines = Vec::new();
-    for spans in document.lines(Some(room)) {
-        let line: Line<'_> = spans.into_iter().map(|span| state.paint(span)).collect();
+    for spans in document.clone().abridged(&state.node_names).lines(Some(room)) {
+        let line: Line<'_> = spans.into_iter().map(|span| state.paint_verbatim(span)).collect();
         if line.width() <= room {
             lines.push(line);
             continue;
@@ -98,7 +115,7 @@ pub fn stack(frame: &mut Frame<'_>, area: &mut Rect, mut lines: Vec<Line<'static
 /// Swaps each glyph on the finished screen for one of the same meaning in ASCII.
 pub fn to_ascii(buffer: &mut Buffer) {
     const STAND_INS: [(&str, char); 25] = [
-        ("╭╮╰╯✓", '+'),
+        ("╭╮╰╯└✓", '+'),
         ("─▃", '-'),
         ("│┃‖", '|'),
         ("✗", 'x'),

@@ -1,6 +1,7 @@
 //! What runs today and will get stuck tomorrow: on a restart, a rollout, a drain, an outage or a scale-up.
 
 mod nodes;
+mod ranking;
 mod risk;
 mod screen;
 #[cfg(test)]
@@ -8,6 +9,7 @@ mod tests;
 mod trial;
 mod workloads;
 
+pub use ranking::{Alike, Harm, alike};
 pub use risk::{Risk, Risks, Stranded, Threat, Why};
 
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use trial::Trial;
 
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
-use crate::model::{Pod, Text, WorkloadId};
+use crate::model::{OrderBy, Pod, Text, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled, Simulation, StepError, can_simulate};
 
 /// One thing to simulate.
@@ -82,6 +84,7 @@ pub fn find(cluster: &Cluster, profiles: &Profiles, token: &CancelToken) -> Resu
         Threat::Restart { workload, .. } | Threat::Rollout { workload, .. } => seen.insert(workload.clone()),
         _ => true,
     });
+    risks.order_by(|risk| Harm::of(&risk.threat, cluster));
     Ok(Risks { risks, unchecked, elastic: elastic.into_inner() })
 }
 

@@ -34,7 +34,8 @@ fn stranded(base: &Simulation, end: &Simulation, outcome: &Summary) -> Vec<Stran
         let down = !cluster.pods_of(&workload).any(|pod| pod.node.is_some() && !pod.is_terminating());
         Stranded { workload, pods, down }
     });
-    all.ordered_by(|entry| (!entry.down, Reverse(entry.pods), entry.workload.clone())).collect()
+    all.ordered_by(|entry| (entry.workload.kind.is_batch(), !entry.down, Reverse(entry.pods), entry.workload.clone()))
+        .collect()
 }
 
 fn lost(outcome: &Summary) -> Vec<Key> {

@@ -9,7 +9,7 @@ use crate::simulation::{EvictionDenial, JobFailure, Refusal, Step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Risks {
-    /// What can strike at any moment comes first.
+    /// The gravest first, and of those what can strike at any moment.
     pub risks: Vec<Risk>,
     /// How many suspect workloads and nodes were left out for the cluster's size.
     pub unchecked: usize,
@@ -69,7 +69,7 @@ pub enum Why {
     JobFails(JobFailure),
 }
 
-/// A workload some of whose pods find no new node. Those that are down come first.
+/// A workload some of whose pods find no new node. Services come first, and of those the ones that are down.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stranded {
     pub workload: WorkloadId,
@@ -78,20 +78,37 @@ pub struct Stranded {
     pub down: bool,
 }
 
+impl Stranded {
+    pub fn is_outage(&self) -> bool {
+        self.down && !self.workload.kind.is_batch()
+    }
+}
+
 impl Threat {
-    /// Whether it concerns a workload or a pod of the namespace.
-    pub fn touches(&self, namespace: &Text) -> bool {
-        let among = |stranded: &[Stranded], lost: &[Key]| {
-            stranded.iter().map(|entry| &entry.workload.key).chain(lost).any(|key| key.namespace == *namespace)
-        };
+    /// For a threat that is one workload's own.
+    pub fn workload(&self) -> Option<&WorkloadId> {
         match self {
             Self::Restart { workload, .. } | Self::Rollout { workload, .. } | Self::Autoscaler { workload, .. } => {
-                workload.key.namespace == *namespace
+                Some(workload)
             }
-            Self::Zone { stranded, lost, .. } => among(stranded, lost),
-            Self::Drain { blocked, stranded, lost, .. } => {
-                among(stranded, lost) || blocked.iter().any(|(pod, _)| pod.namespace() == namespace)
-            }
+            Self::Zone { .. } | Self::Drain { .. } => None,
         }
+    }
+
+    /// For a loss of nodes: the workloads whose pods find no other, and the bare pods that are lost.
+    pub fn casualties(&self) -> (&[Stranded], &[Key]) {
+        match self {
+            Self::Zone { stranded, lost, .. } | Self::Drain { stranded, lost, .. } => (stranded, lost),
+            _ => (&[], &[]),
+        }
+    }
+
+    /// Whether it concerns a workload or a pod of the namespace.
+    pub fn touches(&self, namespace: &Text) -> bool {
+        let (stranded, lost) = self.casualties();
+        let blocked = if let Self::Drain { blocked, .. } = self { &blocked[..] } else { &[] };
+        let workloads = self.workload().into_iter().chain(stranded.iter().map(|own| &own.workload));
+        let mut keys = workloads.map(|id| &id.key).chain(lost).chain(blocked.iter().map(|(pod, _)| &pod.key));
+        keys.any(|key| key.namespace == *namespace)
     }
 }
