@@ -67,7 +67,7 @@ impl Need {
             }
             Reason::NoNeighbour { term, .. } => Place(format!("near a pod with {}", reasons::selection(term))),
             Reason::Avoids { term, .. } => Place(format!("away from pods with {}", reasons::selection(term))),
-            Reason::RepelledBy { other, .. } => Place(format!("away from pods such as {}", other.key)),
+            Reason::RepelledBy { term, .. } => Place(format!("whose pods don't repel {}", reasons::selection(term))),
             Reason::PortTaken { port, .. } => Thing(format!("host port {port}")),
             Reason::Short { resource: Resource::Pods, .. } => Thing("a pod slot".to_owned()),
             Reason::Short { resource, request, .. } => Thing(Scale::of(resource, [*request]).named(*request)),
@@ -90,7 +90,7 @@ pub fn needs(all: impl IntoIterator<Item = Need>) -> Option<String> {
             Need::Place(place) => places.push(place),
         }
     }
-    let node = (!places.is_empty()).then(|| format!("a node {}", words::list(places)));
+    let node = (!places.is_empty()).then(|| format!("a node {}", places.join(", ")));
     let things = (!things.is_empty()).then(|| words::list(things));
     Some(things.into_iter().chain(node).join(", on ")).filter(|text| !text.is_empty())
 }

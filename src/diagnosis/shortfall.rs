@@ -26,6 +26,11 @@ impl Shortfall {
         self.scale().named(self.request)
     }
 
+    /// For a headline, which has nothing to compare it with.
+    pub fn needed_alone(&self) -> String {
+        Scale::of(&self.resource, [self.request]).named(self.request)
+    }
+
     pub fn missing(&self) -> String {
         self.scale().spoken(self.request.saturating_sub(self.free))
     }

@@ -1,5 +1,7 @@
 //! One wait as labelled lines, which always come in the same order.
 
+use itertools::Itertools;
+
 use super::document::{Document, Span, Tone};
 use super::{cause, owner, triggers, trust};
 use crate::addons::autoscaling::Outcome;
@@ -43,7 +45,7 @@ impl Label {
             Self::Owner => "Owner",
             Self::Fix => "Fix",
             Self::Uncertain => "Uncertain",
-            Self::Preemption => "Preemption",
+            Self::Preemption => "Preempts",
             Self::Scheduler => "Scheduler",
             Self::Unpend => "unpend",
             Self::Detail => "Detail",
@@ -108,7 +110,9 @@ impl Brief {
 
     fn add_particulars(&mut self, Particulars { why, needs, closest, detail }: Particulars) {
         for (label, text) in [(Label::Why, why), (Label::Needs, needs), (Label::Closest, closest)] {
-            text.into_iter().for_each(|text| self.add(label, Tone::Accent, text));
+            if let Some(text) = text {
+                self.add(label, Tone::Accent, text);
+            }
         }
         if !detail.is_empty() {
             self.add(Label::Detail, Tone::Dim, Tone::Dim.on(detail));
@@ -164,8 +168,15 @@ impl Brief {
             (false, None) if plan.resumption().is_empty() => ", and in its source too",
             (false, None) => ", in Git or after pausing the sync",
         };
+        // The title has the name, which may be as long as the line.
+        let (name, kind) = (fix.workload.local_name(), format!("the {}", fix.workload.kind));
+        let by_kind = |word: &str| {
+            if word.trim_end_matches(',') == name { word.replacen(&name, &kind, 1) } else { word.to_owned() }
+        };
+        let summary = fixes::summary(fix);
+        let summary = if fix.is_upstream { summary } else { summary.split(' ').map(by_kind).join(" ") };
         let frees = if fix.frees > 0 { format!(" Frees {}.", count(fix.frees, "pod")) } else { String::new() };
-        self.add(Label::Fix, Tone::Good, format!("{}{route}.{frees} {more}", fixes::summary(fix)));
+        self.add(Label::Fix, Tone::Good, format!("{summary}{route}.{frees} {more}"));
     }
 
     pub fn without(mut self, label: Label) -> Self {

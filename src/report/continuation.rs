@@ -60,7 +60,9 @@ mod tests {
         #[test]
         fn a_shell_reads_the_same_words(words in prop::collection::vec("[ -~]{1,12}", 1..8), room in 1..40_usize) {
             let command = shlex::try_join(words.iter().map(String::as_str)).unwrap();
-            prop_assert_eq!(shlex::split(&continued(&command, Some(room)).join("\n")), Some(words));
+            // A shell drops each backslash that ends a line, with the line break, before it splits words.
+            let joined = continued(&command, Some(room)).join("\n").replace("\\\n", "");
+            prop_assert_eq!(shlex::split(&joined), Some(words));
         }
     }
 }

@@ -14,7 +14,8 @@ use crate::fixes::Advice;
 use crate::model::{Kind, WorkloadId};
 use crate::views::counsel::Concern;
 use crate::views::overview::Waiting;
-use crate::views::triage::{self, Lane, Matter, Story};
+use crate::views::triage::{self, Matter, Story};
+use crate::views::urgency::Lane;
 use crate::words::{self, agree, count};
 
 const MAX_NODE_ROWS: usize = 6;

@@ -6,7 +6,8 @@ use super::document::{Span, Tone};
 use crate::history::{self, Role, Trigger};
 use crate::model::Time;
 use crate::views::overview::Waiting;
-use crate::views::triage::{Lane, Matter, Severity};
+use crate::views::triage::Matter;
+use crate::views::urgency::{Lane, Severity};
 use crate::words::{agree, count};
 
 /// `7 stuck in 3 workloads`.

@@ -15,7 +15,7 @@ use crate::model::{Resource, Resources, Text};
 use crate::runtime::Snapshot;
 use crate::views::capacity::MEASURED;
 use crate::views::waste::{Row, Saving, Totals, Waste};
-use crate::words::{self, agree, compact, count};
+use crate::words::{self, Scale, agree, compact, count};
 
 const MAX_ROWS: usize = 20;
 
@@ -38,8 +38,9 @@ pub fn headline(waste: &Waste) -> String {
 /// For cpu and then memory: used of requested, and idle.
 pub fn figures(totals: &Totals) -> Vec<Span> {
     let of_resource = |own: &Resource| {
-        let [used, requested, idle] =
-            [&totals.used, &totals.requested, &totals.idle()].map(|all| compact(own, all.get(own)));
+        let amounts = [&totals.used, &totals.requested, &totals.idle()].map(|all| all.get(own));
+        let scale = Scale::of_largest(own, amounts);
+        let [used, requested, idle] = amounts.map(|amount| scale.number(amount));
         [format!("{used}/{requested}").into(), Tone::Strong.on(idle)]
     };
     MEASURED.iter().flat_map(of_resource).collect()

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 use unicode_width::UnicodeWidthStr;
 
-use super::panes::{self, PANES};
+use super::panes;
 use super::search::Search;
 use super::state::State;
 use super::widgets::{progress, shorten};
@@ -15,9 +15,12 @@ use crate::config::Action;
 use crate::model::printable;
 use crate::report::{self, Tone, summary, trust};
 use crate::runtime::{Link, Snapshot};
+use crate::views::overview::Waiting;
 use crate::words::{age, count};
 
 const SMALLEST: (u16, u16) = (60, 16);
+/// In a narrower header, only what is stuck is counted.
+const WHOLE_TALLY: u16 = 80;
 
 /// Returns the room that is left for the pane, or `None` on a terminal that is too small.
 pub fn header(frame: &mut Frame<'_>, state: &State, real: &Snapshot, pane: usize) -> Option<Rect> {
@@ -65,7 +68,8 @@ fn link(state: &State, real: &Snapshot) -> report::Span {
 fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
     let cluster = state.cluster();
     let tally = state.overview().map(|overview| {
-        (overview.waiting.iter().any(|waiting| waiting.stuck_count() > 0), summary::tally(&overview.waiting))
+        let stuck: usize = overview.waiting.iter().map(Waiting::stuck_count).sum();
+        (stuck > 0, if area.width < WHOLE_TALLY { format!("{stuck} stuck") } else { summary::tally(&overview.waiting) })
     });
     let tally = match tally {
         Some((true, text)) => Tone::Bad.on(text + " "),
@@ -74,35 +78,48 @@ fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
     };
     let room = usize::from(area.width).saturating_sub(tally.text.width() + 1);
     let badge = [Span::styled(" unpend ", state.theme.badge), Span::raw(" ")];
-    let link = [Span::raw("  "), state.paint(link(state, real)), Span::raw("  ")];
-    let for_name = room.saturating_sub(badge.iter().chain(&link).map(Span::width).sum::<usize>().saturating_sub(1));
+    let freshness = [Span::raw("  "), state.paint(link(state, real)), Span::raw("  ")];
+    let for_name =
+        room.saturating_sub(badge.iter().chain(&freshness).map(Span::width).sum::<usize>().saturating_sub(1));
     let mut name = shorten(state.line(Tone::Strong.on(real.name.as_str())), for_name.max(8), true);
     // Which cluster it is matters more than its version.
     let version = state.paint(Tone::Dim.on(format!("  v{}", cluster.features().version())));
     if name.width() + version.width() <= for_name {
         name.push_span(version);
     }
-    let mut line = badge.into_iter().chain(name.spans).chain(link).collect::<Line>();
+    let mut line = badge.into_iter().chain(name.spans).chain(freshness).collect::<Line>();
     for size in [count(cluster.nodes().len(), "node"), count(cluster.objects().pods.len(), "pod")] {
         if line.width() + size.len() <= room {
             line.push_span(state.paint(Tone::Dim.on(size + "  ")));
         }
     }
-    if line.width() <= room + 2 {
+    // The line ends in two spaces, which the tally may cover.
+    let has_room = line.width() <= room + 2;
+    frame.render_widget(line, area);
+    if has_room {
         frame.render_widget(state.line(tally).right_aligned(), area);
     }
-    frame.render_widget(line, area);
 }
 
-fn tab_titles(state: &State) -> impl Iterator<Item = String> {
-    let shown = panes::shown(state.cluster());
-    // All of them fit 80 columns only without their padding.
-    let padding = if shown.len() == PANES.len() { "" } else { " " };
-    shown.iter().map(move |pane| format!(" {} {}{padding}", state.key(pane.action()), pane.title))
+fn namespace_mark(state: &State) -> Option<String> {
+    state.view.namespace.as_ref().map(|namespace| format!("ns {namespace} "))
 }
 
-pub fn pane_at(position: Position, state: &State) -> Option<usize> {
-    let mut ends = tab_titles(state).scan(0, |end, title| {
+/// Where room is short, the titles lose their padding, and then their ends.
+fn tab_titles(state: &State, width: u16) -> Vec<String> {
+    const SHORT_TITLE: usize = 4;
+
+    let room = usize::from(width).saturating_sub(namespace_mark(state).map_or(0, |mark| mark.width() + 1));
+    let titles = |letters: usize, padding: &str| {
+        let panes = panes::shown(state.cluster()).iter();
+        panes.map(|pane| format!(" {} {:.letters$}{padding}", state.key(pane.action()), pane.title)).collect_vec()
+    };
+    let fits = |titles: &Vec<String>| titles.iter().map(|title| title.width()).sum::<usize>() <= room;
+    [titles(room, " "), titles(room, "")].into_iter().find(fits).unwrap_or_else(|| titles(SHORT_TITLE, ""))
+}
+
+pub fn pane_at(position: Position, state: &State, width: u16) -> Option<usize> {
+    let mut ends = tab_titles(state, width).into_iter().scan(0, |end, title| {
         *end += title.width();
         Some(*end)
     });
@@ -110,18 +127,19 @@ pub fn pane_at(position: Position, state: &State) -> Option<usize> {
 }
 
 fn tabs(frame: &mut Frame<'_>, area: Rect, state: &State, pane: usize) {
+    /// Which namespace is shown matters more than the last tabs.
+    const SHORTEST_MARK: usize = 16;
+
     let theme = &state.theme;
     let style = |index| if index == pane { theme.selected.patch(theme.strong).underlined() } else { theme.dim };
-    let line: Line<'_> =
-        tab_titles(state).enumerate().map(|(index, title)| Span::styled(title, style(index))).collect();
-    if let Some(namespace) = &state.view.namespace {
-        let room = usize::from(area.width).saturating_sub(line.width() + 1);
-        frame.render_widget(
-            shorten(state.line(Tone::Accent.on(format!("ns {namespace} "))), room, true).right_aligned(),
-            area,
-        );
-    }
+    let titles = tab_titles(state, area.width).into_iter().enumerate();
+    let line: Line<'_> = titles.map(|(index, title)| Span::styled(title, style(index))).collect();
+    let room = usize::from(area.width).saturating_sub(line.width()).max(SHORTEST_MARK);
     frame.render_widget(line, area);
+    if let Some(mark) = namespace_mark(state) {
+        frame
+            .render_widget(shorten(state.line(Tone::Accent.on(format!(" {mark}"))), room, false).right_aligned(), area);
+    }
 }
 
 fn banners(state: &State, real: &Snapshot) -> Vec<Line<'static>> {

@@ -30,10 +30,11 @@ pub fn names(subject: &Subject, state: &State) -> Vec<Clip> {
 }
 
 pub fn of_fix(fix: &FixText) -> Vec<Clip> {
-    let whole = clip("Whole fix", &fix.document("Fix").to_plain_text(None));
+    let script = Some(fix.script()).filter(|lines| !lines.is_empty());
     let commands = (1..).zip(fix.single_commands());
-    [whole]
+    [clip("Fix, for a ticket", &fix.document("Fix").to_plain_text(None))]
         .into_iter()
+        .chain(script.map(|lines| clip("Fix, for a shell", &lines.join("\n"))))
         .chain(commands.map(|(number, (part, text))| clip(&format!("Command {number} ({part})"), &text)))
         .collect()
 }

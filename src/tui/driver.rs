@@ -94,6 +94,12 @@ impl Driver {
     }
 
     #[cfg(test)]
+    pub fn resize(&mut self, width: u16, height: u16) {
+        self.terminal.backend_mut().resize(width, height);
+        self.send(Event::Input(Input::Resize(width, height)));
+    }
+
+    #[cfg(test)]
     pub fn screen(&self) -> String {
         use itertools::Itertools;
         use unicode_width::UnicodeWidthStr;

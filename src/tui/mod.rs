@@ -5,6 +5,7 @@ mod chrome;
 mod clips;
 mod driver;
 mod history;
+mod input;
 mod note;
 mod overlay;
 mod panes;

@@ -22,6 +22,17 @@ fn demo() -> Snapshot {
     DEMO.clone()
 }
 
+/// A cluster whose names are as long as real ones.
+fn production() -> Snapshot {
+    static PRODUCTION: LazyLock<Snapshot> = LazyLock::new(|| dump("production/incident"));
+    PRODUCTION.clone()
+}
+
+fn dump(file: &str) -> Snapshot {
+    let path = format!("{}/tests/fixtures/{file}.json.gz", env!("CARGO_MANIFEST_DIR"));
+    Snapshot::recorded("dump", files::read(&[path.into()], &Assumptions::default()).unwrap())
+}
+
 fn demo_with(edit: impl FnOnce(&mut Cluster)) -> Snapshot {
     let mut snapshot = demo();
     edit(Arc::make_mut(&mut snapshot.cluster));
@@ -52,9 +63,9 @@ fn selected(driver: &Driver) -> String {
 fn every_screen_small_and_wide() {
     for (name, keys) in [
         ("pending", ""),
-        ("pod", "\n"),
-        ("working", "\n\n"),
-        ("fixes", "f"),
+        ("pod", "j\n"),
+        ("working", "j\n\n"),
+        ("fixes", "jf"),
         ("nodes", "2"),
         ("nodes_by_pool", "2b\n\n"),
         ("heat_map", "2b↓\nv"),
@@ -68,10 +79,93 @@ fn every_screen_small_and_wide() {
         ("what_if", ":drain gen-a1\n"),
         ("decision", ":drain gen-a1\n/placed\n"),
         ("risks", "6"),
+        ("long_queues", "8"),
     ] {
         let both = [SMALL, WIDE].map(|size| open(demo(), "", size, keys).screen());
         assert_snapshot!(name, both.join("\n\n"));
     }
+}
+
+#[test]
+fn every_pane_on_long_names_small_and_wide() {
+    for (name, keys) in [
+        ("long_pending", ""),
+        ("long_pending_by_cause", "b"),
+        ("long_pod", "j\n"),
+        ("long_fixes", "f"),
+        ("long_events", "e"),
+        ("long_nodes", "2"),
+        ("long_node", "2\n"),
+        ("long_waste", "2f"),
+        ("long_taints", "3"),
+        ("long_spread", "4"),
+        ("long_what_if", ":drain ip-10-42-136-174\n"),
+        ("long_risks", "6"),
+        ("long_timeline", "7"),
+    ] {
+        let both = [SMALL, WIDE].map(|size| open(production(), "", size, keys).screen());
+        assert_snapshot!(name, both.join("\n\n"));
+    }
+}
+
+#[test]
+fn the_line_that_decides_survives_the_smallest_terminal() {
+    let stuck = open(production(), "", (60, 16), "").screen();
+    assert!(stuck.contains("Fix       Roll the Deployment back to revision 1"), "{stuck}");
+    let coming = open(demo(), "", (60, 16), "/renderer\nj").screen();
+    assert!(coming.contains("New node  on its way"), "{coming}");
+}
+
+#[test]
+fn runs_and_sections_fold_and_unfold() {
+    let mut driver = open(production(), "", WIDE, "jjjjjjjj");
+    assert!(selected(&driver).contains("cronjob/clickstream-hourly-rollup") && selected(&driver).contains("10/12"));
+    let runs = |driver: &Driver| driver.screen().lines().filter(|line| line.contains('└')).count();
+    driver.type_keys("→j");
+    assert_eq!(runs(&driver), 3);
+    driver.type_keys("←");
+    assert_eq!(runs(&driver), 0);
+    assert!(selected(&driver).contains("cronjob/"));
+    driver.type_keys("j\n");
+    assert!(selected(&driver).contains("› Waiting its turn (1)"));
+    assert!(!driver.screen().contains("ml-research          job/diffusion"), "{}", driver.screen());
+
+    let risks = open(production(), "", WIDE, "6jjjjjjjjjj\n");
+    assert!(selected(&risks).contains("7 nodes of general-purpose") && runs(&risks) == 7, "{}", risks.screen());
+}
+
+#[test]
+fn a_workload_or_a_node_is_followed_into_another_pane_and_back() {
+    let first = open(production(), "", WIDE, "").screen();
+    let mut driver = open(production(), "", WIDE, "oTimeline\n");
+    let there = driver.screen();
+    assert!(there.contains("revision 2 raised cpu") && !there.contains("prometheus"), "{there}");
+    driver.type_keys("⎋oNodes\n");
+    let hosts =
+        driver.screen().lines().filter(|line| line.contains("general-purpose") && line.contains("ip-10")).count();
+    // Its three pods have a node each, and the title below names the selected one.
+    assert_eq!(hosts, 4, "{}", driver.screen());
+    driver.type_keys("oRisks\n");
+    assert!(selected(&driver).contains("drain") && !driver.screen().contains("restart"), "{}", driver.screen());
+    driver.type_keys("⎋⎋");
+    assert_eq!(driver.screen(), first);
+}
+
+#[test]
+fn what_is_copied_has_names_in_full() {
+    let copied = |keys| match &open(production(), "", SMALL, keys).effects[..] {
+        [Effect::Copy(text)] => text.clone(),
+        _ => panic!("nothing was copied by {keys}"),
+    };
+    assert_eq!(copied("2x\n"), "ip-10-42-129-229.eu-west-1.compute.internal");
+    assert_eq!(copied("x\n"), "deploy/payments-ledger-reconciliation-worker");
+    assert_eq!(
+        copied("fxCommand 2\n"),
+        "kubectl -n payments rollout undo deploy/payments-ledger-reconciliation-worker --to-revision=1"
+    );
+    assert_eq!(copied("xshell\n"), copied("fy"));
+    assert!(copied("xticket\n").contains("--to-revision=2"));
+    assert!(copied("y").contains("ip-10-42-103-193.eu-west-1.compute.internal"));
 }
 
 #[test]
@@ -85,8 +179,7 @@ fn changes_pools_and_queues_small_and_wide() {
         ("queues", "queues/kueue-reclaim-would-borrow", "8"),
         ("gang", "queues/volcano-fragmented", "\n"),
     ] {
-        let path = format!("{}/tests/fixtures/{file}.json.gz", env!("CARGO_MANIFEST_DIR"));
-        let snapshot = Snapshot::recorded("dump", files::read(&[path.into()], &Assumptions::default()).unwrap());
+        let snapshot = dump(file);
         assert_snapshot!(name, [SMALL, WIDE].map(|size| open(snapshot.clone(), "", size, keys).screen()).join("\n\n"));
     }
 }
@@ -102,7 +195,9 @@ fn with_nothing_stuck_it_points_to_what_is_tight() {
         for key in cluster.waiting_pods().map(|pod| pod.key.clone()).collect::<Vec<_>>() {
             cluster.delete(Kind::Pod, &key);
         }
-        delete_all(cluster, Kind::ReplicaSet);
+        for kind in [Kind::ReplicaSet, Kind::Job, Kind::QueuedWorkload] {
+            delete_all(cluster, kind);
+        }
     });
     assert_snapshot!(open(calm, "", SMALL, "").screen());
 }
@@ -152,27 +247,27 @@ fn a_lost_link_shows_the_age_of_the_data_and_offers_a_login() {
 
 #[test]
 fn the_selection_follows_its_workload_and_a_pause_holds_the_screen() {
-    let mut driver = open(demo(), "", SMALL, "jp");
-    assert!(selected(&driver).contains("shop/deploy/checkout"));
+    let mut driver = open(demo(), "", SMALL, "jjjp");
+    assert!(selected(&driver).contains("checkout"));
     driver.send(Event::Snapshot(demo_with(|cluster| {
         assert!(cluster.delete(Kind::Pod, &Key::new(&"monitoring".into(), &"metrics-db-0".into())).is_some());
     })));
     driver.settle();
-    assert!(driver.screen().contains("sts/metrics-db"));
+    assert!(driver.screen().contains("metrics-db"));
     driver.type_keys("p");
-    assert!(!driver.screen().contains("sts/metrics-db"));
-    assert!(selected(&driver).contains("shop/deploy/checkout"));
+    assert!(!driver.screen().contains("metrics-db"));
+    assert!(selected(&driver).contains("checkout"));
 }
 
 #[test]
 fn search_and_the_namespace_picker_narrow_the_rows() {
-    assert!(selected(&open(demo(), "", SMALL, "/trnr")).contains("ml/job/trainer"));
+    assert!(selected(&open(demo(), "", SMALL, "/trnr")).contains(" trainer "));
     let nodes = screen("2/zone=eu-west-1b nodepool=general\n");
     assert!(nodes.contains("gen-b2") && !nodes.contains("gen-a1") && !nodes.contains("mem-b1"), "{nodes}");
     let narrowed = screen("nml\n");
     assert!(
         narrowed.contains("ns ml")
-            && narrowed.contains("5 stuck · 1 batch waiting")
+            && narrowed.contains("2 stuck · 1 batch waiting")
             && narrowed.contains("of 25 nodes"),
         "{narrowed}"
     );
@@ -186,8 +281,8 @@ fn it_can_start_on_a_named_pod_or_workload() {
         driver.settle();
         driver.screen()
     };
-    assert_eq!(starting_on("monitoring/pod/metrics-db-0"), screen("\n"));
-    assert_eq!(starting_on("deploy/checkout"), screen("j\n"));
+    assert_eq!(starting_on("monitoring/pod/metrics-db-0"), screen("j\n"));
+    assert_eq!(starting_on("deploy/checkout"), screen("jjj\n"));
     assert!(starting_on("chekout").contains("did you mean shop/deploy/checkout?"));
 }
 
@@ -251,8 +346,16 @@ fn the_config_sets_keys_columns_and_ascii() {
     let config = "ascii = true\n[keys]\nnodes = ['N']\n[columns]\nnodes = ['zone', 'memory']";
     let screen = open(demo(), config, SMALL, "N").screen();
     assert!(screen.is_ascii() && !screen.contains("? of"), "{screen}");
-    let header = screen.lines().nth(3).unwrap().split_whitespace().collect::<Vec<_>>();
+    let header =
+        screen.lines().find(|line| line.starts_with("| NODE ")).unwrap().split_whitespace().collect::<Vec<_>>();
     assert_eq!(header, ["|", "NODE", "ZONE", "MEMORY", "REQ", "USED", "|"]);
+}
+
+#[test]
+fn columns_that_were_chosen_before_the_namespace_had_its_own_still_show_it() {
+    let screen = open(demo(), "[columns]\npending = ['cause', 'pods']", WIDE, "").screen();
+    let header = screen.lines().nth(3).unwrap().split_whitespace().collect::<Vec<_>>();
+    assert_eq!(header, ["│", "NAMESPACE", "WORKLOAD", "CAUSE", "PODS", "│"]);
 }
 
 #[test]
@@ -266,8 +369,17 @@ fn wide_characters_keep_the_borders_in_line() {
         });
     });
     let screen = open(exotic, "", SMALL, "/東京\n").screen();
-    assert!(screen.contains("東京/pod"), "{screen}");
+    assert!(screen.contains("東京"), "{screen}");
     assert!(screen.lines().skip(2).take(21).all(|line| line.width() == 80), "{screen}");
+}
+
+#[test]
+fn the_header_never_covers_a_digit_of_the_count() {
+    let mut driver = open(production(), "", SMALL, "");
+    for width in 60..120 {
+        driver.resize(width, 24);
+        assert!(driver.screen().lines().next().unwrap().contains(" 23 stuck"), "{}", driver.screen());
+    }
 }
 
 #[test]
@@ -282,7 +394,7 @@ proptest! {
     fn any_keys_at_any_size_leave_a_screen_that_offers_a_way_out(
         width in prop_oneof![1..70_u16, 60..220_u16],
         height in prop_oneof![1..20_u16, 16..70_u16],
-        keys in "[1-5jkhlgGvbsfwnzZXRmp?/:a←→↓⎋\t\n\n\n]{25}",
+        keys in "[1-578jkhlgGvbsfwnzZXRmpeox?/:a←→↓⎋\t\n\n\n]{25}",
     ) {
         let screen = open(demo(), "", (width, height), &format!("{keys}⎋")).screen();
         prop_assert!(width < 60 || height < 16 || screen.contains(" quit"), "{}", screen);

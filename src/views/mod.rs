@@ -18,5 +18,6 @@ pub mod taints;
 pub mod target;
 pub mod timeline;
 pub mod triage;
+pub mod urgency;
 pub mod wanted;
 pub mod waste;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::triage::{Lane, Severity};
+use super::urgency::{Lane, Severity};
 use crate::addons::queueing::Group;
 use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;

@@ -40,6 +40,15 @@ impl Scale {
         Self { resource: resource.clone(), unit, suffix, decimals }
     }
 
+    /// Short, for columns in which the size of a small amount hardly matters.
+    pub fn of_largest(resource: &Resource, amounts: impl IntoIterator<Item = i64>) -> Self {
+        let largest = amounts.into_iter().max().unwrap_or(0);
+        if *resource == Resource::Cpu && largest >= CORE {
+            return Self { resource: Resource::Cpu, unit: CORE, suffix: "", decimals: 1 };
+        }
+        Self::of(resource, [largest])
+    }
+
     /// `1.5`, `850m`, `40Gi`. What is more than nothing never reads 0.
     pub fn number(&self, amount: i64) -> String {
         let Self { unit, suffix, decimals, .. } = *self;
@@ -93,6 +102,8 @@ mod tests {
         assert_eq!(said(&Resource::Cpu, [3000, 1480, 1520]), ["3000m", "1480m", "1520m"]);
         assert_eq!(said(&Resource::Cpu, [3000, 1500]), ["3", "1.5"]);
         assert_eq!(said(&Resource::Cpu, [250_000, 47_810]), ["250", "47.8"]);
+        let column = Scale::of_largest(&Resource::Cpu, [504, 8400]);
+        assert_eq!([504, 8400, 12].map(|amount| column.number(amount)), ["0.5", "8.4", "<0.1"]);
     }
 
     #[test]

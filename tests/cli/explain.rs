@@ -47,7 +47,7 @@ fn incidents(topic: &str, format: &str, show: impl Fn(&Run) -> String) -> String
     for incident in read(topic).split("## ").skip(1) {
         let (title, items) = incident.split_once('\n').unwrap();
         let extra = title.split_once(" | ").into_iter().flat_map(|(_, args)| args.split(' '));
-        let args: Vec<_> = ["explain", "-f", "-", "-o", format].into_iter().chain(extra).collect();
+        let args: Vec<_> = ["explain", "-f", "-", "--all", "-o", format].into_iter().chain(extra).collect();
         let run = unpend_with_input(&args, format!("{prelude}{items}").as_bytes());
         assert_eq!(run.stderr, "", "{title}");
         writeln!(out, "## {title}\n{}", show(&run)).unwrap();
@@ -72,7 +72,7 @@ fn lines_with(run: &Run, words: &str) -> String {
 
 #[test]
 fn who_is_evicted_or_why_no_one_is() {
-    insta::assert_snapshot!(incidents("preemption", "text", |run| lines_with(run, "  Preemption ")));
+    insta::assert_snapshot!(incidents("preemption", "text", |run| lines_with(run, "  Preempts ")));
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn field_incidents() {
 }
 
 #[test]
-fn the_demo_agrees_with_the_messages_of_the_real_scheduler() {
+fn the_demo_agrees_with_the_messages_on_its_pods() {
     let run = unpend(&["explain", "--demo", "-o", "json"]);
     let report = run.json();
     assert_eq!((text(&report["kubernetesVersion"]), list(&report["warnings"])), ("1.34.3", &[][..]));
@@ -125,15 +125,16 @@ fn demo(args: &[&str]) -> Run {
 fn a_workload_is_found_by_any_of_its_spellings() {
     for target in ["metrics-db-0", "po/metrics-db-0", "sts/metrics-db", "monitoring/statefulsets.apps/metrics-db"] {
         let run = demo(&[target]);
-        assert_eq!((run.code, pod_names(&run)), (1, vec!["metrics-db-0".to_owned()]), "{target}");
+        let names = if target.ends_with("-0") { "metrics-db-0" } else { "metrics-db-0 metrics-db-1" };
+        assert_eq!((run.code, pod_names(&run).join(" ").as_str()), (1, names), "{target}");
     }
 }
 
 #[test]
 fn a_deployment_shows_the_pods_of_all_its_revisions() {
-    let report = demo(&["deploy/invoices"]).json();
+    let report = demo(&["deploy/recommender"]).json();
     let verdicts: Vec<_> = list(&report["pods"]).iter().map(|pod| text(&pod["verdict"])).collect();
-    assert_eq!(verdicts, ["unschedulable", "running", "running"]);
+    assert_eq!(verdicts, ["unschedulable", "running", "running", "running"]);
 }
 
 #[test]
@@ -176,10 +177,9 @@ fn every_format_gives_the_same_cause_and_exit_code() {
     assert_eq!([yaml.code, markdown.code, plain.code], [1; 3]);
     assert_eq!(serde_saphyr::from_str::<Value>(&yaml.stdout).unwrap(), report);
 
-    let cause = text(&report["pods"][0]["cause"]);
-    assert!(plain.stdout.contains(cause), "{}", plain.stdout);
-    assert!(markdown.stdout.replace('\\', "").contains(cause), "{}", markdown.stdout);
-    assert!(markdown.stdout.lines().any(|line| line.starts_with("| ip-10-0-2-41 ")), "{}", markdown.stdout);
+    for words in [text(&report["pods"][0]["cause"]), &plain.stdout, &markdown.stdout] {
+        assert!(words.contains("in eu-west-1b") && words.contains("ip-10-0-2-41 is 1.3Gi short"), "{words}");
+    }
 }
 
 #[test]

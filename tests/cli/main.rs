@@ -13,6 +13,7 @@ mod history;
 mod maintenance;
 mod owners;
 mod plans;
+mod production;
 mod queues;
 mod recordings;
 mod reports;

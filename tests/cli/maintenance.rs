@@ -101,7 +101,7 @@ fn a_rebalance_takes_the_fewest_evictions() {
 fn a_rebalance_evicts_nothing_past_a_budget_or_without_room() {
     let skewed = || SmallCluster::of("a1 b1 c1").running("web", &spread("1", "DoNotSchedule"), &["a1", "a1", "b1"]);
     for (cluster, why) in
-        [(skewed().budget("web", 3), "budget"), (skewed().running("big", &pod_spec("4"), &["c1"]), "no room")]
+        [(skewed().budget("web", 3), "PDB"), (skewed().running("big", &pod_spec("4"), &["c1"]), "no room")]
     {
         let run = cluster.run("plan rebalance deploy/web -o json");
         let plan = run.json();

@@ -29,7 +29,7 @@ fn each_field_incident_leads_with_its_known_fix_and_the_steps_of_every_fix_clear
         ("label-value-empty-vs-true", "select node-role.kubernetes.io/control-plane=true"),
         ("local-volume-node-gone", "Bring node worker-3 back"),
         ("memory-fragmentation", "Move media/thumbnailer-d8wxq8zks-pjvmw (1Gi) off worker-1"),
-        ("no-default-storage-class", "storage class gp3"),
+        ("no-default-storage-class", "StorageClass gp3"),
         ("repelled-by-other-pods", "Add 1 node"),
         ("rollout-own-anti-affinity", "maxUnavailable=1"),
         ("selector-and-affinity-disjoint", "drop the node affinity"),
@@ -66,7 +66,7 @@ fn tempting_changes_that_fail_are_named() {
         ),
         ("rollout-own-anti-affinity", "the old pods keep the rule"),
         ("repelled-by-other-pods", "the selector of db/deploy/orders-exporter can't be changed"),
-        ("memory-fragmentation", "disruption budget shop/sessions needs 1 ready pod"),
+        ("memory-fragmentation", "PDB shop/sessions needs 1 ready pod"),
     ] {
         let report = on(incident, &["explain"]).stdout;
         assert!(report.lines().any(|line| line.contains("Won't help") && line.contains(words)), "{report}");

@@ -155,7 +155,7 @@ fn the_report_shows_quota_holders_and_the_line() {
         ["kueue-reclaim-would-borrow", "volcano-share-deadlock"].map(|own| on(own, &["queues"]).stdout).join("\n")
     );
     assert!(on("kueue-quota-used-up", &["queues", "vison"]).error().contains("there are vision"));
-    assert_eq!(unpend(&["queues", "--demo", "-o", "json"]).json()["queues"], json!([]));
+    assert_eq!(unpend(&["queues", "-f", "field/memory-fragmentation.yaml", "-o", "json"]).json()["queues"], json!([]));
 }
 
 #[test]

@@ -47,6 +47,42 @@ fn the_terminal_is_restored_however_it_ends() {
 }
 
 #[test]
+fn ctrl_z_gives_the_terminal_back_and_the_dashboard_then_goes_on() {
+    let stub = Stub::start();
+    let unpend = stub.unpend();
+    let mut dashboard = unpend.dashboard(&[]);
+    dashboard.shows(&[LIVE, "checkout"], &[]);
+    dashboard.press("\x1a");
+    let has_left = || dashboard.transcript().contains("\x1b[?1049l");
+    wait_for("the screen to be given back", || if has_left() { Ok(()) } else { Err(dashboard.screen()) });
+    dashboard.signal(Signal::CONT);
+    stub.put(&stuck_pod("latecomer"));
+    dashboard.shows(&[LIVE, "latecomer"], &[]);
+    dashboard.press("q");
+    assert_eq!(dashboard.ends_tidily(), 0);
+}
+
+#[test]
+fn another_context_is_picked_without_leaving() {
+    let (first, second) = (Stub::start(), Stub::start());
+    second.put(&stuck_pod("elsewhere"));
+    let mut kubeconfig = first.kubeconfig().to_json();
+    let cluster = &second.kubeconfig().to_json()["clusters"][0]["cluster"];
+    kubeconfig["clusters"].as_array_mut().unwrap().push(json!({ "name": "staging", "cluster": cluster }));
+    let context = json!({ "name": "staging", "context": { "cluster": "staging", "user": "test" } });
+    kubeconfig["contexts"].as_array_mut().unwrap().push(context);
+    let unpend = first.unpend();
+    unpend.write("kubeconfig", &kubeconfig.to_string());
+
+    let dashboard = unpend.dashboard(&[]);
+    dashboard.shows(&[LIVE, "checkout"], &["elsewhere"]);
+    dashboard.press("Cstag\r");
+    dashboard.shows(&[LIVE, "staging", "elsewhere"], &[]);
+    dashboard.press("Ctest\r");
+    dashboard.shows(&[LIVE, "checkout"], &["elsewhere", "staging"]);
+}
+
+#[test]
 fn forbidden_pods_are_reported_before_the_screen_is_taken() {
     let stub = Stub::start();
     stub.misbehave(|request| (request.resource() == "pods").then_some(Answer::Status(403)));

@@ -226,8 +226,8 @@ fn headline(room: &NoRoom, first: &Shortfall, cuts: &[Cut]) -> String {
             format!("no {usable} has the {} at once", words::list(names))
         }
         _ if *resource == Resource::Pods => format!("every {usable} is at its pod limit"),
-        _ if room.fragmented => format!("fragmented: no {usable} has {} free", first.needed()),
-        _ => format!("no {usable} has {} free", first.needed()),
+        _ if room.fragmented => format!("fragmented: no {usable} has {} free", first.needed_alone()),
+        _ => format!("no {usable} has {} free", first.needed_alone()),
     }
 }
 
@@ -280,9 +280,9 @@ fn closest(room: &NoRoom, first: &Shortfall) -> String {
         return format!("{node} {}", words::list(amounts.into_iter().chain(slots.into_iter().map(lack))));
     }
     let requested = words::percent(first.allocatable.saturating_sub(first.free), first.allocatable);
-    let load = match requested.zip(room.used_percent.filter(|used| *used < IDLE_PERCENT)) {
-        Some((requested, used)) => format!(" ({requested}% requested, only {used}% in use)"),
-        None => format!(", with {}", state(first)),
+    let load = match requested.zip(room.used_percent) {
+        Some((requested, used)) if used <= requested / 2 => format!(" ({requested}% requested, only {used}% in use)"),
+        _ => format!(", with {}", state(first)),
     };
     format!("{node} is {} short{load}", first.missing())
 }

@@ -51,7 +51,7 @@ impl ObstacleRule for TooLarge {
         let needed = largest.needed();
         let which = if *of_any_node { "node" } else { "usable node" };
         Wording::new(
-            format!("needs {needed}, more than any {which} has"),
+            format!("needs {}, more than any {which} has", largest.needed_alone()),
             format!(
                 "It needs {needed}, more than any {which} has even when empty: the largest, {}, has {} allocatable.",
                 largest.node,

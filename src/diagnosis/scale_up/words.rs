@@ -208,7 +208,10 @@ fn refusal(prospect: &Prospect) -> String {
             prospect.autoscaler.name
         )
     });
-    text.enumerate().map(|(index, text)| if index == 0 { text } else { capitalised(&text) }).chain(lost).join(" ")
+    let none_fits = (!first.would_do() && prospect.pools().len() > 1)
+        .then(|| format!("no {} fits.", prospect.autoscaler.pool_noun));
+    let sentences = none_fits.into_iter().chain(text).enumerate();
+    sentences.map(|(index, text)| if index == 0 { text } else { capitalised(&text) }).chain(lost).join(" ")
 }
 
 /// To follow the pool's name.

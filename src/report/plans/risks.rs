@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{quoted, trace};
+use super::kubectl::quoted;
+use super::trace;
 use crate::diagnosis::Diagnosis;
 use crate::model::{Key, Time, WorkloadId};
 use crate::report::document::{Document, Span, Table, Tone};

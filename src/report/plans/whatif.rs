@@ -10,7 +10,7 @@ use crate::addons::queueing::Group;
 use crate::diagnosis::Caveat;
 use crate::diagnosis::queueing::words as queueing;
 use crate::diagnosis::uncreated::Uncreated;
-use crate::model::{Pod, Resource, Text, Time};
+use crate::model::{Pod, Resource, Text, Time, WorkloadId};
 use crate::report::document::{Document, Table, Tone};
 use crate::report::heading::preamble;
 use crate::report::json::{Envelope, PodJson, Streamed};
@@ -59,12 +59,11 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
         let more = lines.len().saturating_sub(max);
         let more = (more > 0).then(|| format!("and {more} more"));
         for line in lines.take(max).chain(more) {
-            document.labelled(tone.on(format!("{label:11}")), line);
+            document.labelled(tone.on(label), line);
         }
     };
-    let names = |pods: &[Arc<Pod>]| pods.iter().map(|pod| pod.key.to_string()).collect_vec().into_iter();
     let moved = |Move { before, after }: &Move| format!("{}: {} → {}", before.key, node(before), node(after));
-    list(Tone::Bad, "Newly stuck", &mut names(&summary.newly_stuck));
+    list(Tone::Bad, "Newly stuck", &mut by_controller(&summary.newly_stuck).into_iter());
     list(
         Tone::Bad,
         "Blocked",
@@ -89,11 +88,7 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
             .iter()
             .map(|(id, done, of)| format!("the rollout of {id}{}, at {done} of {of}", as_before(id))),
     );
-    list(
-        Tone::Warn,
-        "Budget",
-        &mut summary.broken_budgets.iter().map(|budget| format!("{budget} is broken on the way")),
-    );
+    list(Tone::Warn, "PDB", &mut summary.broken_budgets.iter().map(|budget| format!("{budget} is broken on the way")));
     let evicted =
         summary.evicted_jobs().map(|(job, by)| by.map_or_else(|| job.to_string(), |by| format!("{job}, for {by}")));
     list(Tone::Warn, "Evicted", &mut evicted.collect_vec().into_iter());
@@ -119,9 +114,20 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
     list(Tone::Plain, "Skew", &mut skews.into_iter());
     list(Tone::Plain, "Capacity", &mut capacity(&summary.capacity).into_iter());
     for note in notes(summary) {
-        document.labelled(Tone::Accent.on(format!("{:11}", "Note")), note);
+        document.labelled(Tone::Accent.on("Note"), note);
     }
     document
+}
+
+/// A line for each pod, or for all of one controller's.
+fn by_controller(pods: &[Arc<Pod>]) -> Vec<String> {
+    let controller = |pod: &Pod| pod.controller().unwrap_or_else(|| WorkloadId::pod(&pod.key));
+    let counts = pods.iter().counts_by(|pod| controller(pod));
+    let line = |pod: &Arc<Pod>| match counts[&controller(pod)] {
+        1 => pod.key.to_string(),
+        several => format!("{} and {} like it", pod.key, several - 1),
+    };
+    pods.iter().unique_by(|pod| controller(pod)).map(line).collect()
 }
 
 pub fn notes(summary: &Summary) -> impl Iterator<Item = String> {

@@ -71,30 +71,31 @@ fn quotas(line: &Line) -> Table {
 
 fn and_more(table: &mut Table, all: usize) {
     if all > table.rows.len() {
-        table.row([Tone::Dim.on(format!("{} more", all - table.rows.len()))]);
+        table.row([Span::default(), Tone::Dim.on(format!("{} more", all - table.rows.len()))]);
     }
 }
 
 pub fn holders(line: &Line, max: usize, now: Time) -> Table {
-    let mut table = Table::new(["HOLDER", ">FOR", "HOLDS"]);
+    let mut table = Table::new([" ", "HOLDER", ">FOR", "HOLDS"]);
     for holder in line.holders().take(max) {
         let marks = queueing::marks(holder);
         let tone = if marks.is_empty() { Tone::Plain } else { Tone::Warn };
         let holds = marks.into_iter().chain([queueing::amounts(&holder.held)]).join("; ");
-        table.row([holder.job.to_string().into(), age(holder.since, now).into(), tone.on(holds)]);
+        table.row([Span::default(), holder.job.to_string().into(), age(holder.since, now).into(), tone.on(holds)]);
     }
     and_more(&mut table, line.holders().len());
     table
 }
 
 pub fn next_up(line: &Line, max: usize, now: Time) -> Table {
-    let mut table = Table::new(["NEXT", ">PODS", ">WAIT", "CAUSE"]);
+    let mut table = Table::new([">#", "NEXT", ">PODS", ">WAIT", "CAUSE"]);
     for group in line.waiting.iter().take(max) {
-        let place = group.place.map(|place| format!("{} ", place.position)).unwrap_or_default();
+        let place = group.place.map(|place| place.position.to_string()).unwrap_or_default();
         let gist = queueing::gist(group, now);
         let cause = if group.is_stuck() { Tone::Bad.on(format!("stuck: {gist}")) } else { gist.into() };
         table.row([
-            format!("{place}{}", group.job).into(),
+            place.into(),
+            group.job.to_string().into(),
             group.size.to_string().into(),
             age(group.since, now).into(),
             cause,

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::page::{Content, Page};
 use super::pane::WORKING;
 use crate::config::Action;
@@ -56,10 +58,15 @@ impl Content for Events {
         if all.is_empty() {
             page.paragraph("None is in sight.");
         }
-        for event in all.iter().take(MAX_EVENTS) {
+        let counts = all.iter().counts_by(|event| &event.message);
+        for event in all.iter().unique_by(|event| &event.message).take(MAX_EVENTS) {
+            let about = match counts[&event.message] {
+                1 => event.involved_object.title(),
+                several => format!("{several} like events"),
+            };
             let by = event.reporter().non_empty().map(|reporter| format!(" · {reporter}")).unwrap_or_default();
             let when = Tone::Dim.on(age(event.last_seen(), state.now()));
-            page.labelled(when, Tone::Strong.on(format!("{}{by} · {}", event.reason, event.involved_object.title())));
+            page.labelled(when, Tone::Strong.on(format!("{}{by} · {about}", event.reason)));
             page.labelled(Span::default(), event.message.as_str());
         }
         page.footer("unpend keeps only the events that bear on a wait or a change. For all of them:");

@@ -22,7 +22,7 @@ use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, gauge, level, panel, stack};
 use crate::views::capacity::{LoadGroup, MEASURED, NodeLoad};
 use crate::views::node_pods::{NodePod, node_pods};
-use crate::words::{self, age, compact, count};
+use crate::words::{self, Scale, age, compact, count};
 
 #[derive(Clone, Copy)]
 enum Sort {
@@ -133,17 +133,17 @@ impl NodeScreen {
 
 fn cells(state: &State, node_pod: &NodePod) -> Vec<Line<'static>> {
     let pod = &node_pod.pod_info.pod;
-    let or_dash = |resource, amount: i64| if amount > 0 { compact(resource, amount) } else { "-".to_owned() };
     let amounts = MEASURED.iter().flat_map(|resource| {
-        let is_over = node_pod.slack(resource).is_some_and(|slack| slack < 0);
-        let (mark, tone) = if is_over { ("!", Tone::Warn) } else { ("", Tone::Plain) };
-        let used = node_pod.used.as_ref().map(|used| format!("{mark}{}", compact(resource, used.get(resource))));
-        let limit = Tone::Dim.on(or_dash(resource, node_pod.pod_info.resources.limits.get(resource)));
-        [
-            or_dash(resource, node_pod.request(resource)).into(),
-            limit,
-            used.map_or_else(|| Tone::Dim.on("n/a"), |used| tone.on(used)),
-        ]
+        let (request, limit) = (node_pod.request(resource), node_pod.pod_info.resources.limits.get(resource));
+        let used = node_pod.used.as_ref().map(|used| used.get(resource));
+        let scale = Scale::of_largest(resource, [request, limit].into_iter().chain(used));
+        let or_dash = |amount: i64| if amount > 0 { scale.number(amount) } else { "-".to_owned() };
+        let used = match used {
+            Some(used) if used > request => Tone::Warn.on(format!("!{}", scale.number(used))),
+            Some(used) => scale.number(used).into(),
+            None => Tone::Dim.on("n/a"),
+        };
+        [or_dash(request).into(), Tone::Dim.on(or_dash(limit)), used]
     });
     let eviction = match node_pod.eviction_rank {
         Some(rank) => rank.to_string().into(),

@@ -28,7 +28,8 @@ use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
 use crate::tui::widgets::{List, Table, document, panel, stack};
 use crate::views::overview::Waiting;
-use crate::views::triage::{self, Lane};
+use crate::views::triage;
+use crate::views::urgency::Lane;
 
 pub const PANE: Pane = Pane {
     title: "Pending",
@@ -41,6 +42,7 @@ pub const PANE: Pane = Pane {
     open: || Box::<PendingPane>::default(),
 };
 
+const NOTHING_STUCK: &str = "Nothing is stuck";
 /// For how many rows the change that is to blame is looked for unasked, which takes simulations.
 const MAX_BLAMED: usize = 12;
 /// Leaves the labelled lines eight rows at 80×24.
@@ -118,7 +120,12 @@ impl PendingPane {
     }
 
     fn draw_list(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
-        let title = Tone::Strong.on(if self.census.is_empty() { "Waiting" } else { summary::lane_title(Lane::Stuck) });
+        let is_any_stuck = self.rows().all.first().is_some_and(|first| first.lane() == Lane::Stuck);
+        let title = match (is_any_stuck, self.settled) {
+            (true, _) => Tone::Strong.on(summary::lane_title(Lane::Stuck)),
+            (false, true) => Tone::Good.on(NOTHING_STUCK),
+            (false, false) => Tone::Strong.on("Waiting"),
+        };
         let grouping = self.is_by_cause.then(|| Tone::Dim.on("under root causes"));
         let inner = panel(state, [title, self.order.title(&SORTS)].into_iter().chain(grouping))
             .focused()
@@ -211,7 +218,7 @@ impl Screen for PendingPane {
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
         let area = resolved::draw(frame, area, state);
         if self.is_calm(state, search) {
-            let mut inner = panel(state, [Tone::Strong.on("Nothing is stuck")]).focused().draw(frame, area);
+            let mut inner = panel(state, [Tone::Strong.on(NOTHING_STUCK)]).focused().draw(frame, area);
             let lines = document(state, &calm::page(state), inner.width);
             return stack(frame, &mut inner, lines);
         }

@@ -12,7 +12,8 @@ use crate::report::{Span, Tone, summary};
 use crate::tui::state::State;
 use crate::tui::widgets::Column;
 use crate::views::overview::Waiting;
-use crate::views::triage::{Lane, Matter, Severity};
+use crate::views::triage::Matter;
+use crate::views::urgency::{Lane, Severity};
 use crate::words::{age, count};
 
 /// From this width on, the severity is a word as well as a mark.
@@ -66,14 +67,17 @@ impl Rows<'_> {
         let mut lanes = matters.into_iter().into_group_map_by(|matter| matter.first(self.all).lane());
         let stuck = lanes.remove(&Lane::Stuck).unwrap_or_default();
         let mut rows = Vec::new();
-        match by_cause {
-            Some(now) => {
-                self.by_cause(stuck, now).into_iter().for_each(|(title, own)| self.section(title, own, &mut rows))
+        if let Some(now) = by_cause {
+            for (title, matters) in self.by_cause(stuck, now) {
+                self.section(title, &matters, &mut rows);
             }
-            None => stuck.into_iter().for_each(|matter| self.matter(matter, None, &mut rows)),
+        } else {
+            for matter in &stuck {
+                self.matter(matter, None, &mut rows);
+            }
         }
         for lane in [Lane::OnItsWay, Lane::WaitsItsTurn] {
-            self.section(summary::lane_title(lane).to_owned(), lanes.remove(&lane).unwrap_or_default(), &mut rows);
+            self.section(summary::lane_title(lane).to_owned(), &lanes.remove(&lane).unwrap_or_default(), &mut rows);
         }
         rows
     }
@@ -88,16 +92,18 @@ impl Rows<'_> {
         titles.map(|cause| (title(cause), groups.remove(&cause).unwrap_or_default())).collect()
     }
 
-    fn section(&self, title: String, matters: Vec<Matter>, rows: &mut Vec<(RowId, Row)>) {
+    fn section(&self, title: String, matters: &[Matter], rows: &mut Vec<(RowId, Row)>) {
         let Some(first) = matters.first().cloned() else { return };
         let id = RowId::Heading(title.clone());
         rows.push((id.clone(), Row { kind: Kind::Heading(title, matters.len()), matter: first, parent: None }));
         if self.is_open(&id) {
-            matters.into_iter().for_each(|matter| self.matter(matter, Some(id.clone()), rows));
+            for matter in matters {
+                self.matter(matter, Some(id.clone()), rows);
+            }
         }
     }
 
-    fn matter(&self, matter: Matter, parent: Option<RowId>, rows: &mut Vec<(RowId, Row)>) {
+    fn matter(&self, matter: &Matter, parent: Option<RowId>, rows: &mut Vec<(RowId, Row)>) {
         let first = matter.first(self.all);
         let id = RowId::Matter(matter.id.clone(), first.lane());
         rows.push((id.clone(), Row { kind: Kind::Matter, matter: matter.clone(), parent }));

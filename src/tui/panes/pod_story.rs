@@ -4,9 +4,9 @@ use super::fixes;
 use super::page::Content;
 use super::pane::WORKING;
 use crate::config::Action;
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, Verdict};
 use crate::model::Key;
-use crate::report::brief::Brief;
+use crate::report::brief::{Brief, Label};
 use crate::report::{Document, Span, Tone, pools};
 use crate::runtime::Query;
 use crate::runtime::questions::{FixesQuestion, PodQuestion, TriggersQuestion};
@@ -31,7 +31,7 @@ pub fn brief(state: &State, diagnosis: &Diagnosis, thorough: bool) -> Brief {
         brief.add_owner(state.cluster(), &workload);
         fixes::add_best(&mut brief, state, &FixesQuestion::Pod(diagnosis.pod.key.clone()));
     }
-    brief
+    if thorough || diagnosis.verdict == Verdict::Preempts { brief } else { brief.without(Label::Preemption) }
 }
 
 /// Empty unless there are several pools, and none will do.

@@ -20,7 +20,7 @@ use crate::simulation::CancelToken;
 use crate::tui::screen::{Reply, Screen, Subject};
 use crate::tui::search::{Search, Searchable};
 use crate::tui::state::State;
-use crate::tui::widgets::{Column, List, Table, document, panel, shorten, stack};
+use crate::tui::widgets::{Column, List, Table, document, fit_names, panel, shorten, stack};
 use crate::views::queues::{self, Line};
 
 pub const PANE: Pane = Pane {
@@ -94,6 +94,17 @@ fn cells(state: &State, line: &Line, index: usize, bar_width: usize) -> Vec<text
     cells
 }
 
+/// So that a long name leaves room for what is said of the job.
+fn with_short_jobs(mut table: crate::report::Table, room: usize) -> crate::report::Table {
+    const JOB: usize = 1;
+
+    let names = table.rows.iter().map(|row| (row[JOB].text.clone().into(), String::new())).collect();
+    for (row, name) in table.rows.iter_mut().zip(fit_names(names, room)) {
+        row[JOB].text = name.to_string();
+    }
+    table
+}
+
 impl QueuesPane {
     fn selected(&self) -> Option<&Line> {
         self.lines.as_ref()?.get(self.list.selected()?.0)
@@ -158,8 +169,11 @@ impl Screen for QueuesPane {
         let room = usize::from(inner.height).saturating_sub(5).max(2);
         let for_holders = line.holders().len().min((room / 2).max(room.saturating_sub(line.waiting.len())));
         let mut page = Document::default();
-        page.table(report::holders(line, for_holders, state.now()));
-        page.table(report::next_up(line, room - for_holders, state.now()));
+        for table in
+            [report::holders(line, for_holders, state.now()), report::next_up(line, room - for_holders, state.now())]
+        {
+            page.table(with_short_jobs(table, usize::from(inner.width / 3)));
+        }
         // Unwrapped, so that each job has one line.
         let lines = document(state, &page, u16::MAX).into_iter().map(|own| shorten(own, inner.width.into(), false));
         let lines = lines.collect();

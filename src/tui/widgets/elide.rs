@@ -30,8 +30,7 @@ pub fn elide(names: &[Name<'_>], room: usize) -> Vec<Elision> {
     let texts = names.iter().zip(&starts).map(|(name, start)| &name.text[*start..]).collect_vec();
     let one = |((name, text), &start): ((&Name<'_>, &&str), &usize)| {
         let rivals = texts.iter().copied().filter(|other| other != text).collect_vec();
-        let kept = parts(text, &rivals, name.namespace, room);
-        Elision { start, kept: kept.into_iter().map(|part| part.start + start..part.end + start).collect() }
+        Elision { start, kept: shifted(parts(text, &rivals, name.namespace, room), start) }
     };
     names.iter().zip(&texts).zip(&starts).map(one).collect()
 }
@@ -53,16 +52,28 @@ fn parts(text: &str, rivals: &[&str], namespace: &str, room: usize) -> Vec<Range
         _ if length - from <= budget - head => ends(length - from),
         width => vec![0..head, from..from + width],
     };
-    let namespace = format!("{namespace}-");
-    let shared = rivals.iter().copied().chain([&*namespace]).map(|other| shared_words(text, other)).max().unwrap_or(0);
+    let shared = rivals.iter().map(|other| shared_words(text, other)).max().unwrap_or(0);
     let telling_part = (shared > room / 2).then(|| window(0, shared));
     let windows = [budget / 3, 0].into_iter().flat_map(|head| (head + 1..length).map(move |from| (head, from)));
-    let mut candidates = (telling_part.into_iter())
+    let mut candidates = (after_namespace(text, rivals, namespace, room).into_iter())
+        .chain(telling_part)
         .chain([only(0..budget)])
         .chain((budget / 3..=budget).map(ends))
         .chain(windows.map(|(head, from)| window(head, from)));
     let is_unmistakable = |kept: &Vec<Range<usize>>| !rivals.iter().any(|rival| could_be(rival, text, kept));
     candidates.find(is_unmistakable).unwrap_or_else(|| only(0..budget))
+}
+
+/// For a name that starts by repeating a long namespace.
+fn after_namespace(text: &str, rivals: &[&str], namespace: &str, room: usize) -> Option<Vec<Range<usize>>> {
+    let start = format!("{namespace}-");
+    let rest = text.strip_prefix(&start).filter(|_| start.len() > room / 2 && room > 1)?;
+    let rivals = rivals.iter().filter_map(|rival| rival.strip_prefix(&start)).collect_vec();
+    Some(shifted(parts(rest, &rivals, "", room - 1), start.len()))
+}
+
+fn shifted(parts: Vec<Range<usize>>, by: usize) -> Vec<Range<usize>> {
+    parts.into_iter().map(|part| part.start + by..part.end + by).collect()
 }
 
 /// The length of the whole words with which both start.
@@ -121,7 +132,7 @@ mod tests {
             shown(&["deploy/web", "sts/web", "deploy/long-name"], "", 12),
             ["deploy/web", "sts/web", "long-name"]
         );
-        assert_eq!(shown(&["checkout-experience-storefront"], "checkout-experience", 16), ["check…storefront"]);
+        assert_eq!(shown(&["checkout-experience-storefront"], "checkout-experience", 16), ["…storefront"]);
         assert_eq!(
             shown(&["ranker-finetune-sweep-a", "ranker-finetune-sweep-b"], "", 12),
             ["ranker-fin…a", "ranker-fin…b"]

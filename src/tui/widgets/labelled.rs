@@ -1,4 +1,4 @@
-//! Labelled lines in the room there is. Each gets one row, by its rank, before any gets a second.
+//! Labelled lines in the room there is. The deciding one gets two rows, and then each gets one before any gets more.
 
 use itertools::Itertools;
 use ratatui::text::{Line, Span};
@@ -9,8 +9,8 @@ use crate::report::Document;
 use crate::report::brief::{Brief, Label};
 use crate::tui::state::State;
 
-/// So that the text starts in the same column whichever labels there are.
-const LABEL_WIDTH: usize = 8;
+/// With its gap. The text starts in the same column whichever labels there are.
+const LABEL_WIDTH: u16 = 10;
 /// These two may take this many rows before the others get their second.
 const ROWS_FOR_WHY_AND_FIX: usize = 3;
 /// Of the detail, less would be no use.
@@ -24,11 +24,15 @@ pub struct Labelled {
 
 impl Labelled {
     pub fn new(state: &State, brief: &Brief, width: u16) -> Self {
-        let label_width = brief.lines().iter().map(|line| line.title.text.len()).fold(LABEL_WIDTH, usize::max);
         let lines = brief.lines().iter().map(|line| {
             let mut text = Document::default();
-            text.labelled(line.title.tone.on(format!("{:label_width$}", line.title.text)), line.text.clone());
-            (line.label, brief.rank(line.label), document(state, &text, width))
+            text.paragraph(line.text.clone());
+            let mut rows = document(state, &text, width.saturating_sub(LABEL_WIDTH));
+            let titles = [line.title.text.as_str()].into_iter().chain(std::iter::repeat(""));
+            for (row, title) in rows.iter_mut().zip(titles) {
+                row.spans.insert(0, state.paint(line.title.tone.on(format!("{title:0$}", usize::from(LABEL_WIDTH)))));
+            }
+            (line.label, brief.rank(line.label), rows)
         });
         Self { lines: lines.collect(), width: width.into() }
     }
@@ -44,10 +48,11 @@ impl Labelled {
         let mut left = height;
         for round in [1, 2, usize::MAX] {
             for &index in &by_rank {
-                let (label, _, rows) = &self.lines[index];
+                let (label, rank, rows) = &self.lines[index];
                 let most = match (label, round) {
                     (Label::Detail, usize::MAX) if left >= rows.len().min(FEWEST_DETAIL_ROWS) => round,
                     (Label::Detail, _) => 0,
+                    (_, 1) if *rank == 0 => 2,
                     (Label::Why | Label::Fix, 2) => ROWS_FOR_WHY_AND_FIX,
                     (Label::Owner, 2) => 1,
                     _ => round,

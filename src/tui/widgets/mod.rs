@@ -13,4 +13,4 @@ pub use labelled::Labelled;
 pub use list::{List, movement};
 pub use panel::{Panel, panel};
 pub use table::{Column, Table};
-pub use text::{document, highlight, shorten, stack, to_ascii};
+pub use text::{document, fit_names, highlight, shorten, stack, to_ascii};

@@ -32,6 +32,13 @@ enum Fit {
     Rest,
 }
 
+/// Which ones a column of namespaces holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Namespaces {
+    Picked,
+    Any,
+}
+
 pub struct Column {
     /// Its name in the config file's `[columns]`.
     id: &'static str,
@@ -39,12 +46,12 @@ pub struct Column {
     align: Alignment,
     fit: Fit,
     marked: bool,
-    is_namespace: bool,
+    namespaces: Option<Namespaces>,
 }
 
 impl Column {
     pub fn left(id: &'static str, title: impl Into<String>) -> Self {
-        Self { id, title: title.into(), align: Alignment::Left, fit: Fit::Whole, marked: false, is_namespace: false }
+        Self { id, title: title.into(), align: Alignment::Left, fit: Fit::Whole, marked: false, namespaces: None }
     }
 
     pub fn right(id: &'static str, title: impl Into<String>) -> Self {
@@ -62,12 +69,12 @@ impl Column {
     /// Left out while only one namespace is shown.
     pub fn namespace() -> Self {
         let fit = Fit::Name { percent: NAMESPACE_PERCENT, least: SHORTEST_NAMESPACE };
-        Self { fit, is_namespace: true, ..Self::left("", "NAMESPACE") }
+        Self { fit, namespaces: Some(Namespaces::Picked), ..Self::left("", "NAMESPACE") }
     }
 
     /// For a namespace that may be any, whichever one the user has picked.
     pub fn any_namespace() -> Self {
-        Self { is_namespace: false, ..Self::namespace() }
+        Self { namespaces: Some(Namespaces::Any), ..Self::namespace() }
     }
 
     pub fn rest(id: &'static str, title: &str) -> Self {
@@ -129,7 +136,9 @@ impl<'a> Table<'a> {
     /// The positions of the columns to show, each with its width.
     fn layout(&self, natural: &[usize], room: usize) -> Vec<(usize, usize)> {
         let rank = |at: &usize| match self.chosen {
-            _ if self.columns[*at].is_namespace && self.state.view.namespace.is_some() => None,
+            _ if self.columns[*at].namespaces == Some(Namespaces::Picked) && self.state.view.namespace.is_some() => {
+                None
+            }
             Some(chosen) if !self.columns[*at].id.is_empty() => {
                 chosen.iter().position(|id| id == self.columns[*at].id).map(|rank| rank + 1)
             }
@@ -180,19 +189,19 @@ impl<'a> Table<'a> {
 
     /// Marks what the search has found in each cell, and fits the names to their columns.
     fn finish(&self, rows: &mut [(Vec<Line<'static>>, bool)], layout: &[(usize, usize)]) {
-        let namespace_at = self.columns.iter().position(|column| column.is_namespace);
+        let namespace_at = self.columns.iter().position(|column| column.namespaces.is_some());
         let namespace = |cells: &[Line<'_>]| namespace_at.and_then(|at| cells.get(at)).map(ToString::to_string);
         let mut rows = rows.iter_mut().map(|(cells, _)| cells).filter(|cells| !self.is_heading(cells)).collect_vec();
         let namespaces = rows.iter().map(|cells| namespace(cells).unwrap_or_default()).collect_vec();
         for &(at, width) in layout {
             let is_name = matches!(self.columns[at].fit, Fit::Name { .. });
-            let take = |cells: &mut &mut Vec<Line<'static>>| {
+            let take = |cells: &mut [Line<'static>]| {
                 let cell = cells.get_mut(at).map(std::mem::take).unwrap_or_default();
                 let is_searched = (is_name || self.columns[at].fit == Fit::Rest) && !self.search.is_empty();
                 let matched = if is_searched { self.search.matched(&cell.to_string(), is_name) } else { Vec::new() };
                 highlight(cell, &matched, self.state.theme.matched)
             };
-            let mut column = rows.iter_mut().map(take).collect_vec();
+            let mut column = rows.iter_mut().map(|cells| take(cells)).collect_vec();
             if is_name {
                 let beside =
                     namespaces.iter().map(|own| if namespace_at == Some(at) { String::new() } else { own.clone() });

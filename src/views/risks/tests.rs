@@ -35,7 +35,7 @@ fn a_pod_whose_label_has_gone_would_not_come_back() {
 fn one_replica_to_a_node_blocks_a_rollout_an_autoscaler_and_a_drain() {
     let scaler = json!({ "maxReplicas": 5, "scaleTargetRef": { "kind": "Deployment", "name": "web" } });
     let cluster = with(1, [deployment("web", 1, &asking("1", apart("web"))), namespaced(Kind::Hpa, "web", &scaler)]);
-    assert_eq!(steps(&cluster), ["restart shop/deploy/web", "scale shop/deploy/web 5", "drain n1"]);
+    assert_eq!(steps(&cluster), ["drain n1", "restart shop/deploy/web", "scale shop/deploy/web 5"]);
 }
 
 #[test]
