@@ -267,7 +267,7 @@ fn search_and_the_namespace_picker_narrow_the_rows() {
     let narrowed = screen("nml\n");
     assert!(
         narrowed.contains("ns ml")
-            && narrowed.contains("2 stuck · 1 batch waiting")
+            && narrowed.contains("2 stuck · 2 batch waiting")
             && narrowed.contains("of 25 nodes"),
         "{narrowed}"
     );

@@ -1,4 +1,4 @@
-//! The reports on a cluster with long names, an autoscaler, GitOps and batch work.
+//! The reports on a cluster with long names, an autoscaler, Argo CD and batch work.
 
 use crate::support::{Run, items, text, unpend};
 
