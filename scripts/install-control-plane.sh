@@ -16,7 +16,7 @@ fail() {
 }
 
 is_installed() {
-    for program in etcd kube-apiserver kube-scheduler kube-controller-manager kubectl; do
+    for program in etcd kube-apiserver kube-scheduler kube-controller-manager kubectl openssl; do
         [ -x "$prefix/bin/$program" ] || return 1
     done
     case $("$prefix/bin/kube-scheduler" --version) in
@@ -33,7 +33,7 @@ if ! is_installed; then
     command -v micromamba >/dev/null || fail "micromamba is not on the PATH; install it, then run this again"
     if [ -d "$prefix/conda-meta" ]; then action=install; else action=create; fi
     micromamba "$action" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        "kubernetes-server=$version" "kubernetes-client=$version" etcd >&2
+        "kubernetes-server=$version" "kubernetes-client=$version" etcd "openssl>=3.2" >&2
     is_installed || fail "micromamba left no Kubernetes $version in $prefix"
 fi
 echo "$prefix"

@@ -155,8 +155,11 @@ fn the_core_has_no_io_clock_or_randomness_and_each_library_keeps_to_its_layers()
     let layers = layers();
     let core: Vec<&str> = layers.iter().map(String::as_str).skip_while(|layer| *layer != "views").collect();
     let impure = ["fs", "io", "net", "env", "process", "Instant", "SystemTime", "fastrand"];
-    let confined: [(&[&str], &[&str]); 2] =
-        [(&["kube", "tokio"], &["source"]), (&["ratatui"], &["tui", "config", "bench"])];
+    let confined: [(&[&str], &[&str]); 3] = [
+        (&["hyper_util", "tokio"], &["source"]),
+        (&["rustix", "signal_hook"], &["platform"]),
+        (&["ratatui"], &["tui", "config", "bench"]),
+    ];
     let mut faults = BTreeSet::new();
     for (module, text) in sources() {
         let layer = module[0].as_str();

@@ -3,6 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use super::input::Input;
+use super::logging::Logging;
 use super::{
     check, completions, dashboard, explain, nodes, plan, queues, risks, snapshot, spread, taints, timeline, wait,
     waste, whatif,
@@ -12,13 +13,15 @@ use super::{
 ///
 /// Without a command it opens the dashboard, or prints `explain` if there is no terminal.
 #[derive(Parser)]
-#[command(name = "unpend", version, max_term_width = 100)]
+#[command(name = "unpend", version, max_term_width = 100, args_override_self = true)]
 #[command(after_help = "Exit status: 0 if nothing is stuck, 1 if something is, 2 on an error.")]
 pub struct Args {
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
     pub dashboard: dashboard::Args,
+    #[command(flatten)]
+    pub logging: Logging,
     #[command(subcommand)]
     pub command: Option<Command>,
 }

@@ -38,7 +38,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let profiles = input.profiles()?;
     let origin = match input.recorded()? {
         Some(snapshot) => Origin::Recorded(snapshot),
-        None => Origin::Live(input.live_options(), input.assumptions()?),
+        None => Origin::Live(Box::new(input.live_options()), input.assumptions()?),
     };
     let depth = Depth::detect(|name| std::env::var(name).ok());
     let theme = args.theme.as_deref().or(config.theme.as_deref());

@@ -8,8 +8,9 @@ use chrono::TimeDelta;
 use foldhash::HashSet;
 use itertools::Itertools;
 
+use super::connection::parse_duration;
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_duration, parse_selector};
+use super::input::{Input, Loaded, Progress, parse_selector};
 use super::output::Output;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Tracer, VerdictCache};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::connection::Connection;
 use super::output;
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, can_judge};
@@ -27,27 +28,14 @@ pub struct Input {
     /// repeated
     #[arg(short = 'f', long = "filename", value_name = "PATH", global = true, num_args = 1, action = clap::ArgAction::Append)]
     files: Vec<PathBuf>,
-    /// The kubeconfig file to use
-    #[arg(long, value_name = "FILE", global = true)]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long, value_name = "NAME", global = true)]
-    context: Option<String>,
     /// Show only this namespace. Pods of the others are still counted
     #[arg(short, long, value_name = "NAME", global = true)]
     namespace: Option<String>,
     /// Show all namespaces, which is the default
     #[arg(short = 'A', long, global = true)]
     all_namespaces: bool,
-    /// The user to impersonate
-    #[arg(long = "as", value_name = "USER", global = true)]
-    as_user: Option<String>,
-    /// A group to impersonate. Can be repeated
-    #[arg(long = "as-group", value_name = "GROUP", global = true)]
-    as_groups: Vec<String>,
-    /// How long to wait for the API server, such as 30s or 2m
-    #[arg(long, value_name = "TIME", global = true, value_parser = parse_duration)]
-    request_timeout: Option<Duration>,
+    #[command(flatten)]
+    connection: Connection,
     /// The scheduler's version, in place of what the server or the files say
     #[arg(long, value_name = "VERSION", global = true, help_heading = "Scheduler")]
     kubernetes_version: Option<Version>,
@@ -62,15 +50,6 @@ pub struct Input {
     instance_types: Option<PathBuf>,
 }
 
-/// As kubectl takes it: a bare number is seconds.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    duration.ok_or_else(|| "expected a time such as 30s or 2m".to_owned())
-}
-
 pub fn parse_selector(text: &str) -> Result<LabelSelector, String> {
     text.parse().map_err(|expected| format!("expected {expected}"))
 }
@@ -83,7 +62,7 @@ pub struct Loaded {
 
 impl Input {
     pub fn namespace(&self) -> Option<Text> {
-        self.namespace.as_deref().filter(|_| !self.all_namespaces).map(Text::new)
+        self.namespace.as_deref().filter(|name| !name.is_empty() && !self.all_namespaces).map(Text::new)
     }
 
     pub fn assumptions(&self) -> Result<Assumptions> {
@@ -96,14 +75,7 @@ impl Input {
     }
 
     pub fn live_options(&self) -> live::Options {
-        live::Options {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            namespace: self.namespace(),
-            as_user: self.as_user.clone(),
-            as_groups: self.as_groups.clone(),
-            request_timeout: self.request_timeout.filter(|timeout| !timeout.is_zero()),
-        }
+        self.connection.options(self.namespace())
     }
 
     pub fn profiles(&self) -> Result<Arc<Profiles>> {

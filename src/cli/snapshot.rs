@@ -18,7 +18,7 @@ pub struct Args {
     /// Where to save it, such as incident.json.gz. Open it again with -f
     #[arg(value_name = "FILE")]
     file: PathBuf,
-    /// Replace names, labels and taints with aliases, in messages too
+    /// Replace every word that isn't one of Kubernetes' own with an alias
     #[arg(long)]
     redact: bool,
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use chrono::TimeDelta;
 
+use super::connection::parse_duration;
 use super::finding::Finding;
-use super::input::{Input, Loaded, parse_duration};
+use super::input::{Input, Loaded};
 use super::output::Output;
 use crate::report::timeline;
 use crate::runtime::live::Needs;

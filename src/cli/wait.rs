@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
+use super::connection::parse_duration;
 use super::explain::{self, Form, Scope};
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_duration, parse_selector};
+use super::input::{Input, Loaded, Progress, parse_selector};
 use super::output::{Output, complain};
 use crate::diagnosis::VerdictCache;
 use crate::model::{LabelSelector, WorkloadId};

@@ -29,6 +29,7 @@ pub use context::Context;
 pub use cycle::SchedulingCycle;
 pub use descriptor::{Point, Reliance, Topic};
 pub use device_fault::DeviceFault;
+pub use devices::{SelectorError, Selectors};
 pub use evaluation::{Evaluation, Outcome, RejectionClass};
 pub use filter::Placement;
 pub use inputs::{can_judge, can_judge_pod, inputs, kinds_behind, wakes_a_filter};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::view::{Memory, View};
+use crate::failure::{self, Bug};
 use crate::simulation::CancelToken;
 
 /// Equal questions have the same answer on the same view.
@@ -94,21 +95,33 @@ impl Query {
     }
 
     pub fn answer(&self, view: &View, token: &CancelToken, memory: &mut Memory) -> Option<Answer> {
-        let value = self.0.any_answer(view, token, memory)?;
-        token.check().ok()?;
-        Some(Answer { query: self.clone(), value })
+        let answer = self.answer_with(|| self.0.any_answer(view, token, memory))?;
+        if answer.value.is_err() {
+            *memory = Memory::default();
+        }
+        token.check().ok().map(|()| answer)
+    }
+
+    /// A panic is an answer too.
+    pub fn answer_with(&self, work: impl FnOnce() -> Option<Arc<dyn Any + Send + Sync>>) -> Option<Answer> {
+        Some(Answer { query: self.clone(), value: failure::contain(work).transpose()? })
     }
 }
 
 pub struct Answer {
     query: Query,
-    value: Arc<dyn Any + Send + Sync>,
+    value: Result<Arc<dyn Any + Send + Sync>, Bug>,
 }
 
 impl Answer {
     /// With its question, if that is a `Q`.
     pub fn of<Q: Question>(&self) -> Option<(&Q, Arc<Q::Answer>)> {
-        Some((self.query.question().downcast_ref()?, self.value.clone().downcast().ok()?))
+        Some((self.query.question().downcast_ref()?, self.value.clone().ok()?.downcast().ok()?))
+    }
+
+    /// What went wrong, if the question is a `Q`.
+    pub fn bug_in<Q: Question>(&self) -> Option<&Bug> {
+        self.value.as_ref().err().filter(|_| self.query.question().is::<Q>())
     }
 }
 
@@ -119,6 +132,11 @@ pub struct Answers(HashMap<TypeId, Answer>);
 impl Answers {
     pub fn insert(&mut self, answer: Answer) {
         self.0.insert(answer.query.kind(), answer);
+    }
+
+    /// What came in place of the answer to one of these.
+    pub fn bug(&self, queries: &[Query]) -> Option<&Bug> {
+        self.0.values().filter(|answer| queries.contains(&answer.query)).find_map(|answer| answer.value.as_ref().err())
     }
 
     /// To whichever `Q` was answered last.

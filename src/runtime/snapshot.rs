@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::access::Access;
 use crate::cluster::Cluster;
 use crate::model::{Text, Time};
+use crate::source::live::{Clock, Options};
 use crate::source::{Assumptions, files};
 
 #[derive(Clone, Debug)]
@@ -14,6 +15,7 @@ pub struct Snapshot {
     pub name: Text,
     pub access: Access,
     pub link: Link,
+    pub clock: Clock,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,8 +42,9 @@ impl Snapshot {
         Self {
             cluster: Arc::new(cluster),
             name: name.into(),
-            access: Access { context, ..Access::default() },
+            access: Access::new(&Options::default(), context),
             link: Link::Recorded(time),
+            clock: Clock::default(),
         }
     }
 
@@ -52,6 +55,6 @@ impl Snapshot {
 
     /// The moment from which ages are measured: a recording's clock stands still.
     pub fn now(&self) -> Time {
-        if let Link::Recorded(time) = self.link { time } else { chrono::Utc::now() }
+        if let Link::Recorded(time) = self.link { time } else { self.clock.now() }
     }
 }

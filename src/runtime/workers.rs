@@ -71,7 +71,7 @@ impl Workers {
                 }
                 Some(_) => continue,
             };
-            // A lane only ends with a panic, and that ends the program.
+            // A lane ends only with its sender.
             let _ = lane.jobs.send(job.clone());
             lane.current = Some(job);
         }

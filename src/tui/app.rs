@@ -180,6 +180,10 @@ impl App {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         self.width = frame.area().width;
         if let Some(body) = chrome::header(frame, &self.state, &self.real.snapshot, self.shown_pane()) {
+            let body = match self.state.answers.bug(&self.queries()) {
+                Some(bug) => chrome::failure(frame, body, &self.state, bug),
+                None => body,
+            };
             let (layer, state) = self.front();
             layer.screen.draw(frame, body, state, &layer.search);
             let mut hints = layer.screen.hints(state);
@@ -241,7 +245,10 @@ impl App {
     }
 
     fn accept(&mut self, answer: Answer) {
-        if let Some((_, found)) = answer.of::<FindQuestion>() {
+        if let Some(bug) = answer.bug_in::<Shared<SimulationRequest>>() {
+            self.state.what_if.running = None;
+            self.notice = Some(Tone::Bad.on(format!("The simulation failed: {bug}")));
+        } else if let Some((_, found)) = answer.of::<FindQuestion>() {
             self.open_sought(Arc::unwrap_or_clone(found));
         } else if let Some((request, result)) = answer.of::<Shared<SimulationRequest>>() {
             if self.state.what_if.running.take_if(|running| running == request).is_some() {

@@ -12,6 +12,7 @@ use super::search::Search;
 use super::state::State;
 use super::widgets::{progress, shorten};
 use crate::config::Action;
+use crate::failure::Bug;
 use crate::model::printable;
 use crate::report::{self, Tone, summary, trust};
 use crate::runtime::{Link, Snapshot};
@@ -173,6 +174,16 @@ fn banners(state: &State, real: &Snapshot) -> Vec<Line<'static>> {
         }
     };
     simulated.into_iter().chain(trouble).collect()
+}
+
+/// Takes the top of a pane to say that a part of it won't come. Returns the rest.
+pub fn failure(frame: &mut Frame<'_>, pane: Rect, state: &State, bug: &Bug) -> Rect {
+    let text = format!("Part of this pane is missing, through {bug}");
+    let lines = textwrap::wrap(&text, usize::from(pane.width.saturating_sub(2)).max(1));
+    let lines: Vec<_> = lines.iter().map(|line| state.line(Tone::Bad.on(format!(" {line}")))).collect();
+    let [top, rest] = Layout::vertical([Constraint::Length(lines.len() as u16), Constraint::Fill(1)]).areas(pane);
+    frame.render_widget(Paragraph::new(lines), top);
+    rest
 }
 
 /// As many of the hints as fit, and always help and quit.

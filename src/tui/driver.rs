@@ -93,6 +93,19 @@ impl Driver {
         self.terminal.backend().buffer()
     }
 
+    /// As if `work` were what answers the query of the screen in front.
+    #[cfg(test)]
+    pub fn fail_last_query(&mut self, work: fn()) {
+        let query = self.app.queries().pop().expect("there is always a query");
+        let answer = query.answer_with(|| {
+            work();
+            None
+        });
+        let (epoch, cluster) = (self.app.view().epoch, Shared(self.app.view().snapshot.cluster.clone()));
+        self.answered.push((query, epoch, cluster));
+        self.send(Event::Answer(epoch, answer.expect("a panic is an answer")));
+    }
+
     #[cfg(test)]
     pub fn resize(&mut self, width: u16, height: u16) {
         self.terminal.backend_mut().resize(width, height);

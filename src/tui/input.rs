@@ -153,7 +153,7 @@ impl App {
     fn act_anywhere(&mut self, action: Action) -> Option<Effect> {
         match action {
             Action::Quit => return Some(Effect::Quit),
-            Action::Suspend => return Some(Effect::Suspend),
+            Action::Suspend => return crate::platform::CAN_SUSPEND.then_some(Effect::Suspend),
             Action::Events | Action::GoTo | Action::CopyPart => self.act_on_subject(action),
             Action::Back if self.state.what_if.running.take().is_some() => {
                 self.tell("Cancelled; the scenario is as it was");

@@ -10,6 +10,7 @@ use crossterm::clipboard::CopyToClipboard;
 
 use super::app::{App, Effect, Event, Settings};
 use super::terminal::Terminal;
+use crate::failure;
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone};
 use crate::runtime::live::Feed;
@@ -18,7 +19,7 @@ use crate::source::{Assumptions, files, live};
 
 pub enum Origin {
     Recorded(Snapshot),
-    Live(live::Options, Assumptions),
+    Live(Box<live::Options>, Assumptions),
 }
 
 enum Message {
@@ -66,9 +67,8 @@ pub fn run(origin: Origin, settings: Settings) -> Result<()> {
     let (messages, inbox) = mpsc::channel();
     let (connection, snapshot) = match origin {
         Origin::Recorded(snapshot) => (None, snapshot),
-        Origin::Live(options, assumptions) => {
-            Connection::open(options, assumptions, 0, &messages).map(|(connection, first)| (Some(connection), first))?
-        }
+        Origin::Live(options, assumptions) => Connection::open(*options, assumptions, 0, &messages)
+            .map(|(connection, first)| (Some(connection), first))?,
     };
     let contexts =
         connection.as_ref().and_then(|connection| live::contexts(&connection.options).ok()).unwrap_or_default();
@@ -158,10 +158,10 @@ impl Loop {
     /// To another context, or with `None` to the same one again. If that fails, the old connection stays.
     fn connect(&mut self, context: Option<&Text>) {
         let Some(old) = &self.connection else { return };
-        let options = live::Options {
-            context: context.map(ToString::to_string).or_else(|| old.options.context.clone()),
-            ..old.options.clone()
-        };
+        let mut options = old.options.clone();
+        if let Some(context) = context {
+            (options.context, options.overrides) = (Some(context.to_string()), live::Overrides::default());
+        }
         let _ = writeln!(io::stderr(), "unpend: connecting to {}", context.map_or("the cluster", |name| name));
         let event = match Connection::open(options, old.assumptions.clone(), old.number + 1, &self.messages) {
             Ok((connection, first)) => {
@@ -178,7 +178,8 @@ impl Loop {
         let name = format!("unpend-{}.{extension}", chrono::Utc::now().format("%Y%m%d-%H%M%S"));
         let messages = self.messages.clone();
         std::thread::spawn(move || {
-            let notice: Span = match write(Path::new(&name)) {
+            let notice: Span = match failure::contain(|| write(Path::new(&name))).unwrap_or_else(|bug| Err(bug.into()))
+            {
                 Ok(()) => Tone::Good.on(format!("Saved {name}")),
                 Err(error) => Tone::Bad.on(format!("Can't save {name}: {error}")),
             };

@@ -12,13 +12,14 @@ use crossterm::event::{
 use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use terminal_colorsaurus::{QueryOptions, ThemeMode};
+
+use crate::{failure, platform};
 
 /// How soon the input thread notices that it should stop.
 const POLL: Duration = Duration::from_millis(200);
 
-/// The one piece of global state, since a panic hook and a signal can't be handed a value.
+/// The one piece of global state, since a signal can't be handed a value.
 static TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// Asks the terminal. One that doesn't answer counts as dark.
@@ -39,7 +40,7 @@ impl Terminal {
     pub fn take(mouse: bool, deliver: impl Fn(io::Result<Event>) + Send + 'static) -> io::Result<Self> {
         static HOOKS: Once = Once::new();
 
-        HOOKS.call_once(restore_on_panic_and_signals);
+        HOOKS.call_once(|| platform::on_termination(restore_and_exit));
         let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
         let mut terminal = Self { screen, stop: Arc::default(), input: None };
         TAKEN.store(true, Ordering::SeqCst);
@@ -51,7 +52,8 @@ impl Terminal {
         let stop = terminal.stop.clone();
         terminal.input = Some(thread::spawn(move || {
             while !stop.load(Ordering::Relaxed) {
-                match event::poll(POLL).and_then(|ready| ready.then(event::read).transpose()) {
+                let read = || event::poll(POLL).and_then(|ready| ready.then(event::read).transpose());
+                match failure::contain(read).unwrap_or_else(|bug| Err(io::Error::other(bug))) {
                     Ok(event) => event.into_iter().for_each(|event| deliver(Ok(event))),
                     Err(error) => return deliver(Err(error)),
                 }
@@ -69,7 +71,7 @@ impl Terminal {
     /// Gives the terminal back and stops the whole job, as Ctrl-Z does outside raw mode. Returns after `fg`.
     pub fn suspend(self) -> io::Result<()> {
         self.lend();
-        Ok(rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?)
+        platform::suspend()
     }
 }
 
@@ -89,18 +91,8 @@ fn restore() {
 }
 
 /// Holds standard output to the end, so that no frame is drawn over the restored screen.
-fn restore_and_exit(code: i32, last_words: impl FnOnce()) -> ! {
+fn restore_and_exit(code: i32) {
     let _output = io::stdout().lock();
     restore();
-    last_words();
     std::process::exit(code)
-}
-
-fn restore_on_panic_and_signals() {
-    let report = std::panic::take_hook();
-    // A worker's panic ends the program too: the screen would otherwise go on showing old answers as if they were live.
-    std::panic::set_hook(Box::new(move |panic| restore_and_exit(2, || report(panic))));
-    if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT]) {
-        thread::spawn(move || signals.forever().next().map(|signal| restore_and_exit(128 + signal, || {})));
-    }
 }

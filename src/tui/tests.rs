@@ -355,7 +355,7 @@ fn the_config_sets_keys_columns_and_ascii() {
 fn columns_that_were_chosen_before_the_namespace_had_its_own_still_show_it() {
     let screen = open(demo(), "[columns]\npending = ['cause', 'pods']", WIDE, "").screen();
     let header = screen.lines().nth(3).unwrap().split_whitespace().collect::<Vec<_>>();
-    assert_eq!(header, ["│", "NAMESPACE", "WORKLOAD", "CAUSE", "PODS", "│"]);
+    assert_eq!(header, ["│", "NAMESPACE", "WORKLOAD", "CAUSE", "PEND", "│"]);
 }
 
 #[test]
@@ -399,4 +399,15 @@ proptest! {
         let screen = open(demo(), "", (width, height), &format!("{keys}⎋")).screen();
         prop_assert!(width < 60 || height < 16 || screen.contains(" quit"), "{}", screen);
     }
+}
+
+#[test]
+fn a_panic_in_a_query_fails_its_pane_and_no_other() {
+    let mut driver = open(demo(), "", SMALL, "");
+    driver.press('2');
+    driver.fail_last_query(|| panic!("no such node"));
+    let failed = driver.screen();
+    assert!(failed.contains("a bug in unpend (no such node)") && failed.contains(" stuck"), "{failed}");
+    driver.type_keys("1");
+    assert_eq!(driver.screen(), screen(""));
 }

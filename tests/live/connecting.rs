@@ -70,13 +70,15 @@ fn the_files_of_a_kubeconfig_list_are_merged() {
 fn a_proxy_is_taken_from_the_kubeconfig_or_the_environment() {
     let stub = Stub::start();
     let (proxy, unreachable) = (format!("http://{}", stub.address), format!("127.0.0.1:{}", free_port()));
-    let direct = Kubeconfig::new(&format!("http://{unreachable}"));
+    // An address of this machine that isn't exempt from proxies, as 127.0.0.1 is.
+    let server = unreachable.replace("127.0.0.1", "0.0.0.0");
+    let direct = Kubeconfig::new(&format!("http://{server}"));
 
     Unpend::with(&direct.clone().cluster("proxy-url", json!(proxy))).explain_stuck(&[]);
-    let unpend = Unpend::with(&direct).variable("HTTPS_PROXY", &proxy);
+    let unpend = Unpend::with(&direct).variable("HTTP_PROXY", &proxy);
     unpend.explain_stuck(&[]);
-    assert_eq!(stub.requests(|request| request.method == "CONNECT")[0].path, unreachable);
-    unpend.variable("NO_PROXY", "127.0.0.1").run(&["explain"]).assert_error(&["connection refused"]);
+    assert_eq!(stub.requests(|request| request.method == "CONNECT")[0].path, server);
+    unpend.variable("NO_PROXY", "0.0.0.0").run(&["explain"]).assert_error(&["connection refused"]);
 
     let dead_proxy = json!(format!("http://me:hunter2@{unreachable}"));
     let outcome = Unpend::with(&stub.kubeconfig().cluster("proxy-url", dead_proxy)).run(&["explain"]);

@@ -1,5 +1,7 @@
 //! The dashboard on a healthy cluster.
 
+use std::time::Duration;
+
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -74,10 +76,11 @@ fn another_context_is_picked_without_leaving() {
     let unpend = first.unpend();
     unpend.write("kubeconfig", &kubeconfig.to_string());
 
-    let dashboard = unpend.dashboard(&[]);
+    let dashboard = unpend.dashboard(&["--token", "for-the-first"]);
     dashboard.shows(&[LIVE, "checkout"], &["elsewhere"]);
     dashboard.press("Cstag\r");
     dashboard.shows(&[LIVE, "staging", "elsewhere"], &[]);
+    assert!(second.requests(|request| !request.token().is_empty()).is_empty());
     dashboard.press("Ctest\r");
     dashboard.shows(&[LIVE, "checkout"], &["elsewhere", "staging"]);
 }
@@ -105,7 +108,7 @@ fn stuck_pods_show_while_the_rest_is_loading() {
 }
 
 #[test]
-fn each_kind_costs_one_list_and_one_watch() {
+fn each_kind_costs_one_list() {
     let stub = Stub::start();
     let unpend = stub.unpend();
     let dashboard = unpend.dashboard(&[]);
@@ -120,7 +123,11 @@ fn each_kind_costs_one_list_and_one_watch() {
             1,
             "{watch:?}"
         );
-        assert_eq!(stub.requests(|request| request.is_watch() && request.path == watch.path).len(), 1, "{watch:?}");
+        // The next watch comes only once the server has ended this one.
+        let length = Duration::from_secs(watch.parameter("timeoutSeconds").unwrap().parse().unwrap());
+        let is_beside =
+            |other: &Request| other.path == watch.path && (watch.time..watch.time + length).contains(&other.time);
+        assert_eq!(stub.requests(|other| other.is_watch() && is_beside(other)).len(), 1, "{watch:?}");
     }
     assert_eq!(stub.requests(|request| request.lists("pods"))[0].parameter("resourceVersion"), Some("0"));
     assert!(stub.requests(|request| request.path.contains("metrics") && request.resource() == "pods").is_empty());

@@ -76,7 +76,7 @@ fn the_dashboard_remembers_what_leaves_no_trace_and_shows_a_wait_as_resolved() {
     dashboard.shows(&["Resolved", "shop/deploy/web: 1 pod placed after"], &[]);
 
     dashboard.press("7");
-    dashboard.shows(&["only was cordoned", "only was uncordoned", "1 node cordoned"], &[]);
+    dashboard.shows(&["was cordoned (by kubectl)", "after only was uncordoned", "1 node cordoned"], &[]);
     dashboard.press("S");
     let saved = wait_for("the snapshot", || {
         let mut files = std::fs::read_dir(unpend.path("")).unwrap().map(|entry| entry.unwrap().path());

@@ -10,3 +10,4 @@ mod cel_network;
 mod pools;
 
 pub use allocator::{Allocator, Solution};
+pub use cel::{SelectorError, Selectors};

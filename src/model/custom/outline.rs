@@ -29,7 +29,7 @@ fn is_among(name: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == name)
 }
 
-pub fn is_kept_whole(name: &str) -> bool {
+fn is_kept_whole(name: &str) -> bool {
     is_among(name, WHOLE)
 }
 
@@ -108,11 +108,6 @@ fn without_credentials(address: &str) -> String {
         Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default()),
         None => address.to_owned(),
     }
-}
-
-/// Whether a field's name is one of those above, and so none that a user has chosen.
-pub fn is_kept_field(name: &str) -> bool {
-    is_kept_whole(name) || is_among(name, SINGLE) || Annotations::kept(name).is_some()
 }
 
 #[cfg(test)]

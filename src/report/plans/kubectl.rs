@@ -24,18 +24,17 @@ pub fn quoted(word: &str) -> String {
 impl Kubectl<'_> {
     /// `verb` is unpend's own words, and `options` are flags with their values.
     pub fn run(&self, namespace: &str, verb: &str, operands: &[&str], options: &[&str]) -> String {
-        let Access { kubeconfig, context, user, groups } = self.0;
-        let given = [("--kubeconfig", kubeconfig), ("--context", context), ("--as", user)];
-        let given = given.into_iter().filter_map(|(flag, value)| Some([flag, value.as_deref()?]));
-        let groups = groups.iter().map(|group| ["--as-group", group]);
+        // Without that variable the shell refuses the command, which would else run as another user.
+        let token = self.0.needs_token.then(|| r#"--token "${TOKEN:?}""#.to_owned());
+        let access = self.0.flags.iter().map(|word| quoted(word)).chain(token);
         let namespace = (!namespace.is_empty()).then_some(["-n", namespace]);
         let arguments = if operands.iter().any(|operand| operand.starts_with('-')) {
             [options, &["--"], operands].concat()
         } else {
             [operands, options].concat()
         };
-        let flags = given.chain(groups).chain(namespace).flatten();
-        ["kubectl"].into_iter().chain(flags).chain(verb.split(' ')).chain(arguments).map(quoted).join(" ")
+        let rest = namespace.into_iter().flatten().chain(verb.split(' ')).chain(arguments).map(quoted);
+        std::iter::once("kubectl".to_owned()).chain(access).chain(rest).join(" ")
     }
 
     pub fn on(&self, object: &Reference, verb: &str, options: &[&str]) -> String {

@@ -18,11 +18,11 @@ use store::Store;
 
 use super::access::Access;
 use super::snapshot::{Link, Snapshot};
-use crate::addons;
 use crate::model::{AutoscalerStatus, Key, Kind};
 use crate::source::Assumptions;
-use crate::source::live::{Error, Following, Options, Session, Update};
+use crate::source::live::{Error, Following, Options, Session, Trouble, Update};
 use crate::views::wanted::{self, Workloads};
+use crate::{addons, failure};
 
 /// Once the first lists have been silent for this long, those that no answer needs are left out.
 const GRACE: Duration = Duration::from_secs(3);
@@ -38,7 +38,8 @@ fn channel() -> (impl Fn(Update) + Send, Receiver<Update>) {
 }
 
 fn store_for(session: &Session, options: &Options, assumptions: &Assumptions) -> Store {
-    Store::new(session.name(), Access::new(options, session.context()), session.version(), assumptions.clone())
+    let access = Access::new(options, session.context());
+    Store::new(session.name(), access, session.clock(), session.version(), assumptions.clone())
 }
 
 /// Lists everything once, but for kinds that don't answer and aren't needed.
@@ -114,15 +115,24 @@ impl Feed {
         let feed = Self { following: session.follow(sink)?, dropped: Arc::default() };
         let (dropped, snapshots) = (feed.dropped.clone(), feed.following.snapshots());
         thread::Builder::new().name("store".to_owned()).spawn(move || {
-            let _ = Pacer::new(&mut store, &updates, GRACE, Needs::Verdicts).run(|store| {
+            let mut last = store.snapshot();
+            let mut show = |store: &Store| {
                 if dropped.load(Ordering::Relaxed) {
                     return ControlFlow::Break(());
                 }
-                let snapshot = store.snapshot();
-                snapshots.send_replace(Some(snapshot.cluster.clone()));
-                publish(snapshot);
+                last = store.snapshot();
+                snapshots.send_replace(Some(last.cluster.clone()));
+                publish(last.clone());
                 ControlFlow::Continue(())
-            });
+            };
+            match failure::contain(|| Pacer::new(&mut store, &updates, GRACE, Needs::Verdicts).run(&mut show)) {
+                // The session's last word may be that it has failed.
+                Ok(_) => drop(show(&store)),
+                Err(bug) => {
+                    let Trouble { since, why, needs_login } = Trouble::of_bug(&bug, last.now());
+                    publish(Snapshot { link: Link::Lost { since, why, needs_login }, ..last });
+                }
+            }
         })?;
         Ok(feed)
     }

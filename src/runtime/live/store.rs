@@ -11,7 +11,7 @@ use crate::model::{Key, Kind, Need, Object, Text, Time, Version};
 use crate::runtime::access::Access;
 use crate::runtime::snapshot::{Link, Snapshot};
 use crate::source::Assumptions;
-use crate::source::live::{Subject, Trouble, Update};
+use crate::source::live::{Clock, Subject, Trouble, Update};
 
 pub struct Store {
     cluster: Cluster,
@@ -22,17 +22,22 @@ pub struct Store {
     /// For each list under way, the known objects that it has yet to bring.
     unconfirmed: BTreeMap<Kind, HashSet<Key>>,
     troubles: BTreeMap<Subject, Trouble>,
-    /// When the vital troubles began, even if the first of them is over.
-    lost_since: Option<Time>,
+    clock: Clock,
     expected_pods: Option<usize>,
     /// Set once the first lists have fallen silent. From then on only the kinds that it names are waited for.
     waits_only_for: Option<Needs>,
 }
 
 impl Store {
-    pub fn new(name: Text, access: Access, server_version: Option<Version>, assumptions: Assumptions) -> Self {
+    pub fn new(
+        name: Text,
+        access: Access,
+        clock: Clock,
+        server_version: Option<Version>,
+        assumptions: Assumptions,
+    ) -> Self {
         let mut cluster = assumptions.empty_cluster(server_version);
-        cluster.history.since = Some(chrono::Utc::now());
+        cluster.history.since = Some(clock.now());
         for kind in Kind::typed() {
             cluster.coverage.set_gap(kind, Some(Gap::Loading));
         }
@@ -44,7 +49,7 @@ impl Store {
             server_version,
             unconfirmed: BTreeMap::new(),
             troubles: BTreeMap::new(),
-            lost_since: None,
+            clock,
             expected_pods: None,
             waits_only_for: None,
         }
@@ -99,7 +104,7 @@ impl Store {
 
     fn snapshot_with(&self, link: Link, shows_failure: impl Fn(Option<&Gap>) -> bool) -> Snapshot {
         let mut cluster = self.cluster.clone();
-        cluster.coverage.as_of = chrono::Utc::now();
+        cluster.coverage.as_of = self.clock.now();
         for kind in self.left_out() {
             cluster.coverage.set_gap(kind, Some(Gap::Failed(Text::constant("no answer in time, so left out"))));
         }
@@ -110,7 +115,13 @@ impl Store {
                 cluster.coverage.set_gap(kind, Some(Gap::Failed(trouble.why.clone())));
             }
         }
-        Snapshot { cluster: Arc::new(cluster), name: self.name.clone(), access: self.access.clone(), link }
+        Snapshot {
+            cluster: Arc::new(cluster),
+            name: self.name.clone(),
+            access: self.access.clone(),
+            link,
+            clock: self.clock.clone(),
+        }
     }
 
     /// The kinds whose first list has neither come nor failed.
@@ -152,7 +163,7 @@ impl Store {
     }
 
     fn link(&self) -> Link {
-        if let Some((since, trouble)) = self.lost_since.zip(self.vital_troubles().next()) {
+        if let Some((since, trouble)) = self.lost_since().zip(self.vital_troubles().next()) {
             return Link::Lost { since, why: trouble.why.clone(), needs_login: trouble.needs_login };
         }
         if self.awaited().iter().any(|kind| kind.need() != Need::Never) { self.progress() } else { Link::Live }
@@ -163,14 +174,16 @@ impl Store {
         self.troubles.iter().filter(|(subject, _)| subject.is_vital()).map(|(_, trouble)| trouble)
     }
 
+    fn lost_since(&self) -> Option<Time> {
+        self.vital_troubles().map(|trouble| trouble.since).min()
+    }
+
     fn set_health(&mut self, subject: Subject, trouble: Option<Trouble>) -> bool {
-        let changed = self.troubles.get(&subject).map(|old| &old.why) != trouble.as_ref().map(|new| &new.why);
+        let changed = self.troubles.get(&subject) != trouble.as_ref();
         match trouble {
             Some(trouble) => self.troubles.insert(subject, trouble),
             None => self.troubles.remove(&subject),
         };
-        let earliest = self.vital_troubles().map(|trouble| trouble.since).min();
-        self.lost_since = earliest.map(|earliest| self.lost_since.map_or(earliest, |known| known.min(earliest)));
         changed
     }
 
@@ -191,7 +204,9 @@ impl Store {
         if kind == Kind::Node && self.server_version.is_none() {
             changed |= self.adopt_version();
         }
-        self.set_health(Subject::Kind(kind), None) | changed
+        // Whoever follows a vital kind says when it is current, which takes more than a list.
+        let subject = Subject::Kind(kind);
+        (!subject.is_vital() && self.set_health(subject, None)) | changed
     }
 
     /// What a later list finds different has changed meanwhile, but the first list tells of no change.
@@ -201,11 +216,11 @@ impl Store {
 
     fn change(&mut self, change: Change) -> bool {
         let Some(delta) = self.cluster.apply(change) else { return false };
-        let now = chrono::Utc::now();
+        let now = self.clock.now();
         if delta.bears_on_others() {
             self.cluster.coverage.note_change(delta.kind, now);
         }
-        self.cluster.remember(delta, [self.lost_since.unwrap_or(now), now]);
+        self.cluster.remember(delta, [self.lost_since().unwrap_or(now), now]);
         true
     }
 
@@ -245,7 +260,7 @@ mod tests {
     }
 
     fn loaded(pods: &[Object]) -> Store {
-        let mut store = Store::new("test".into(), Access::default(), None, Assumptions::default());
+        let mut store = Store::new("test".into(), Access::default(), Clock::default(), None, Assumptions::default());
         let node = json!({ "metadata": { "name": "a" }, "status": { "nodeInfo": { "kubeletVersion": "v1.31.2" } } });
         for kind in Kind::ALL {
             assert!(matches!(store.link(), Link::Loading { .. }) || *kind >= Kind::NodeMetrics);
@@ -302,15 +317,17 @@ mod tests {
     }
 
     #[test]
-    fn the_link_is_lost_since_the_first_trouble_until_the_last_is_over() {
+    fn the_data_is_as_old_as_its_oldest_vital_part_and_a_list_alone_does_not_make_it_live() {
         let mut store = loaded(&[]);
-        let lost = |why: &str| Link::Lost { since: trouble(10, "").since, why: why.into(), needs_login: false };
+        let lost =
+            |second, why: &str| Link::Lost { since: trouble(second, "").since, why: why.into(), needs_login: false };
         store.apply(Update::Health(Subject::Kind(Kind::Pod), Some(trouble(20, "cut"))));
         store.apply(Update::Health(Subject::Server, Some(trouble(10, "refused"))));
-        assert_eq!(store.link(), lost("refused"));
+        assert_eq!(store.link(), lost(10, "refused"));
         store.apply(Update::Health(Subject::Server, None));
-        assert_eq!(store.link(), lost("cut"));
         list(&mut store, Kind::Pod, &[]);
+        assert_eq!(store.link(), lost(20, "cut"));
+        store.apply(Update::Health(Subject::Kind(Kind::Pod), None));
         assert_eq!(store.link(), Link::Live);
     }
 

@@ -37,7 +37,8 @@ impl Reader<'_> {
         for key in keys {
             let outcome = match self.connection.document(&path_of_object(kind, key)).await {
                 Ok(value) => self.decode_value(kind, value).map_err(Fault::garbled),
-                Err(fault) if fault.is(StatusCode::NOT_FOUND) => Ok(None),
+                // The API server names what it can't find. A gateway that has lost the server doesn't.
+                Err(Fault::Status { code: StatusCode::NOT_FOUND, message, .. }) if !message.is_empty() => Ok(None),
                 Err(fault) => Err(fault),
             };
             match outcome {

@@ -1,22 +1,23 @@
 //! The one place that sends requests. It keeps the login fresh, and turns every failure into a [`Fault`].
 
-use serde::de::DeserializeOwned;
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT, ACCEPT_ENCODING, USER_AGENT};
+use http::header::{ACCEPT, ACCEPT_ENCODING, DATE, USER_AGENT};
 use http::{Request, StatusCode};
-use kube::client::{AuthError, Body};
-use kube::{Client, Config};
+use http_body_util::Full;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
 use super::backoff::Backoff;
-use super::error::{Error, Fault, first_line};
+use super::clock::Clock;
+use super::error::{Error, Fault};
 use super::kubeconfig::Target;
-use super::login::{Attendance, Login, log_in};
+use super::login::{Attendance, Credential, Failure, Login};
 use super::options::Options;
 use super::query::Query;
 use super::reply::Reply;
+use super::transport::{base, is_loopback};
 use crate::model::{Kind, Text, Version};
 
 const VERSION_PATH: &str = "/version";
@@ -32,14 +33,17 @@ const METRICS_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Connection {
     pub target: Target,
+    pub clock: Clock,
     options: Options,
     compresses: bool,
-    credentials: Mutex<Credentials>,
+    state: Mutex<LoginState>,
 }
 
-struct Credentials {
+struct LoginState {
+    /// As the kubeconfig had it at the latest login.
+    target: Target,
+    credential: Credential,
     login: Login,
-    client: Client,
     /// Counts logins, so that requests that are rejected together cause only one more.
     generation: u64,
     /// A plugin may open a browser each time that it runs, so it isn't run again before then.
@@ -51,16 +55,25 @@ impl Connection {
     /// Logs in, on the terminal if need be.
     pub async fn open(options: &Options) -> Result<Self, Error> {
         let target = Target::find(options)?;
-        let login = log_in(target.config.clone(), Attendance::Attended).await;
-        let login = login.map_err(|fault| Error::Server { server: target.server(), fault })?;
-        let client = new_client(&login.config).map_err(|why| Error::BadContext { name: target.name(), why })?;
+        log::info!("connecting to {}", target.server());
+        let bad = |why| Error::BadContext { name: target.name.clone(), why };
+        let credential = match Credential::obtain(&target, Attendance::Attended, None).await {
+            Ok(credential) => credential,
+            Err(Failure::Config(why)) => return Err(bad(why)),
+            Err(Failure::Login(why)) => {
+                return Err(Error::Server { server: target.server(), fault: Fault::Login(why) });
+            }
+        };
+        let login = Login::new(&target, &credential).map_err(bad)?;
         let backoff = Backoff::new(Duration::from_secs(3), Duration::from_mins(5));
+        let state = LoginState { target: target.clone(), credential, login, generation: 0, resting: None, backoff };
         Ok(Self {
             // Pinned, since `kubectl config use-context` may be run meanwhile.
             options: Options { context: target.context.as_ref().map(Text::to_string), ..options.clone() },
+            compresses: !options.disable_compression && !target.cluster.disable_compression,
             target,
-            compresses: true,
-            credentials: Mutex::new(Credentials { login, client, generation: 0, resting: None, backoff }),
+            clock: Clock::default(),
+            state: Mutex::new(state),
         })
     }
 
@@ -68,7 +81,7 @@ impl Connection {
     pub async fn choose_compression(&mut self) {
         const SLOWEST_LOCAL_PING: Duration = Duration::from_millis(15);
 
-        if matches!(self.target.config.cluster_url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if self.compresses && is_loopback(&self.target.url) {
             for _ in 0..2 {
                 let start = Instant::now();
                 if self.ping().await.is_err() || start.elapsed() < SLOWEST_LOCAL_PING {
@@ -81,7 +94,7 @@ impl Connection {
 
     /// The namespace to fall back on.
     pub fn home_namespace(&self) -> Text {
-        self.options.namespace.clone().unwrap_or_else(|| Text::new(&self.target.config.default_namespace))
+        self.options.namespace.clone().unwrap_or_else(|| self.target.namespace.clone())
     }
 
     pub fn error(&self, fault: Fault) -> Error {
@@ -112,8 +125,7 @@ impl Connection {
     }
 
     pub async fn list(&self, query: &Query) -> Result<Reply, Fault> {
-        let path = query.path();
-        let get = |limit| self.get(&path, query.accepts(), self.compresses, self.time_limit(limit));
+        let get = |limit| self.list_within(query, limit);
         match query.kind {
             Kind::Pod | Kind::Node => tokio::select! {
                 reply = get(LARGE_LIST_TIMEOUT) => reply,
@@ -124,6 +136,11 @@ impl Connection {
         }
     }
 
+    /// Unless the user has set a limit of their own.
+    pub async fn list_within(&self, query: &Query, limit: Duration) -> Result<Reply, Fault> {
+        self.get(&query.path(), query.accepts(), self.compresses, self.time_limit(limit)).await
+    }
+
     /// One of the server's small JSON documents about itself.
     pub async fn document<T: DeserializeOwned>(&self, path: &str) -> Result<T, Fault> {
         const MAX_BYTES: usize = 4 << 20;
@@ -132,15 +149,15 @@ impl Connection {
     }
 
     /// Never compressed: a compressor holds events back until it has enough of them.
-    pub async fn watch(&self, query: &Query) -> Result<Reply, Fault> {
-        self.get(&query.path(), query.accepts(), false, self.time_limit(REQUEST_TIMEOUT)).await
+    pub async fn watch(&self, query: &Query, limit: Duration) -> Result<Reply, Fault> {
+        self.get(&query.path(), query.accepts(), false, limit).await
     }
 
     /// Lets go of idle connections, which after a break in the link may all be dead without knowing it.
     pub async fn reconnect(&self) {
-        let mut credentials = self.credentials.lock().await;
-        if let Ok(client) = new_client(&credentials.login.config) {
-            credentials.client = client;
+        let mut state = self.state.lock().await;
+        if let Ok(login) = Login::new(&state.target, &state.credential) {
+            state.login = login;
         }
     }
 
@@ -158,68 +175,82 @@ impl Connection {
     }
 
     async fn get(&self, path: &str, accept: &str, compress: bool, limit: Duration) -> Result<Reply, Fault> {
-        let send = async |client: Client| {
-            let mut request = Request::get(path)
-                .header(ACCEPT, accept)
-                .header(USER_AGENT, concat!("unpend/", env!("CARGO_PKG_VERSION")));
-            if !compress {
-                request = request.header(ACCEPT_ENCODING, "identity");
+        let send = async |login: Login| {
+            let started = Instant::now();
+            let reply = self.send(login, path, accept, compress, limit).await;
+            match &reply {
+                Ok(_) => log::debug!("GET {path}: OK in {:.0?}", started.elapsed()),
+                Err(fault) => log::debug!("GET {path}: {fault}, in {:.0?}", started.elapsed()),
             }
-            let request = request.body(Body::empty()).map_err(Fault::garbled)?;
-            let response = tokio::time::timeout(limit, client.send(request)).await;
-            let response = response.map_err(|_| Fault::Timeout(limit))?;
-            let response = response.map_err(|error| Fault::of_transport(&error))?;
-            Reply::new(response, limit.min(self.time_limit(REQUEST_TIMEOUT))).await
+            reply
         };
-        let (client, generation) = self.client(None).await?;
-        match send(client).await {
-            Err(fault) if fault.needs_login() => send(self.client(Some((generation, fault))).await?.0).await,
+        let (login, generation) = self.login(None).await?;
+        match send(login).await {
+            Err(fault) if fault.needs_login() => send(self.login(Some((generation, fault))).await?.0).await,
             // Some proxies give anyone the version, so that is no proof of a good login.
             Ok(reply) if path != VERSION_PATH => {
-                let mut credentials = self.credentials.lock().await;
-                credentials.backoff.reset();
-                credentials.resting = None;
+                let mut state = self.state.lock().await;
+                state.backoff.reset();
+                state.resting = None;
                 Ok(reply)
             }
             outcome => outcome,
         }
     }
 
+    async fn send(
+        &self,
+        login: Login,
+        path: &str,
+        accept: &str,
+        compress: bool,
+        limit: Duration,
+    ) -> Result<Reply, Fault> {
+        let request = Request::get(base(&self.target.url) + path)
+            .header(ACCEPT, accept)
+            .header(ACCEPT_ENCODING, if compress { "gzip" } else { "identity" })
+            .header(USER_AGENT, concat!("unpend/", env!("CARGO_PKG_VERSION")));
+        let mut request = request.body(Full::default()).map_err(Fault::garbled)?;
+        request.headers_mut().extend(login.headers);
+        let started = Instant::now();
+        let response = tokio::time::timeout(limit, login.client.send(request)).await;
+        let response = response.map_err(|_| Fault::Timeout(limit))??;
+        // An error may be a gateway's, by a clock of its own.
+        let date = response.headers().get(DATE).filter(|_| response.status().is_success());
+        if let Some(date) = date.and_then(|date| date.to_str().ok()) {
+            self.clock.set(date, started.elapsed());
+        }
+        Reply::new(response, limit.min(self.time_limit(REQUEST_TIMEOUT))).await
+    }
+
     /// Logs in again first if the login has expired, or is the one that was `rejected`.
-    async fn client(&self, rejected: Option<(u64, Fault)>) -> Result<(Client, u64), Fault> {
-        let mut credentials = self.credentials.lock().await;
-        let expired = credentials.login.expires.is_some_and(|time| time <= chrono::Utc::now());
+    async fn login(&self, rejected: Option<(u64, Fault)>) -> Result<(Login, u64), Fault> {
+        let mut state = self.state.lock().await;
+        let expired = state.credential.expires.is_some_and(|time| time <= chrono::Utc::now());
         let reason = match rejected {
-            Some((generation, fault)) if generation == credentials.generation => fault,
+            Some((generation, fault)) if generation == state.generation => fault,
             _ if expired => Fault::Login(Text::constant("the login has expired")),
-            _ => return Ok((credentials.client.clone(), credentials.generation)),
+            _ => return Ok((state.login.clone(), state.generation)),
         };
-        if let Some((_, fault)) = credentials.resting.as_ref().filter(|(until, _)| Instant::now() < *until) {
+        if let Some((_, fault)) = state.resting.as_ref().filter(|(until, _)| Instant::now() < *until) {
             return Err(fault.clone());
         }
-        let renewed = self.renew().await;
-        let until = Instant::now() + credentials.backoff.next_pause();
-        credentials.resting = Some((until, renewed.as_ref().err().cloned().unwrap_or(reason)));
-        (credentials.login, credentials.client) = renewed?;
-        credentials.generation += 1;
-        Ok((credentials.client.clone(), credentials.generation))
+        log::info!("logging in again: {reason}");
+        let renewed = self.renew(&mut state).await;
+        let until = Instant::now() + state.backoff.next_pause();
+        state.resting = Some((until, renewed.clone().err().unwrap_or(reason)));
+        renewed.map(|()| (state.login.clone(), state.generation))
     }
 
     /// The kubeconfig is read again, since many tools log in by writing a new token or certificate there.
-    async fn renew(&self) -> Result<(Login, Client), Fault> {
-        let same_server = |config: &Config| config.cluster_url == self.target.config.cluster_url;
-        let config = Target::find(&self.options).ok().map(|target| target.config).filter(same_server);
-        let login = log_in(config.unwrap_or_else(|| self.target.config.clone()), Attendance::Unattended).await?;
-        let client = new_client(&login.config).map_err(Fault::Login)?;
-        Ok((login, client))
+    async fn renew(&self, state: &mut LoginState) -> Result<(), Fault> {
+        let found = Target::find(&self.options).ok().filter(|target| target.url == self.target.url);
+        let target = found.unwrap_or_else(|| state.target.clone());
+        let credential = Credential::obtain(&target, Attendance::Unattended, Some(&state.credential)).await;
+        let credential = credential.map_err(|(Failure::Config(why) | Failure::Login(why))| Fault::Login(why))?;
+        state.login = Login::new(&target, &credential).map_err(Fault::Login)?;
+        (state.target, state.credential) = (target, credential);
+        state.generation += 1;
+        Ok(())
     }
-}
-
-fn new_client(config: &Config) -> Result<Client, Text> {
-    Client::try_from(config.clone()).map_err(|error| match error {
-        // kube's own words for these two hold the command's output and the proxy's password.
-        kube::Error::Auth(AuthError::AuthExecRun { cmd, .. }) => format!("its auth-provider {cmd} failed").into(),
-        kube::Error::ProxyProtocolUnsupported { .. } => Text::constant("its proxy is not http, https or socks5"),
-        error => first_line(&error.to_string()),
-    })
 }

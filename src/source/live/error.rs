@@ -10,6 +10,9 @@ use super::update::Trouble;
 use crate::cluster::Gap;
 use crate::model::{Text, Time};
 
+/// For what kubectl's TLS library can do and ours can't.
+pub const WAY_ROUND: &str = "run `kubectl proxy`, and then unpend with --server 127.0.0.1:8001";
+
 /// Why there is no cluster to show, and what to do about it.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -27,8 +30,10 @@ pub enum Error {
     BadContext { name: Text, why: Text },
     #[error("can't use this pod's service account: {0}; mount its token, or name a kubeconfig with --kubeconfig")]
     InCluster(Text),
-    #[error("--as-group needs a user; add --as")]
-    GroupWithoutUser,
+    #[error("no {sort} \"{name}\" in the kubeconfig; see those that it has with `kubectl config get-{sort}s`")]
+    NoSuchEntry { sort: &'static str, name: Text },
+    #[error("{0} needs a user; add --as")]
+    NeedsUser(&'static str),
     #[error(
         "listing pods is forbidden, both cluster-wide and in the namespace {namespace} ({why}); \
          name a namespace that you may read with -n, or ask for the right to list pods"
@@ -47,6 +52,14 @@ pub enum Fault {
     Unreachable(Text),
     #[error("TLS failed ({0})")]
     Tls(Text),
+    #[error("TLS failed, as the server needs {0}, which unpend lacks")]
+    TlsBeyondUs(&'static str),
+    #[error("the watch of {0} has stalled")]
+    Stalled(&'static str),
+    #[error("the server has gone back to an earlier state, as after a restore of etcd")]
+    Rewound,
+    #[error("may not watch {0}: listing them every {1:?}")]
+    Unwatched(&'static str, Duration),
     #[error("timed out after {0:?} of silence")]
     Timeout(Duration),
     #[error("the reply was cut short")]
@@ -76,23 +89,6 @@ fn describe_status(code: StatusCode, message: &Text) -> String {
 impl Fault {
     pub(super) fn garbled(why: impl std::fmt::Display) -> Self {
         Self::Garbled(first_line(&why.to_string()))
-    }
-
-    /// kube wraps the telling cause in several layers that say nothing.
-    pub(super) fn of_transport(error: &kube::Error) -> Self {
-        let causes = || std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-        let root = first_line(&causes().last().map(ToString::to_string).unwrap_or_default());
-        let io_kind = causes().filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
-        // rustls's errors arrive inside an `io::Error`, which hides their type.
-        let is_tls = ["certificate", "fatal alert", "corrupt message", "peer is incompatible"]
-            .iter()
-            .any(|sign| root.contains(sign));
-        match (error, io_kind) {
-            (kube::Error::Auth(_), _) => Self::Login(format!("the login could not be renewed ({root})").into()),
-            _ if is_tls => Self::Tls(root),
-            (_, Some(io::ErrorKind::ConnectionRefused)) => Self::Unreachable(Text::constant("connection refused")),
-            _ => Self::Unreachable(root),
-        }
     }
 
     pub(super) fn code(&self) -> Option<StatusCode> {
@@ -141,6 +137,7 @@ impl Fault {
                 "check that the cluster is up and your VPN or proxy too, or choose another --context"
             }
             Self::Tls(_) => "check the server's address and certificate-authority in the kubeconfig",
+            Self::TlsBeyondUs(_) => WAY_ROUND,
             Self::Timeout(_) => "check your VPN or proxy, or allow longer with --request-timeout",
             _ => "check the server's address in the kubeconfig",
         }

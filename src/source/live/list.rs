@@ -10,11 +10,11 @@ use super::backoff::Backoff;
 use super::connection::Connection;
 use super::discovery;
 use super::error::Fault;
-use super::query::Query;
+use super::query::{Age, Query};
 use super::reply::{ListMeta, ListReader, Raw, Reply};
 use super::update::{Subject, Update};
 use crate::cluster::Gap;
-use crate::model::{Key, Kind, Object, Text};
+use crate::model::{Key, Kind, Object, Text, Time};
 use crate::source::wire::Decoder;
 
 /// What the tasks of a session share. They all run on one thread.
@@ -29,6 +29,8 @@ pub struct Reader<'a> {
 pub struct Cursor {
     pub query: Query,
     pub version: Text,
+    /// When it was last known to be up with the server.
+    pub as_of: Time,
     pub skipped: Skipped,
 }
 
@@ -59,15 +61,10 @@ pub enum Reach {
 }
 
 /// Returns the query that the server took, with its reply.
-pub async fn ask(
-    connection: &Connection,
-    query: Query,
-    reach: Reach,
-    no_older_than: Option<&str>,
-) -> Result<(Query, Reply), Fault> {
+pub async fn ask(connection: &Connection, query: Query, reach: Reach, age: &Age) -> Result<(Query, Reply), Fault> {
     let may_narrow = reach == Reach::AtLeastHome && query.kind.api().is_namespaced();
     let attempt = async |query: Query| {
-        let reply = connection.list(&paged(&query).cached(no_older_than)).await?;
+        let reply = connection.list(&paged(&query).aged(age)).await?;
         Ok::<_, Fault>((query, reply))
     };
     let in_reach = async |query: Query| match attempt(query.clone()).await {
@@ -107,8 +104,9 @@ impl<'a> Reader<'a> {
         self.decoder.borrow_mut().decode_value(kind, value)
     }
 
-    pub async fn list(&self, kind: Kind, reach: Reach, no_older_than: Option<&str>) -> Result<Cursor, Fault> {
-        let (query, mut reply) = ask(self.connection, Query::of(kind), reach, no_older_than).await?;
+    pub async fn list(&self, kind: Kind, reach: Reach, age: &Age) -> Result<Cursor, Fault> {
+        let as_of = self.connection.clock.now();
+        let (query, mut reply) = ask(self.connection, Query::of(kind), reach, age).await?;
         self.send(Update::ListBegan(kind));
         let mut skipped = Skipped::default();
         loop {
@@ -116,7 +114,7 @@ impl<'a> Reader<'a> {
             if meta.next_page.is_empty() {
                 self.send(skipped.update(kind));
                 self.send(Update::ListEnded(kind, query.namespace.clone().map(Gap::OnlyNamespace)));
-                return Ok(Cursor { query, version: meta.resource_version, skipped });
+                return Ok(Cursor { query, version: meta.resource_version, as_of, skipped });
             }
             reply = self.connection.list(&paged(&query).with("continue", &meta.next_page)).await?;
         }
@@ -133,7 +131,7 @@ impl<'a> Reader<'a> {
         };
         let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(2));
         loop {
-            match self.list(kind, Reach::AtLeastHome, None).await {
+            match self.list(kind, Reach::AtLeastHome, &Age::Any).await {
                 Err(fault) if backoff.failures() < RETRIES && is_worth_retrying(&fault) => {
                     self.send(Update::Retrying);
                     tokio::time::sleep(backoff.next_pause().max(fault.retry_after())).await;
@@ -165,12 +163,14 @@ impl<'a> Reader<'a> {
 
     /// Says why a kind couldn't be listed. What is known of it stays, unless it may no longer be read.
     pub fn report_failure(&self, kind: Kind, fault: &Fault) {
+        log::info!("{}: {fault}", kind.api().plural);
         if let Some(gap) = fault.lasting_gap() {
             self.send(Update::ListBegan(kind));
             self.send(Update::Skipped(kind, None));
             self.send(Update::ListEnded(kind, Some(gap)));
+            self.send(Update::Health(Subject::Kind(kind), None));
         } else {
-            self.send(Update::Health(Subject::Kind(kind), Some(fault.trouble(chrono::Utc::now()))));
+            self.send(Update::Health(Subject::Kind(kind), Some(fault.trouble(self.connection.clock.now()))));
         }
     }
 
@@ -191,8 +191,6 @@ impl<'a> Reader<'a> {
 
     async fn count_other_pods(&self) -> Result<Option<usize>, Fault> {
         let reply = self.connection.list(&Query::pod_count()).await?;
-        let mut reader = ListReader::new(reply.format);
-        reader.feed(&reply.small_body().await?, |_| {})?;
-        Ok(reader.finish()?.remaining_item_count)
+        Ok(ListReader::meta(reply).await?.remaining_item_count)
     }
 }

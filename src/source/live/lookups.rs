@@ -12,7 +12,7 @@ use super::discovery::Catalogue;
 use super::error::Fault;
 use super::heartbeat::Heartbeat;
 use super::list::Reader;
-use super::query::{Query, Resource};
+use super::query::{Age, Query, Resource};
 use super::reply::ListReader;
 use super::update::Update;
 use crate::cluster::{Cluster, Gap};
@@ -91,7 +91,7 @@ impl Lookups {
 
 /// By a list even for one name, which needs no further right and works without knowing the namespace.
 async fn list(reader: &Reader<'_>, reference: &Reference, resource: &Resource) -> Result<Vec<Object>, Fault> {
-    let mut reply = reader.connection.list(&Query::of_custom(resource, reference).cached(None)).await?;
+    let mut reply = reader.connection.list(&Query::of_custom(resource, reference).aged(&Age::Any)).await?;
     let mut items = ListReader::new(reply.format);
     let mut objects = Vec::new();
     while let Some(chunk) = reply.chunk().await? {

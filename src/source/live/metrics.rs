@@ -12,7 +12,7 @@ use super::backoff::Backoff;
 use super::error::Fault;
 use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
-use super::query::Query;
+use super::query::{Age, Query};
 use super::update::Update;
 use crate::model::{Key, Kind};
 
@@ -28,7 +28,7 @@ impl Reader<'_> {
         let mut backoff = Backoff::new(INTERVAL, LONGEST_INTERVAL);
         loop {
             heartbeat.is_back().await;
-            let outcome = self.list(Kind::NodeMetrics, Reach::WholeCluster, None).await.map(drop);
+            let outcome = self.list(Kind::NodeMetrics, Reach::WholeCluster, &Age::Any).await.map(drop);
             sleep(self.pause_after(Kind::NodeMetrics, outcome, &mut backoff)).await;
         }
     }
@@ -56,10 +56,10 @@ impl Reader<'_> {
     /// The API can select one pod by its name, but not several, nor those of a node. An empty name stands for all.
     pub async fn fetch_pod_metrics(&self, pods: &[Key]) -> Result<(), Fault> {
         if pods.iter().any(|pod| pod.name.is_empty()) {
-            return self.list(Kind::PodMetrics, Reach::AtLeastHome, None).await.map(drop);
+            return self.list(Kind::PodMetrics, Reach::AtLeastHome, &Age::Any).await.map(drop);
         }
         let fetch = async |pod| {
-            let (_, reply) = ask(self.connection, Query::usage_of_pod(pod), Reach::WholeCluster, None).await?;
+            let (_, reply) = ask(self.connection, Query::usage_of_pod(pod), Reach::WholeCluster, &Age::Any).await?;
             self.read_page(Kind::PodMetrics, reply, &mut Skipped::default()).await
         };
         self.send(Update::ListBegan(Kind::PodMetrics));

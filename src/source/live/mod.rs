@@ -2,6 +2,7 @@
 //! the version or discovery.
 
 mod backoff;
+mod clock;
 mod config_maps;
 mod connection;
 mod discovery;
@@ -15,15 +16,18 @@ mod lookups;
 mod metrics;
 mod options;
 mod placements;
+mod probe;
 mod protobuf;
 mod query;
 mod reply;
 mod session;
+mod transport;
 mod update;
 mod watch;
 
+pub use clock::Clock;
 pub use error::Error;
-pub use kubeconfig::contexts;
-pub use options::Options;
+pub use kubeconfig::{contexts, without_login};
+pub use options::{Options, Overrides, Secret};
 pub use session::{Following, Session};
 pub use update::{Subject, Trouble, Update};

@@ -32,6 +32,14 @@ pub struct Resource {
     pub is_namespaced: bool,
 }
 
+/// How old a list may be. All but the latest come from the server's watch cache, and so spare etcd.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Age {
+    Any,
+    NoOlderThan(Text),
+    Latest,
+}
+
 #[derive(Clone, Debug)]
 pub struct Query {
     pub kind: Kind,
@@ -97,12 +105,18 @@ impl Query {
         self
     }
 
-    /// Lets the server answer from its watch cache, with anything no older than `version`, and so spares etcd.
-    pub fn cached(self, version: Option<&str>) -> Self {
-        match self.kind {
-            // These have no such cache.
-            Kind::Event | Kind::NodeMetrics | Kind::PodMetrics => self,
-            _ => self.with("resourceVersion", version.unwrap_or("0")),
+    /// For one name that nothing has. The server looks up a single key, and says at which version.
+    pub fn probe(&self, home: &Text) -> Self {
+        let namespace = self.kind.api().is_namespaced().then(|| self.namespace.as_ref().unwrap_or(home).clone());
+        Self { namespace, fields: "metadata.name=unpend-probe".to_owned(), ..self.clone() }
+    }
+
+    pub fn aged(self, age: &Age) -> Self {
+        match (self.kind, age) {
+            // These have no cache.
+            (Kind::Event | Kind::NodeMetrics | Kind::PodMetrics, _) | (_, Age::Latest) => self,
+            (_, Age::Any) => self.with("resourceVersion", "0"),
+            (_, Age::NoOlderThan(version)) => self.with("resourceVersion", version),
         }
     }
 
@@ -147,7 +161,7 @@ mod tests {
 
     #[test]
     fn a_namespace_stays_one_segment_of_the_path() {
-        let query = Query::of(Kind::Deployment).within(&"a/secrets?".into()).cached(None);
+        let query = Query::of(Kind::Deployment).within(&"a/secrets?".into()).aged(&Age::Any);
         assert_eq!(query.path(), "/apis/apps/v1/namespaces/a%2Fsecrets%3F/deployments?resourceVersion=0");
     }
 

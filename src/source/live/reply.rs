@@ -6,13 +6,13 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{Response, StatusCode};
 use http_body_util::BodyExt;
-use kube::client::Body;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::error::{Fault, first_line};
 use super::protobuf;
+use super::transport::Body;
 use crate::model::{Key, Kind, Object, Text};
 use crate::source::wire::Decoder;
 use crate::source::wire::json::{Piece, SplitError, Splitter};
@@ -172,6 +172,13 @@ impl ListReader {
             Format::Protobuf => ListSplitter::Protobuf(protobuf::ListSplitter::default()),
         };
         Self { splitter, meta: None }
+    }
+
+    /// Of a list whose few items are of no interest.
+    pub async fn meta(reply: Reply) -> Result<ListMeta, Fault> {
+        let mut reader = Self::new(reply.format);
+        reader.feed(&reply.body_up_to(4 << 20).await?, |_| {})?;
+        reader.finish()
     }
 
     pub fn feed(&mut self, chunk: &[u8], mut item: impl FnMut(Raw<'_>)) -> Result<(), Fault> {

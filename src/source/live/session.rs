@@ -12,6 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
+use super::clock::Clock;
 use super::connection::Connection;
 use super::error::Error;
 use super::follow::Follower;
@@ -19,10 +20,11 @@ use super::heartbeat::Heartbeat;
 use super::list::{Reach, Reader, Skipped, ask};
 use super::lookups::Lookups;
 use super::options::Options;
-use super::query::Query;
+use super::query::{Age, Query};
 use super::reply::Reply;
-use super::update::Update;
+use super::update::{Subject, Trouble, Update};
 use crate::cluster::Cluster;
+use crate::failure;
 use crate::model::{AutoscalerStatus, Key, Kind, Reference, Text, Version};
 
 /// Beside the pods. A few connections, used again, are gentler than a handshake for each kind.
@@ -91,6 +93,7 @@ impl Session {
         let (connection, version) = runtime.block_on(async {
             let mut connection = Connection::open(options).await?;
             let version = connection.ping().await.map_err(|fault| connection.error(fault))?;
+            log::info!("the server's version is {}", version.map_or("not known".to_owned(), |own| own.to_string()));
             connection.choose_compression().await;
             Ok::<_, Error>((connection, version))
         })?;
@@ -98,11 +101,15 @@ impl Session {
     }
 
     pub fn name(&self) -> Text {
-        self.connection.target.name()
+        self.connection.target.name.clone()
     }
 
     pub fn context(&self) -> Option<Text> {
         self.connection.target.context.clone()
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.connection.clock.clone()
     }
 
     pub fn version(&self) -> Option<Version> {
@@ -171,7 +178,7 @@ impl Session {
 
     /// Makes sure that pods may be read, then keeps every kind current on a thread of its own.
     pub fn follow(self, sink: impl Fn(Update) + Send + 'static) -> Result<Following, Error> {
-        let asking = ask(&self.connection, Query::unscheduled_pods(), Reach::AtLeastHome, None);
+        let asking = ask(&self.connection, Query::unscheduled_pods(), Reach::AtLeastHome, &Age::Any);
         let first_look = match self.runtime.block_on(async { timeout(LONGEST_FIRST_LOOK, asking).await }) {
             Ok(Ok((_, reply))) => Some(reply),
             Ok(Err(fault)) if !fault.is_passing() => return Err(self.connection.error(fault)),
@@ -182,12 +189,16 @@ impl Session {
         let (stop, stopped) = oneshot::channel();
         thread::Builder::new().name("cluster".to_owned()).spawn(move || {
             let reader = Reader::new(&self.connection, &sink);
-            self.runtime.block_on(async {
+            let following = async {
                 tokio::select! {
                     _ = stopped => {}
                     () = follow_all(&reader, first_look, wishes, latest) => {}
                 }
-            });
+            };
+            if let Err(bug) = failure::contain(|| self.runtime.block_on(following)) {
+                let trouble = Trouble::of_bug(&bug, self.connection.clock.now());
+                sink(Update::Health(Subject::Server, Some(trouble)));
+            }
         })?;
         Ok(Following { wanted, snapshots, _stop: stop })
     }

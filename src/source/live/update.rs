@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::cluster::{Change, Gap};
+use crate::failure::Bug;
 use crate::model::{Kind, Object, Text, Time, Version};
 
 /// What a session has learnt. Those about one kind come in the order in which they happened.
@@ -45,4 +46,11 @@ pub struct Trouble {
     pub since: Time,
     pub why: Text,
     pub needs_login: bool,
+}
+
+impl Trouble {
+    /// Nothing is followed any more, and only a new connection mends that.
+    pub fn of_bug(bug: &Bug, since: Time) -> Self {
+        Self { since, why: bug.to_string().into(), needs_login: true }
+    }
 }

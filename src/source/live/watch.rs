@@ -1,41 +1,51 @@
 //! One watch, from its request to its end.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::error::Fault;
 use super::list::{Cursor, Reader};
 use super::reply::{Raw, WatchReader};
-use super::update::{Subject, Update};
+use super::update::Update;
 use crate::cluster::Change;
 
-/// Short enough that a load balancer doesn't silently drop an idle watch first: some do after four minutes.
-const WATCH_SECONDS: std::ops::Range<u64> = 150..220;
-const OVERTIME: Duration = Duration::from_secs(15);
+/// How long past its end a watch may be silent.
+const OVERTIME: Duration = Duration::from_secs(5);
 /// A server accepts a watch before it looks at the version, and refuses one that is too old in the first event.
 const TIME_TO_REFUSE: Duration = Duration::from_millis(500);
 
 impl Reader<'_> {
     /// Returns when the server ends the watch. `cursor` moves with each event, so that the next watch misses none.
-    pub async fn watch(&self, cursor: &mut Cursor) -> Result<(), Fault> {
-        let seconds = fastrand::u64(WATCH_SECONDS);
+    pub async fn watch(&self, cursor: &mut Cursor, length: Duration, accepted: impl FnOnce()) -> Result<(), Fault> {
         let query = (cursor.query.clone())
             .with("watch", "true")
             .with("resourceVersion", &cursor.version)
             .with("allowWatchBookmarks", "true")
-            .with("timeoutSeconds", &seconds.to_string());
-        let mut reply = self.connection.watch(&query).await?;
+            .with("timeoutSeconds", &length.as_secs().to_string());
+        let stalled = |fault| match fault {
+            Fault::Timeout(_) => Fault::Stalled(query.kind.api().plural),
+            other => other,
+        };
+        let mut reply = self.connection.watch(&query, length + OVERTIME).await.map_err(stalled)?;
+        let end = Instant::now() + length;
         let mut reader = WatchReader::new(reply.format);
-        let mut accepted = false;
+        let mut accepted = Some(accepted);
         loop {
-            let limit = if accepted { Duration::from_secs(seconds) + OVERTIME } else { TIME_TO_REFUSE };
-            match reply.chunk_within(limit).await {
-                Ok(Some(chunk)) => reader.feed(&chunk, |action, raw| self.take_event(cursor, action, raw))?,
-                Ok(None) => return if accepted { Ok(()) } else { Err(Fault::CutShort) },
-                Err(Fault::Timeout(_)) if !accepted => {}
-                Err(fault) => return Err(fault),
+            let rest = end.saturating_duration_since(Instant::now());
+            match reply.chunk_within(if accepted.is_some() { TIME_TO_REFUSE } else { rest + OVERTIME }).await {
+                Ok(Some(chunk)) => {
+                    reader.feed(&chunk, |action, raw| self.take_event(cursor, action, raw))?;
+                    cursor.as_of = self.connection.clock.now();
+                }
+                Ok(None) if accepted.is_some() => return Err(Fault::CutShort),
+                Ok(None) => {
+                    cursor.as_of = self.connection.clock.now();
+                    return Ok(());
+                }
+                Err(Fault::Timeout(_)) if accepted.is_some() => {}
+                Err(fault) => return Err(stalled(fault)),
             }
-            if !std::mem::replace(&mut accepted, true) {
-                self.send(Update::Health(Subject::Kind(query.kind), None));
+            if let Some(accepted) = accepted.take() {
+                accepted();
             }
         }
     }

@@ -27,7 +27,7 @@ pub(super) fn add_best(brief: &mut Brief, state: &State, question: &FixesQuestio
     match state.advice(question).as_ref().map(|advice| &advice.fixes[..]) {
         Some([]) => {}
         Some([best, others @ ..]) => {
-            let more = if others.is_empty() { "how".to_owned() } else { format!("{} more", others.len()) };
+            let more = if others.is_empty() { "how".to_owned() } else { crate::words::count(others.len(), "other") };
             brief.add_fix(best, &format!("({}: {more})", state.key(Action::Fixes)));
         }
         None => brief.add(Label::Fix, Tone::Dim, Tone::Dim.on(SIMULATING)),

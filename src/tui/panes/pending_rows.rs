@@ -180,7 +180,8 @@ pub fn columns(width: u16) -> Vec<Column> {
         Column::left("", ""),
         Column::namespace(),
         Column::name("WORKLOAD").up_to(if width < WIDE { 30 } else { 33 }),
-        Column::right("pods", "PODS"),
+        // As PODS, "1/24" would read as kubectl's count of those that are ready.
+        Column::right("pods", "PEND"),
         Column::right("waiting", if width < WIDE { "AGE" } else { "WAITING" }),
         Column::left("state", "STATE").if_spare(if width < WIDE { usize::from(WIDE) } else { 0 }),
         Column::rest("cause", "CAUSE"),

@@ -3,6 +3,7 @@
 mod api;
 pub mod case;
 mod dashboard;
+mod gateway;
 pub mod kubelet;
 mod pki;
 mod plane;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use api::{Api, manifests};
 pub use dashboard::Dashboard;
+pub use gateway::{Fault, Gateway};
 pub use pki::Authority;
 pub use plane::{ControlPlane, incident};
 pub use process::free_port;

@@ -21,6 +21,10 @@ impl Authority {
         self.0.pem()
     }
 
+    pub fn key(&self) -> String {
+        self.0.key().serialize_pem()
+    }
+
     /// Good for a user of that name, and for a server on loopback.
     pub fn issue(&self, name: &str) -> Identity {
         let key = KeyPair::generate().unwrap();

@@ -22,12 +22,13 @@ pub struct ControlPlane {
     pub api: Api,
     pub authority: Authority,
     // Dropped in this order, so that nothing writes to the folder while it is removed.
+    plain_proxy: Option<Process>,
     controllers: Option<Process>,
     scheduler: Option<Process>,
     server: Option<Process>,
     _etcd: Process,
     folder: TempDir,
-    port: u16,
+    pub port: u16,
     pub etcd_url: String,
     flags: &'static [&'static str],
 }
@@ -45,6 +46,7 @@ impl ControlPlane {
         let admin = kubeconfig(folder.path(), port).user(json!({ "token": "admin-token" })).to_json();
         for (name, content) in [
             ("ca.crt", authority.certificate()),
+            ("ca.key", authority.key()),
             ("server.crt", server.certificate),
             ("server.key", server.key),
             ("accounts.pub", accounts.public_key_pem()),
@@ -71,9 +73,20 @@ impl ControlPlane {
             std::net::TcpStream::connect(etcd_url.trim_start_matches("http://")).map_err(|error| error.to_string())
         });
         let api = Api::new(&admin);
-        let (controllers, scheduler, server) = (None, None, None);
-        let mut plane =
-            Self { api, authority, controllers, scheduler, server, _etcd: etcd, folder, port, etcd_url, flags };
+        let (plain_proxy, controllers, scheduler, server) = (None, None, None, None);
+        let mut plane = Self {
+            api,
+            authority,
+            plain_proxy,
+            controllers,
+            scheduler,
+            server,
+            _etcd: etcd,
+            folder,
+            port,
+            etcd_url,
+            flags,
+        };
         plane.start_server();
         plane
     }
@@ -128,6 +141,28 @@ impl ControlPlane {
             self.api.request("GET", "/readyz", &Value::Null)
         });
         self.server = Some(server);
+    }
+
+    pub fn restart_server_with(&mut self, flags: &'static [&'static str]) {
+        self.flags = flags;
+        self.kill_server();
+        self.start_server();
+    }
+
+    /// Returns the address at which the server answers `admin` over plain HTTP.
+    pub fn serve_plainly(&mut self) -> String {
+        let port = free_port();
+        let arguments = ["proxy", "--kubeconfig=admin.kubeconfig", &format!("--port={port}")];
+        self.plain_proxy = Some(Process::start("kubectl", self.folder(), &arguments));
+        let address = format!("127.0.0.1:{port}");
+        wait_for("kubectl proxy", || std::net::TcpStream::connect(&address).map_err(|error| error.to_string()));
+        address
+    }
+
+    /// In the server's folder.
+    pub fn openssl(&self, arguments: &str) {
+        let output = program("openssl", self.folder()).args(arguments.split(' ')).output().unwrap();
+        assert!(output.status.success(), "openssl {arguments}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     pub fn kill_server(&mut self) {

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -31,11 +31,15 @@ impl Request {
         self.parameter("watch").is_some()
     }
 
-    /// The full list, as opposed to a watch, a count or the first look at unscheduled pods.
+    /// The full list, as opposed to a watch, a count, a probe or the first look at unscheduled pods.
     pub fn lists(&self, resource: &str) -> bool {
         let is_count = self.parameter("limit") == Some("1");
-        let is_partial = self.is_watch() || is_count || self.query.contains("nodeName");
+        let is_partial = self.is_watch() || is_count || self.query.contains("nodeName") || self.is_probe();
         self.resource() == resource && !is_partial && !self.path.contains("metrics")
+    }
+
+    fn is_probe(&self) -> bool {
+        self.query.contains("unpend-probe")
     }
 
     pub fn token(&self) -> &str {
@@ -191,6 +195,7 @@ impl State {
         }
         let is_asked_for = |(resource, _): &(String, String), object: &Value| {
             request.path == format!("/api/v1/{resource}")
+                && !request.is_probe()
                 && (!request.query.contains("nodeName") || object["spec"]["nodeName"].is_null())
         };
         let items: Vec<_> =
@@ -231,8 +236,9 @@ impl Shared {
 
     fn watch(&self, request: &Request, mut stream: &TcpStream) -> io::Result<()> {
         let mut seen: usize = request.parameter("resourceVersion").unwrap().parse().unwrap();
+        let end = request.time + Duration::from_secs(request.parameter("timeoutSeconds").unwrap().parse().unwrap());
         let mut state = self.state();
-        while !state.stopped {
+        while !state.stopped && Instant::now() < end {
             if seen < state.oldest {
                 return writeln!(stream, "{}", json!({ "type": "ERROR", "object": status(410) }));
             }
@@ -240,7 +246,7 @@ impl Shared {
                 writeln!(stream, "{event}")?;
             }
             seen = state.history.len();
-            state = self.changed.wait(state).unwrap();
+            state = self.changed.wait_timeout(state, end.saturating_duration_since(Instant::now())).unwrap().0;
         }
         Ok(())
     }

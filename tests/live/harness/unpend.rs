@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::process::program;
+
 /// One cluster, one user, and the current context `test`.
 #[derive(Clone)]
 pub struct Kubeconfig {
@@ -97,9 +99,13 @@ impl Unpend {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { code: output.status.code(), stdout, stderr }
+        Outcome::of(self.command(arguments))
+    }
+
+    /// With the same home, kubeconfig and variables.
+    pub fn kubectl(&self, arguments: &[&str]) -> Outcome {
+        let kubectl = program("kubectl", self.home.path());
+        Outcome::of(self.command_of(kubectl.get_program().to_str().unwrap(), arguments))
     }
 
     /// The JSON report of `explain`, which must find something stuck.
@@ -117,6 +123,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    fn of(mut command: Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
     #[track_caller]
     pub fn json(&self, code: i32) -> Value {
         assert_eq!(self.code, Some(code), "{self:#?}");

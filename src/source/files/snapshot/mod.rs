@@ -14,7 +14,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use object::to_json;
-use redact::Aliases;
+use redact::Redactor;
 use serde_json::Value;
 
 use super::error::{Error, Fault};
@@ -49,15 +49,15 @@ pub(super) fn write(out: impl Write, cluster: &Cluster, header: &Header, redact:
     let objects =
         || Kind::ALL.iter().rev().flat_map(|kind| cluster.objects().of_kind(*kind)).map(|object| to_json(&object));
     let mut header = serde_json::to_value(header)?;
-    let aliases = redact.then(|| Aliases::new(objects().chain([Ok(header.clone())]))).transpose()?;
-    let hide = |value: &mut Value| aliases.iter().for_each(|aliases| aliases.apply(value));
-    hide(&mut header);
+    let redactor = redact.then(|| Redactor::new(cluster, objects().chain([Ok(header.clone())]))).transpose()?;
+    let hide = |value: &mut Value| redactor.iter().try_for_each(|redactor| redactor.apply(value));
+    hide(&mut header)?;
 
     let mut out = BufWriter::with_capacity(64 << 10, GzEncoder::new(out, Compression::default()));
     write!(out, r#"{{"apiVersion":"v1","kind":"List","unpend":{header},"items":["#)?;
     for (index, object) in objects().enumerate() {
         let mut object = object?;
-        hide(&mut object);
+        hide(&mut object)?;
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         serde_json::to_writer(&mut out, &object)?;
     }

@@ -1,5 +1,6 @@
 mod dumps;
 mod faults;
+mod redaction;
 mod snapshots;
 mod spellings;
 

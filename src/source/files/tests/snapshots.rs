@@ -25,7 +25,7 @@ fn recording() -> Recording {
     Recording { time: coverage.as_of, context: Some("acme-prod".into()), ..recording }
 }
 
-fn saved(recording: &Recording, redact: bool) -> String {
+pub fn saved(recording: &Recording, redact: bool) -> String {
     let header = Header::new(&recording.cluster, recording.time, recording.context.as_ref()).unwrap();
     let mut packed = Vec::new();
     write(&mut packed, &recording.cluster, &header, redact).unwrap();
