@@ -10,6 +10,8 @@ use crate::model::Quantity;
 pub const MAX_PUBLIC_DIGITS: usize = 5;
 /// A version has three groups of digits, and an IPv4 address four.
 const MAX_PUBLIC_GROUPS: usize = 3;
+/// A host port on it clashes with the same port on any other address.
+const EVERY_ADDRESS: &str = "0.0.0.0";
 const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 const MAC_GROUPS: [usize; 6] = [2; 6];
 
@@ -29,6 +31,9 @@ pub fn is_uuid(word: &str) -> bool {
 pub fn is_private(part: &str) -> bool {
     if is_number(part) {
         return part.trim_start_matches('0').len() > MAX_PUBLIC_DIGITS;
+    }
+    if part == EVERY_ADDRESS {
+        return false;
     }
     if part.split(['-', '.']).all(is_number) {
         let digits = part.bytes().filter(u8::is_ascii_digit).count();
