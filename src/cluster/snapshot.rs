@@ -14,8 +14,8 @@ use super::node_classes::{NodeClass, NodeClasses};
 use super::node_info::{NodeInfo, PodInfo};
 use super::node_list::{NodeList, NodeSummary};
 use crate::model::{
-    Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pod, PodAffinity, PodResources,
-    Reference, Text, Uid, WorkloadId,
+    Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pdb, Pod, PodAffinity,
+    PodResources, Reference, Text, Uid, WorkloadId,
 };
 
 /// The pod affinity and anti-affinity that placed pods of one namespace share.
@@ -201,6 +201,11 @@ impl Cluster {
         };
         let local = self.by_local_rules.starting_at(first).take_while(move |(rules, _)| rules.namespace == *namespace);
         local.chain(self.by_wide_rules.iter())
+    }
+
+    /// The disruption budgets that select the pod.
+    pub fn budgets_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
+        self.objects.pdbs.in_namespace(pod.namespace()).filter(|budget| budget.selects(pod))
     }
 
     /// The placed pods that name a claim.

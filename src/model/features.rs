@@ -48,7 +48,7 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, VersionError> {
         let core = text.trim().trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
-        match core.split('.').map(str::parse).collect::<Result<Vec<u16>, _>>().as_deref() {
+        match core.split('.').map(str::parse::<u16>).collect::<Result<Vec<_>, _>>().as_deref() {
             Ok(&[major, minor]) => Ok(Self::new(major, minor, LATEST_PATCH)),
             Ok(&[major, minor, patch]) => Ok(Self::new(major, minor, patch)),
             _ => Err(VersionError(text.into())),

@@ -66,16 +66,12 @@ fn standing(cluster: &Cluster, budget: &Pdb) -> Result<Standing, EvictionDenial>
     Ok(Standing { healthy, needed: needed.unwrap_or(0) })
 }
 
-fn covering<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
-    cluster.objects().pdbs.in_namespace(pod.namespace()).filter(|budget| budget.selects(pod))
-}
-
 /// What keeps the pod from being evicted now, if anything does.
 pub fn eviction_denial(cluster: &Cluster, pod: &Pod) -> Option<EvictionDenial> {
     if pod.phase == Phase::Pending || pod.is_finished() || pod.is_terminating() {
         return None;
     }
-    match covering(cluster, pod).collect_vec()[..] {
+    match cluster.budgets_of(pod).collect_vec()[..] {
         [] => None,
         [budget] if !pod.ready && budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow" => None,
         [budget] => match standing(cluster, budget) {
@@ -92,7 +88,8 @@ pub fn eviction_denial(cluster: &Cluster, pod: &Pod) -> Option<EvictionDenial> {
 pub fn broken_by_losing(cluster: &Cluster, pod: &Pod) -> Vec<Key> {
     let has_none_to_spare =
         |budget: &&Arc<Pdb>| standing(cluster, budget).is_ok_and(|standing| standing.healthy <= standing.needed);
-    covering(cluster, pod)
+    cluster
+        .budgets_of(pod)
         .filter(|_| is_healthy(pod))
         .filter(has_none_to_spare)
         .map(|budget| budget.metadata.key())

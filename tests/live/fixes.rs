@@ -42,7 +42,7 @@ fn what_has_to_be_made_anew_comes_back() {
     set["spec"]["replicas"] = 2.into();
     case.create(set);
     case.comes_to(0, 1);
-    case.run(&case.fix("claim template")["commands"]).unwrap();
+    case.run(&case.fix("volumeClaimTemplate")["commands"]).unwrap();
     case.comes_to(2, 0);
 }
 
@@ -173,7 +173,7 @@ fn a_fix_goes_to_the_owners_that_the_role_may_read() {
         (owners, &lowering(&report)["lasting"][0]["path"]),
         (vec![&json!("Deployment"), &json!("Elasticsearch"), &json!("Application")], &json!("search"))
     );
-    unpend.dashboard(&[]).shows(&[LIVE, "Elasticsearch app, under Argo CD Application app"], &[]);
+    unpend.dashboard(&[]).shows(&[LIVE, "Elasticsearch app; Argo CD reverts", "Application app"], &[]);
 
     let (fix, before) =
         (case.fix("In Elasticsearch app"), [&resource, &application].map(|path| plane.api.get(path)["spec"].take()));

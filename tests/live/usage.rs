@@ -88,8 +88,8 @@ fn requested_and_used_match_kubectl() {
     dashboard.press("/small\r");
     dashboard.shows(&["small"], &["reserved"]);
     dashboard.press("\r");
-    dashboard.shows(&["cache", "777Mi"], &[]);
+    dashboard.shows(&["cache", "0.8Gi"], &[]);
     let patch = json!({ "containers": [{ "name": "main", "usage": { "cpu": "1m", "memory": "888Mi" } }] });
     plane.api.patch("/apis/metrics.k8s.io/v1beta1/namespaces/infra/pods/cache", &patch);
-    dashboard.shows(&["cache", "888Mi"], &[]);
+    dashboard.shows(&["cache", "0.9Gi"], &[]);
 }

@@ -12,7 +12,7 @@ mod template;
 
 pub use change::{Change, Difference};
 pub use in_resource::in_values;
-pub use operation::{Awaited, ByHand, Deletion, Operation, Operations, Relocation, Undo, expect_unowned};
+pub use operation::{Awaited, ByHand, Deletion, Eviction, Operation, Operations, Relocation, Undo, expect_unowned};
 pub use patch::{Patch, PatchType};
 pub use path::Segment;
 pub use pods::edit_pods;

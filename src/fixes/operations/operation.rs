@@ -74,8 +74,16 @@ pub struct Relocation {
     pub node: Text,
     /// Whether the node is cordoned meanwhile.
     pub cordons: bool,
-    /// Each with its workload, if that can be waited for.
-    pub pods: Vec<(Key, Option<Reference>)>,
+    pub evictions: Vec<Eviction>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Eviction {
+    pub pod: Key,
+    /// It is waited for first, as it counts an earlier pod's replacement a moment later than the workload does.
+    pub budget: Option<Reference>,
+    /// If it can be waited for.
+    pub workload: Option<Reference>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

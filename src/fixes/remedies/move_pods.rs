@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use crate::cluster::Cluster;
 use crate::fixes::impact::Impact;
-use crate::fixes::operations::{Deletion, Operation, Operations, Relocation};
+use crate::fixes::operations::{Deletion, Eviction, Operation, Operations, Relocation};
 use crate::fixes::remedy::{Remedy, Setting};
-use crate::model::{Key, Node, Pod, Resource, WorkloadId, WorkloadKind};
+use crate::model::{Key, Kind, Node, Pod, Resource, WorkloadId, WorkloadKind};
 use crate::simulation::{Name, Step, steps};
 use crate::words::{self, agree};
 
@@ -34,12 +34,18 @@ impl Remedy for MovePods {
 
     fn operations(&self, cluster: &Cluster) -> Operations {
         // Waiting makes sure that each replacement has landed before the next pod goes, or the node opens again.
-        let with_owner = |pod: &Arc<Pod>| {
-            let owner = Some(cluster.workload_of(pod)).filter(|id| can_be_awaited(cluster, id));
-            (pod.key.clone(), owner.map(|id| cluster.reference_to(&id)))
+        let eviction = |pod: &Arc<Pod>| {
+            let workload = Some(cluster.workload_of(pod)).filter(|id| can_be_awaited(cluster, id));
+            // A pod that isn't ready may go even while its budget has nothing to spare.
+            let budget = cluster.budgets_of(pod).next().filter(|_| pod.ready);
+            Eviction {
+                pod: pod.key.clone(),
+                budget: budget.map(|budget| Kind::Pdb.reference(&budget.metadata.key())),
+                workload: workload.map(|id| cluster.reference_to(&id)),
+            }
         };
-        let pods = self.pods.iter().map(with_owner).collect();
-        Ok(vec![Operation::Relocate(Relocation { node: self.node.name().clone(), cordons: self.cordons, pods })])
+        let evictions = self.pods.iter().map(eviction).collect();
+        Ok(vec![Operation::Relocate(Relocation { node: self.node.name().clone(), cordons: self.cordons, evictions })])
     }
 
     fn clause(&self, setting: &Setting<'_>) -> String {

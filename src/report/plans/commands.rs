@@ -9,7 +9,9 @@ use serde_json::json;
 
 use super::kubectl::{Kubectl, quoted};
 use crate::fixes::Check;
-use crate::fixes::operations::{Awaited, Cascade, Deletion, Operation, Patch, PatchType, Recreation, Relocation};
+use crate::fixes::operations::{
+    Awaited, Cascade, Deletion, Eviction, Operation, Patch, PatchType, Recreation, Relocation,
+};
 use crate::model::{Key, Reference, Text};
 use crate::runtime::Access;
 
@@ -218,17 +220,18 @@ fn selector(pod: &Key, node: &str) -> String {
     format!("--field-selector=metadata.name={},spec.nodeName={node}", pod.name)
 }
 
-fn relocate(kubectl: &Kubectl<'_>, Relocation { node, cordons, pods }: &Relocation) -> Command {
+fn relocate(kubectl: &Kubectl<'_>, Relocation { node, cordons, evictions }: &Relocation) -> Command {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 
     let mut steps = Vec::new();
-    for (pod, owner) in pods {
+    for Eviction { pod, budget, workload } in evictions {
+        steps.extend(budget.iter().map(|own| kubectl.on(own, "wait", &["--for=condition=DisruptionAllowed", TIMEOUT])));
         let [namespace, name] = [&pod.namespace, &pod.name].map(|part| utf8_percent_encode(part, RESERVED));
         let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/eviction");
         let eviction = json!({ "apiVersion": "policy/v1", "kind": "Eviction", "metadata": { "name": pod.name } });
         steps.push(piped(&eviction.to_string(), &kubectl.run("", "create", &[], &["--raw", &path, "-f", "-"])));
         steps.push(kubectl.run(&pod.namespace, "wait pod --for=delete", &[], &[&selector(pod, node), TIMEOUT]));
-        steps.extend(owner.iter().map(|owner| kubectl.on(owner, "rollout status", &[TIMEOUT])));
+        steps.extend(workload.iter().map(|own| kubectl.on(own, "rollout status", &[TIMEOUT])));
     }
     if !cordons {
         return Command(steps);

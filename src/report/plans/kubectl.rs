@@ -48,6 +48,7 @@ fn resource(object: &Reference) -> String {
         Some(Kind::Pvc) => "pvc".to_owned(),
         Some(Kind::Pv) => "pv".to_owned(),
         Some(Kind::Hpa) => "hpa".to_owned(),
+        Some(Kind::Pdb) => "pdb".to_owned(),
         Some(Kind::Pod) => "pod".to_owned(),
         Some(kind) if kind.api().is_built_in() => object.as_workload().kind.short_name().into(),
         Some(kind) => kind.api().resource_name(),

@@ -34,7 +34,7 @@ pub fn json(operation: &Operation) -> Vec<Value> {
         }
         Operation::Relocate(own) => {
             let cordon = |verb| own.cordons.then(|| entry(verb, &node(&own.node), json!({})));
-            let evictions = own.pods.iter().map(|(pod, _)| entry("evict", &Kind::Pod.reference(pod), json!({})));
+            let evictions = own.evictions.iter().map(|own| entry("evict", &Kind::Pod.reference(&own.pod), json!({})));
             return cordon("cordon").into_iter().chain(evictions).chain(cordon("uncordon")).collect();
         }
         Operation::Scale(object, replicas) => entry("scale", object, json!({ "replicas": replicas })),
