@@ -3,7 +3,7 @@
 use super::rejected::RejectedNode;
 use crate::engine::Reason;
 use crate::model::{Resource, Text};
-use crate::words::Scale;
+use crate::words::{self, Scale};
 
 /// One resource on one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,12 @@ impl Shortfall {
     /// The node's whole allocatable amount.
     pub fn whole(&self) -> String {
         self.scale().spoken(self.allocatable)
+    }
+
+    /// The same as the node states it, if that is a round figure which [`Self::whole`] doesn't show.
+    pub fn whole_as_stated(&self) -> Option<String> {
+        let stated = words::amount(&self.resource, self.allocatable);
+        (self.resource.is_bytes() && self.allocatable % (1 << 20) == 0 && stated != self.whole()).then_some(stated)
     }
 }
 

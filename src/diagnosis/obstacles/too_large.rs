@@ -50,10 +50,11 @@ impl ObstacleRule for TooLarge {
 
         let needed = largest.needed();
         let which = if *of_any_node { "node" } else { "usable node" };
+        let stated = largest.whole_as_stated().map(|own| format!(" ({own})")).unwrap_or_default();
         Wording::new(
             format!("needs {}, more than any {which} has", largest.needed_alone()),
             format!(
-                "It needs {needed}, more than any {which} has even when empty: the largest, {}, has {} allocatable.",
+                "It needs {needed}, more than any {which} has even when empty: the largest, {}, has {}{stated} allocatable.",
                 largest.node,
                 largest.whole()
             ),
