@@ -198,11 +198,10 @@ impl<'a> Allowances<'a> {
         let counts = |budget: &&Arc<Pdb>| {
             !pod.labels.is_empty()
                 && !budget.spec.selector.as_ref().is_some_and(LabelSelector::is_empty)
-                && budget.selects(pod)
                 && !budget.status.disrupted_pods.has(pod.name())
         };
         let mut overdrawn = false;
-        for budget in context.cluster.objects().pdbs.in_namespace(pod.namespace()).filter(counts) {
+        for budget in context.cluster.budgets_of(pod).filter(counts) {
             let index = self.0.iter().position(|(known, _)| Arc::ptr_eq(known, budget)).unwrap_or_else(|| {
                 self.0.push((budget, budget.status.disruptions_allowed.into()));
                 self.0.len() - 1

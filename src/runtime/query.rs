@@ -134,9 +134,9 @@ impl Answers {
         self.0.insert(answer.query.kind(), answer);
     }
 
-    /// What came in place of the answer to one of these.
-    pub fn bug(&self, queries: &[Query]) -> Option<&Bug> {
-        self.0.values().filter(|answer| queries.contains(&answer.query)).find_map(|answer| answer.value.as_ref().err())
+    /// What came in place of the answer to a query that `is_asked`.
+    pub fn bug(&self, is_asked: impl Fn(&Query) -> bool) -> Option<&Bug> {
+        self.0.values().find_map(|answer| answer.value.as_ref().err().filter(|_| is_asked(&answer.query)))
     }
 
     /// To whichever `Q` was answered last.

@@ -7,7 +7,7 @@ use super::view::{Memory, View};
 use crate::diagnosis::{Diagnosis, Tracer};
 use crate::engine::can_judge_pod;
 use crate::fixes::Advice;
-use crate::history::{Past, Trigger};
+use crate::history::Trigger;
 use crate::model::{Key, WorkloadId};
 use crate::simulation::{CancelToken, can_simulate};
 use crate::views::blame::{self, Blame};
@@ -158,8 +158,8 @@ impl Question for TriggersQuestion {
     const PACE: Pace = Pace::Slow;
 
     fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
-        let cluster = &view.snapshot.cluster;
-        blame::for_one(cluster, &view.profiles, &Past::of(cluster), &self.0, token).ok()
+        let ids = std::slice::from_ref(&self.0);
+        blame::for_each(&view.snapshot.cluster, &view.profiles, ids, token).ok()?.remove(&self.0)
     }
 }
 
@@ -173,11 +173,6 @@ impl Question for BlameQuestion {
     const PACE: Pace = Pace::Background;
 
     fn answer(&self, view: &View, token: &CancelToken, _: &mut Memory) -> Option<Self::Answer> {
-        let cluster = &view.snapshot.cluster;
-        let past = Past::of(cluster);
-        self.0
-            .iter()
-            .map(|id| Some((id.clone(), blame::for_one(cluster, &view.profiles, &past, id, token).ok()?)))
-            .collect()
+        blame::for_each(&view.snapshot.cluster, &view.profiles, &self.0, token).ok()
     }
 }

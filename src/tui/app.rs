@@ -180,7 +180,7 @@ impl App {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         self.width = frame.area().width;
         if let Some(body) = chrome::header(frame, &self.state, &self.real.snapshot, self.shown_pane()) {
-            let body = match self.state.answers.bug(&self.queries()) {
+            let body = match self.state.answers.bug(|query| self.queries().contains(query)) {
                 Some(bug) => chrome::failure(frame, body, &self.state, bug),
                 None => body,
             };

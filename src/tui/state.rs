@@ -36,7 +36,9 @@ pub struct State {
 
 impl State {
     pub fn show(&mut self, view: View) {
-        self.node_names = NodeNames::of(&view.snapshot.cluster);
+        if !NodeNames::are_alike(self.cluster(), &view.snapshot.cluster) {
+            self.node_names = NodeNames::of(&view.snapshot.cluster);
+        }
         self.view = view;
     }
 

@@ -24,17 +24,20 @@ pub fn for_all<'a>(
     waits.into_par_iter().map(|wait| Ok((wait.0.clone(), triggers(cluster, profiles, past, wait, token)?))).collect()
 }
 
-pub fn for_one(
+/// The same by name, on one core.
+pub fn for_each(
     cluster: &Cluster,
     profiles: &Profiles,
-    past: &Past,
-    id: &WorkloadId,
+    ids: &[WorkloadId],
     token: &CancelToken,
-) -> Result<Vec<Trigger>, Cancelled> {
-    let oldest = cluster.pods_of(id).filter(|pod| pod.is_waiting()).min_by_key(|pod| (pod.node.is_some(), pod.created));
-    let refused = cluster.missing_pods().into_iter().filter(|missing| missing.workload == *id);
-    match refused.filter_map(|missing| missing.since).chain(oldest.and_then(|pod| pod.created)).min() {
-        Some(since) => triggers(cluster, profiles, past, (id, since), token),
-        None => Ok(Vec::new()),
-    }
+) -> Result<Blame, Cancelled> {
+    let (past, missing) = (Past::of(cluster), cluster.missing_pods());
+    let blame = |id: &WorkloadId| {
+        let waiting = cluster.pods_of(id).filter(|pod| pod.is_waiting());
+        let oldest = waiting.min_by_key(|pod| (pod.node.is_some(), pod.created)).and_then(|pod| pod.created);
+        let refused = missing.iter().filter(|own| own.workload == *id).filter_map(|own| own.since);
+        let found = refused.chain(oldest).min().map(|since| triggers(cluster, profiles, &past, (id, since), token));
+        Ok((id.clone(), found.transpose()?.unwrap_or_default()))
+    };
+    ids.iter().map(blame).collect()
 }

@@ -23,8 +23,12 @@ pub struct NodeNames {
 
 impl NodeNames {
     pub fn of(cluster: &Cluster) -> Self {
-        let names = cluster.nodes().iter().map(|info| info.name()).chain(cluster.vanished_nodes());
-        Self::among(&names.collect_vec())
+        Self::among(&full_names(cluster).collect_vec())
+    }
+
+    /// Whether those of one cluster serve for the other.
+    pub fn are_alike(one: &Cluster, other: &Cluster) -> bool {
+        full_names(one).eq(full_names(other))
     }
 
     fn among(names: &[&Text]) -> Self {
@@ -62,6 +66,10 @@ impl NodeNames {
         }
         shortened.into()
     }
+}
+
+fn full_names(cluster: &Cluster) -> impl Iterator<Item = &Text> {
+    cluster.nodes().iter().map(|info| info.name()).chain(cluster.vanished_nodes())
 }
 
 /// With its leading dot. The end of an IP address is no domain.

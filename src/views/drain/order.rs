@@ -52,7 +52,7 @@ pub fn downed_with<'a>(cluster: &'a Cluster, node: &'a NodeInfo) -> impl Iterato
     guests(node).filter(|pod| pod.ready).filter_map(|pod| {
         let id = cluster.workload_of(pod);
         let is_all_here = || cluster.pods_of(&id).all(|own| !own.ready || own.node == pod.node);
-        let has_budget = || cluster.objects().pdbs.in_namespace(pod.namespace()).any(|own| own.selects(pod));
+        let has_budget = || cluster.budgets_of(pod).next().is_some();
         let is_downed = id.kind.rolls() && is_all_here() && !(has_budget() && cluster.pods_of(&id).nth(1).is_some());
         is_downed.then_some(id)
     })

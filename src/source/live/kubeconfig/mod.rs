@@ -4,7 +4,7 @@ mod file;
 
 pub use file::{AuthProvider, Cluster, InteractiveMode, OidcSettings, Plugin, User, find, parse_yaml, read_document};
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -161,15 +161,14 @@ fn override_cluster(cluster: &mut Cluster, flags: &Overrides) {
 
 fn override_user(user: &mut User, options: &Options) -> Result<(), Error> {
     let Overrides { token, client_certificate, client_key, .. } = &options.overrides;
-    let given = |path: &PathBuf| Some(path.clone());
     if token.is_some() {
         (user.token, user.token_file, user.auth_provider) = (token.clone(), None, None);
     }
     if let Some(path) = client_certificate {
-        (user.client_certificate, user.client_certificate_data) = (given(path), None);
+        (user.client_certificate, user.client_certificate_data) = (Some(path.clone()), None);
     }
     if let Some(path) = client_key {
-        (user.client_key, user.client_key_data) = (given(path), None);
+        (user.client_key, user.client_key_data) = (Some(path.clone()), None);
     }
     user.as_user = options.as_user.clone().or(user.as_user.take());
     user.as_uid = options.as_uid.clone().or(user.as_uid.take());
