@@ -11,7 +11,7 @@ use crate::runtime::Snapshot;
 use crate::simulation::{CancelToken, Scenario};
 use crate::source::{Assumptions, files};
 use crate::tui::Driver;
-use crate::views::counsel;
+use crate::views::counsel::{self, Budget};
 use crate::views::{overview, risks};
 
 pub struct Subject {
@@ -70,7 +70,7 @@ impl Subject {
     pub fn explain(&self) -> [Duration; 2] {
         let cluster = &self.snapshot.cluster;
         let (judging, waiting) = timed(|| overview::waiting(cluster, &self.profiles, None, self.snapshot.now()));
-        [judging, timed(|| counsel::for_all(cluster, &self.profiles, &waiting, self.snapshot.now())).0]
+        [judging, timed(|| counsel::for_all(cluster, &self.profiles, &waiting, self.snapshot.now(), Budget::REPORT)).0]
     }
 
     /// From the cluster to the end of one step, the start of the scenario included.

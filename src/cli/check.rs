@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress};
+use super::input::{Input, Loaded};
 use super::output::Output;
+use super::progress::Progress;
 use crate::report::plans::check::Check;
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;

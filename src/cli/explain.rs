@@ -10,8 +10,9 @@ use itertools::Itertools;
 
 use super::connection::parse_duration;
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_selector};
+use super::input::{Input, Loaded, parse_selector};
 use super::output::Output;
+use super::progress::Progress;
 use crate::cluster::Cluster;
 use crate::diagnosis::{Tracer, VerdictCache};
 use crate::engine::Profiles;
@@ -23,7 +24,7 @@ use crate::report::explain_text::{Depth, Outline};
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::views::blame;
-use crate::views::counsel;
+use crate::views::counsel::{self, Budget};
 use crate::views::overview::{self, Sieve, Waiting};
 use crate::views::target::Target;
 
@@ -38,7 +39,7 @@ pub struct Args {
     /// Only what has waited for at least this long, such as 5m
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     older_than: Option<Duration>,
-    /// Explain every stuck workload in full, not only the most urgent
+    /// Explain every stuck workload in full and search for fixes for each, however long that takes
     #[arg(long)]
     all: bool,
     /// List every node, with all that rejects the pod there
@@ -72,6 +73,8 @@ pub struct Form {
     pub is_thorough: bool,
     /// Whether nothing is left out for length.
     pub is_complete: bool,
+    /// For the search for fixes.
+    pub budget: Budget,
 }
 
 impl Form {
@@ -105,6 +108,7 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         all_nodes: args.nodes,
         is_thorough: target.is_some(),
         is_complete: args.all || args.nodes,
+        budget: if args.all || target.is_some() { Budget::UNLIMITED } else { Budget::REPORT },
     };
     report(&loaded, &Scope { namespace: input.namespace(), target, sieve }, form)
 }
@@ -129,7 +133,7 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
         _ if output.is_data() => (workloads.iter().collect(), workloads.iter().collect()),
         _ => (outline.told_in_full(), outline.named()),
     };
-    let counsel = counsel::for_all(cluster, profiles, advised, now);
+    let counsel = counsel::for_all(cluster, profiles, advised, now, form.budget);
     let past = if is_stuck && !output.is_list() { Past::of(cluster) } else { Past::default() };
     let blame = blame::for_all(cluster, profiles, &past, blamed, &CancelToken::default())?;
     drop(progress);

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::connection::Connection;
 use super::output;
+use super::progress::Progress;
 use crate::cluster::Cluster;
 use crate::engine::{Profiles, can_judge};
 use crate::model::{Gate, LabelSelector, Text, Version, printable};
@@ -151,25 +150,6 @@ impl Input {
             }
         };
         Ok(crate::runtime::live::load(&self.live_options(), &self.assumptions()?, needs, show)?)
-    }
-}
-
-/// A spinner on standard error, if that is a terminal, until it is dropped.
-pub struct Progress(pub ProgressBar);
-
-impl Progress {
-    pub fn new(message: &'static str) -> Self {
-        let bar = ProgressBar::new_spinner()
-            .with_style(ProgressStyle::default_spinner().tick_chars("-\\|/ "))
-            .with_message(message);
-        bar.enable_steady_tick(Duration::from_millis(120));
-        Self(bar)
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
     }
 }
 

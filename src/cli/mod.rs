@@ -12,6 +12,7 @@ mod logging;
 mod nodes;
 mod output;
 mod plan;
+mod progress;
 mod queues;
 mod risks;
 mod snapshot;

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::finding::Finding;
 use super::input::{Input, parse_selector};
 use super::output::Output;
+use super::progress::Progress;
 use crate::model::LabelSelector;
 use crate::report::nodes;
 use crate::runtime::live::Needs;
@@ -25,8 +26,9 @@ pub struct Args {
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let snapshot = input.load(Needs::Verdicts)?.snapshot;
-    let capacity =
-        Capacity::of_some(&snapshot.cluster, &Grouping::named(&args.by), &args.selector.clone().unwrap_or_default());
+    let capacity = Progress::during("counting", || {
+        Capacity::of_some(&snapshot.cluster, &Grouping::named(&args.by), &args.selector.clone().unwrap_or_default())
+    });
     check_label(&capacity)?;
     args.output.emit_list(
         || nodes::json(&snapshot, &capacity),

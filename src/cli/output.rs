@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use crossterm::style::Stylize;
 use serde::Serialize;
 
+use super::progress::Progress;
 use crate::cluster::Cluster;
 use crate::report::{Document, Span, Tone};
 use crate::words::NodeNames;
@@ -77,12 +78,17 @@ impl Output {
             Format::Json => {
                 serde_json::to_writer_pretty(&mut *out, &data()).map_err(io::Error::from).and_then(|()| writeln!(out))
             }
-            Format::Yaml => out.write_all(yaml(&serde_json::to_string_pretty(&data())?)?.as_bytes()),
-            Format::Markdown => out.write_all(document().to_markdown().as_bytes()),
+            Format::Yaml => out.write_all(composed(|| yaml(&serde_json::to_string_pretty(&data())?))?.as_bytes()),
+            Format::Markdown => out.write_all(composed(|| document().to_markdown()).as_bytes()),
             Format::Name => names().iter().try_for_each(|name| writeln!(out, "{name}")),
-            Format::Text | Format::Wide => out.write_all(text(&document()).as_bytes()),
+            Format::Text | Format::Wide => out.write_all(composed(|| text(&document())).as_bytes()),
         })
     }
+}
+
+/// The spinner is gone before the first byte is written, as that may be for the same terminal.
+fn composed<T>(compose: impl FnOnce() -> T) -> T {
+    Progress::during("writing", compose)
 }
 
 /// A reader that stops early, such as `head`, is no error.

@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, bail};
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_selector};
+use super::input::{Input, Loaded, parse_selector};
 use super::output::Output;
+use super::progress::Progress;
 use crate::model::{Kind, LabelSelector};
 use crate::report::plans::drain::Drain;
 use crate::report::plans::rebalance as report;

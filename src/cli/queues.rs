@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::finding::Finding;
 use super::input::Input;
 use super::output::Output;
+use super::progress::Progress;
 use crate::diagnosis::VerdictCache;
 use crate::report::queues as report;
 use crate::runtime::live::Needs;
@@ -23,7 +24,8 @@ pub struct Args {
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let snapshot = input.load(Needs::Verdicts)?.snapshot;
     let (cluster, now) = (&snapshot.cluster, snapshot.now());
-    let mut lines = queues::lines(&VerdictCache::default().queues(cluster, now), input.namespace().as_ref());
+    let all = Progress::during("judging", || VerdictCache::default().queues(cluster, now));
+    let mut lines = queues::lines(&all, input.namespace().as_ref());
     if let Some(name) = &args.name {
         let known = words::some(lines.iter().filter_map(|line| line.name.non_empty()), 8);
         lines.retain(|line| line.name == name.as_str());

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress};
+use super::input::{Input, Loaded};
 use super::output::Output;
+use super::progress::Progress;
 use crate::report::plans::risks::{document, json};
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;

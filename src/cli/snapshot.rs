@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress};
+use super::input::{Input, Loaded};
 use super::output;
+use super::progress::Progress;
 use crate::model::printable;
 use crate::runtime::live::Needs;
 use crate::source::files;

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::finding::Finding;
 use super::input::{Input, Loaded, parse_selector};
 use super::output::Output;
+use super::progress::Progress;
 use crate::model::LabelSelector;
 use crate::report::spread;
 use crate::runtime::live::Needs;
@@ -25,7 +26,9 @@ pub struct Args {
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let Loaded { snapshot, profiles } = input.load(Needs::Verdicts)?;
-    let mut spread = Spread::of(&snapshot.cluster, &profiles, input.namespace().as_ref(), &Grouping::named(&args.by));
+    let mut spread = Progress::during("counting", || {
+        Spread::of(&snapshot.cluster, &profiles, input.namespace().as_ref(), &Grouping::named(&args.by))
+    });
     spread.workloads.retain(|own| args.selector.iter().all(|selector| selector.matches(&own.example.labels)));
     super::nodes::check_label(&spread.capacity)?;
     args.output.emit_list(

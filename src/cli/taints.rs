@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::finding::Finding;
 use super::input::Input;
 use super::output::Output;
+use super::progress::Progress;
 use crate::report::taints;
 use crate::runtime::live::Needs;
 use crate::views::taints::TaintMatrix;
@@ -17,7 +18,7 @@ pub struct Args {
 
 pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let snapshot = input.load(Needs::Verdicts)?.snapshot;
-    let matrix = TaintMatrix::of(&snapshot.cluster, input.namespace().as_ref());
+    let matrix = Progress::during("judging", || TaintMatrix::of(&snapshot.cluster, input.namespace().as_ref()));
     args.output.emit(
         || taints::json(&snapshot, &matrix),
         || args.output.abridge(&snapshot.cluster, taints::document(&snapshot, &matrix)),

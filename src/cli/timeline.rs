@@ -11,6 +11,7 @@ use super::connection::parse_duration;
 use super::finding::Finding;
 use super::input::{Input, Loaded};
 use super::output::Output;
+use super::progress::Progress;
 use crate::report::timeline;
 use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
@@ -59,10 +60,12 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let cluster = &snapshot.cluster;
     let target = args.target.as_ref().map(|name| input.find_target(cluster, name)).transpose()?;
     let target = target.map(|target| target.workload(cluster));
+    let progress = Progress::new("judging");
     let mut waiting = overview::waiting(cluster, &profiles, namespace.as_ref(), now);
     waiting.retain(|own| target.as_ref().is_none_or(|id| own.id == *id));
     let filter = Filter { since, namespace: namespace.as_ref(), target: target.as_ref() };
     let found = Timeline::of(cluster, &profiles, &waiting, &filter, &CancelToken::default())?;
+    drop(progress);
     args.output.emit(
         || timeline::json(&snapshot, &found),
         || args.output.abridge(&snapshot.cluster, timeline::document(&snapshot, &found)),

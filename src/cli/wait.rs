@@ -10,13 +10,15 @@ use itertools::Itertools;
 use super::connection::parse_duration;
 use super::explain::{self, Form, Scope};
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_selector};
+use super::input::{Input, Loaded, parse_selector};
 use super::output::{Output, complain};
+use super::progress::Progress;
 use crate::diagnosis::VerdictCache;
 use crate::model::{LabelSelector, WorkloadId};
 use crate::report::{cause, summary};
 use crate::runtime::live::Feed;
 use crate::runtime::{Link, Snapshot};
+use crate::views::counsel::Budget;
 use crate::views::overview::{Sieve, Waiting};
 use crate::views::progress::Unfinished;
 use crate::views::target::Target;
@@ -158,7 +160,11 @@ fn rollout(Unfinished { id, made, wanted }: &Unfinished) -> String {
 
 fn conclude(loaded: &Loaded, look: &Look, output: Output) -> Result<Finding> {
     let is_done = look.state == State::Done;
-    explain::report(loaded, &look.scope, Form { output, all_nodes: false, is_thorough: !is_done, is_complete: false })?;
+    explain::report(
+        loaded,
+        &look.scope,
+        Form { output, all_nodes: false, is_thorough: !is_done, is_complete: false, budget: Budget::REPORT },
+    )?;
     if look.waiting.is_empty() && !is_done {
         let halted = words::some(look.unfinished.iter().map(rollout), 3);
         complain(&format!("no pod is Pending, but {halted}; see why those don't get ready"));

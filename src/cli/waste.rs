@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress, parse_selector};
+use super::input::{Input, Loaded, parse_selector};
 use super::output::Output;
+use super::progress::Progress;
 use crate::model::LabelSelector;
 use crate::report::waste::{self as report, By};
 use crate::runtime::live::Needs;

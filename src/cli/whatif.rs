@@ -6,9 +6,10 @@ use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::finding::Finding;
-use super::input::{Input, Loaded, Progress};
+use super::input::{Input, Loaded};
 use super::output::Output;
-use crate::report::plans::whatif::WhatIf;
+use super::progress::Progress;
+use crate::report::plans::whatif::{MAX_LINES, WhatIf};
 use crate::runtime::live::Needs;
 use crate::runtime::read_manifests_into;
 use crate::simulation::{CancelToken, Scenario, Step};
@@ -46,13 +47,17 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
         scenario.push(step, &token).map_err(|error| anyhow!("step '{text}': {error}"))?;
     }
     let now = snapshot.now();
-    let waiting = overview::waiting(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now);
+    let verbose = args.verbose || args.output.is_wide();
+    let shown = if verbose || args.output.is_data() { usize::MAX } else { MAX_LINES };
+    let (waiting, unjudged) =
+        overview::most_urgent(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now, shown);
     drop(progress);
 
-    let verbose = args.verbose || args.output.is_wide();
-    let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, now, verbose };
+    let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, unjudged, now, verbose };
     args.output.emit(|| report.json(), || args.output.abridge(&snapshot.cluster, report.document()))?;
     let is_held_up = scenario.summary().is_held_up() || strands_applied_pods(&scenario);
+    // The process ends here, and freeing a large simulation first would only delay that.
+    std::mem::forget(scenario);
     Ok(Finding::stuck_if(is_held_up || waiting.iter().any(|waiting| waiting.stuck_count() > 0)))
 }
 

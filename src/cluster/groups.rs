@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use crate::model::{Attachment, Event, Key, Pod, Text, WorkloadId, WorkloadKind};
+use crate::model::{Attachment, Event, Key, Pod, ResourceClaim, ResourceSlice, Text, WorkloadId, WorkloadKind};
 
 /// Gives the members of a group an order that doesn't depend on when they arrived.
 pub trait Member {
@@ -17,17 +17,17 @@ impl Member for Pod {
     }
 }
 
-impl Member for Event {
-    fn rank(&self) -> (&Text, &Text) {
-        (&self.metadata.name, &self.metadata.namespace)
-    }
+macro_rules! ranked_by_name {
+    ($($kind:ty),*) => {$(
+        impl Member for $kind {
+            fn rank(&self) -> (&Text, &Text) {
+                (&self.metadata.name, &self.metadata.namespace)
+            }
+        }
+    )*};
 }
 
-impl Member for Attachment {
-    fn rank(&self) -> (&Text, &Text) {
-        (&self.metadata.name, &self.metadata.namespace)
-    }
-}
+ranked_by_name!(Attachment, Event, ResourceClaim, ResourceSlice);
 
 #[derive(Debug, PartialEq)]
 pub struct Groups<K: Ord, T>(OrdMap<K, Arc<Vec<Arc<T>>>>);
@@ -44,6 +44,10 @@ impl<K: Ord + Clone, T: Member> Groups<K, T> {
     /// The groups whose keys are `first` or later.
     pub fn starting_at(&self, first: K) -> impl Iterator<Item = (&K, &[Arc<T>])> {
         self.0.range(first..).map(|(key, members)| (key, members.as_slice()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -4,10 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use imbl::Vector;
+use itertools::Itertools;
 
+use super::derived::{Derived, Memo};
 use super::node_classes::NodeClasses;
 use super::node_info::NodeInfo;
-use crate::model::Text;
+use super::selector_index::PairIndex;
+use crate::model::{LabelSelector, Text};
+
+/// As many as a scan of all nodes would stop at anyway.
+const FEW_NODES: usize = 16;
 
 /// What most passes need of a node. These lie side by side, where the nodes themselves are all over the heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +46,8 @@ pub struct NodeList {
     summaries: Arc<Vec<NodeSummary>>,
     positions: Arc<HashMap<Text, usize>>,
     node_classes: Arc<NodeClasses>,
+    by_labels: Derived<PairIndex<usize>>,
+    memo: Memo,
 }
 
 impl NodeList {
@@ -59,8 +67,23 @@ impl NodeList {
         self.positions.get(name).copied()
     }
 
+    pub fn memo(&self) -> &Memo {
+        &self.memo
+    }
+
+    pub fn few_for(&self, selector: &LabelSelector) -> Option<Vec<usize>> {
+        let index = self.by_labels.get(|| PairIndex::new(self.nodes.iter().map(|node| node.labels()).zip(0..)));
+        Some(index.candidates(selector, FEW_NODES)?.into_iter().copied().sorted_unstable().dedup().collect())
+    }
+
+    fn outdate(&mut self) {
+        self.by_labels.reset();
+        self.memo.reset();
+    }
+
     /// No node may have its name yet.
     pub fn insert(&mut self, node: NodeInfo) {
+        self.outdate();
         let (Ok(index) | Err(index)) = self.nodes.binary_search_by(|known| known.name().cmp(node.name()));
         let positions = Arc::make_mut(&mut self.positions);
         if index < self.nodes.len() {
@@ -73,6 +96,7 @@ impl NodeList {
     }
 
     pub fn remove(&mut self, index: usize) -> Arc<NodeInfo> {
+        self.outdate();
         let node = self.nodes.remove(index);
         let positions = Arc::make_mut(&mut self.positions);
         positions.remove(node.name());
@@ -87,13 +111,18 @@ impl NodeList {
         let summary = &mut Arc::make_mut(&mut self.summaries)[index];
         let before = Arc::as_ptr(&node.node);
         let mut node_class = summary.node_class;
+        let labels = node.labels().clone();
         change(node);
         if Arc::as_ptr(&node.node) != before {
             let node_classes = Arc::make_mut(&mut self.node_classes);
             node_class = node_classes.join(&node.node);
             node_classes.leave(summary.node_class);
         }
+        let is_altered = node_class != summary.node_class || *node.labels() != labels;
         *summary = NodeSummary::of(node, node_class);
+        if is_altered {
+            self.outdate();
+        }
     }
 }
 

@@ -10,7 +10,7 @@ pub struct NodeSet {
 }
 
 impl NodeSet {
-    const MAX_NAMES: usize = 3;
+    pub const MAX_NAMES: usize = 3;
 
     pub fn add(&mut self, name: &Text) {
         self.count += 1;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::snapshot::Cluster;
-use crate::model::{Hpa, Pod, TEMPLATE_HASH_LABEL, Text, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId, WorkloadKind};
 
 impl Cluster {
     /// The controller that people know a pod by: the Deployment rather than its ReplicaSet. A bare pod is its own.
@@ -42,10 +42,6 @@ impl Cluster {
                 _ => None,
             },
         }
-    }
-
-    pub fn hpa_of(&self, id: &WorkloadId) -> Option<&Arc<Hpa>> {
-        self.objects().hpas.starting_with(id.key.sibling(&Text::default())).find(|hpa| hpa.target() == *id)
     }
 
     /// Each controller that pods name, with those pods.

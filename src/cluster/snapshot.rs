@@ -7,24 +7,21 @@ use imbl::{OrdMap, Vector};
 use super::autoscaling::Autoscaling;
 use super::coverage::Coverage;
 use super::delta::{Change, Delta};
+use super::derived::Memo;
+use super::devices::Devices;
 use super::groups::Groups;
 use super::history::History;
 use super::images::{Holders, Images};
 use super::node_classes::{NodeClass, NodeClasses};
 use super::node_info::{NodeInfo, PodInfo};
 use super::node_list::{NodeList, NodeSummary};
+use super::placed::Placed;
+use super::policies::Policies;
+use super::volumes::Volumes;
 use crate::model::{
-    Attachment, CsiNode, Event, Features, Key, Kind, Labels, Node, Object, Objects, Pdb, Pod, PodAffinity,
-    PodResources, Reference, Text, Uid, WorkloadId,
+    Attachment, CsiNode, Event, Features, Key, Kind, LabelSelector, Labels, Node, Object, Objects, Pod, PodResources,
+    Reference, Text, Uid, WorkloadId,
 };
-
-/// The pod affinity and anti-affinity that placed pods of one namespace share.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SharedRules {
-    pub namespace: Text,
-    pub pod_affinity: Arc<PodAffinity>,
-    pub pod_anti_affinity: Arc<PodAffinity>,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cluster {
@@ -40,17 +37,18 @@ pub struct Cluster {
     /// Those of the waiting pods that have no node, by their controller, and how many there are in all.
     unplaced: Groups<WorkloadId, Pod>,
     unplaced_count: usize,
-    /// Placed pods by namespace and label set, so that a selector is matched once for all replicas.
-    by_labels: OrdMap<Text, Groups<Labels, Pod>>,
-    /// Those whose rules stay within their own namespace, and the few others.
-    by_local_rules: Groups<SharedRules, Pod>,
-    by_wide_rules: Groups<SharedRules, Pod>,
+    placed: Placed,
+    /// How many pod affinity terms read each label, of all pods that have yet to finish.
+    watched_labels: OrdMap<Text, usize>,
     by_claim: Groups<Key, Pod>,
     pub(super) by_owner: Groups<WorkloadId, Pod>,
     nominated: Groups<Text, Pod>,
     attachments: Groups<Text, Attachment>,
     events: Groups<Key, Event>,
     images: Images,
+    devices: Devices,
+    pub(super) volumes: Volumes,
+    pub(super) policies: Policies,
 }
 
 impl Cluster {
@@ -66,15 +64,17 @@ impl Cluster {
             waiting: OrdMap::new(),
             unplaced: Groups::default(),
             unplaced_count: 0,
-            by_labels: OrdMap::new(),
-            by_local_rules: Groups::default(),
-            by_wide_rules: Groups::default(),
+            placed: Placed::default(),
+            watched_labels: OrdMap::new(),
             by_claim: Groups::default(),
             by_owner: Groups::default(),
             nominated: Groups::default(),
             attachments: Groups::default(),
             events: Groups::default(),
             images: Images::default(),
+            devices: Devices::default(),
+            volumes: Volumes::default(),
+            policies: Policies::default(),
         }
     }
 
@@ -174,38 +174,27 @@ impl Cluster {
         self.unplaced.in_namespace(namespace).filter_map(<[_]>::first)
     }
 
-    /// The namespaces that have placed pods.
-    pub fn occupied_namespaces(&self) -> impl Iterator<Item = &Text> {
-        self.by_labels.keys()
+    pub fn placed(&self) -> &Placed {
+        &self.placed
     }
 
-    /// The placed pods of a namespace whose labels pass `selects`.
-    pub fn placed_pods<'a>(
-        &'a self,
-        namespace: &Text,
-        selects: impl Fn(&Labels) -> bool + 'a,
-    ) -> impl Iterator<Item = &'a Arc<Pod>> + 'a {
-        let groups = self.by_labels.get(namespace).into_iter().flat_map(Groups::iter);
-        groups.filter(move |(labels, _)| selects(labels)).flat_map(|(_, pods)| pods)
+    /// The keys of the labels that some pod's affinity or anti-affinity reads.
+    pub fn watched_labels(&self) -> impl Iterator<Item = &Text> {
+        self.watched_labels.keys()
     }
 
-    /// The placed pods that have rules which may be about pods of this namespace.
-    pub fn placed_by_rules<'a>(
-        &'a self,
-        namespace: &'a Text,
-    ) -> impl Iterator<Item = (&'a SharedRules, &'a [Arc<Pod>])> {
-        let first = SharedRules {
-            namespace: namespace.clone(),
-            pod_affinity: Arc::default(),
-            pod_anti_affinity: Arc::default(),
-        };
-        let local = self.by_local_rules.starting_at(first).take_while(move |(rules, _)| rules.namespace == *namespace);
-        local.chain(self.by_wide_rules.iter())
+    pub fn devices(&self) -> &Devices {
+        &self.devices
     }
 
-    /// The disruption budgets that select the pod.
-    pub fn budgets_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
-        self.objects.pdbs.in_namespace(pod.namespace()).filter(|budget| budget.selects(pod))
+    /// Lasts until a node comes, goes, or changes in more than its pods and its status.
+    pub fn node_memo(&self) -> &Memo {
+        self.node_list.memo()
+    }
+
+    /// The positions of a superset of the nodes that the selector matches, sorted, if there is a small one.
+    pub fn few_nodes_for(&self, selector: &LabelSelector) -> Option<Vec<usize>> {
+        self.node_list.few_for(selector)
     }
 
     /// The placed pods that name a claim.
@@ -277,6 +266,7 @@ impl Cluster {
             return None;
         }
         self.objects.insert(object.clone());
+        self.outdate(&object);
         match (&before, &object) {
             (Some(Object::Node(old)), Object::Node(node)) => self.replace_node(old, node),
             (Some(old), _) => {
@@ -294,8 +284,16 @@ impl Cluster {
 
     pub fn delete(&mut self, kind: Kind, key: &Key) -> Option<Delta> {
         let before = self.objects.remove(kind, key)?;
+        self.outdate(&before);
         self.unindex(&before);
         Some(Delta { kind, before: Some(before), after: None })
+    }
+
+    /// Drops what was derived from the object.
+    fn outdate(&mut self, object: &Object) {
+        self.policies.note_change(object.kind());
+        self.devices.note_change(object.kind());
+        self.volumes.note_change(object);
     }
 
     fn index(&mut self, object: &Object) {
@@ -305,6 +303,8 @@ impl Cluster {
             Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, Some(csi)),
             Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), attachment),
             Object::Event(event) => self.events.insert(event.involved_object.key(), event),
+            Object::ResourceSlice(slice) => self.devices.add_slice(slice),
+            Object::ResourceClaim(claim) => self.devices.add_claim(claim),
             _ => {}
         }
     }
@@ -316,6 +316,8 @@ impl Cluster {
             Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, None),
             Object::Attachment(attachment) => self.attachments.remove(&attachment.spec.node_name, attachment),
             Object::Event(event) => self.events.remove(&event.involved_object.key(), event),
+            Object::ResourceSlice(slice) => self.devices.remove_slice(slice),
+            Object::ResourceClaim(claim) => self.devices.remove_claim(claim),
             _ => {}
         }
     }
@@ -355,15 +357,9 @@ impl Cluster {
         }
     }
 
-    fn by_rules(&mut self, rules: &SharedRules) -> &mut Groups<SharedRules, Pod> {
-        let is_local = rules.pod_affinity.terms().chain(rules.pod_anti_affinity.terms()).all(|term| term.is_local());
-        if is_local { &mut self.by_local_rules } else { &mut self.by_wide_rules }
-    }
-
     /// The pod with what it takes from a node.
     pub fn pod_info(&self, pod: &Arc<Pod>) -> PodInfo {
-        let shared = self.by_labels.get(pod.namespace()).and_then(|groups| {
-            let twin = groups.get(&pod.labels).first()?;
+        let shared = self.placed.labelled_like(pod).first().and_then(|twin| {
             let alike = Arc::ptr_eq(&twin.spec, &pod.spec) && twin.status().resize == pod.status().resize;
             self.node_of(twin).filter(|_| alike)?.pod_infos().iter().find(|pod_info| Arc::ptr_eq(&pod_info.pod, twin))
         });
@@ -389,6 +385,9 @@ impl Cluster {
         if let Some(node) = nomination(pod) {
             self.nominated.insert(node.clone(), pod);
         }
+        for key in watched_by(pod) {
+            *self.watched_labels.entry(key.clone()).or_default() += 1;
+        }
         let Some(node) = pod.occupied_node() else { return };
         match self.node_index(node) {
             Some(index) => {
@@ -397,10 +396,7 @@ impl Cluster {
             }
             None => self.orphans.insert(node.clone(), pod),
         }
-        self.by_labels.entry(pod.namespace().clone()).or_default().insert(pod.labels.clone(), pod);
-        if let Some(rules) = shared_rules(pod) {
-            self.by_rules(&rules).insert(rules, pod);
-        }
+        self.placed.insert(pod);
         for claim in named_claims(pod) {
             self.by_claim.insert(claim, pod);
         }
@@ -421,20 +417,18 @@ impl Cluster {
         if let Some(node) = nomination(pod) {
             self.nominated.remove(node, pod);
         }
+        for key in watched_by(pod) {
+            match self.watched_labels.get_mut(key) {
+                Some(terms @ 2..) => *terms -= 1,
+                _ => drop(self.watched_labels.remove(key)),
+            }
+        }
         let Some(node) = pod.occupied_node() else { return };
         match self.node_index(node) {
             Some(index) => self.node_list.update(index, |node| node.remove(pod)),
             None => self.orphans.remove(node, pod),
         }
-        if let Some(groups) = self.by_labels.get_mut(pod.namespace()) {
-            groups.remove(&pod.labels, pod);
-            if groups.is_empty() {
-                self.by_labels.remove(pod.namespace());
-            }
-        }
-        if let Some(rules) = shared_rules(pod) {
-            self.by_rules(&rules).remove(&rules, pod);
-        }
+        self.placed.remove(pod);
         for claim in named_claims(pod) {
             self.by_claim.remove(&claim, pod);
         }
@@ -445,15 +439,8 @@ fn nomination(pod: &Pod) -> Option<&Text> {
     pod.status().nominated_node.as_ref().filter(|_| pod.node.is_none() && !pod.is_finished())
 }
 
-fn shared_rules(pod: &Pod) -> Option<SharedRules> {
-    let pod_affinity = &pod.spec.affinity.pod_affinity;
-    let pod_anti_affinity = &pod.spec.affinity.pod_anti_affinity;
-    let rules = || SharedRules {
-        namespace: pod.namespace().clone(),
-        pod_affinity: pod_affinity.clone(),
-        pod_anti_affinity: pod_anti_affinity.clone(),
-    };
-    (!pod_affinity.is_empty() || !pod_anti_affinity.is_empty()).then(rules)
+fn watched_by(pod: &Pod) -> impl Iterator<Item = &Text> {
+    pod.spec.affinity.watched_labels().filter(|_| !pod.is_finished())
 }
 
 fn named_claims(pod: &Pod) -> impl Iterator<Item = Key> {

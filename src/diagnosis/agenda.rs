@@ -51,7 +51,9 @@ impl Agenda {
                 is_upstream: fix.workload != self.workload && !upstream.breaks_circle && !names_it(&fix),
                 ..fix
             };
-            advice.fixes.splice(0..0, upstream.advice(cluster, found).fixes.into_iter().map(marked));
+            let ahead = upstream.advice(cluster, found);
+            advice.fixes.splice(0..0, ahead.fixes.into_iter().map(marked));
+            advice.is_cut_short |= ahead.is_cut_short;
         }
         advice
     }

@@ -11,36 +11,44 @@ use rayon::prelude::*;
 
 use super::fit_result::FitResult;
 use crate::addons::autoscaling::Forecast;
-use crate::addons::{Queues, forecast};
+use crate::addons::{Queues, forecast, service_behind};
 use crate::cluster::Cluster;
-use crate::engine::{BatchPlacer, FitKind, Outcome, Preemption, Profiles, SchedulingCycle, can_judge_pod};
-use crate::model::{Key, Labels, OrderedBy, Owner, Pod, PodSpec, Text, Time};
+use crate::engine::{
+    BatchPlacer, FitKind, Outcome, PodSignature, Preemption, Profiles, SchedulingCycle, WatchedLabels, can_judge_pod,
+};
+use crate::model::custom_kinds::marks::EKS_COMPUTE_TYPE;
+use crate::model::{OrderedBy, Owner, Pod, Time, WorkloadId};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
 const RENEWED_PAIRS: usize = 40_000;
 
-/// What the engine reads of a pod. Pods with equal shapes get equal verdicts.
+/// What a fit result rests on: what the engine reads of a pod, and what a root cause does.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct PodSignature {
-    namespace: Text,
-    labels: Labels,
+struct CacheKey {
+    signature: PodSignature,
+    /// Only where it makes a difference: its other pods may be in the way, or its template may opt out of Fargate.
     owner: Option<Arc<Owner>>,
-    spec: Arc<PodSpec>,
-    /// Set where the pod's own name or status matters too.
-    identity: Option<Key>,
+    serves_load_balancer: bool,
 }
 
-impl PodSignature {
-    fn of(pod: &Pod) -> Self {
-        let is_unique = pod.status().nominated_node.is_some()
-            || !pod.spec.resource_claims.is_empty()
-            || pod.spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
-        Self {
-            namespace: pod.namespace().clone(),
-            labels: pod.labels.clone(),
-            owner: pod.owner.clone(),
-            spec: pod.spec.clone(),
-            identity: is_unique.then(|| pod.key.clone()),
+struct CacheKeys<'a> {
+    cluster: &'a Cluster,
+    watched: WatchedLabels,
+    is_telling: HashMap<WorkloadId, bool>,
+}
+
+impl CacheKeys<'_> {
+    fn of(&mut self, pod: &Pod) -> CacheKey {
+        let cluster = self.cluster;
+        let is_telling = *self.is_telling.entry(cluster.workload_of(pod)).or_insert_with_key(|id| {
+            let template = cluster.workload(id).map(|own| &own.spec.template);
+            template.is_some_and(|own| own.metadata.annotations.get(EKS_COMPUTE_TYPE).is_some())
+                || cluster.pods_of(id).any(|other| other.node.is_some() || other.status().nominated_node.is_some())
+        });
+        CacheKey {
+            signature: self.watched.signature(pod),
+            owner: pod.owner.clone().filter(|_| is_telling),
+            serves_load_balancer: service_behind(&pod.labels).is_some(),
         }
     }
 }
@@ -55,7 +63,7 @@ struct CachedResult {
 
 #[derive(Default)]
 pub struct VerdictCache {
-    known: HashMap<PodSignature, CachedResult>,
+    known: HashMap<CacheKey, CachedResult>,
     round: u64,
     last: Option<Cluster>,
     /// With the time for which it was made, in this round.
@@ -89,10 +97,12 @@ impl VerdictCache {
 
     /// For each pod its fit result, unless it has a node or the cluster can't be judged. Uses all cores.
     pub fn judge(&mut self, cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>]) -> Vec<Option<Arc<FitResult>>> {
+        let mut keys =
+            CacheKeys { cluster, watched: WatchedLabels::of(cluster, profiles), is_telling: HashMap::default() };
         let mut positions = HashMap::default();
         let mut distinct = Vec::new();
         let mut position = |pod: &Arc<Pod>| {
-            *positions.entry(PodSignature::of(pod)).or_insert_with_key(|signature| {
+            *positions.entry(keys.of(pod)).or_insert_with_key(|signature| {
                 distinct.push((pod.clone(), self.known.remove(signature), signature.clone()));
                 distinct.len() - 1
             })
@@ -109,7 +119,7 @@ impl VerdictCache {
         oldest.take(RENEWED_PAIRS.div_ceil(cluster.nodes().len().max(1))).for_each(|known| *known = None);
 
         let differing = self.last.replace(cluster.clone()).and_then(|last| changed_nodes(&last, cluster));
-        let judge = |(pod, known, signature): (Arc<Pod>, Option<CachedResult>, PodSignature)| {
+        let judge = |(pod, known, signature): (Arc<Pod>, Option<CachedResult>, CacheKey)| {
             let batch = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, &pod));
             let cycle = batch.cycle();
             let is_local = cycle.is_local();
@@ -131,7 +141,7 @@ impl CachedResult {
         let before = match (&self.fit_result.outcome, &self.fit_result.preemption) {
             (Outcome::Aborted(_), _) | (_, Preemption::AwaitingVictims(_)) => return false,
             (Outcome::Fits, _) => FitKind::Fits,
-            (_, Preemption::Possible(_)) => FitKind::Preempts,
+            (_, Preemption::Possible { .. }) => FitKind::Preempts,
             _ => FitKind::Stuck,
         };
         // A node that is as it was still says no, unless its answer rests on something else.

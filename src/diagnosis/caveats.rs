@@ -1,6 +1,6 @@
 //! What makes a verdict uncertain.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::addons::queueing::{Doubt, Group};
 use crate::cluster::{Cluster, Gap};
@@ -109,19 +109,30 @@ fn about_devices(context: &Context<'_>, evaluation: &Evaluation) -> Option<Cavea
 }
 
 /// The API server drops a field while its gate is off, so finding one means that the scheduler reads it.
-fn unmodelled_field(&Context { cluster, pod, features, .. }: &Context<'_>) -> Option<&'static str> {
-    let objects = cluster.objects();
-    let slices = || objects.resource_slices.iter().map(|slice| &slice.spec);
-    let any_device = |test: fn(&Device) -> bool| slices().flat_map(|slice| &slice.devices).any(test);
+fn unmodelled_field(&Context { cluster, pod, .. }: &Context<'_>) -> Option<&'static str> {
     let generated = pod.status().claims.iter().map(|claim| &claim.resource_claim_name);
     let names = pod.spec.resource_claims.iter().map(|claim| &claim.resource_claim_name).chain(generated);
-    let claims = names.filter_map(|name| objects.resource_claims.get(&pod.key.sibling(name))).collect::<Vec<_>>();
-    let is_off = |feature| !features.has(feature);
-    let has_partitions = || slices().any(|own| own.per_device_node_selection || !own.shared_counters.is_empty());
+    let claims = names.filter_map(|name| cluster.objects().resource_claims.get(&pod.key.sibling(name)));
+    let claims = claims.collect::<Vec<_>>();
     let mut constraints = claims.iter().flat_map(|claim| &claim.spec.devices.constraints);
     let is_binding = |claim: &&Arc<ResourceClaim>| {
         claim.results().any(|own| own.binding_conditions.iter().any(|wanted| !claim.reports(own, wanted)))
     };
+    let of_devices = *cluster.devices().of_slices.of::<OnceLock<_>>().get_or_init(|| unmodelled_device_field(cluster));
+    if of_devices.is_some() {
+        of_devices
+    } else if constraints.any(|own| own.match_attribute.is_empty() && own.distinct_attribute.is_empty()) {
+        Some("a constraint of a newer type")
+    } else {
+        claims.iter().any(is_binding).then_some("a time limit for binding")
+    }
+}
+
+fn unmodelled_device_field(cluster: &Cluster) -> Option<&'static str> {
+    let slices = || cluster.objects().resource_slices.iter().map(|slice| &slice.spec);
+    let any_device = |test: fn(&Device) -> bool| slices().flat_map(|slice| &slice.devices).any(test);
+    let is_off = |feature| !cluster.features().has(feature);
+    let has_partitions = || slices().any(|own| own.per_device_node_selection || !own.shared_counters.is_empty());
     if is_off(Feature::DevicePartitions) && (has_partitions() || any_device(|own| !own.consumes_counters.is_empty())) {
         Some("partitions")
     } else if is_off(Feature::DeviceSharing) && any_device(|own| own.allow_multiple_allocations) {
@@ -132,11 +143,8 @@ fn unmodelled_field(&Context { cluster, pod, features, .. }: &Context<'_>) -> Op
         Some("taints")
     } else if any_device(|own| own.attributes.iter().any(|(_, value)| *value == Attribute::default())) {
         Some("attributes of a newer type")
-    } else if any_device(|own| own.node_allocatable_resource_mappings.is_some()) {
-        Some("a share of their node's cpu or memory")
-    } else if constraints.any(|own| own.match_attribute.is_empty() && own.distinct_attribute.is_empty()) {
-        Some("a constraint of a newer type")
     } else {
-        claims.iter().any(is_binding).then_some("a time limit for binding")
+        any_device(|own| own.node_allocatable_resource_mappings.is_some())
+            .then_some("a share of their node's cpu or memory")
     }
 }

@@ -4,7 +4,7 @@ use super::caveats::{self, Caveat};
 use super::obstacles::Obstacle;
 use super::root_cause::RootCause;
 use crate::cluster::Cluster;
-use crate::engine::{Evaluation, Outcome, Preemption, Profiles, SchedulingCycle};
+use crate::engine::{Evaluation, Outcome, Preemption, Profiles, SURELY_WEIGHED, SchedulingCycle};
 use crate::model::{DEFAULT_SCHEDULER, Pod};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +28,7 @@ impl FitResult {
 
     pub fn from_evaluation(cycle: &SchedulingCycle<'_>, evaluation: &Evaluation) -> Self {
         let context = cycle.context();
-        let preemption = cycle.preempt(evaluation);
+        let preemption = cycle.preempt(evaluation, SURELY_WEIGHED);
         let scheduler = context.pod.spec.scheduler();
         let has_placed = || {
             let mut pods = context.cluster.objects().pods.iter();

@@ -426,7 +426,7 @@ fn verdict(pod: &Pod, fit_result: Option<&FitResult>, caveats: &[Caveat]) -> Ver
     match (&fit_result.outcome, &fit_result.preemption) {
         (Outcome::Fits, _) => Verdict::Fits,
         _ if caveats.iter().any(|caveat| matches!(caveat, Caveat::Undecided(_))) => Verdict::Unknown,
-        (_, Preemption::Possible(_) | Preemption::AwaitingVictims(_)) => Verdict::Preempts,
+        (_, Preemption::Possible { .. } | Preemption::AwaitingVictims(_)) => Verdict::Preempts,
         _ => Verdict::Unschedulable,
     }
 }

@@ -40,11 +40,11 @@ pub fn selection(term: &PodTerm) -> String {
 pub fn domain_counts(counts: &SpreadCounts) -> String {
     const MAX_LISTED: usize = 6;
 
-    match counts.domains.values().minmax().into_option() {
-        Some((least, most)) if counts.domains.len() > MAX_LISTED => {
+    match counts.iter().map(|(_, count)| count).minmax().into_option() {
+        Some((least, most)) if counts.domain_count() > MAX_LISTED => {
             format!(
                 "{least} to {most} in each of {}",
-                words::count(counts.domains.len(), words::domain(&counts.constraint.topology_key))
+                words::count(counts.domain_count(), words::domain(&counts.constraint.topology_key))
             )
         }
         Some(_) => counts.sorted().into_iter().map(|(domain, count)| format!("{domain}={count}")).join(", "),

@@ -17,7 +17,7 @@ use super::reason::Reason;
 use super::rejection::Rejection;
 use super::view::NodeView;
 use crate::cluster::{Cluster, NodeInfo, PodInfo};
-use crate::model::{Feature, Pod, Text};
+use crate::model::{Feature, NodeSelector, Pod, Text};
 
 /// How the scheduler's own attempt ends before it looks at any node.
 pub enum EarlyEnd {
@@ -217,8 +217,19 @@ impl<'a> SchedulingCycle<'a> {
         if self.early_end.is_some() {
             return Some(Vec::new());
         }
-        let names = &self.narrowing.as_ref()?.names;
-        Some(names.iter().filter_map(|name| self.context.cluster.node_index(name)).collect())
+        let Context { cluster, pod, .. } = self.context;
+        if let Some(narrowing) = &self.narrowing {
+            return Some(narrowing.names.iter().filter_map(|name| cluster.node_index(name)).collect());
+        }
+        let own = || {
+            [
+                Some(pod.spec.node_selector.clone().into()),
+                pod.spec.affinity.node.required.as_ref().and_then(NodeSelector::only_term),
+            ]
+        };
+        let of_pod = self.position_of(Plugin::NodeAffinity).map(|_| own()).into_iter().flatten().flatten();
+        let mut demanded = self.filters.iter().flat_map(|prepared| prepared.filter.demanded_labels()).chain(of_pod);
+        demanded.find_map(|selector| cluster.few_nodes_for(&selector))
     }
 
     /// Has the filters count `twin`, a pod like this attempt's own, as placed on the node.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::reason::Reason;
 use super::view::NodeView;
 use crate::cluster::{NodeClass, NodeInfo, NodeSummary};
-use crate::model::{AllocatedDevice, PersistentVolume, Pod, Pvc, ResourceClaim, Text};
+use crate::model::{AllocatedDevice, LabelSelector, PersistentVolume, Pod, Pvc, ResourceClaim, Text};
 
 /// Where a filter puts each thing that it finds wrong.
 pub type Reject<'r> = &'r mut dyn FnMut(Reason);
@@ -29,6 +29,11 @@ pub trait Filter {
     /// Whether the node passes, if that much of it tells. A node that fails here fails with more pods too.
     fn passes_by_summary(&self, _summary: &NodeSummary) -> Option<bool> {
         None
+    }
+
+    /// Selectors that each match every node that can pass.
+    fn demanded_labels(&self) -> Vec<LabelSelector> {
+        Vec::new()
     }
 
     /// Adds what the pod would take on a node that passed.

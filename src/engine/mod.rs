@@ -4,6 +4,7 @@
 
 mod args;
 mod batch;
+mod bounded_map;
 mod context;
 pub mod cycle;
 mod descriptor;
@@ -20,7 +21,9 @@ mod reason;
 mod rejection;
 mod score;
 mod shortcuts;
+mod signature;
 mod spread_counts;
+mod spread_domains;
 mod view;
 
 pub use args::{ScoringStrategy, UtilizationShape};
@@ -35,9 +38,10 @@ pub use filter::Placement;
 pub use inputs::{can_judge, can_judge_pod, inputs, kinds_behind, wakes_a_filter};
 pub use message::{filter_sentence, parse_entries, parse_histogram, reported};
 pub use plugins::{Plugin, node_checks, spread_counts, term_matches};
-pub use preempt::{Preemption, PreemptionCandidate};
+pub use preempt::{Preemption, PreemptionCandidate, SURELY_WEIGHED};
 pub use profile::{Profile, Profiles};
 pub use reason::{Origin, PvcFault, Reason, Unprovidable};
 pub use rejection::Rejection;
 pub use score::NodeScore;
+pub use signature::{PodSignature, WatchedLabels};
 pub use spread_counts::SpreadCounts;

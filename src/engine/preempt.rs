@@ -13,6 +13,9 @@ use super::rejection::Rejection;
 use crate::cluster::{NodeInfo, PodInfo};
 use crate::model::{Feature, LabelSelector, Pdb, Pod, PreemptionPolicy, Text, Time};
 
+/// The scheduler weighs at least this many nodes against each other. Where more would do, it takes a random sample.
+pub const SURELY_WEIGHED: usize = 100;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Preemption {
     /// The profile has no such plugin, or the attempt never reaches it.
@@ -25,8 +28,12 @@ pub enum Preemption {
         message: String,
         nodes_with_lower_priority: usize,
     },
-    /// Never empty. The scheduler's pick comes first.
-    Possible(Vec<PreemptionCandidate>),
+    Possible {
+        /// Those that were weighed, the best first. Never empty.
+        candidates: Vec<PreemptionCandidate>,
+        /// On how many nodes it would make room.
+        nodes: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +48,7 @@ impl Preemption {
     /// What follows `preemption: ` in the scheduler's message.
     pub fn message(&self) -> Option<&str> {
         match self {
-            Self::Off | Self::Possible(_) => None,
+            Self::Off | Self::Possible { .. } => None,
             Self::PolicyNever => Some("not eligible due to preemptionPolicy=Never."),
             Self::AwaitingVictims(_) => Some("not eligible due to a terminating pod on the nominated node."),
             Self::Futile { message, .. } => Some(message),
@@ -49,7 +56,7 @@ impl Preemption {
     }
 
     pub fn candidates(&self) -> &[PreemptionCandidate] {
-        if let Self::Possible(candidates) = self { candidates } else { &[] }
+        if let Self::Possible { candidates, .. } = self { candidates } else { &[] }
     }
 }
 
@@ -74,7 +81,8 @@ impl PreemptionCandidate {
 }
 
 impl SchedulingCycle<'_> {
-    pub fn preempt(&self, evaluation: &Evaluation) -> Preemption {
+    /// Weighs `enough` nodes, those with the lowest priorities first, and more until one breaks no budget.
+    pub fn preempt(&self, evaluation: &Evaluation, enough: usize) -> Preemption {
         let Context { cluster, pod, features, .. } = self.context;
         let reached = matches!(evaluation.outcome, Outcome::Unschedulable(_)) && !cluster.nodes().is_empty();
         if !reached || !self.profile.post_filters.contains(&Plugin::DefaultPreemption) {
@@ -97,7 +105,7 @@ impl SchedulingCycle<'_> {
         let classes = evaluation.classes().iter();
         let is_worth_trying: Vec<_> =
             classes.map(|class| self.is_worth_trying(class.first, &class.rejections)).collect();
-        let mut candidates = Vec::new();
+        let mut serving = Vec::new();
         let mut histogram = Histogram::default();
         let mut nodes_with_lower_priority = 0;
         let mut hopeless = 0;
@@ -110,22 +118,34 @@ impl SchedulingCycle<'_> {
             } else if !has_lower {
                 without_victims += 1;
             } else {
-                match self.victims_on(&cluster.nodes()[index]) {
-                    Ok(candidate) => candidates.push(candidate),
-                    Err(remaining) => histogram.add_recorded(&remaining, features, 1),
+                let node = &cluster.nodes()[index];
+                match &self.first_failure(node, &self.outranked(node))[..] {
+                    [] => serving.push((summary.lowest_priority, index)),
+                    remaining => histogram.add_recorded(remaining, features, 1),
                 }
             }
         }
         histogram.add("Preemption is not helpful for scheduling", hopeless);
         histogram.add("No preemption victims found for incoming pod", without_victims);
-        if candidates.is_empty() {
+        if serving.is_empty() {
             return Preemption::Futile {
                 message: histogram.sentence(cluster.nodes().len()),
                 nodes_with_lower_priority,
             };
         }
-        candidates.sort_by_cached_key(PreemptionCandidate::cost);
-        Preemption::Possible(candidates)
+        serving.sort_unstable();
+        let mut candidates = Vec::new();
+        let mut spares_budgets = false;
+        for candidate in serving.iter().filter_map(|(_, index)| self.victims_on(&cluster.nodes()[*index])) {
+            spares_budgets |= candidate.violations == 0;
+            candidates.push(candidate);
+            if spares_budgets && candidates.len() >= enough {
+                break;
+            }
+        }
+        candidates.sort_by_cached_key(|candidate| (candidate.cost(), candidate.node.clone()));
+        candidates.truncate(enough);
+        Preemption::Possible { candidates, nodes: serving.len() }
     }
 
     /// The best of the first `max` of these nodes on which preemption would make room, for a pod that fits none.
@@ -143,7 +163,7 @@ impl SchedulingCycle<'_> {
                 && self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &[]))
         });
         let candidates = hopeful
-            .filter_map(|index| self.victims_on(&cluster.nodes()[index]).ok())
+            .filter_map(|index| self.victims_on(&cluster.nodes()[index]))
             .filter(|found| !found.victims.is_empty());
         candidates.take(max).min_by_key(|found| (found.cost(), found.node.clone()))
     }
@@ -158,14 +178,16 @@ impl SchedulingCycle<'_> {
         }
     }
 
-    /// Takes every pod of lower priority away, then puts back as many as fit, the most valuable first.
-    fn victims_on(&self, node: &NodeInfo) -> Result<PreemptionCandidate, Vec<Rejection>> {
+    fn outranked<'n>(&self, node: &'n NodeInfo) -> Vec<&'n PodInfo> {
         let priority = self.context.pod.priority();
-        let mut removed: Vec<&PodInfo> =
-            node.pod_infos().iter().filter(|other| other.pod.priority() < priority).collect();
-        let remaining = self.first_failure(node, &removed);
-        if !remaining.is_empty() {
-            return Err(remaining);
+        node.pod_infos().iter().filter(|other| other.pod.priority() < priority).collect()
+    }
+
+    /// Takes every pod of lower priority away, then puts back as many as fit, the most valuable first.
+    fn victims_on(&self, node: &NodeInfo) -> Option<PreemptionCandidate> {
+        let mut removed = self.outranked(node);
+        if !self.admits(node, &removed) {
+            return None;
         }
         removed.sort_by_key(|other| importance(&other.pod));
         let mut allowances = Allowances::default();
@@ -185,7 +207,7 @@ impl SchedulingCycle<'_> {
         if self.context.features.has(Feature::VictimsResorted) {
             candidate.victims.sort_by_key(|victim| importance(victim));
         }
-        Ok(candidate)
+        Some(candidate)
     }
 }
 

@@ -1,8 +1,12 @@
 //! The pods that a spread constraint counts in each domain.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::spread_domains::Domains;
+use crate::cluster::NodeSet;
 use crate::model::{SpreadConstraint, Text};
 
 /// One constraint with the pods that it counts in each domain.
@@ -11,7 +15,9 @@ pub struct SpreadCounts {
     /// With `matchLabelKeys`, or the default selector, written into its selector.
     pub constraint: SpreadConstraint,
     /// The domains that count: those with a node that the constraint's policies include.
-    pub domains: HashMap<Text, i64>,
+    pub domains: Arc<Domains>,
+    /// Only those that hold a pod, which of thousands of hostnames are few.
+    pub occupied: HashMap<Text, i64>,
     /// 1 if the pod would itself be counted.
     pub own: i64,
     /// The two smallest counts. A dry run changes one domain, so one of them is the smallest of the rest.
@@ -19,18 +25,23 @@ pub struct SpreadCounts {
 }
 
 impl SpreadCounts {
-    pub(super) fn new(constraint: SpreadConstraint, domains: HashMap<Text, i64>, own: i64) -> Self {
-        Self { constraint, smallest: two_smallest(&domains), domains, own }
+    pub(super) fn new(
+        constraint: SpreadConstraint,
+        domains: Arc<Domains>,
+        occupied: HashMap<Text, i64>,
+        own: i64,
+    ) -> Self {
+        Self { constraint, smallest: two_smallest(&domains, &occupied), domains, occupied, own }
     }
 
     pub(super) fn add_pod(&mut self, domain: &Text) {
-        *self.domains.entry(domain.clone()).or_default() += 1;
-        self.smallest = two_smallest(&self.domains);
+        *self.occupied.entry(domain.clone()).or_default() += 1;
+        self.smallest = two_smallest(&self.domains, &self.occupied);
     }
 
     /// Whether there are fewer domains than `minDomains`, which makes the scheduler measure skew from zero.
     pub fn lacks_domains(&self) -> bool {
-        usize::try_from(self.constraint.min_domains.unwrap_or(1)).is_ok_and(|least| self.domains.len() < least)
+        usize::try_from(self.constraint.min_domains.unwrap_or(1)).is_ok_and(|least| self.domain_count() < least)
     }
 
     pub fn min(&self) -> i64 {
@@ -39,11 +50,11 @@ impl SpreadCounts {
 
     /// How far the fullest domain is ahead of the minimum.
     pub fn skew(&self) -> i64 {
-        self.domains.values().max().map_or(0, |fullest| fullest - self.min())
+        self.occupied.values().max().map_or(0, |fullest| fullest - self.min())
     }
 
     pub fn count(&self, domain: &Text) -> i64 {
-        self.domains.get(domain).copied().unwrap_or(0)
+        self.occupied.get(domain).copied().unwrap_or(0)
     }
 
     /// Whether a domain with `count` pods may take the pod.
@@ -51,9 +62,27 @@ impl SpreadCounts {
         count + self.own - min <= self.constraint.max_skew.into()
     }
 
+    pub fn domain_count(&self) -> usize {
+        self.domains.listed.len()
+    }
+
+    /// Each domain with its count, in the order of their first nodes.
+    pub fn iter(&self) -> impl Iterator<Item = (&Text, i64)> {
+        self.domains.listed.iter().map(|domain| (domain, self.count(domain)))
+    }
+
+    /// The domains that may take the pod.
+    pub fn open(&self) -> NodeSet {
+        let allows = |count: i64| self.allows(count, self.min());
+        let empty = if allows(0) { self.domain_count() - self.occupied.len() } else { 0 };
+        let count = empty + self.occupied.values().filter(|count| allows(**count)).count();
+        let open = self.iter().filter(|(_, count)| allows(*count)).map(|(domain, _)| domain);
+        NodeSet { count, ..open.take(count.min(NodeSet::MAX_NAMES)).collect() }
+    }
+
     /// By name.
     pub fn sorted(&self) -> Vec<(&Text, i64)> {
-        self.domains.iter().map(|(domain, count)| (domain, *count)).sorted().collect()
+        self.iter().sorted().collect()
     }
 
     /// A domain's count and the smallest of all, once `change` pods have joined the domain.
@@ -67,7 +96,11 @@ impl SpreadCounts {
     }
 }
 
-fn two_smallest(domains: &HashMap<Text, i64>) -> [Option<i64>; 2] {
-    let mut smallest = domains.values().copied().k_smallest(2);
+fn two_smallest(domains: &Domains, occupied: &HashMap<Text, i64>) -> [Option<i64>; 2] {
+    let empty = domains.listed.len().saturating_sub(occupied.len());
+    if empty >= 2 {
+        return [Some(0); 2];
+    }
+    let mut smallest = std::iter::repeat_n(0, empty).chain(occupied.values().copied()).k_smallest(2);
     [smallest.next(), smallest.next()]
 }

@@ -16,6 +16,8 @@ pub struct Advice {
     /// The safest first.
     pub fixes: Vec<Fix>,
     pub dead_ends: Vec<DeadEnd>,
+    /// Whether a search was left out, as the report had spent its budget on what is more urgent.
+    pub is_cut_short: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

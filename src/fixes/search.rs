@@ -27,24 +27,25 @@ const MAX_DEAD_ENDS: usize = 2;
 const MAX_EXTENDED: usize = 3;
 const MAX_ROUNDS: usize = 3;
 
-/// How thorough a search can afford to be. A trial's cost grows with the nodes and with the pods that it replaces.
+/// How many waiting pods of other workloads may compete for the room that a fix makes.
+const MAX_RIVALS: usize = 200;
+
+/// How thorough a search can afford to be. A trial replaces the workload's pods, so that goes by their number, and never
+/// by the size of the cluster.
 #[derive(Clone, Copy)]
 struct Effort {
     trials: usize,
     fixes: usize,
-    /// How many waiting pods of other workloads may compete for the room that a fix makes.
-    rivals: usize,
     both_ties: bool,
 }
 
 impl Effort {
-    fn new(nodes: usize, pods: usize) -> Self {
-        let cost = nodes + 10 * pods;
+    fn for_workload(cluster: &Cluster, workload: &WorkloadId) -> Self {
+        let pods = cluster.pods_of(workload).filter(|pod| !pod.is_finished()).count();
         Self {
-            trials: (30_000 / cost.max(1)).clamp(6, 60),
-            fixes: if cost > 1000 { 3 } else { MAX_FIXES },
-            rivals: if nodes > 500 { 0 } else { 5000 / nodes.max(10) },
-            both_ties: cost <= 500,
+            trials: (3000 / pods.max(1)).clamp(6, 60),
+            fixes: if pods > 100 { 3 } else { MAX_FIXES },
+            both_ties: pods <= 50,
         }
     }
 }
@@ -74,12 +75,12 @@ pub fn search(
     let workload = &cluster.workload_of(pod);
     let mut waiting = waiting_pods(cluster, workload);
     waiting.order_by(|other| other.key != pod.key);
-    let effort = Effort::new(cluster.nodes().len(), cluster.pods_of(workload).count());
+    let effort = Effort::for_workload(cluster, workload);
     let others = cluster.waiting_pods().filter(|other| other.node.is_none() && cluster.workload_of(other) != *workload);
 
     let mut base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     // What is about to happen anyway, such as another pod's preemption, is neither to a fix's credit nor its fault.
-    base.admit_waiting(others.take(effort.rivals))?;
+    base.admit_waiting(others.take(MAX_RIVALS))?;
     base.run()?;
     base.admit_waiting(waiting.iter())?;
     let is_up_to_scheduler = profiles.serving(pod).is_some() && !is_placed_with_gang(cluster, pod);
@@ -110,7 +111,7 @@ pub fn search_rollback(
     };
     let base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     let bench = Bench { cluster, base, workload, waiting: waiting_pods(cluster, workload) };
-    let effort = Effort::new(cluster.nodes().len(), cluster.pods_of(workload).count());
+    let effort = Effort::for_workload(cluster, workload);
     let mut search = Search { proposer: |_| Vec::new(), bench, effort, advice: Advice::default() };
     search.try_each(vec![Candidate::new(Impact::Correction, rollback)], 1)?;
     Ok(Advice { dead_ends: Vec::new(), ..search.advice })

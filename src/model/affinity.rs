@@ -93,6 +93,18 @@ api_enums! {
     }
 }
 
+impl Affinity {
+    /// Of affinity and of anti-affinity, required or not.
+    pub fn pod_terms(&self) -> impl Iterator<Item = &Arc<PodTerm>> {
+        self.pod_affinity.terms().chain(self.pod_anti_affinity.terms())
+    }
+
+    /// The keys of the pods' labels that it reads, with repeats.
+    pub fn watched_labels(&self) -> impl Iterator<Item = &Text> {
+        self.pod_terms().flat_map(|term| &term.label_selector).flat_map(LabelSelector::keys)
+    }
+}
+
 impl PodAffinity {
     /// The required ones, then the preferred.
     pub fn terms(&self) -> impl Iterator<Item = &Arc<PodTerm>> {
@@ -108,6 +120,12 @@ impl NodeSelector {
     /// As volumes are matched: the scheduler knows only the node's labels there, and takes field requirements as met.
     pub fn matches_labels(&self, labels: &Labels) -> bool {
         self.terms.iter().any(|term| !term.is_empty() && term.match_expressions.iter().all(|rule| rule.matches(labels)))
+    }
+
+    /// What every node that it matches has to meet, if it has just one term.
+    pub fn only_term(&self) -> Option<LabelSelector> {
+        let only = self.terms.iter().exactly_one().ok()?;
+        Some(LabelSelector { match_labels: Labels::default(), match_expressions: only.match_expressions.clone() })
     }
 
     /// The requirements on labels, of all terms.
@@ -161,12 +179,6 @@ impl<'a> RequirementCheck<'a> {
 impl fmt::Display for NodeSelector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.terms.iter().map(|term| term.requirements().join(",")).format(" or ").fmt(f)
-    }
-}
-
-impl PodAffinity {
-    pub fn is_empty(&self) -> bool {
-        self.required.is_empty() && self.preferred.is_empty()
     }
 }
 

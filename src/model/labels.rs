@@ -242,6 +242,11 @@ impl LabelSelector {
         self.match_labels.requirements().chain(self.match_expressions.iter().cloned())
     }
 
+    /// Of the labels that it reads.
+    pub fn keys(&self) -> impl Iterator<Item = &Text> {
+        self.match_labels.keys().chain(self.match_expressions.iter().map(|rule| &rule.key))
+    }
+
     /// Adds `key <operator> (the pod's own value)` for each of `keys` that the pod carries.
     pub fn narrow_by_keys(&mut self, keys: &[Text], operator: Operator, own: &Labels) {
         for key in keys {

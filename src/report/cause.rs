@@ -4,7 +4,7 @@ use super::document::{Document, Span, Tone};
 use super::{pools, trust};
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Caveat, Diagnosis, Verdict};
-use crate::engine::{Preemption, PreemptionCandidate};
+use crate::engine::{Preemption, PreemptionCandidate, SURELY_WEIGHED};
 use crate::model::Time;
 use crate::views::overview::Waiting;
 use crate::words::{self, count};
@@ -28,7 +28,7 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
     // Nearly every cluster has a few pods of low priority, so a pod of no special priority raises no hopes.
     let is_expected = could_help && root_cause.outranks_some && priority > 0;
     match &fit_result.preemption {
-        Preemption::Possible(candidates) => eviction(candidates),
+        Preemption::Possible { candidates, nodes } => eviction(candidates.first()?, *nodes).into(),
         Preemption::Off | Preemption::AwaitingVictims(_) => None,
         _ if !always && !is_expected => None,
         Preemption::PolicyNever => Some("It evicts no one: its preemptionPolicy is Never.".to_owned()),
@@ -45,15 +45,20 @@ pub fn preemption(diagnosis: &Diagnosis, always: bool) -> Option<String> {
     }
 }
 
-fn eviction(candidates: &[PreemptionCandidate]) -> Option<String> {
+fn eviction(best: &PreemptionCandidate, nodes: usize) -> String {
     const MAX_VICTIMS: usize = 4;
 
-    let (best, others) = candidates.split_first()?;
     let victims = best.victims.iter().map(|pod| format!("{} (priority {})", pod.key, pod.priority()));
     let victims = words::some(victims, MAX_VICTIMS);
     let budget = if best.violations > 0 { ", breaking a PDB" } else { "" };
-    let others = (!others.is_empty()).then(|| format!(" {} could serve too.", count(others.len(), "other node")));
-    Some(format!("The scheduler will likely evict {victims} from {}{budget}.{}", best.node, others.unwrap_or_default()))
+    let evict = format!("evict {victims} from {}{budget}", best.node);
+    match nodes {
+        ..=1 => format!("The scheduler will likely {evict}."),
+        2..=SURELY_WEIGHED => {
+            format!("The scheduler will likely {evict}. {} could serve too.", count(nodes - 1, "other node"))
+        }
+        _ => format!("{} could serve, of which the scheduler weighs a sample. It may {evict}.", count(nodes, "node")),
+    }
 }
 
 /// What follows the pod's name in a title: the verdict, and how it compares with the scheduler's.

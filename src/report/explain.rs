@@ -49,6 +49,14 @@ struct Blamed<T> {
     triggers: Vec<TriggerJson>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Advised<T> {
+    #[serde(flatten)]
+    own: T,
+    fixes_cut_short: bool,
+}
+
 impl<'a> Explain<'a> {
     pub(super) fn matrix(&self, diagnosis: &Diagnosis) -> Option<Matrix> {
         can_judge(&self.snapshot.cluster).then(|| Matrix::of(&self.snapshot.cluster, self.profiles, &diagnosis.pod))
@@ -57,6 +65,10 @@ impl<'a> Explain<'a> {
     fn fix_texts(&self, concern: &Concern) -> Vec<FixText> {
         let fixes = self.counsel.get(concern).into_iter().flat_map(|advice| &advice.fixes);
         fixes.map(|fix| FixText::new(fix, &self.snapshot.cluster, &self.snapshot.access)).collect()
+    }
+
+    fn is_cut_short(&self, concern: Option<&Concern>) -> bool {
+        concern.and_then(|concern| self.counsel.get(concern)).is_some_and(|advice| advice.is_cut_short)
     }
 
     pub(super) fn triggers(&self, workload: &WorkloadId) -> &[Trigger] {
@@ -90,23 +102,32 @@ impl<'a> Explain<'a> {
             waiting.pods.iter().map(move |diagnosis| {
                 let matrix = self.all_nodes.then(|| self.matrix(diagnosis)).flatten();
                 let concern = diagnosis.stuck.then(|| Concern::of_pod(waiting, diagnosis));
+                let fixes_cut_short = self.is_cut_short(concern.as_ref());
                 let fixes =
                     concern.map(|concern| known.entry(concern).or_insert_with_key(|own| self.fix_texts(own)).clone());
-                let own = PodJson::new(cluster, diagnosis, matrix.as_ref(), fixes.unwrap_or_default(), self.now);
+                let mut own = PodJson::new(cluster, diagnosis, fixes.unwrap_or_default(), self.now);
+                if let Some(matrix) = &matrix {
+                    own = own.with_every_node(matrix, self.profiles);
+                }
+                let own = Advised { own, fixes_cut_short };
                 Blamed { own, triggers: if diagnosis.stuck { triggers.clone() } else { Vec::new() } }
             })
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
         let of_entry = move |entry: &'a Uncreated| Blamed {
-            own: UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))),
+            own: Advised {
+                own: UncreatedJson::new(cluster, entry, self.fix_texts(&Concern::of_uncreated(entry))),
+                fixes_cut_short: self.is_cut_short(Some(&Concern::of_uncreated(entry))),
+            },
             triggers: triggers::json(self.triggers(&entry.workload)),
         };
         let uncreated = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.uncreated).map(of_entry));
         let groups = Streamed(move || {
             let concerns = self.concerns_by_group();
             self.groups.iter().map(move |group| {
-                let fixes = concerns.get(&group.object).map(|concern| self.fix_texts(concern));
-                GroupJson::new(group, fixes.unwrap_or_default(), self.now)
+                let concern = concerns.get(&group.object);
+                let fixes = concern.map(|concern| self.fix_texts(concern)).unwrap_or_default();
+                Advised { own: GroupJson::new(group, fixes, self.now), fixes_cut_short: self.is_cut_short(concern) }
             })
         });
         let new_nodes = self.forecast.launches().map(|node| NewNodeJson::from(&**node)).collect();

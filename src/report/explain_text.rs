@@ -212,15 +212,17 @@ impl<'a> Outline<'a> {
             first.brief.add_owner(&report.snapshot.cluster, &waiting.id);
         }
 
-        let mut has_more_fixes = false;
+        let (mut has_more_fixes, mut is_cut_short) = (false, false);
         for (advice, alike) in &sections.into_iter().chunk_by(|section| report.counsel.get(&section.concern)) {
             alike.for_each(|section| self.section(document, report, section));
             if let Some(advice) = advice {
                 document.append(self.fixes(report, advice));
                 has_more_fixes |= advice.fixes.len() > 1 && self.depth < Depth::Thorough;
+                is_cut_short |= advice.is_cut_short;
             }
         }
         let more = match distinct.len().saturating_sub(max) {
+            _ if is_cut_short => Some("The search for fixes went to more urgent workloads. For this one".to_owned()),
             0 if self.depth == Depth::Chat => Some("Its nodes, and the commands".to_owned()),
             0 if self.depth == Depth::Summary => Some("Its nodes, and each fix in full".to_owned()),
             0 => has_more_fixes.then(|| "Each fix in full".to_owned()),

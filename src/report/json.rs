@@ -12,14 +12,12 @@ use crate::cluster::Cluster;
 use crate::diagnosis::scale_up::words::Answer;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, SelfCheck, Trail, Verdict, reasons};
-use crate::engine::{Outcome, Rejection, reported};
+use crate::engine::{Outcome, Preemption, Profiles, Rejection, reported};
 use crate::model::{Features, Reference, Text, Time, WorkloadId};
 use crate::runtime::Snapshot;
 use crate::views::matrix::{Matrix, NodeRow};
 
 pub const SCHEMA_VERSION: u32 = 1;
-/// Without `--nodes`. The scheduler itself stops looking at about this many.
-const MAX_CANDIDATES: usize = 100;
 
 /// The fields with which every report starts.
 #[derive(Serialize)]
@@ -153,28 +151,28 @@ struct CandidateJson {
     pdb_violations: usize,
 }
 
+impl From<&Preemption> for PreemptionJson {
+    fn from(preemption: &Preemption) -> Self {
+        let candidates = preemption.candidates().iter().map(|candidate| CandidateJson {
+            node: candidate.node.clone(),
+            victims: candidate.victims.iter().map(|victim| victim.key.to_string()).collect(),
+            pdb_violations: candidate.violations,
+        });
+        Self {
+            node: preemption.candidates().first().map(|best| best.node.clone()),
+            candidates: candidates.collect(),
+            message: preemption.message().map(str::to_owned),
+        }
+    }
+}
+
 impl<Fix> PodJson<Fix> {
-    /// With a `matrix`, it lists every node.
-    pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, matrix: Option<&Matrix>, fixes: Vec<Fix>, now: Time) -> Self {
+    pub fn new(cluster: &Cluster, diagnosis: &Diagnosis, fixes: Vec<Fix>, now: Time) -> Self {
         let pod = &diagnosis.pod;
         let workload = cluster.workload_of(pod);
         let fit_result = diagnosis.fit_result.as_deref();
         let new_node = diagnosis.telling_prospect().map(|prospect| Answer::of(prospect, now).sentence());
         let wording = diagnosis.words(now).then_some(new_node);
-        let preemption = fit_result.filter(|fit_result| fit_result.outcome != Outcome::Fits).map(|fit_result| {
-            let all = fit_result.preemption.candidates();
-            let shown = all.iter().take(if matrix.is_some() { usize::MAX } else { MAX_CANDIDATES });
-            let candidates = shown.map(|candidate| CandidateJson {
-                node: candidate.node.clone(),
-                victims: candidate.victims.iter().map(|victim| victim.key.to_string()).collect(),
-                pdb_violations: candidate.violations,
-            });
-            PreemptionJson {
-                node: all.first().map(|best| best.node.clone()),
-                candidates: candidates.collect(),
-                message: fit_result.preemption.message().map(str::to_owned),
-            }
-        });
         Self {
             namespace: pod.namespace().clone(),
             name: pod.name().clone(),
@@ -204,9 +202,17 @@ impl<Fix> PodJson<Fix> {
                 message: word.message.clone(),
             }),
             scale_up: diagnosis.prospect.as_ref().map(|prospect| ScaleUpJson::new(prospect, now)),
-            nodes: matrix.map(|matrix| matrix.rows().map(|row| NodeJson::new(row, cluster.features())).collect()),
-            preemption,
+            nodes: None,
+            preemption: fit_result.filter(|own| own.outcome != Outcome::Fits).map(|own| (&own.preemption).into()),
             fixes,
+        }
+    }
+
+    pub fn with_every_node(self, matrix: &Matrix, profiles: &Profiles) -> Self {
+        Self {
+            nodes: Some(matrix.rows().map(|row| NodeJson::new(row, matrix.cluster.features())).collect()),
+            preemption: self.preemption.map(|_| (&matrix.preemption(profiles)).into()),
+            ..self
         }
     }
 }

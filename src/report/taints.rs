@@ -5,11 +5,16 @@ use serde::Serialize;
 
 use super::document::{Document, Span, Table, Tone};
 use super::heading::preamble;
-use super::json::Envelope;
+use super::json::{Envelope, Streamed};
 use crate::model::{Effect, OrderedBy, Taint, Text, Time};
 use crate::runtime::Snapshot;
-use crate::views::taints::{Eviction, Stance, TaintColumn, TaintMatrix, WorkloadTaints};
+use crate::views::stances::Stance;
+use crate::views::taints::{Eviction, TaintColumn, TaintMatrix, WorkloadTaints};
 use crate::words::{self, count};
+
+/// With more taints than this, a workload's row lists those that it has a toleration for.
+const MAX_COLUMNS: usize = 40;
+const MAX_NAMED: usize = 6;
 
 pub const LEGEND: &str = "✓ tolerated  5m for a time  ✗ repelled  ~ avoided  ≈ nearly";
 
@@ -25,7 +30,7 @@ pub fn mark(stance: Stance) -> Span {
 
 /// One cell in full.
 pub fn explanation(matrix: &TaintMatrix, workload: &WorkloadTaints, taint: &Taint) -> String {
-    let (stance, toleration) = Stance::of(&workload.example.spec.tolerations, taint, &matrix.columns, matrix.features);
+    let (stance, toleration) = matrix.stance_in_full(workload, taint);
     let own = toleration.map(ToString::to_string).unwrap_or_default();
     match stance {
         Stance::Tolerated => format!(
@@ -69,14 +74,11 @@ pub fn remarks(matrix: &TaintMatrix, workload: &WorkloadTaints, now: Time) -> Ve
             first.pod.node.iter().join("")
         ))
     });
-    let near = workload
-        .stances
-        .iter()
-        .positions(|stance| *stance == Stance::Nearly)
-        .map(|index| Tone::Warn.on(format!("nearly tolerates {}", taint(index))));
+    let near = words::some(workload.stances.positions(Stance::Nearly).map(taint), MAX_NAMED);
+    let near = (!near.is_empty()).then(|| Tone::Warn.on(format!("nearly tolerates {near}")));
     let tone = if workload.example.is_tied_to_node() { Tone::Dim } else { Tone::Warn };
     let everything = workload.tolerates_everything.then(|| tone.on("tolerates everything"));
-    let pools = words::list(workload.unattracted.iter().map(|index| taint(*index)));
+    let pools = words::some(workload.unattracted.iter().map(|index| taint(*index)), MAX_NAMED);
     let stray = (!pools.is_empty()).then(|| Tone::Accent.on(format!("not drawn to {pools}, which it tolerates")));
     evicted.into_iter().chain(near).chain(everything).chain(stray).collect()
 }
@@ -84,6 +86,14 @@ pub fn remarks(matrix: &TaintMatrix, workload: &WorkloadTaints, now: Time) -> Ve
 /// In the tone of the first.
 pub fn joined(remarks: &[Span]) -> Span {
     remarks.first().map_or(Tone::Plain, |first| first.tone).on(remarks.iter().map(|span| &span.text).join("; "))
+}
+
+/// `✓ 3, ≈ 17`.
+fn decided(workload: &WorkloadTaints) -> Span {
+    let all = workload.stances.decided();
+    let named = all.iter().take(MAX_NAMED).map(|(index, stance)| format!("{} {}", mark(*stance).text, index + 1));
+    let more = (all.len() > MAX_NAMED).then(|| format!("{} more", all.len() - MAX_NAMED));
+    if all.is_empty() { Tone::Dim.on("none") } else { named.chain(more).join(", ").into() }
 }
 
 pub fn document(snapshot: &Snapshot, matrix: &TaintMatrix) -> Document {
@@ -98,17 +108,22 @@ pub fn document(snapshot: &Snapshot, matrix: &TaintMatrix) -> Document {
     }
     document.table(taints);
 
-    let numbers = (1..=matrix.columns.len()).map(|number| format!("^{number}"));
+    let is_grid = matrix.columns.len() <= MAX_COLUMNS;
+    let titles = if is_grid {
+        (1..=matrix.columns.len()).map(|number| format!("^{number}")).collect()
+    } else {
+        vec!["TOLERATIONS, BY #".to_owned()]
+    };
     let mut workloads =
-        Table::new(["WORKLOAD".to_owned(), ">PODS".to_owned()].into_iter().chain(numbers).chain(["NOTES".to_owned()]));
+        Table::new(["WORKLOAD".to_owned(), ">PODS".to_owned()].into_iter().chain(titles).chain(["NOTES".to_owned()]));
     for workload in &matrix.workloads {
         let start = [workload.id.to_string(), workload.pods.to_string()].map(Span::from);
-        workloads.row(
-            start
-                .into_iter()
-                .chain(workload.stances.iter().copied().map(mark))
-                .chain([joined(&remarks(matrix, workload, now))]),
-        );
+        let marks = if is_grid {
+            (0..matrix.columns.len()).filter_map(|column| matrix.stance(workload, column)).map(mark).collect()
+        } else {
+            vec![decided(workload)]
+        };
+        workloads.row(start.into_iter().chain(marks).chain([joined(&remarks(matrix, workload, now))]));
     }
     document.table(workloads);
     document.paragraph(Tone::Dim.on(LEGEND));
@@ -167,11 +182,11 @@ struct EvictionJson {
     at: Option<Time>,
 }
 
-pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<> {
+pub fn json<'a>(snapshot: &Snapshot, matrix: &'a TaintMatrix) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
-    struct Body {
+    struct Body<Workloads> {
         taints: Vec<TaintJson>,
-        workloads: Vec<WorkloadJson>,
+        workloads: Workloads,
         evictions: Vec<EvictionJson>,
     }
 
@@ -183,8 +198,8 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
         pools: pools.iter().cloned().collect(),
         nodes_without_pool: *without_pool,
     };
-    let stance = |(column, stance): (&TaintColumn, &Stance)| {
-        let (stance, seconds) = match *stance {
+    let stance = |workload: &WorkloadTaints, (index, column): (usize, &TaintColumn)| {
+        let (stance, seconds) = match workload.stances.toward(index, &column.taint) {
             Stance::Tolerated => ("tolerated", None),
             Stance::ToleratedFor(seconds) => ("timed", Some(seconds)),
             Stance::Repelled => ("repelled", None),
@@ -193,12 +208,12 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
         };
         StanceJson { taint: column.taint.to_string(), stance, seconds }
     };
-    let workload = |workload: &WorkloadTaints| WorkloadJson {
+    let workload = move |workload: &WorkloadTaints| WorkloadJson {
         namespace: workload.id.key.namespace.clone(),
         kind: workload.id.kind.name().into(),
         name: workload.id.key.name.clone(),
         pods: workload.pods,
-        taints: matrix.columns.iter().zip(&workload.stances).map(stance).collect(),
+        taints: matrix.columns.iter().enumerate().map(|column| stance(workload, column)).collect(),
         tolerates_everything: workload.tolerates_everything,
         unattracted: workload.unattracted.iter().map(|at| matrix.columns[*at].taint.to_string()).collect(),
     };
@@ -210,7 +225,7 @@ pub fn json(snapshot: &Snapshot, matrix: &TaintMatrix) -> impl Serialize + use<>
     };
     let body = Body {
         taints: matrix.columns.iter().map(taint).collect(),
-        workloads: matrix.workloads.iter().map(workload).collect(),
+        workloads: Streamed(move || matrix.workloads.iter().map(workload)),
         evictions: matrix.workloads.iter().flat_map(|workload| &workload.evictions).map(eviction).collect(),
     };
     Envelope::new(snapshot, body)

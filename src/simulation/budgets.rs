@@ -37,7 +37,7 @@ fn sized_by(cluster: &Cluster, pod: &Pod) -> Option<WorkloadId> {
 fn standing(cluster: &Cluster, budget: &Pdb) -> Result<Standing, EvictionDenial> {
     let Pdb { metadata, spec, status } = budget;
     let selects = |labels: &Labels| spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
-    let placed = cluster.placed_pods(&metadata.namespace, selects).collect_vec();
+    let placed = spec.selector.iter().flat_map(|own| cluster.placed().selected(&metadata.namespace, own)).collect_vec();
     let healthy = placed.iter().filter(|pod| is_healthy(pod)).count();
     if let Ok(needed) = spec.min_available.parse() {
         return Ok(Standing { healthy, needed });

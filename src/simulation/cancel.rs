@@ -1,4 +1,4 @@
-//! A handle by which another thread watches and stops a long run.
+//! A handle by which another thread watches and stops a long run, and on which the run counts its work.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,11 +8,29 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 #[error("cancelled")]
 pub struct Cancelled;
 
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// The filters are prepared for a pod, and asked about so many nodes.
+    Attempt { nodes: usize },
+    /// One object is made, changed or deleted.
+    Change,
+}
+
+impl Work {
+    fn cost(self) -> usize {
+        match self {
+            Self::Attempt { nodes } => 200 + nodes,
+            Self::Change => 200,
+        }
+    }
+}
+
 /// Clones share their state.
 #[derive(Clone, Debug, Default)]
 pub struct CancelToken {
     cancelled: Arc<AtomicBool>,
     progress: Arc<[AtomicUsize; 2]>,
+    work: Arc<AtomicUsize>,
 }
 
 impl CancelToken {
@@ -41,6 +59,20 @@ impl CancelToken {
 
     /// For a part of the work that stops with the whole but doesn't show in its progress.
     pub fn silent(&self) -> Self {
-        Self { cancelled: self.cancelled.clone(), progress: Arc::default() }
+        Self { progress: Arc::default(), ..self.clone() }
+    }
+
+    /// For a part that counts its work apart from the rest.
+    pub fn metered(&self) -> Self {
+        Self { work: Arc::default(), ..self.clone() }
+    }
+
+    pub fn spend(&self, work: Work) {
+        self.work.fetch_add(work.cost(), Relaxed);
+    }
+
+    /// In looks at a node. Unlike time, that is the same on every run.
+    pub fn spent(&self) -> usize {
+        self.work.load(Relaxed)
     }
 }

@@ -44,7 +44,7 @@ impl Simulation {
         }
         Self {
             autoscaler: NodeAutoscaler::new(&cluster),
-            world: World::new(cluster, token.clone()),
+            world: World::new(cluster, profiles, token.clone()),
             controllers: ControllerManager::default(),
             scheduler: Scheduler::new(profiles),
         }

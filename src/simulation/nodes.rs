@@ -12,7 +12,7 @@ pub fn copy_drivers(world: &mut World, from: &Text, to: &Text) {
     let objects = world.cluster().objects();
     let named = |name: Text| Meta { name, ..Meta::default() };
     let csi = objects.csi_nodes.named(from).map(|csi| CsiNode { metadata: named(to.clone()), spec: csi.spec.clone() });
-    let slices = objects.resource_slices.iter().filter(|slice| slice.spec.node_name == *from).map(|slice| {
+    let slices = world.cluster().devices().slices_on(from).iter().map(|slice| {
         let mut copy =
             ResourceSlice { metadata: named(format!("{to}-{}", slice.metadata.name).into()), spec: slice.spec.clone() };
         copy.spec.node_name = to.clone();

@@ -7,24 +7,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::model::{Labels, Pod, PodSpec, Text};
+use crate::engine::{PodSignature, WatchedLabels};
+use crate::model::{Pod, Text};
 
 /// Past this many changes, trying every node is cheaper than working out which of them matter.
 const MAX_EVENTS_WEIGHED: usize = 500;
 
 /// Higher priority first, then in order of arrival.
 type Rank = (Reverse<i32>, usize);
-
-/// Pods with one key get the same verdict, so that one failure speaks for all.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct QueueKey {
-    namespace: Text,
-    labels: Labels,
-    /// The address of the spec that replicas share. The queued pods keep it alive.
-    spec: usize,
-    /// Only set for a pod that has something of its own.
-    name: Option<Text>,
-}
 
 /// A change after which an unschedulable pod may fit.
 #[derive(Clone, Debug)]
@@ -36,7 +26,8 @@ enum ClusterEvent {
 
 #[derive(Clone, Debug)]
 struct UnschedulablePods {
-    pods: Vec<(Rank, Arc<Pod>)>,
+    /// Shared, since each trial of a fix forks the queue.
+    pods: Arc<Turn>,
     /// How many events and arrivals its last attempt had seen.
     seen: (usize, usize),
 }
@@ -51,7 +42,9 @@ pub enum RetryScope {
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
     active: BTreeMap<Rank, Arc<Pod>>,
-    unschedulable: HashMap<QueueKey, UnschedulablePods>,
+    /// One failure speaks for all pods with its signature.
+    unschedulable: HashMap<PodSignature, UnschedulablePods>,
+    watched: WatchedLabels,
     entered: usize,
     events: Vec<ClusterEvent>,
     arrivals: Vec<Arc<Pod>>,
@@ -59,23 +52,11 @@ pub struct Queue {
 
 pub type Turn = Vec<(Rank, Arc<Pod>)>;
 
-fn has_own_claims(spec: &PodSpec) -> bool {
-    !spec.resource_claims.is_empty() || spec.volumes.iter().any(|volume| volume.ephemeral.is_some())
-}
-
-impl QueueKey {
-    fn of(pod: &Pod) -> Self {
-        let is_unique = has_own_claims(&pod.spec) || pod.status().nominated_node.is_some();
-        Self {
-            namespace: pod.namespace().clone(),
-            labels: pod.labels.clone(),
-            spec: Arc::as_ptr(&pod.spec).addr(),
-            name: is_unique.then(|| pod.name().clone()),
-        }
-    }
-}
-
 impl Queue {
+    pub fn new(watched: WatchedLabels) -> Self {
+        Self { watched, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.active.len()
     }
@@ -92,11 +73,13 @@ impl Queue {
     /// The first pod, and if `together`, those like it that follow it directly.
     pub fn pop(&mut self, together: bool) -> Option<Turn> {
         let first = self.active.pop_first()?;
-        let key = together.then(|| QueueKey::of(&first.1));
+        let key = together.then(|| (first.1.owner.clone(), self.watched.signature(&first.1)));
+        let is_alike = |pod: &Pod| {
+            key.as_ref()
+                .is_some_and(|(owner, signature)| pod.owner == *owner && self.watched.signature(pod) == *signature)
+        };
         let mut turn = vec![first];
-        while let Some(next) =
-            self.active.first_entry().filter(|next| key.as_ref().is_some_and(|key| QueueKey::of(next.get()) == *key))
-        {
+        while let Some(next) = self.active.first_entry().filter(|next| is_alike(next.get())) {
             turn.push(next.remove_entry());
         }
         Some(turn)
@@ -107,21 +90,30 @@ impl Queue {
     }
 
     pub fn is_unschedulable(&self, pod: &Pod) -> bool {
-        self.unschedulable.contains_key(&QueueKey::of(pod))
+        self.unschedulable.contains_key(&self.watched.signature(pod))
     }
 
     pub fn unschedulable_pods(&self) -> impl Iterator<Item = &Arc<Pod>> {
-        self.unschedulable.values().flat_map(|group| &group.pods).map(|(_, pod)| pod)
+        self.unschedulable.values().flat_map(|group| group.pods.iter()).map(|(_, pod)| pod)
     }
 
     pub fn mark_unschedulable(&mut self, turn: Turn) {
-        let seen = (self.events.len(), self.arrivals.len());
-        for (rank, pod) in turn {
-            self.unschedulable
-                .entry(QueueKey::of(&pod))
-                .or_insert(UnschedulablePods { pods: Vec::new(), seen })
-                .pods
-                .push((rank, pod));
+        self.set_aside(turn, (self.events.len(), self.arrivals.len()));
+    }
+
+    /// The pods of a turn are alike.
+    fn set_aside(&mut self, turn: Turn, seen: (usize, usize)) {
+        let Some((_, first)) = turn.first() else { return };
+        let group = self.unschedulable.entry(self.watched.signature(first));
+        Arc::make_mut(&mut group.or_insert(UnschedulablePods { pods: Arc::default(), seen }).pods).extend(turn);
+    }
+
+    /// A new pod's rules may tell apart pods that were alike until now.
+    pub fn note_rules(&mut self, pod: &Pod) {
+        if self.watched.learn(pod) {
+            for UnschedulablePods { pods, seen } in std::mem::take(&mut self.unschedulable).into_values() {
+                pods.iter().for_each(|own| self.set_aside(vec![own.clone()], seen));
+            }
         }
     }
 
@@ -157,7 +149,7 @@ impl Queue {
             let wakes = retry_scope(pod, &events[seen.0..], &arrivals[seen.1..])
                 .is_some_and(|retry_scope| fits_now(pod, retry_scope));
             if wakes {
-                self.active.extend(unschedulable.pods.drain(..));
+                self.active.extend(unschedulable.pods.iter().cloned());
             }
             !wakes
         });

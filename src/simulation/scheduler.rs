@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::cancel::Cancelled;
+use super::cancel::{CancelToken, Cancelled, Work};
 use super::controllers::ControllerManager;
 use super::decision::{Action, Note, RemovalCause};
 use super::queue::{RetryScope, Turn};
@@ -36,12 +36,13 @@ fn has_claims(pod: &Pod) -> bool {
 }
 
 /// Whether the pod fits one of the nodes, with or without preemption.
-fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &RetryScope) -> bool {
+fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &RetryScope, token: &CancelToken) -> bool {
     let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, pod));
     let nodes = match scope {
         RetryScope::Anywhere => placer.scan(0).collect_vec(),
         RetryScope::On(names) => names.iter().filter_map(|name| cluster.node_index(name)).collect(),
     };
+    token.spend(Work::Attempt { nodes: nodes.len() });
     placer.best_fit(&nodes) != FitKind::Stuck
 }
 
@@ -88,7 +89,7 @@ impl Scheduler {
             world.token.check()?;
             let pod = &turn[0].1;
             if !world.queue.is_unschedulable(pod)
-                && has_a_chance(world.cluster(), &self.profiles, pod, &RetryScope::Anywhere)
+                && has_a_chance(world.cluster(), &self.profiles, pod, &RetryScope::Anywhere, &world.token)
             {
                 hopeful.extend(turn);
             } else {
@@ -100,7 +101,8 @@ impl Scheduler {
     }
 
     pub fn retry_unschedulable(&self, world: &mut World) -> Result<(), Cancelled> {
-        world.retry_unschedulable(|cluster, pod, scope| has_a_chance(cluster, &self.profiles, pod, scope));
+        let token = world.token.clone();
+        world.retry_unschedulable(|cluster, pod, scope| has_a_chance(cluster, &self.profiles, pod, scope, &token));
         world.token.check()
     }
 
@@ -136,6 +138,7 @@ impl Scheduler {
         let names = chosen.iter().map(|index| nodes[*index].name().clone()).collect_vec();
         drop(placer);
 
+        world.token.spend(Work::Attempt { nodes: cursor - self.cursor });
         self.cursor = cursor;
         if is_sampled {
             world.note(Note::Sampled);

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::cancel::CancelToken;
+use super::cancel::{CancelToken, Work};
 use super::decision::{Action, Decision, Note};
 use super::journal::Journal;
 use super::queue::{Queue, RetryScope};
 use crate::cluster::{Autoscaling, Change, Cluster, Delta};
-use crate::engine::wakes_a_filter;
+use crate::engine::{Profiles, WatchedLabels, wakes_a_filter};
 use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Text, WorkloadId, WorkloadKind};
 
 /// Which of several equal choices is taken, where the real cluster takes any.
@@ -42,11 +42,11 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(cluster: Cluster, token: CancelToken) -> Self {
+    pub fn new(cluster: Cluster, profiles: &Profiles, token: CancelToken) -> Self {
         Self {
+            queue: Queue::new(WatchedLabels::of(&cluster, profiles)),
             cluster,
             journal: Journal::default(),
-            queue: Queue::default(),
             unsynced: BTreeSet::new(),
             refused: BTreeSet::new(),
             submitted: BTreeMap::new(),
@@ -67,6 +67,7 @@ impl World {
     }
 
     pub fn change(&mut self, change: Change) {
+        self.token.spend(Work::Change);
         self.journal.log(&self.cluster, &change);
         if let Some(delta) = self.cluster.apply(change) {
             self.wake(&delta);
@@ -98,6 +99,7 @@ impl World {
                 if let Some(Object::Pod(before)) = before {
                     self.queue.note_departure(before);
                 }
+                self.queue.note_rules(after);
                 self.wake_for_arrival(after);
             }
             (Some(Object::Node(node)), None) | (_, Some(Object::Node(node))) => self.queue.note_node(node.name()),

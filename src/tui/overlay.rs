@@ -106,7 +106,7 @@ impl Overlay {
             .counts();
         let declared = cluster.objects().namespaces.iter().map(|namespace| &namespace.metadata.name);
         let names = declared
-            .chain(cluster.occupied_namespaces())
+            .chain(cluster.placed().namespaces())
             .chain(cluster.waiting_pods().map(|pod| pod.namespace()))
             .unique();
         let item = |name: &Text| {

@@ -1,6 +1,6 @@
 //! The fixes and next steps for all that is stuck.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{self, Agenda, Diagnosis, ToSimulate};
 use crate::engine::Profiles;
 use crate::fixes::{Advice, group_searches, search_for_group, search_rollback};
-use crate::model::{OrderBy, OrderedBy, Text, Time, WorkloadId};
+use crate::model::{OrderBy, Text, Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
 /// Waits with the same concern get the same advice.
@@ -33,12 +33,26 @@ impl Concern {
 
 pub type Counsel = HashMap<Concern, Advice>;
 
-/// Simulates at most once for each workload, on all cores.
+/// How much a report may simulate, in the unit of [`CancelToken::spent`].
+#[derive(Clone, Copy)]
+pub struct Budget(pub usize);
+
+impl Budget {
+    pub const REPORT: Self = Self(20_000_000);
+    pub const UNLIMITED: Self = Self(usize::MAX);
+}
+
+/// So many searches run side by side before the budget is looked at. It is fixed, so that the number of cores has no say
+/// in the result.
+const WAVE: usize = 6;
+
+/// `workloads` come the most urgent first. Simulates at most once for each workload, on all cores.
 pub fn for_all<'a>(
     cluster: &Cluster,
     profiles: &Profiles,
     workloads: impl IntoIterator<Item = &'a Waiting>,
     now: Time,
+    budget: Budget,
 ) -> Counsel {
     let mut agendas = Vec::new();
     for waiting in workloads {
@@ -51,7 +65,7 @@ pub fn for_all<'a>(
             .extend(waiting.uncreated.iter().map(|entry| (Concern::of_uncreated(entry), entry.agenda(cluster, now))));
     }
     let all = agendas.iter().map(|(_, agenda)| agenda);
-    let found = simulate(cluster, profiles, all, &CancelToken::default()).unwrap_or_default();
+    let found = simulate(cluster, profiles, all, budget, &CancelToken::default()).unwrap_or_default();
     agendas.into_iter().map(|(concern, agenda)| (concern, agenda.advice(cluster, &found))).collect()
 }
 
@@ -61,29 +75,48 @@ pub fn for_one(
     agenda: &Agenda,
     token: &CancelToken,
 ) -> Result<Advice, Cancelled> {
-    Ok(agenda.advice(cluster, &simulate(cluster, profiles, [agenda].into_iter(), token)?))
+    Ok(agenda.advice(cluster, &simulate(cluster, profiles, [agenda].into_iter(), Budget::UNLIMITED, token)?))
 }
 
 fn simulate<'a>(
     cluster: &Cluster,
     profiles: &Profiles,
     agendas: impl Iterator<Item = &'a Agenda>,
+    Budget(mut left): Budget,
     token: &CancelToken,
 ) -> Result<HashMap<WorkloadId, Advice>, Cancelled> {
+    let all = agendas.flat_map(Agenda::searches).collect_vec();
     // A search for a pod takes in the rollback.
-    let searches = agendas.flat_map(Agenda::searches).ordered_by(|(_, trial)| **trial == ToSimulate::Rollback);
-    let (mut groups, mut searches): (Vec<_>, Vec<_>) =
-        searches.unique_by(|(id, _)| *id).partition(|(_, trial)| matches!(trial, ToSimulate::Group(_)));
+    let is_rollback = |trial: &ToSimulate| *trial == ToSimulate::Rollback;
+    let has_more: HashSet<_> = all.iter().filter(|(_, trial)| !is_rollback(trial)).map(|(id, _)| *id).collect();
+    let distinct = all.into_iter().filter(|(id, trial)| !(is_rollback(trial) && has_more.contains(id)));
+    let (mut groups, searches): (Vec<_>, Vec<_>) =
+        distinct.unique_by(|(id, _)| *id).partition(|(_, trial)| matches!(trial, ToSimulate::Group(_)));
     groups.order_by(|(_, trial)| !matches!(trial, ToSimulate::Group(group) if group.is_stuck()));
-    let affordable = if groups.len() > 1 { group_searches(cluster) } else { 1 };
-    searches.extend(groups.into_iter().take(affordable));
-    let search = |(id, trial): (&WorkloadId, &ToSimulate)| {
+
+    let search = |(id, trial): &(&WorkloadId, &ToSimulate)| {
+        let token = &token.metered();
         let advice = match trial {
             ToSimulate::Pod(pod) => diagnosis::advise(cluster, profiles, pod, token),
             ToSimulate::Group(group) => search_for_group(cluster, profiles, group, token),
             ToSimulate::Rollback => search_rollback(cluster, profiles, id, token),
         };
-        Ok((id.clone(), advice?))
+        Ok(((*id).clone(), advice?, token.spent()))
     };
-    searches.into_par_iter().with_max_len(1).map(search).collect()
+    let run = |wave: &[_]| wave.par_iter().with_max_len(1).map(search).collect::<Result<Vec<_>, Cancelled>>();
+    let affordable = if groups.len() > 1 { group_searches(cluster) } else { 1 };
+    let mut done = run(&groups[..affordable.min(groups.len())])?;
+    for wave in searches.chunks(WAVE) {
+        let results = run(wave)?;
+        left = left.saturating_sub(results.iter().map(|(.., work)| work).sum());
+        done.extend(results);
+        if left == 0 {
+            break;
+        }
+    }
+    let mut found: HashMap<_, _> = done.into_iter().map(|(id, advice, _)| (id, advice)).collect();
+    for (id, _) in searches.into_iter().chain(groups) {
+        found.entry(id.clone()).or_insert_with(|| Advice { is_cut_short: true, ..Advice::default() });
+    }
+    Ok(found)
 }

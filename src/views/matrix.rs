@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeInfo};
 use crate::diagnosis::{Likeness, distance, telling};
-use crate::engine::{NodeScore, Profiles, Reason, Rejection, SchedulingCycle, Topic};
+use crate::engine::{NodeScore, Preemption, Profiles, Reason, Rejection, SchedulingCycle, Topic};
 use crate::model::{CORDON_TAINT, Kind, OrderBy, Pod, Resource, Text};
 
 /// The nearest misses stand alone, since their amounts and neighbours are what a reader acts on.
@@ -91,6 +91,12 @@ impl Matrix {
         rows.order_by(|row| distance(&row.rejections));
         let columns = Column::all_of(rows.iter().flat_map(NodeRow::telling));
         Self { pod, columns, ranking, rejected: fold(rows), cluster }
+    }
+
+    /// With every node on which it would make room, and not only a sample.
+    pub fn preemption(&self, profiles: &Profiles) -> Preemption {
+        let cycle = SchedulingCycle::new(&self.cluster, profiles, &self.pod);
+        cycle.preempt(&cycle.evaluate(), usize::MAX)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &NodeRow> {

@@ -14,6 +14,7 @@ pub mod queues;
 pub mod rebalance;
 pub mod risks;
 pub mod spread;
+pub mod stances;
 pub mod taints;
 pub mod target;
 pub mod timeline;

@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::model::{Key, LabelSelector, OrderBy, Pod, Text, Time, WorkloadId, WorkloadKind};
+use crate::model::{Key, LabelSelector, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId, WorkloadKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -122,17 +122,87 @@ pub fn waiting_again(
     now: Time,
     cache: &mut VerdictCache,
 ) -> Vec<Waiting> {
-    let shown = |key: &Key| namespace.is_none_or(|namespace| key.namespace == *namespace);
-    let pods: Vec<_> = cluster.waiting_pods().filter(|pod| shown(&pod.key)).collect();
-    let mut diagnoses = diagnose_all(cluster, profiles, &pods, now, cache);
+    let pods = cluster.waiting_pods().filter(|pod| is_within(namespace, &pod.key)).collect_vec();
+    let diagnoses = diagnose_all(cluster, profiles, &pods, now, cache);
+    with_uncreated(cluster, profiles, namespace, now, cache, diagnoses)
+}
+
+/// Like [`waiting`], but judges only until it has `enough` stuck workloads, from the most urgent on. Also returns how many
+/// workloads with waiting pods that leaves out.
+pub fn most_urgent(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    namespace: Option<&Text>,
+    now: Time,
+    enough: usize,
+) -> (Vec<Waiting>, usize) {
+    let cache = &mut VerdictCache::default();
+    // Only its diagnosis says which job a pod is listed under.
+    if !cache.queues(cluster, now).groups.is_empty() {
+        return (waiting_again(cluster, profiles, namespace, now, cache), 0);
+    }
+    let mut by_workload = BTreeMap::<_, Vec<_>>::new();
+    for pod in cluster.waiting_pods().filter(|pod| is_within(namespace, &pod.key)) {
+        by_workload.entry(cluster.workload_of(pod)).or_default().push(pod);
+    }
+    let mut rest = by_workload.into_iter().ordered_by(|(id, pods)| {
+        let first = pods.iter().min_by_key(|pod| (pod.node.is_some(), pod.created));
+        let Size { ready, wanted, .. } = Size::of(cluster, id, pods.len(), 0);
+        (
+            Severity::of(id, ready, wanted),
+            first.map(|pod| (Reverse(pod.priority()), pod.created.unwrap_or(Time::MAX_UTC))),
+        )
+    });
+    let (mut diagnoses, mut stuck) = (Vec::new(), 0);
+    while stuck < enough && rest.len() > 0 {
+        let pods = rest.by_ref().take(enough.saturating_mul(2)).flat_map(|(_, pods)| pods).collect_vec();
+        let more = diagnose_all(cluster, profiles, &pods, now, cache);
+        stuck += more.iter().filter(|own| own.stuck).map(|own| cluster.workload_of(&own.pod)).dedup().count();
+        diagnoses.extend(more);
+    }
+    (with_uncreated(cluster, profiles, namespace, now, cache, diagnoses), rest.len())
+}
+
+fn is_within(namespace: Option<&Text>, key: &Key) -> bool {
+    namespace.is_none_or(|namespace| key.namespace == *namespace)
+}
+
+fn with_uncreated(
+    cluster: &Cluster,
+    profiles: &Profiles,
+    namespace: Option<&Text>,
+    now: Time,
+    cache: &mut VerdictCache,
+    mut diagnoses: Vec<Diagnosis>,
+) -> Vec<Waiting> {
     diagnoses.retain(|diagnosis| diagnosis.stuck || !diagnosis.pod.was_refused());
     let mut uncreated = if cluster.coverage.is_loading() {
         Vec::new()
     } else {
         Tracer::new(cluster, profiles, now).knowing(cache).uncreated()
     };
-    uncreated.retain(|entry| shown(&entry.workload.key));
+    uncreated.retain(|entry| is_within(namespace, &entry.workload.key));
     fold(cluster, diagnoses, uncreated)
+}
+
+/// See the fields of [`Waiting`].
+struct Size {
+    size: usize,
+    ready: usize,
+    wanted: usize,
+}
+
+impl Size {
+    fn of(cluster: &Cluster, id: &WorkloadId, waiting: usize, missing: usize) -> Self {
+        let (mut existing, mut ready) = (0, 0);
+        for pod in cluster.pods_of(id).filter(|pod| !pod.is_terminating()) {
+            existing += usize::from(!pod.is_finished());
+            ready += usize::from(pod.ready);
+        }
+        let size = existing.max(waiting) + missing;
+        let wanted = cluster.workload(id).map(|own| own.wanted(&id.kind)).filter(|own| *own > 0).unwrap_or(size);
+        Self { size, ready, wanted }
+    }
 }
 
 pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreated>) -> Vec<Waiting> {
@@ -147,10 +217,8 @@ pub fn fold(cluster: &Cluster, diagnoses: Vec<Diagnosis>, uncreated: Vec<Uncreat
     }
     let describe = |(id, (mut pods, uncreated)): (WorkloadId, (Vec<Diagnosis>, Vec<Uncreated>))| {
         pods.order_by(|diagnosis| (!diagnosis.stuck, diagnosis.pod.node.is_some(), diagnosis.pod.created));
-        let existing = cluster.pods_of(&id).filter(|pod| !pod.is_terminating() && !pod.is_finished()).count();
-        let size = existing.max(pods.len()) + uncreated.iter().map(|entry| entry.missing).sum::<usize>();
-        let ready = cluster.pods_of(&id).filter(|pod| pod.ready && !pod.is_terminating()).count();
-        let wanted = cluster.workload(&id).map(|own| own.wanted(&id.kind)).filter(|own| *own > 0).unwrap_or(size);
+        let missing = uncreated.iter().map(|entry| entry.missing).sum();
+        let Size { size, ready, wanted } = Size::of(cluster, &id, pods.len(), missing);
         let owner = cluster.owners_above(&id).next().map(|owner| WorkloadId::of_owner(&id.key.namespace, &owner));
         let cron_job = owner.filter(|owner| owner.kind == WorkloadKind::CronJob);
         Waiting { severity: Severity::of(&id, ready, wanted), id, pods, uncreated, size, ready, wanted, cron_job }

@@ -121,14 +121,15 @@ fn counts(simulation: &Simulation, probe: &Pod) -> Vec<SpreadCounts> {
 
 /// The fewest pods that must change their domain.
 fn moves_needed(counts: &SpreadCounts) -> i64 {
-    let (all, max_skew) = (|| counts.domains.values().copied(), i64::from(counts.constraint.max_skew.max(1)));
+    let (all, max_skew) = (|| counts.iter().map(|(_, count)| count), i64::from(counts.constraint.max_skew.max(1)));
     // In the end all counts lie between some floor and `maxSkew` above it.
     let for_floor = |floor: i64| {
         let (lacking, surplus): (i64, i64) =
             (all().map(|own| (floor - own).max(0)).sum(), all().map(|own| (own - floor - max_skew).max(0)).sum());
         lacking.max(surplus)
     };
-    let (least, mean) = (all().min().unwrap_or(0), all().sum::<i64>() / i64::try_from(all().len().max(1)).unwrap_or(1));
+    let (least, mean) =
+        (all().min().unwrap_or(0), all().sum::<i64>() / i64::try_from(counts.domain_count().max(1)).unwrap_or(1));
     (least.max(mean - max_skew)..=mean).map(for_floor).min().unwrap_or(0)
 }
 

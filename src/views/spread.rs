@@ -32,22 +32,20 @@ pub struct ConstraintState {
 }
 
 impl ConstraintState {
-    fn of(cluster: &Cluster, counts: &SpreadCounts) -> Self {
-        let constraint = counts.constraint.clone();
-        let min = counts.min();
-        let listed =
-            counts.domains.iter().filter(|(_, count)| **count > 0 || counts.domains.len() <= MAX_EMPTY_DOMAINS);
-        let existing = cluster.nodes().iter().filter_map(|node| node.labels().get(&constraint.topology_key));
-        let (counted, excluded): (Vec<_>, Vec<_>) =
-            distinct(existing).partition(|domain| counts.domains.contains_key(*domain));
+    fn of(counts: &SpreadCounts) -> Self {
+        let listed = if counts.domain_count() <= MAX_EMPTY_DOMAINS {
+            counts.sorted()
+        } else {
+            counts.occupied.iter().map(|(domain, count)| (domain, *count)).sorted().collect()
+        };
         Self {
-            counts: listed.map(|(domain, count)| (domain.clone(), *count)).sorted().collect(),
-            domains: counts.domains.len(),
+            constraint: counts.constraint.clone(),
+            counts: listed.into_iter().map(|(domain, count)| (domain.clone(), count)).collect(),
+            domains: counts.domain_count(),
             skew: counts.skew(),
             lacks_domains: counts.lacks_domains(),
-            excluded: excluded.into_iter().collect(),
-            next: counted.into_iter().filter(|domain| counts.allows(counts.count(domain), min)).collect(),
-            constraint,
+            excluded: counts.domains.excluded.clone(),
+            next: counts.open(),
         }
     }
 
@@ -112,11 +110,7 @@ impl WorkloadSpread {
         } else {
             spread_counts(&context, false)
         };
-        let constraints = spread_counts(&context, true)
-            .iter()
-            .chain(&soft)
-            .map(|counts| ConstraintState::of(cluster, counts))
-            .collect_vec();
+        let constraints = spread_counts(&context, true).iter().chain(&soft).map(ConstraintState::of).collect_vec();
 
         let one_node =
             nodes.iter().map(|node| node.name()).all_equal_value().ok().filter(|_| cluster.nodes().len() > 1);
@@ -166,7 +160,7 @@ impl WorkloadSpread {
 fn cap(cluster: &Cluster, pod: &Pod, replicas: usize) -> Option<SpreadFlag> {
     let far_off = replicas.saturating_mul(2) + 1;
     let takes_it = |node: &&Node| {
-        super::taints::admits(&pod.spec, node)
+        pod.spec.admits(node)
             && node.spec.taints.iter().all(|taint| {
                 !taint.repels() || is_transient(taint) || taint.is_tolerated(&pod.spec.tolerations, cluster.features())
             })

@@ -8,10 +8,11 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::overview::{Running, running};
+use super::stances::{Bearings, Stance, Stances, TaintIndex};
 use crate::addons::{is_transient, pool_of};
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{
-    Effect, Features, Node, OrderedBy, Pod, PodResources, PodSpec, Resource, Taint, Text, Time, Toleration, WorkloadId,
+    Effect, Features, OrderedBy, Pod, PodResources, PodSpec, Resource, Taint, Text, Time, Toleration, WorkloadId,
 };
 
 #[derive(Clone, Debug)]
@@ -21,41 +22,6 @@ pub struct TaintColumn {
     pub pools: BTreeSet<Text>,
     /// How many of the nodes belong to none.
     pub without_pool: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stance {
-    Tolerated,
-    /// For this many seconds after the taint is added.
-    ToleratedFor(i64),
-    /// A toleration has the right key, but the wrong value or effect.
-    Nearly,
-    /// The taint only lowers the node's score.
-    Avoided,
-    Repelled,
-}
-
-impl Stance {
-    /// With the toleration that decides it, if one does. A toleration that suits one of the `others` is no slip.
-    pub fn of<'t>(
-        tolerations: &'t [Toleration],
-        taint: &Taint,
-        others: &[TaintColumn],
-        features: Features,
-    ) -> (Self, Option<&'t Toleration>) {
-        if let Some(own) = tolerations.iter().find(|own| own.tolerates(taint, features)) {
-            let seconds = own.seconds.filter(|_| taint.effect == Effect::NoExecute);
-            return (seconds.map_or(Self::Tolerated, |seconds| Self::ToleratedFor(seconds.max(0))), Some(own));
-        }
-        // The tolerations that every pod gets for a node going down aren't meant for the NoSchedule twins of those
-        // taints.
-        let is_idle = |own: &Toleration| !others.iter().any(|other| own.tolerates(&other.taint, features));
-        match tolerations.iter().find(|own| own.nearly_tolerates(taint) && !taint.marks_node_down() && is_idle(own)) {
-            Some(near) => (Self::Nearly, Some(near)),
-            None if taint.repels() => (Self::Repelled, None),
-            None => (Self::Avoided, None),
-        }
-    }
 }
 
 /// A running pod that a `NoExecute` taint will remove.
@@ -78,11 +44,10 @@ pub struct WorkloadTaints {
     pub id: WorkloadId,
     pub pods: usize,
     pub example: Arc<Pod>,
-    /// One for each column.
-    pub stances: Vec<Stance>,
+    pub stances: Stances,
     pub tolerates_everything: bool,
     /// The columns of dedicated pools that it may use, though nothing draws it there.
-    pub unattracted: Vec<usize>,
+    pub unattracted: Arc<[usize]>,
     /// The soonest first.
     pub evictions: Vec<Eviction>,
 }
@@ -93,10 +58,10 @@ impl WorkloadTaints {
         let is_odd_wildcard = self.tolerates_everything && !self.example.is_tied_to_node();
         (
             self.evictions.is_empty(),
-            !self.stances.contains(&Stance::Nearly),
+            self.stances.positions(Stance::Nearly).next().is_none(),
             !is_odd_wildcard,
             self.unattracted.is_empty(),
-            !self.stances.contains(&Stance::Tolerated),
+            self.stances.positions(Stance::Tolerated).next().is_none(),
         )
     }
 }
@@ -143,38 +108,50 @@ impl TaintMatrix {
 
         let features = cluster.features();
         let mut evictions = evictions(cluster).into_group_map_by(|eviction| cluster.workload_of(&eviction.pod));
-        let mut attraction = HashMap::default();
+        let index = TaintIndex::new(columns.iter().map(|column| &column.taint).collect(), features);
+        let is_ordinary = |node: &&Arc<NodeInfo>| !node.node.spec.taints.iter().any(Taint::repels);
+        let ordinary = cluster.nodes().iter().filter(is_ordinary).collect_vec();
+        let mut bearings = Bearings::default();
+        let (mut by_tolerations, mut by_demands) = (HashMap::default(), HashMap::default());
         let describe = |Running { id, pods, example }: Running<'_>| {
             let spec = &example.spec;
-            let stances = columns
-                .iter()
-                .map(|column| Stance::of(&spec.tolerations, &column.taint, &columns, features).0)
-                .collect_vec();
+            let stances: &Stances = by_tolerations
+                .entry(spec.tolerations.clone())
+                .or_insert_with(|| index.stances(&spec.tolerations, &mut bearings));
             let tolerates_everything = spec.tolerations.iter().any(Toleration::tolerates_everything);
-            let is_dedicated = |index: &usize| {
-                stances[*index] == Stance::Tolerated
-                    && columns[*index].taint.repels()
-                    && !is_transient(&columns[*index].taint)
+            let is_dedicated = |index: &usize| columns[*index].taint.repels() && !is_transient(&columns[*index].taint);
+            let mut pools = stances.positions(Stance::Tolerated).filter(is_dedicated).peekable();
+            let unattracted = if tolerates_everything || example.is_tied_to_node() || pools.peek().is_none() {
+                Arc::default()
+            } else {
+                let requests = PodResources::incoming(spec, features).requests;
+                let hardware =
+                    requests.iter().map(|(resource, _)| resource).filter(Resource::is_extended).collect_vec();
+                let key = (
+                    spec.tolerations.clone(),
+                    spec.node_selector.clone(),
+                    spec.affinity.node.clone(),
+                    hardware.clone(),
+                );
+                let strays = || {
+                    let elsewhere = pull(spec, &hardware, ordinary.iter().copied());
+                    // It may land in the pool, and just as well on an ordinary node.
+                    let strays = |index: &usize| {
+                        elsewhere.is_some_and(|elsewhere| {
+                            pull(spec, &hardware, columns[*index].nodes.iter()).is_some_and(|own| elsewhere >= own)
+                        })
+                    };
+                    pools.filter(strays).collect()
+                };
+                Arc::clone(by_demands.entry(key).or_insert_with(strays))
             };
-            let candidates =
-                (0..columns.len()).filter(is_dedicated).filter(|_| !tolerates_everything && !example.is_tied_to_node());
-            let unattracted = candidates.filter(|index| {
-                let hardware = PodResources::incoming(spec, features)
-                    .requests
-                    .iter()
-                    .map(|(resource, _)| resource)
-                    .filter(Resource::is_extended)
-                    .collect_vec();
-                let key = (*index, spec.node_selector.clone(), spec.affinity.node.clone(), hardware.clone());
-                *attraction.entry(key).or_insert_with(|| strays(cluster, spec, &hardware, &columns[*index]))
-            });
             WorkloadTaints {
-                unattracted: unattracted.collect(),
+                unattracted,
                 evictions: evictions.remove(&id).unwrap_or_default().into_iter().ordered_by(Eviction::at).collect(),
                 pods: pods.len(),
                 example: example.clone(),
                 id,
-                stances,
+                stances: stances.clone(),
                 tolerates_everything,
             }
         };
@@ -183,21 +160,25 @@ impl TaintMatrix {
             cluster.nodes().iter().cloned().ordered_by(|node| std::cmp::Reverse(node.node.spec.taints.len())).collect();
         Self { columns, workloads, nodes, features }
     }
+
+    pub fn stance(&self, workload: &WorkloadTaints, column: usize) -> Option<Stance> {
+        Some(workload.stances.toward(column, &self.columns.get(column)?.taint))
+    }
+
+    /// With the toleration that decides it, if one does.
+    pub fn stance_in_full<'w>(&self, workload: &'w WorkloadTaints, taint: &Taint) -> (Stance, Option<&'w Toleration>) {
+        let is_idle = |own: &Toleration| !self.columns.iter().any(|other| own.tolerates(&other.taint, self.features));
+        Stance::of(&workload.example.spec.tolerations, taint, is_idle, self.features)
+    }
 }
 
-/// Whether the pod may land in the pool, and just as well on an ordinary node.
-fn strays(cluster: &Cluster, spec: &PodSpec, hardware: &[Resource], pool: &TaintColumn) -> bool {
-    let usable = |node: &NodeInfo| {
-        admits(spec, &node.node) && hardware.iter().all(|resource| node.allocatable.get(resource) > 0)
-    };
-    let preferred = |node: &NodeInfo| {
-        spec.affinity.node.preferred.iter().filter(|term| term.preference.matches(&node.node)).count()
-    };
-    let Some(pull) = pool.nodes.iter().filter(|node| usable(node)).map(|node| preferred(node)).max() else {
-        return false;
-    };
-    let mut ordinary = cluster.nodes().iter().filter(|node| !node.node.spec.taints.iter().any(Taint::repels));
-    ordinary.any(|node| usable(node) && preferred(node) >= pull)
+/// The most of the pod's preferences that one of the nodes meets. `None` if it can use none of them.
+fn pull<'n>(spec: &PodSpec, hardware: &[Resource], nodes: impl Iterator<Item = &'n Arc<NodeInfo>>) -> Option<usize> {
+    let preferences = &spec.affinity.node.preferred;
+    let usable = nodes
+        .filter(|node| spec.admits(&node.node) && hardware.iter().all(|resource| node.allocatable.get(resource) > 0));
+    let met = usable.map(|node| preferences.iter().filter(|term| term.preference.matches(&node.node)).count());
+    met.take_while_inclusive(|met| *met < preferences.len()).max()
 }
 
 fn evictions(cluster: &Cluster) -> impl Iterator<Item = Eviction> {
@@ -209,7 +190,7 @@ fn evictions(cluster: &Cluster) -> impl Iterator<Item = Eviction> {
             node.pod_infos().iter().filter(|pod_info| !pod_info.pod.is_terminating()).filter_map(move |pod_info| {
                 let eviction = |taint: &Taint| {
                     let grace_seconds =
-                        match Stance::of(&pod_info.pod.spec.tolerations, taint, &[], cluster.features()).0 {
+                        match Stance::of(&pod_info.pod.spec.tolerations, taint, |_| false, cluster.features()).0 {
                             Stance::Tolerated => return None,
                             Stance::ToleratedFor(seconds) => seconds,
                             _ => 0,
@@ -220,9 +201,4 @@ fn evictions(cluster: &Cluster) -> impl Iterator<Item = Eviction> {
             })
         },
     )
-}
-
-pub fn admits(spec: &PodSpec, node: &Node) -> bool {
-    node.labels().contains_all(&spec.node_selector)
-        && spec.affinity.node.required.as_ref().is_none_or(|terms| terms.matches(node))
 }

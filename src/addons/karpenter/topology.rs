@@ -84,7 +84,7 @@ impl Rule {
             vec![own.clone()]
         } else {
             let listed = cluster.objects().namespaces.iter().map(|namespace| &namespace.metadata.name);
-            let all = listed.chain(cluster.occupied_namespaces()).chain(&term.namespaces).chain([own]).sorted().dedup();
+            let all = listed.chain(cluster.placed().namespaces()).chain(&term.namespaces).chain([own]).sorted().dedup();
             all.filter(|other| term.reaches(own, other, || cluster.namespace_labels(other))).cloned().collect()
         };
         let (key, selector) = (term.topology_key.clone(), term.label_selector.clone());
@@ -155,7 +155,7 @@ impl<'a> Topology<'a> {
         let mut topology = Self { cluster, pools, hosts, moving, groups, positions, node_domains };
         let mut seen = BTreeSet::new();
         for namespace in pods.iter().map(|pod| pod.namespace()).unique() {
-            for (rules, holders) in cluster.placed_by_rules(namespace).filter(|(rules, _)| seen.insert(*rules)) {
+            for (rules, holders) in cluster.placed().with_rules_in(namespace).filter(|(rules, _)| seen.insert(*rules)) {
                 for term in &rules.pod_anti_affinity.required {
                     let rule = Rule::of_term(cluster, &rules.namespace, Affinity::Apart, term);
                     topology.add_holders(&rule, holders);
@@ -212,8 +212,7 @@ impl<'a> Topology<'a> {
             counts.extend(domains.iter().map(|domain| (domain.clone(), 0)));
         }
         let Some(selector) = &rule.selector else { return };
-        let pods =
-            rule.namespaces.iter().flat_map(|namespace| cluster.placed_pods(namespace, |own| selector.matches(own)));
+        let pods = rule.namespaces.iter().flat_map(|namespace| cluster.placed().selected(namespace, selector));
         let live = pods.filter(|pod| !pod.is_terminating() && !self.moving.contains(&pod.key));
         for host in live.filter_map(|pod| Host::named(self.hosts, pod.node.as_ref()?)).filter(|host| admits(host)) {
             let domain = if rule.is_by_host() { Some(host.hostname()) } else { host.labels.get(&rule.key) };

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::addons::queueing::job_of;
 use crate::cluster::Cluster;
 use crate::model::custom::cluster_queues::QueuedWorkload;
-use crate::model::{Key, Kind, Pod, Reference, Text, WorkloadId};
+use crate::model::{Key, Kind, Labels, Pod, Reference, Text, WorkloadId};
 
 const GROUP_LABEL: &str = "kueue.x-k8s.io/pod-group-name";
 
@@ -39,7 +39,8 @@ pub fn all(cluster: &Cluster, workload: &QueuedWorkload) -> Vec<Arc<Pod>> {
         }
         None => {
             let namespace = &workload.metadata.namespace;
-            let placed = cluster.placed_pods(namespace, |labels| labels.get(GROUP_LABEL) == Some(name));
+            let selector = Labels::from_iter([(Text::constant(GROUP_LABEL), name.clone())]).into();
+            let placed = cluster.placed().selected(namespace, &selector);
             let unplaced = cluster.waiting_pods().filter(|pod| pod.node.is_none() && pod.namespace() == namespace);
             placed.chain(unplaced.filter(|pod| pod.labels.has(GROUP_LABEL))).cloned().collect()
         }

@@ -71,9 +71,8 @@ impl ObstacleRule for PodAffinityUnmet {
         let Context { cluster, pod, .. } = *scene.context;
 
         let labelled = || {
-            cluster
-                .occupied_namespaces()
-                .flat_map(|namespace| cluster.placed_pods(namespace, |labels| term.selects(labels)))
+            let searches = cluster.placed().namespaces().cartesian_product(&term.label_selector);
+            searches.flat_map(|(namespace, selector)| cluster.placed().selected(namespace, selector))
         };
         let counts = |other: &Pod| term_matches(cluster, term, pod.namespace(), other);
         let hosts = labelled().filter(|other| counts(other)).filter_map(|other| other.node.as_ref());
@@ -127,7 +126,7 @@ impl ObstacleRule for PodAffinityUnmet {
         let case = failure.case;
         let change = |impact, change| case.edit(impact, Edit::Neighbours(Relation::Affinity, change));
         let mut all = Vec::new();
-        let placed = || case.cluster.placed_pods(case.pod.namespace(), |_| true);
+        let placed = || case.cluster.placed().selected(case.pod.namespace(), &LabelSelector::default());
         if placed().any(|other| term.selects(&other.labels)) {
             if term.topology_key == HOSTNAME_LABEL {
                 all.push(change(Impact::Tighter, TermChange::Over(ZONE_LABEL.into())));

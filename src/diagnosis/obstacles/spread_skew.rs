@@ -44,8 +44,8 @@ impl ObstacleRule for SpreadSkew {
     fn recognise(scene: &Scene<'_>) -> Option<Self> {
         let Reason::Skew { counts, .. } = scene.reason()? else { return None };
         let has_place =
-            |domain: &Text| counts.domains.get(domain).is_some_and(|count| counts.allows(*count, counts.min()));
-        let allowed = counts.domains.keys().filter(|domain| has_place(domain)).sorted().cloned().collect();
+            |domain: &Text| counts.domains.contains(domain) && counts.allows(counts.count(domain), counts.min());
+        let allowed = counts.domains.listed.iter().filter(|domain| has_place(domain)).sorted().cloned().collect();
         let inside =
             scene.all.iter().filter(|judged| judged.label(&counts.constraint.topology_key).is_some_and(has_place));
         // Nodes that the pod doesn't even select only matter if the domain has no others.
@@ -72,7 +72,7 @@ impl ObstacleRule for SpreadSkew {
             (is_closed_by(Stage::Labels) && !rule.honors_affinity())
                 .then_some("Such nodes still count, because nodeAffinityPolicy is Ignore.")
         };
-        let others = counts.domains.values().filter(|count| !counts.allows(**count, counts.min()));
+        let others = counts.iter().map(|(_, count)| count).filter(|count| !counts.allows(*count, counts.min()));
         let skew = others.min().map_or(0, |count| count + counts.own - counts.min());
         let there = scope::groups(closed);
         Wording::new(
@@ -99,7 +99,7 @@ impl ObstacleRule for SpreadSkew {
         if counts.lacks_domains() {
             all.push(relax(
                 Impact::Tighter,
-                SpreadSetting::MinDomains(counts.domains.len().max(1).try_into().unwrap_or(1)),
+                SpreadSetting::MinDomains(counts.domain_count().max(1).try_into().unwrap_or(1)),
             ));
         }
         let is_closed =
@@ -131,7 +131,7 @@ fn nowhere(counts: &SpreadCounts) -> Wording {
     let rule = &counts.constraint;
     let start = scope::spread_so_far(counts);
     let unit = domain(&rule.topology_key);
-    let found = counts.domains.len();
+    let found = counts.domain_count();
     match rule.min_domains.filter(|_| counts.lacks_domains()) {
         Some(least) => Wording::new(
             format!("spread needs {least} {unit}s (minDomains), has {found}"),

@@ -1,5 +1,6 @@
 //! The search for devices that meet all of a pod's claims on one node: depth first, and the first solution wins.
 
+use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -34,12 +35,12 @@ pub struct Solution {
 pub struct Allocator<'a> {
     cluster: &'a Cluster,
     inventory: Inventory<'a>,
-    selectors: Selectors,
+    selectors: Arc<Selectors>,
 }
 
 impl<'a> Allocator<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, inventory: Inventory::new(cluster), selectors: Selectors::default() }
+        Self { cluster, inventory: Inventory::new(cluster), selectors: cluster.devices().of_selectors.of() }
     }
 
     pub fn allocate(&self, claims: &[Arc<ResourceClaim>], node: &NodeInfo) -> Result<Solution, Reason> {
@@ -200,9 +201,10 @@ impl<'s> Search<'s, '_> {
         let (request, Offer { slice, device, .. }) = (&self.requests[slot.request], &self.offers[offer]);
         let ask = request.ask(slot.alternative);
         let class = self.allocator.cluster.objects().device_classes.named(&ask.device_class_name);
+        let claim = request.claim.metadata.key();
         let lists = [
-            ("class", ask.device_class_name.to_string(), class.map_or(&[][..], |class| &class.spec.selectors)),
-            ("claim", request.claim.metadata.key().to_string(), &ask.selectors),
+            ("class", &ask.device_class_name as &dyn Display, class.map_or(&[][..], |class| &class.spec.selectors)),
+            ("claim", &claim, &ask.selectors),
         ];
         let hint = if self.has(Feature::MissingKeyHasHint) { MISSING_KEY_HINT } else { "" };
         let mut selected = true;

@@ -1,13 +1,14 @@
 //! Device selectors, which are CEL expressions over one variable, `device`.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, StructExpr, operators};
 use cel::{ExecutionError, IdedExpr, Value};
 
 use super::cel_library::{self, DOMAIN_FUNCTION};
-use crate::model::{Attribute, Device, Text, TextMap};
+use crate::engine::bounded_map::BoundedMap;
+use crate::model::{Attribute, Device, DeviceCapacity, Text, TextMap};
 
 /// The API server's own limit.
 const MAX_BYTES: usize = 10 << 10;
@@ -19,6 +20,8 @@ const MAX_TREE_DEPTH: usize = 100;
 /// The library has no cost limit, and only loops within loops or bindings that double a value can get costly.
 const MAX_NESTED_LOOPS: usize = 2;
 const MAX_NESTED_BINDINGS: usize = 8;
+const MAX_SELECTORS: usize = 1024;
+const MAX_ANSWERS: usize = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SelectorError {
@@ -28,26 +31,80 @@ pub enum SelectorError {
     Unsupported(Text),
 }
 
-/// Compiles each expression once.
+/// Compiles each expression once, and evaluates it once for devices that it can't tell apart.
 #[derive(Default)]
-pub struct Selectors(RefCell<HashMap<String, Result<IdedExpr, SelectorError>>>);
+pub struct Selectors(BoundedMap<String, Arc<Selector>, MAX_SELECTORS>);
+
+struct Selector {
+    tree: Result<IdedExpr, SelectorError>,
+    /// The names of the attributes and capacities that it reads, unless it may read any.
+    names: Option<Vec<String>>,
+    answers: BoundedMap<Appearance, Result<bool, SelectorError>, MAX_ANSWERS>,
+}
+
+/// What a selector reads of a device.
+#[derive(PartialEq, Eq, Hash)]
+struct Appearance {
+    driver: Text,
+    is_shared: bool,
+    attributes: TextMap<Attribute>,
+    capacity: TextMap<DeviceCapacity>,
+}
 
 impl Selectors {
     pub fn test(&self, expression: &str, driver: &Text, device: &Device) -> Result<bool, SelectorError> {
-        let mut compiled = self.0.borrow_mut();
-        if !compiled.contains_key(expression) {
-            compiled.insert(
-                expression.to_owned(),
-                compile(expression).map_err(|why| SelectorError::Unsupported(why.into())),
-            );
+        let selector = self.0.get(expression).unwrap_or_else(|| {
+            self.0.get_or_insert_with(expression.to_owned(), || Arc::new(Selector::new(expression)))
+        });
+        let tree = selector.tree.as_ref().map_err(Clone::clone)?;
+        let appearance = Appearance {
+            driver: driver.clone(),
+            is_shared: device.allow_multiple_allocations,
+            attributes: selector.read(&device.attributes),
+            capacity: selector.read(&device.capacity),
+        };
+        selector.answers.get_or_insert_with(appearance, || evaluate(tree, driver, device))
+    }
+}
+
+impl Selector {
+    fn new(expression: &str) -> Self {
+        let mut tree = compile(expression).map_err(|why| SelectorError::Unsupported(why.into()));
+        let mut names = Vec::new();
+        let is_plain = tree.as_mut().is_ok_and(|tree| reads_by_name(tree, &mut names));
+        Self { tree, names: is_plain.then_some(names), answers: BoundedMap::default() }
+    }
+
+    fn read<T: Clone>(&self, entries: &TextMap<T>) -> TextMap<T> {
+        let Some(names) = &self.names else { return entries.clone() };
+        let is_read = |key: &str| names.iter().any(|name| name == key.split_once('/').map_or(key, |(_, name)| name));
+        entries.iter().filter(|(key, _)| is_read(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+}
+
+fn evaluate(tree: &IdedExpr, driver: &Text, device: &Device) -> Result<bool, SelectorError> {
+    match cel_library::evaluate(tree, device_value(driver, device)) {
+        Ok(Value::Bool(answer)) => Ok(answer),
+        Ok(_) => Err(SelectorError::Unsupported("its result is not true or false".into())),
+        Err(ExecutionError::NoSuchKey(key)) => Err(SelectorError::NoSuchKey(key.as_str().into())),
+        Err(error) => Err(SelectorError::Unsupported(error.to_string().into())),
+    }
+}
+
+/// Whether it gets at the device only as `device.driver` or `device.attributes[DOMAIN].NAME` do. Adds each such name.
+fn reads_by_name(tree: &mut IdedExpr, names: &mut Vec<String>) -> bool {
+    let is_device = |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if name == "device");
+    let is_domain = |tree: &IdedExpr| {
+        matches!(&tree.expr, Expr::Call(call) if call.func_name == DOMAIN_FUNCTION
+            && matches!(call.args[..], [_, IdedExpr { expr: Expr::Literal(_), .. }]))
+    };
+    match &tree.expr {
+        Expr::Select(select) if is_domain(&select.operand) => {
+            names.push(select.field.clone());
+            true
         }
-        let tree = compiled[expression].as_ref().map_err(Clone::clone)?;
-        match cel_library::evaluate(tree, device_value(driver, device)) {
-            Ok(Value::Bool(answer)) => Ok(answer),
-            Ok(_) => Err(SelectorError::Unsupported("its result is not true or false".into())),
-            Err(ExecutionError::NoSuchKey(key)) => Err(SelectorError::NoSuchKey(key.as_str().into())),
-            Err(error) => Err(SelectorError::Unsupported(error.to_string().into())),
-        }
+        Expr::Select(select) if is_device(&select.operand) => !is_map_of_domains(tree),
+        _ => !is_device(tree) && children(&mut tree.expr).into_iter().all(|child| reads_by_name(child, names)),
     }
 }
 
@@ -204,6 +261,40 @@ mod tests {
             "[1, 2].exists(n, n == device.attributes['pci'].numa) // a comment\n && true",
         ] {
             assert_eq!(test(expression), Ok(true), "{expression}");
+        }
+    }
+
+    #[test]
+    fn an_answer_is_only_reused_for_devices_that_the_selector_cannot_tell_apart() {
+        let values = || [None, Some("a"), Some("b")];
+        let devices = itertools::iproduct!(values(), values(), values(), ["x", "y"], [false, true]).map(
+            |(model, id, other, driver, is_shared)| {
+                let named = [("model", model), ("id", id), ("y/model", other)].into_iter();
+                let attribute = |own: &str| Attribute { string: Some(own.into()), ..Attribute::default() };
+                let attributes = named.filter_map(|(name, own)| Some((name.into(), attribute(own?)))).collect();
+                (Text::new(driver), Device { attributes, allow_multiple_allocations: is_shared, ..Device::default() })
+            },
+        );
+        let selectors = Selectors::default();
+        for expression in [
+            "device.driver == 'x' && device.allowMultipleAllocations",
+            "device.attributes['x'].model == 'a' || device.attributes.y.model == 'b'",
+            "has(device.attributes['x'].id)",
+            "device.attributes[device.driver].id == 'a'",
+            "device.attributes['x']['id'] == 'a'",
+            "device.attributes['x'].?id.orValue('a') == 'a'",
+            "size(device.attributes['x']) == 2 && 'y' in device.attributes",
+            "cel.bind(own, device, own.attributes['x'].id == 'a')",
+            "device.attributes['x'].exists(name, value, value == 'b')",
+        ] {
+            let tree = compile(expression).unwrap();
+            for (driver, device) in devices.clone() {
+                assert_eq!(
+                    selectors.test(expression, &driver, &device),
+                    evaluate(&tree, &driver, &device),
+                    "{expression}"
+                );
+            }
         }
     }
 

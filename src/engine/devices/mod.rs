@@ -7,7 +7,9 @@ mod cel_collections;
 mod cel_error;
 mod cel_library;
 mod cel_network;
+mod misses;
 mod pools;
 
 pub use allocator::{Allocator, Solution};
 pub use cel::{SelectorError, Selectors};
+pub use misses::Misses;

@@ -1,14 +1,15 @@
 //! The devices that reach a node, pool by pool, and what allocated claims hold of them.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::cluster::{Cluster, NodeInfo};
 use crate::model::{
-    AllocatedDevice, CounterSet, Device, Feature, Features, NodeSelector, OrderBy, Quantity, SliceSpec, Taint,
-    TaintSelector, Text,
+    AllocatedDevice, CounterSet, Device, Feature, Features, NodeSelector, OrderBy, Quantity, ResourceSlice, SliceSpec,
+    Taint, TaintSelector, Text,
 };
 
 /// A driver and one of its pools.
@@ -17,13 +18,11 @@ type PoolId<'a> = (&'a Text, &'a Text);
 /// What is left of each counter, by its set and its name.
 pub type Counters<'a> = HashMap<(&'a Text, &'a Text), Quantity>;
 
+/// What allocated claims hold of each device of a pool, without those that have admin access.
+type Holds<'a> = HashMap<&'a Text, Vec<&'a AllocatedDevice>>;
+
 pub struct Inventory<'a> {
     cluster: &'a Cluster,
-    local_slices: HashMap<&'a Text, Vec<&'a SliceSpec>>,
-    shared_slices: Vec<&'a SliceSpec>,
-    by_pool: HashMap<PoolId<'a>, Vec<&'a SliceSpec>>,
-    /// Without those that have admin access.
-    results: HashMap<(PoolId<'a>, &'a Text), Vec<&'a AllocatedDevice>>,
 }
 
 /// A device that reaches the node.
@@ -56,6 +55,10 @@ fn pool_id(slice: &SliceSpec) -> PoolId<'_> {
     (&slice.driver, &slice.pool.name)
 }
 
+fn specs(slices: &[Arc<ResourceSlice>]) -> impl Iterator<Item = &SliceSpec> {
+    slices.iter().map(|slice| &slice.spec)
+}
+
 fn reaches(node: &NodeInfo, name: &Text, selector: Option<&NodeSelector>, all_nodes: bool) -> bool {
     all_nodes || name == node.name() || selector.is_some_and(|selector| selector.matches(&node.node))
 }
@@ -68,29 +71,7 @@ fn devices_on<'a>(slice: &'a SliceSpec, node: &NodeInfo) -> impl Iterator<Item =
 
 impl<'a> Inventory<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        let objects = cluster.objects();
-        let has_partitions = cluster.features().has(Feature::DevicePartitions);
-        let slices = || objects.resource_slices.iter().map(|slice| &slice.spec);
-        let mut inventory = Self {
-            cluster,
-            local_slices: HashMap::default(),
-            shared_slices: Vec::new(),
-            by_pool: HashMap::default(),
-            results: HashMap::default(),
-        };
-        for slice in slices() {
-            inventory.by_pool.entry(pool_id(slice)).or_default().push(slice);
-        }
-        for slice in slices().filter(|slice| has_partitions || !slice.per_device_node_selection) {
-            match slice.node_name.non_empty() {
-                Some(node) => inventory.local_slices.entry(node).or_default().push(slice),
-                None => inventory.shared_slices.push(slice),
-            }
-        }
-        for result in objects.resource_claims.iter().flat_map(|claim| claim.results()).filter(|own| !own.admin_access) {
-            inventory.results.entry(((&result.driver, &result.pool), &result.device)).or_default().push(result);
-        }
-        inventory
+        Self { cluster }
     }
 
     fn features(&self) -> Features {
@@ -98,12 +79,14 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn stock(&self, node: &NodeInfo) -> Stock<'a> {
-        let is_in_reach = |slice: &&&'a SliceSpec| {
+        let is_in_reach = |slice: &&'a SliceSpec| {
             reaches(node, &slice.node_name, slice.node_selector.as_ref(), slice.all_nodes)
                 || (slice.per_device_node_selection && devices_on(slice, node).next().is_some())
         };
-        let local = self.local_slices.get(node.name()).into_iter().flatten();
-        let slices = local.chain(self.shared_slices.iter().filter(is_in_reach)).copied();
+        let devices = self.cluster.devices();
+        let slices = specs(devices.slices_on(node.name())).chain(specs(devices.shared_slices()).filter(is_in_reach));
+        let slices =
+            slices.filter(|slice| !slice.per_device_node_selection || self.features().has(Feature::DevicePartitions));
         let slices = slices.sorted_by_key(|slice| pool_id(slice)).collect_vec();
         let mut pools = slices.chunk_by(|a, b| pool_id(a) == pool_id(b)).collect_vec();
         // A device that has to be bound first keeps its pod waiting, so it is the last choice.
@@ -121,14 +104,14 @@ impl<'a> Inventory<'a> {
         let passes_over = features.has(Feature::BrokenPoolsArePassedOver);
         let mut whole = here.to_vec();
         if passes_over && here.len() != first.pool.resource_slice_count {
-            let everywhere = self.by_pool.get(&pool_id(first)).into_iter().flatten().copied();
-            whole = everywhere.max_set_by_key(|slice| slice.pool.generation);
+            whole = specs(self.cluster.devices().pool_of(first)).max_set_by_key(|slice| slice.pool.generation);
             if whole.iter().any(|slice| slice.pool.generation > first.pool.generation) {
                 return;
             }
         }
+        let holds = self.holds(first);
         let counters =
-            if features.has(Feature::DevicePartitions) { self.counters(&whole) } else { Some(Counters::default()) };
+            if features.has(Feature::DevicePartitions) { counters(&whole, &holds) } else { Some(Counters::default()) };
         let is_incomplete = whole.iter().any(|slice| slice.pool.resource_slice_count != whole.len());
         let is_invalid =
             counters.is_none() || !here.iter().flat_map(|own| &own.devices).map(|own| &own.name).all_unique();
@@ -147,7 +130,7 @@ impl<'a> Inventory<'a> {
             stock.offers.extend(devices_on(slice, node).filter(is_usable).map(|device| Offer {
                 slice,
                 device,
-                holds: self.holds(slice, device).to_vec(),
+                holds: holds.get(&device.name).cloned().unwrap_or_default(),
                 taints: self.taints(slice, device),
                 counters: counters.clone(),
                 is_in_invalid_pool: is_invalid,
@@ -155,23 +138,13 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    fn holds(&self, slice: &'a SliceSpec, device: &'a Device) -> &[&'a AllocatedDevice] {
-        self.results.get(&(pool_id(slice), &device.name)).map_or(&[], Vec::as_slice)
-    }
-
-    /// Less what the pool's allocated devices take on any node. `None` if a set repeats, or a counter is unknown.
-    fn counters(&self, pool: &[&'a SliceSpec]) -> Option<Counters<'a>> {
-        let sets = || pool.iter().flat_map(|slice| &slice.shared_counters);
-        let mut left: Counters<'a> = sets().flat_map(amounts).collect();
-        for (slice, device) in pool.iter().flat_map(|slice| slice.devices.iter().map(move |device| (*slice, device))) {
-            for (counter, amount) in device.consumes_counters.iter().flat_map(amounts) {
-                let left = left.get_mut(&counter)?;
-                if !self.holds(slice, device).is_empty() {
-                    *left = left.minus(amount);
-                }
-            }
+    fn holds(&self, slice: &SliceSpec) -> Holds<'a> {
+        let mut holds = Holds::default();
+        let results = self.cluster.devices().holders(slice).iter().flat_map(|claim| claim.results());
+        for result in results.filter(|own| !own.admin_access && (&own.driver, &own.pool) == pool_id(slice)) {
+            holds.entry(&result.device).or_default().push(result);
         }
-        sets().map(|set| &set.name).all_unique().then_some(left)
+        holds
     }
 
     fn taints(&self, slice: &SliceSpec, device: &'a Device) -> Vec<&'a Taint> {
@@ -189,6 +162,21 @@ impl<'a> Inventory<'a> {
         });
         device.taints.iter().chain(rules.map(|rule| &rule.taint)).collect()
     }
+}
+
+/// Less what the pool's allocated devices take on any node. `None` if a set repeats, or a counter is unknown.
+fn counters<'a>(pool: &[&'a SliceSpec], holds: &Holds<'a>) -> Option<Counters<'a>> {
+    let sets = || pool.iter().flat_map(|slice| &slice.shared_counters);
+    let mut left: Counters<'a> = sets().flat_map(amounts).collect();
+    for device in pool.iter().flat_map(|slice| &slice.devices) {
+        for (counter, amount) in device.consumes_counters.iter().flat_map(amounts) {
+            let left = left.get_mut(&counter)?;
+            if holds.contains_key(&device.name) {
+                *left = left.minus(amount);
+            }
+        }
+    }
+    sets().map(|set| &set.name).all_unique().then_some(left)
 }
 
 pub fn amounts(set: &CounterSet) -> impl Iterator<Item = ((&Text, &Text), Quantity)> {

@@ -7,7 +7,7 @@ use crate::cluster::{Cluster, NodeInfo};
 use crate::engine::context::Context;
 use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Reliance, Scoring, Topic};
 use crate::engine::device_fault::DeviceFault;
-use crate::engine::devices::{Allocator, Solution};
+use crate::engine::devices::{Allocator, Misses, Solution};
 use crate::engine::filter::{Filter, Placement, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::view::NodeView;
@@ -60,6 +60,7 @@ struct Claims<'a> {
     /// The pod's other extended resources, if there are any of those.
     unbacked: Vec<Resource>,
     allocator: Allocator<'a>,
+    misses: Option<Arc<Misses>>,
 }
 
 fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
@@ -152,16 +153,24 @@ impl<'a> Claims<'a> {
         let is_unbacked = |resource: &Resource| {
             resource.is_extended() && !implied.is_empty() && implied.iter().all(|(backed, _)| backed != resource)
         };
+        let pending: Vec<_> = pending.into_iter().cloned().collect();
         Ok(Some(Self {
+            misses: Misses::of(context.cluster, &pending).filter(|_| implied.is_empty()),
             unbacked: context.resources.requests.iter().map(|(resource, _)| resource).filter(is_unbacked).collect(),
             allocated,
-            pending: pending.into_iter().cloned().collect(),
+            pending,
             implied,
             allocator: Allocator::new(context.cluster),
         }))
     }
 
     fn allocate(&self, node: &NodeInfo) -> Result<Solution, Reason> {
+        if let Some(misses) = &self.misses {
+            let search = || {
+                self.allocator.allocate(&self.pending, node).inspect_err(|why| misses.note(&self.pending, node, why))
+            };
+            return misses.recall(&self.pending, node).map_or_else(search, Err);
+        }
         let implied =
             self.implied.iter().filter(|(resource, _)| node.allocatable.get(resource) == 0).map(|(_, claim)| claim);
         self.allocator.allocate(&self.pending.iter().chain(implied).cloned().collect::<Vec<_>>(), node)

@@ -1,9 +1,10 @@
 //! `InterPodAffinity`: pods that must, or would rather, be near to or apart from other pods.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::scoring::MAX_SCORE;
 use crate::cluster::{Cluster, NodeClass, NodeInfo};
@@ -47,13 +48,14 @@ fn own_terms_match(context: &Context<'_>, terms: &[Arc<PodTerm>], other: &Pod) -
 
 /// The placed pods that match all of the incoming pod's `terms` at once.
 fn matching<'a>(context: &Context<'a>, terms: &'a [Arc<PodTerm>]) -> Vec<&'a Arc<Pod>> {
-    let cluster = context.cluster;
-    let reached = cluster
-        .occupied_namespaces()
-        .filter(|namespace| terms.iter().all(|term| own_term_reaches(context, term, namespace)));
-    reached
-        .flat_map(|namespace| cluster.placed_pods(namespace, |labels| terms.iter().all(|term| term.selects(labels))))
-        .collect()
+    let placed = context.cluster.placed();
+    let Some((first, rest)) = terms.split_first() else { return Vec::new() };
+    let Some(selector) = &first.label_selector else { return Vec::new() };
+    let namespaces =
+        if first.is_local() { Either::Left(once(context.pod.namespace())) } else { Either::Right(placed.namespaces()) };
+    let reached = namespaces.filter(|namespace| terms.iter().all(|term| own_term_reaches(context, term, namespace)));
+    let pods = reached.flat_map(|namespace| placed.selected(namespace, selector));
+    pods.filter(|other| rest.iter().all(|term| term.selects(&other.labels))).collect()
 }
 
 fn domain_of<'a>(cluster: &'a Cluster, pod: &Pod, key: &str) -> Option<&'a Text> {
@@ -124,7 +126,7 @@ fn prepare<'a>(context: &Context<'a>) -> Prepared<'a> {
     }
 
     let mut repelling = Vec::new();
-    for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
+    for (rules, pods) in cluster.placed().with_rules_about(pod) {
         for term in
             rules.pod_anti_affinity.required.iter().filter(|term| term_matches(cluster, term, &rules.namespace, pod))
         {
@@ -295,7 +297,7 @@ fn score(context: &Context<'_>, nodes: &[&NodeInfo]) -> Option<Vec<i64>> {
             add(&term.topology_key, other, weight);
         }
     }
-    for (rules, pods) in cluster.placed_by_rules(pod.namespace()) {
+    for (rules, pods) in cluster.placed().with_rules_about(pod) {
         let hard = rules
             .pod_affinity
             .required

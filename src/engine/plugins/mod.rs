@@ -5,7 +5,6 @@ mod default_preemption;
 mod dynamic_resources;
 mod image_locality;
 mod inter_pod_affinity;
-mod label_index;
 mod node_affinity;
 mod node_declared_features;
 mod node_name;

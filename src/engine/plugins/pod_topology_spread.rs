@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 
 use super::scoring::MAX_SCORE;
 use super::taint_toleration;
@@ -14,6 +14,7 @@ use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, S
 use crate::engine::filter::{Filter, Prepared, Reject};
 use crate::engine::reason::Reason;
 use crate::engine::spread_counts::SpreadCounts;
+use crate::engine::spread_domains::{Criteria, Domains};
 use crate::engine::view::NodeView;
 use crate::model::{
     HOSTNAME_LABEL, Kind, LabelSelector, Labels, Operator, Pod, SpreadConstraint, Taint, Text, WhenUnsatisfiable,
@@ -72,11 +73,8 @@ fn system_defaults() -> Vec<SpreadConstraint> {
 
 /// Matches the pods that share the pod's services and its controller.
 fn default_selector(context: &Context<'_>) -> LabelSelector {
-    let objects = context.cluster.objects();
     let pod = context.pod;
-    let services = objects.services.in_namespace(pod.namespace()).map(|service| &service.spec.selector);
-    let mut pairs =
-        services.filter(|pairs| pod.labels.contains_all(pairs)).fold(Labels::default(), |all, pairs| all.or(pairs));
+    let mut pairs = context.cluster.services_of(pod).fold(Labels::default(), |all, own| all.or(&own.spec.selector));
     let mut match_expressions = Vec::new();
     if let Some(owner) = pod.controller()
         && let Some(selector) = context.cluster.workload(&owner).and_then(|set| set.spec.selector.as_ref())
@@ -107,8 +105,8 @@ fn counts_any(rule: &SpreadConstraint) -> bool {
 /// The node of each pod that the constraint counts.
 fn counted<'a>(context: &Context<'a>, rule: &'a SpreadConstraint) -> impl Iterator<Item = &'a NodeInfo> + use<'a> {
     let cluster = context.cluster;
-    let counts_any = counts_any(rule);
-    let pods = cluster.placed_pods(context.pod.namespace(), move |labels| counts_any && selects(rule, labels));
+    let selector = rule.label_selector.as_ref().filter(|_| counts_any(rule));
+    let pods = selector.map(|own| cluster.placed().selected(context.pod.namespace(), own)).into_iter().flatten();
     pods.filter(|pod| !pod.is_terminating()).filter_map(|pod| cluster.node_of(pod)).map(|node| &**node)
 }
 
@@ -117,26 +115,23 @@ pub fn spread_counts(context: &Context<'_>, hard: bool) -> Vec<SpreadCounts> {
     let rules = constraints(context, hard);
     let tally = |rule: &SpreadConstraint| {
         let domain_of = |node| domain_if_counted(context, &rules, rule, node);
-        let Context { cluster, pod, .. } = *context;
-        let agrees = |node_class: &NodeClass| {
-            node_class.agrees_on(&rule.topology_key) && node_class.agrees_on_selection(&pod.spec)
+        let spec = &context.pod.spec;
+        let criteria = Criteria {
+            key: rule.topology_key.clone(),
+            required_keys: rules.iter().map(|own| own.topology_key.clone()).collect(),
+            selection: rule
+                .honors_affinity()
+                .then(|| (spec.node_selector.clone(), spec.affinity.node.required.clone())),
+            tolerations: rule.honors_taints().then(|| spec.tolerations.clone()),
         };
-        let nodes = if cluster.node_classes().iter().all(agrees) {
-            Either::Left(cluster.node_classes().iter().map(NodeClass::example))
-        } else {
-            Either::Right(cluster.nodes().iter().map(|node| &**node))
-        };
-        let mut domains = HashMap::default();
-        for domain in nodes.filter_map(domain_of) {
-            if !domains.contains_key(domain) {
-                domains.insert(domain.clone(), 0);
-            }
-        }
+        let domains =
+            Domains::of(context.cluster, criteria, |node| domain_if_counted(context, &rules, rule, node).is_some());
+        let mut occupied = HashMap::default();
         for domain in counted(context, rule).filter_map(domain_of) {
-            domains.entry(domain.clone()).and_modify(|count| *count += 1);
+            *occupied.entry(domain.clone()).or_default() += 1;
         }
         let own = selects(rule, &context.pod.labels).into();
-        SpreadCounts::new(rule.clone(), domains, own)
+        SpreadCounts::new(rule.clone(), domains, occupied, own)
     };
     rules.iter().map(tally).collect()
 }

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::label_index::LabelIndex;
 use super::scoring::{MAX_SCORE, percent};
 use super::volumes::volume_filter;
-use crate::cluster::{NodeClass, NodeInfo};
+use crate::cluster::{Cluster, FreeVolumes, NodeClass, NodeInfo};
 use crate::engine::args::UtilizationShape;
 use crate::engine::context::Context;
 use crate::engine::descriptor::{Descriptor, PreFilter, Scoring};
@@ -26,13 +25,15 @@ pub const PLUGIN: Descriptor = Descriptor {
 
 /// A claim that gets its volume only once the pod has a node.
 struct Delayed<'a> {
+    cluster: &'a Cluster,
     claim: &'a Arc<Pvc>,
     class: &'a StorageClass,
     /// A volume that already names the claim. It is that one or none of the existing ones.
     promised: Option<&'a Arc<PersistentVolume>>,
-    free: LabelIndex<'a, Arc<PersistentVolume>>,
-    /// `None` if the class's driver doesn't publish its free space.
-    space: Option<LabelIndex<'a, Arc<StorageCapacity>>>,
+    free: FreeVolumes<'a>,
+    /// Whether a volume must be of the claim's attributes class.
+    matches_attributes: bool,
+    publishes_space: bool,
 }
 
 struct Claims<'a> {
@@ -146,52 +147,33 @@ impl<'a> Claims<'a> {
 
 impl<'a> Delayed<'a> {
     fn new(context: &Context<'a>, claim: &'a Arc<Pvc>, class: &'a StorageClass) -> Self {
-        let objects = context.cluster.objects();
-        let spec = &claim.spec;
-        let suits = |volume: &&Arc<PersistentVolume>| {
-            volume.class() == claim.class()
-                && volume.size() >= claim.size().unwrap_or_default()
-                && volume.spec.volume_mode == spec.volume_mode
-                && !volume.metadata.is_terminating()
-                && (volume.spec.volume_attributes_class_name == spec.volume_attributes_class_name
-                    || !context.features.has(Feature::AttributesClassMustMatch))
+        let Context { cluster, features, .. } = *context;
+        let driver = cluster.objects().csi_drivers.named(&class.provisioner);
+        let mut delayed = Self {
+            cluster,
+            claim,
+            class,
+            matches_attributes: features.has(Feature::AttributesClassMustMatch),
+            promised: None,
+            free: cluster.free_volumes(claim.class()),
+            publishes_space: driver.is_some_and(|driver| driver.spec.storage_capacity),
         };
-        let mut promised = None;
-        let mut free = LabelIndex::new();
-        for volume in objects.pvs.iter().filter(suits) {
-            if let Some(reference) = &volume.spec.claim_ref {
-                let is_own = reference.key() == claim.metadata.key() && reference.uid.may_be(claim.metadata.uid);
-                promised = promised.or(is_own.then_some(volume));
-            } else if volume.status.phase == "Available"
-                && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
-                && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
-            {
-                let only_term = volume
-                    .spec
-                    .node_affinity
-                    .required
-                    .as_ref()
-                    .map(|selector| &selector.terms[..])
-                    .filter(|terms| terms.len() == 1);
-                free.insert(
-                    volume,
-                    only_term.into_iter().flatten().flat_map(|term| term.match_expressions.iter().cloned()),
-                );
-            }
-        }
-
-        let publishes =
-            objects.csi_drivers.named(&class.provisioner).is_some_and(|driver| driver.spec.storage_capacity);
-        let space = (publishes && claim.size().is_some()).then(|| {
-            let mut index = LabelIndex::new();
-            for space in
-                objects.storage_capacities.iter().filter(|space| space.storage_class_name == class.metadata.name)
-            {
-                index.insert(space, space.node_topology.iter().flat_map(LabelSelector::requirements));
-            }
-            index
+        delayed.promised = cluster.volumes_naming(&claim.metadata.key()).find(|volume| {
+            volume.class() == claim.class()
+                && delayed.is_held_by(volume)
+                && volume.spec.claim_ref.as_ref().is_some_and(|own| own.uid.may_be(claim.metadata.uid))
         });
-        Self { claim, class, promised, free, space }
+        delayed
+    }
+
+    /// What counts even for a volume that names the claim.
+    fn is_held_by(&self, volume: &PersistentVolume) -> bool {
+        let spec = &self.claim.spec;
+        volume.size() >= self.claim.size().unwrap_or_default()
+            && volume.spec.volume_mode == spec.volume_mode
+            && !volume.metadata.is_terminating()
+            && (volume.spec.volume_attributes_class_name == spec.volume_attributes_class_name
+                || !self.matches_attributes)
     }
 
     fn no_volume(&self, why: Unprovidable) -> Reason {
@@ -199,17 +181,17 @@ impl<'a> Delayed<'a> {
     }
 
     fn existing(&self, node: &NodeInfo, taken: &[Option<&Arc<PersistentVolume>>]) -> Option<&'a Arc<PersistentVolume>> {
-        let usable = |volume: &&Arc<PersistentVolume>| {
-            volume.reaches(node.labels()) && !taken.iter().flatten().any(|other| Arc::ptr_eq(other, volume))
-        };
-        match self.promised {
-            Some(volume) => Some(volume).filter(usable),
-            None => self
-                .free
-                .candidates(node.labels())
-                .filter(usable)
-                .min_by_key(|volume| (volume.size(), &volume.metadata.name)),
+        let is_left = |volume: &Arc<PersistentVolume>| !taken.iter().flatten().any(|other| Arc::ptr_eq(other, volume));
+        if let Some(volume) = self.promised {
+            return (volume.reaches(node.labels()) && is_left(volume)).then_some(volume);
         }
+        let spec = &self.claim.spec;
+        self.free.smallest(node.labels(), |volume| {
+            self.is_held_by(volume)
+                && spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.metadata.labels))
+                && spec.access_modes.iter().all(|mode| volume.spec.access_modes.contains(mode))
+                && is_left(volume)
+        })
     }
 
     /// The published space that a new volume would come out of, if the driver publishes any.
@@ -221,12 +203,9 @@ impl<'a> Delayed<'a> {
         if !self.class.allows(node.labels()) {
             return Err(self.no_volume(Unprovidable::OutsideTopology { class }));
         }
-        let (Some(index), Some(size)) = (&self.space, self.claim.size()) else { return Ok(None) };
+        let Some(size) = self.claim.size().filter(|_| self.publishes_space) else { return Ok(None) };
         let room = |space: &StorageCapacity| space.maximum_volume_size.or(space.capacity);
-        let reaching = index
-            .candidates(node.labels())
-            .filter(|space| space.node_topology.as_ref().is_some_and(|selector| selector.matches(node.labels())));
-        match reaching.max_by_key(|space| room(space)) {
+        match self.cluster.storage_space(&class, node.labels()).max_by_key(|space| room(space)) {
             Some(space) if room(space).map(Quantity::units) >= Some(size.units()) => Ok(Some(space)),
             best => Err(Reason::NoStorage {
                 claim: self.claim.metadata.name.clone(),
@@ -243,6 +222,11 @@ impl Filter for Claims<'_> {
         self.delayed.is_empty()
             && self.migrated.is_empty()
             && volumes.all(|volume| node_class.agrees_on_terms(volume.spec.node_affinity.required.as_ref()))
+    }
+
+    fn demanded_labels(&self) -> Vec<LabelSelector> {
+        let volumes = self.bound.iter().filter_map(|(_, volume)| *volume).filter(|_| self.migrated.is_empty());
+        volumes.filter_map(|volume| volume.spec.node_affinity.required.as_ref()?.only_term()).collect()
     }
 
     fn check(&self, node: NodeView<'_>, reject: Reject<'_>) {

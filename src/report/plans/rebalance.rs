@@ -34,7 +34,7 @@ fn why(halt: &Halt) -> String {
 }
 
 fn tally(counts: &SpreadCounts) -> String {
-    if counts.domains.len() > MAX_DOMAINS {
+    if counts.domain_count() > MAX_DOMAINS {
         return format!("skew {}", counts.skew());
     }
     counts.sorted().iter().map(|(domain, pods)| format!("{domain} {pods}")).join(", ")

@@ -21,7 +21,7 @@ use crate::simulation::{Action, Arrival, Decision, Move, Scenario, Summary, Usab
 use crate::views::overview::Waiting;
 use crate::words::{self, count};
 
-const MAX_LINES: usize = 40;
+pub const MAX_LINES: usize = 40;
 const MAX_NAMED: usize = 5;
 
 /// `3 moved, 1 newly stuck`.
@@ -160,6 +160,8 @@ pub struct WhatIf<'a> {
     pub scenario: &'a Scenario,
     /// What waits in the simulated cluster at the end.
     pub waiting: &'a [Waiting],
+    /// How many more workloads have waiting pods, which were not looked into.
+    pub unjudged: usize,
     pub now: Time,
     /// Show every decision, with its filters and scores.
     pub verbose: bool,
@@ -302,7 +304,7 @@ impl WhatIf<'_> {
         });
         let pods = Streamed(move || {
             let stuck = waiting.iter().flat_map(|waiting| &waiting.pods).filter(|diagnosis| diagnosis.stuck);
-            stuck.map(move |diagnosis| PodJson::<()>::new(scenario.cluster(), diagnosis, None, Vec::new(), now))
+            stuck.map(move |diagnosis| PodJson::<()>::new(scenario.cluster(), diagnosis, Vec::new(), now))
         });
         let groups = Streamed(move || {
             let of_pods = waiting.iter().flat_map(|own| &own.pods).filter_map(|own| own.group.as_ref());
@@ -339,10 +341,10 @@ impl WhatIf<'_> {
             table.row([waiting.id.to_string(), summary::share([*waiting]), cause::of_workload(waiting, self.now)]);
         }
         document.table(table);
-        if stuck.len() > max {
-            document.paragraph(
-                Tone::Dim.on(format!("{}; --verbose shows all.", count(stuck.len() - max, "more workload"))),
-            );
+        let more = stuck.len().saturating_sub(max) + self.unjudged;
+        if more > 0 {
+            let text = format!("{} with waiting pods; --verbose shows all.", count(more, "more workload"));
+            document.paragraph(Tone::Dim.on(text));
         }
         document
     }

@@ -78,7 +78,7 @@ fn of_nodes(cluster: &Cluster) -> Option<String> {
     if !cluster.objects().nodes.iter().any(|node| node.metadata.uid.is_set() && has_kubelet(node)) {
         return None;
     }
-    match cluster.occupied_namespaces().at_most_one().ok()? {
+    match cluster.placed().namespaces().at_most_one().ok()? {
         None => Some("they hold none that is on a node".to_owned()),
         Some(only) if only == "kube-system" => None,
         Some(only) => Some(format!("they hold only those of namespace {only}, as when -A is left out")),

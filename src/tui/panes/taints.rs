@@ -152,7 +152,8 @@ impl TaintsPane {
                 )
             } else {
                 let workload = &matrix.workloads[*index];
-                let marks = workload.stances[page.clone()].iter().copied().map(taints::mark).collect();
+                let marks =
+                    page.clone().filter_map(|column| matrix.stance(workload, column)).map(taints::mark).collect();
                 (
                     workload.id.local_name(),
                     workload.pods,
@@ -220,7 +221,7 @@ impl Screen for TaintsPane {
             let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
             match sort {
                 Sort::Concern => {}
-                Sort::Column => workloads.order_by(|(_, workload)| workload.stances.get(column)),
+                Sort::Column => workloads.order_by(|(_, workload)| matrix.stance(workload, column)),
                 Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.pods)),
                 Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
             }

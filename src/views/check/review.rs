@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::model::{Manifests, Object, Time, WorkloadId};
 use crate::simulation::{CancelToken, Journal, Note, Simulation, Step, StepError, Summary, steps};
-use crate::views::counsel::{self, Concern};
+use crate::views::counsel::{self, Budget, Concern};
 use crate::views::overview;
 
 /// Each takes several simulations of the whole change.
@@ -83,7 +83,7 @@ impl Review {
 
     fn advise(&mut self, real: &Cluster, profiles: &Profiles, now: Time) {
         let failing = self.workloads.iter().filter(|own| own.fails()).filter_map(|own| own.waiting.clone());
-        let counsel = counsel::for_all(&self.cluster, profiles, &failing.collect_vec(), now);
+        let counsel = counsel::for_all(&self.cluster, profiles, &failing.collect_vec(), now, Budget::UNLIMITED);
         for checked in &mut self.workloads {
             let concern = checked.waiting.as_ref().and_then(|own| {
                 let of_pod = own.pods.first().map(|diagnosis| Concern::of_pod(own, diagnosis));

@@ -1,0 +1,68 @@
+//! When two pods are the same to every filter.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::profile::Profiles;
+use crate::cluster::Cluster;
+use crate::model::{Key, Labels, Owner, Pod, PodSpec, SpreadConstraint, Text};
+
+/// What the filters and preemption read of a pod. Pods with equal signatures get equal verdicts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PodSignature {
+    namespace: Text,
+    /// Without those that no rule reads, such as the index of a Job's pod.
+    labels: Labels,
+    spec: Arc<PodSpec>,
+    owner: Option<Arc<Owner>>,
+    /// Set where the pod's own name or status matters too.
+    identity: Option<Key>,
+}
+
+/// The labels of a pod that the rules of other pods, or of a profile, may read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WatchedLabels {
+    keys: BTreeSet<Text>,
+    /// A default spread constraint goes by the pod's services and its controller, and so by any label.
+    is_all: bool,
+}
+
+impl WatchedLabels {
+    pub fn of(cluster: &Cluster, profiles: &Profiles) -> Self {
+        let all = profiles.configured.iter().chain([&profiles.fallback]);
+        let mut defaults = all.flat_map(|profile| &profile.args.default_constraints).flatten();
+        Self { keys: cluster.watched_labels().cloned().collect(), is_all: defaults.any(SpreadConstraint::is_hard) }
+    }
+
+    /// Takes in a new pod's rules. Returns whether that has outdated the signatures so far.
+    pub fn learn(&mut self, pod: &Pod) -> bool {
+        let before = self.keys.len();
+        self.keys.extend(pod.spec.affinity.watched_labels().cloned());
+        self.keys.len() > before
+    }
+
+    pub fn signature(&self, pod: &Pod) -> PodSignature {
+        let spec = &pod.spec;
+        let is_unique = pod.status().nominated_node.is_some()
+            || spec.resource_claims.iter().any(|claim| claim.resource_claim_name.is_empty())
+            || spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
+        let is_read = |key: &Text| {
+            let reads = |rule: &SpreadConstraint| {
+                rule.match_label_keys.contains(key)
+                    || rule.label_selector.iter().any(|own| own.keys().any(|own| own == key))
+            };
+            self.is_all
+                || self.keys.contains(key)
+                || spec.affinity.watched_labels().any(|own| own == key)
+                || spec.topology_spread_constraints.iter().any(reads)
+        };
+        let labels = pod.labels.iter().filter(|(key, _)| is_read(key));
+        PodSignature {
+            namespace: pod.namespace().clone(),
+            labels: labels.map(|(key, value)| (key.clone(), value.clone())).collect(),
+            spec: spec.clone(),
+            owner: pod.owner.clone().filter(|_| self.is_all),
+            identity: is_unique.then(|| pod.key.clone()),
+        }
+    }
+}
