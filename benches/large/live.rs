@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::Plan;
 use crate::harness::{Api, ControlPlane, Dashboard, Kubeconfig, LIVE, free_port};
+use crate::process::{megabytes, run_to_end};
 use crate::{median_of, percentile, show};
 
 const UNSCHEDULED: &str = "/api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=";
@@ -75,13 +76,6 @@ fn transact(etcd: &Api, writes: impl IntoIterator<Item = Value>) {
     etcd.request("POST", "/v3/kv/txn", &json!({ "success": writes.into_iter().collect::<Value>() })).unwrap();
 }
 
-/// `VmHWM` is the peak, and `VmRSS` the present size.
-fn megabytes(pid: u32, field: &str) -> Option<u64> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
-    Some(line.split_whitespace().nth(1)?.parse::<u64>().ok()? / 1024)
-}
-
 fn cpu_time(pid: u32) -> Duration {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     // User and system time, in hundredths of a second.
@@ -121,16 +115,8 @@ fn messages(plane: &ControlPlane) -> Vec<(Value, Value)> {
 fn explain(plane: &ControlPlane) {
     let unpend = plane.unpend("admin");
     let once = |program: &str| {
-        let (report, mut peak) = (Stdio::from(fs::File::create(unpend.path("report.json")).unwrap()), 0);
-        let time = timed(|| {
-            let mut child =
-                unpend.command_of(program, &["explain", "-A", "-o", "json"]).stdout(report).spawn().unwrap();
-            while child.try_wait().unwrap().is_none() {
-                peak = peak.max(megabytes(child.id(), "VmHWM").unwrap_or(0));
-                sleep(Duration::from_millis(5));
-            }
-        });
-        (time, peak)
+        let report = Stdio::from(fs::File::create(unpend.path("report.json")).unwrap());
+        run_to_end(unpend.command_of(program, &["explain", "-A", "-o", "json"]).stdout(report))
     };
     // They take turns, since the server's speed drifts.
     let baseline = std::env::var("UNPEND_BASELINE").ok().map(|path| ("the baseline", path));

@@ -1,7 +1,9 @@
-//! Times unpend on a generated cluster: `cargo bench -- [live|plans|pools|queues] [NODES]`. See `docs/performance.md`.
+//! Times unpend on a generated cluster: `cargo bench -- [WHAT] [NODES]`. See `docs/performance.md`.
 #![allow(clippy::unwrap_used, reason = "a benchmark that can't run should stop")]
 
 mod cluster;
+mod dump;
+mod growth;
 #[path = "../../tests/live/harness/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the live tests use the rest")]
 mod harness;
@@ -9,23 +11,23 @@ mod live;
 mod memory;
 mod plans;
 mod pools;
+mod process;
 mod queues;
+mod shapes;
 
 use std::time::Duration;
 
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let nodes = arguments.iter().find_map(|word| word.parse().ok()).unwrap_or(5000);
-    match arguments
-        .iter()
-        .find(|word| ["live", "plans", "pools", "queues"].contains(&word.as_str()))
-        .map(String::as_str)
-    {
+    match arguments.first().map(String::as_str) {
         Some("live") => live::run(nodes),
+        Some("shapes") => growth::reports(nodes, &arguments),
+        Some("frames") => growth::frames(nodes, &arguments),
         Some("plans") => plans::run(),
         Some("pools") => pools::run(),
-        Some(_) => queues::run(),
-        None => memory::run(nodes),
+        Some("queues") => queues::run(),
+        _ => memory::run(nodes),
     }
 }
 

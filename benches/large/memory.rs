@@ -1,11 +1,28 @@
 //! The engine, the simulation and the dashboard's frames, with the cluster already in memory.
 
+use std::time::Duration;
+
 use unpend::bench::Subject;
 
 use crate::cluster::Plan;
 use crate::{median_of, percentile, show};
 
 const MOVES: &str = "jjjjjjjjjjjjjjjjjjjjGkkkkkgsssslh";
+
+/// Each with the keys that open it, and whether its rows are nodes.
+pub const SCREENS: [(&str, &str, bool); 11] = [
+    ("Pending", "", false),
+    ("one pod", "\n", true),
+    ("Nodes", "2", true),
+    ("heat map", "2v", true),
+    ("Taints", "3", false),
+    ("by node", "3v", true),
+    ("Spread", "4", false),
+    ("What-if", ":lose zone ZONE\n", false),
+    ("Risks", "6", false),
+    ("Timeline", "7", false),
+    ("Queues", "8", false),
+];
 
 pub fn run(nodes: usize) {
     let subject = load(Plan::usual(nodes));
@@ -18,18 +35,13 @@ pub fn run(nodes: usize) {
         show(what, median_of(3, || subject.simulate(&step).unwrap()));
     }
     show("risks", median_of(3, || subject.risks()));
-    frames(&subject, "Pending", "", "waiting-17");
-    for (screen, keys, search) in [
-        ("one pod's nodes", "\n", "ip-10-2-3"),
-        ("Nodes", "2", "ip-10-2-3"),
-        ("heat map", "2v", "ip-10-2-3"),
-        ("Taints", "3", "svc-123"),
-        ("Taints by node", "3v", "ip-10-2-3"),
-        ("Spread", "4", "svc-123"),
-        ("What-if, a zone lost", &format!(":lose zone {zone}\n"), "svc-123"),
-        ("Risks", "6", "svc-123"),
-    ] {
-        frames(&subject, screen, keys, search);
+    for (screen, keys, about_nodes) in SCREENS {
+        let search = match keys {
+            "" => "waiting-17",
+            _ if about_nodes => "ip-10-2-3",
+            _ => "svc-123",
+        };
+        frames(&subject, screen, &keys.replace("ZONE", &zone), search);
     }
     drop(subject);
 
@@ -53,6 +65,11 @@ fn explain(subject: &Subject) {
 }
 
 fn frames(subject: &Subject, screen: &str, setup: &str, search: &str) {
-    let keys = format!("{MOVES}/{search}{}\n", "⌫".repeat(search.len())).repeat(2);
-    show(&format!("key to frame, 99th percentile: {screen}"), percentile(&subject.frames(setup, &keys).unwrap(), 99));
+    show(&format!("key to frame, 99th percentile: {screen}"), slowest_frame(subject, setup, search));
+}
+
+/// The 99th percentile, while moving, sorting and searching.
+pub fn slowest_frame(subject: &Subject, setup: &str, search: &str) -> Duration {
+    let keys = format!("{MOVES}/{search}{}\n", "⌫".repeat(search.len())).repeat(3);
+    percentile(&subject.frames(setup, &keys).unwrap(), 99)
 }

@@ -4,7 +4,13 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use crate::model::{Attachment, Event, Key, Pod, ResourceClaim, ResourceSlice, Text, WorkloadId, WorkloadKind};
+use super::node_info::PodInfo;
+use crate::model::{
+    Attachment, Event, Key, Pod, ResourceClaim, ResourceSlice, Text, Workload, WorkloadId, WorkloadKind,
+};
+
+/// Up to this many groups, looking at each is quicker than an index.
+pub const FEW_GROUPS: usize = if cfg!(test) { 1 } else { 32 };
 
 /// Gives the members of a group an order that doesn't depend on when they arrived.
 pub trait Member {
@@ -14,6 +20,12 @@ pub trait Member {
 impl Member for Pod {
     fn rank(&self) -> (&Text, &Text) {
         (self.name(), self.namespace())
+    }
+}
+
+impl Member for PodInfo {
+    fn rank(&self) -> (&Text, &Text) {
+        self.pod.rank()
     }
 }
 
@@ -27,7 +39,7 @@ macro_rules! ranked_by_name {
     )*};
 }
 
-ranked_by_name!(Attachment, Event, ResourceClaim, ResourceSlice);
+ranked_by_name!(Attachment, Event, ResourceClaim, ResourceSlice, Workload);
 
 #[derive(Debug, PartialEq)]
 pub struct Groups<K: Ord, T>(OrdMap<K, Arc<Vec<Arc<T>>>>);
@@ -61,7 +73,7 @@ impl<K: Ord + Clone, T: Member> Groups<K, T> {
         }
     }
 
-    pub fn remove(&mut self, key: &K, member: &Arc<T>) {
+    pub fn remove(&mut self, key: &K, member: &Arc<impl Member>) {
         let Some(members) = self.0.get_mut(key) else { return };
         if let Ok(index) = members.binary_search_by(|known| known.rank().cmp(&member.rank())) {
             Arc::make_mut(members).remove(index);

@@ -2,6 +2,7 @@
 
 mod admission;
 mod autoscaling;
+mod by_labels;
 mod coverage;
 mod custom;
 mod delta;
@@ -24,6 +25,7 @@ mod remember;
 mod revisions;
 mod selector_index;
 mod snapshot;
+mod taint_index;
 #[cfg(test)]
 mod tests;
 mod volumes;

@@ -9,6 +9,8 @@ use crate::model::{CsiNode, Labels, Node, Pod, PodResources, Resource, Resources
 pub struct PodInfo {
     pub pod: Arc<Pod>,
     pub resources: Arc<PodResources>,
+    /// A copy, so that preemption needn't visit each pod.
+    pub priority: i32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +56,7 @@ impl Default for Totals {
 
 impl Totals {
     fn add(&mut self, pod_info: &PodInfo) {
-        let PodInfo { pod, resources } = pod_info;
+        let PodInfo { pod, resources, priority } = pod_info;
         self.requests.add(&resources.requests);
         self.scored.add(&resources.scored);
         self.limits.add(&resources.limits);
@@ -63,11 +65,11 @@ impl Totals {
         }
         self.volumes += attachable_volumes(pod);
         self.terminating += usize::from(pod.is_terminating());
-        self.lowest_priority = self.lowest_priority.min(pod.priority());
+        self.lowest_priority = self.lowest_priority.min(*priority);
     }
 
     /// Leaves the lowest priority as it is.
-    fn subtract(&mut self, PodInfo { pod, resources }: &PodInfo) {
+    fn subtract(&mut self, PodInfo { pod, resources, .. }: &PodInfo) {
         self.requests.subtract(&resources.requests);
         self.scored.subtract(&resources.scored);
         self.limits.subtract(&resources.limits);
@@ -135,7 +137,7 @@ impl NodeInfo {
         let Totals { requests, scored, limits, lowest_priority, .. } = &self.totals;
         // A saturated sum can't be undone, nor a minimum that this pod alone set.
         if [requests, scored, limits].into_iter().any(Resources::is_saturated)
-            || !self.pod_infos.iter().any(|pod_info| pod_info.pod.priority() == *lowest_priority)
+            || !self.pod_infos.iter().any(|pod_info| pod_info.priority == *lowest_priority)
         {
             self.totals = Totals::default();
             for pod_info in &self.pod_infos {

@@ -10,7 +10,8 @@ use super::derived::{Derived, Memo};
 use super::node_classes::NodeClasses;
 use super::node_info::NodeInfo;
 use super::selector_index::PairIndex;
-use crate::model::{LabelSelector, Text};
+use super::taint_index::TaintIndex;
+use crate::model::{LabelSelector, Text, Toleration};
 
 /// As many as a scan of all nodes would stop at anyway.
 const FEW_NODES: usize = 16;
@@ -47,6 +48,7 @@ pub struct NodeList {
     positions: Arc<HashMap<Text, usize>>,
     node_classes: Arc<NodeClasses>,
     by_labels: Derived<PairIndex<usize>>,
+    by_taints: Derived<TaintIndex>,
     memo: Memo,
 }
 
@@ -76,7 +78,13 @@ impl NodeList {
         Some(index.candidates(selector, FEW_NODES)?.into_iter().copied().sorted_unstable().dedup().collect())
     }
 
+    pub fn few_open_to(&self, tolerations: &[Toleration]) -> Option<Vec<usize>> {
+        let index = self.by_taints.get(|| TaintIndex::new(self.nodes.iter().map(|info| &*info.node)));
+        index.candidates(tolerations, FEW_NODES)
+    }
+
     fn outdate(&mut self) {
+        self.by_taints.reset();
         self.by_labels.reset();
         self.memo.reset();
     }

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use imbl::OrdMap;
 use itertools::{Either, Itertools};
 
+use super::by_labels::PodsByLabels;
 use super::derived::Patched;
-use super::groups::Groups;
-use super::selector_index::{PairIndex, SelectorIndex};
-use crate::model::{LabelSelector, Labels, Pod, PodAffinity, PodTerm, Text};
-
-/// Up to this many groups, looking at each is quicker than an index.
-const FEW_GROUPS: usize = if cfg!(test) { 1 } else { 32 };
+use super::groups::{FEW_GROUPS, Groups};
+use super::selector_index::SelectorIndex;
+use crate::model::{LabelSelector, Pod, PodAffinity, PodTerm, Text};
 
 /// The pod affinity and anti-affinity that placed pods of one namespace share.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,30 +37,9 @@ impl SharedRules {
     }
 }
 
-/// The pods of one namespace by label set, so that a selector is matched once for all replicas.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct ByLabels {
-    groups: Groups<Labels, Pod>,
-    index: Patched<PairIndex<Labels>, Labels>,
-}
-
-impl ByLabels {
-    fn selected<'a>(&'a self, selector: &LabelSelector) -> Vec<&'a [Arc<Pod>]> {
-        let narrowed = || {
-            let (index, changed) =
-                self.index.get(|| PairIndex::new(self.groups.iter().map(|(labels, _)| (labels, labels.clone()))));
-            let candidates = index.candidates(selector, self.groups.len().div_ceil(4))?.into_iter().chain(changed);
-            let matching = candidates.filter(|labels| selector.matches(labels)).sorted().dedup();
-            Some(matching.map(|labels| self.groups.get(labels)).collect())
-        };
-        let scanned = || self.groups.iter().filter(|(own, _)| selector.matches(own)).map(|(_, pods)| pods).collect();
-        (self.groups.len() > FEW_GROUPS).then(narrowed).flatten().unwrap_or_else(scanned)
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placed {
-    by_labels: OrdMap<Text, ByLabels>,
+    by_labels: PodsByLabels,
     /// Those whose rules stay within their own namespace, and the few others.
     by_local_rules: Groups<SharedRules, Pod>,
     by_wide_rules: Groups<SharedRules, Pod>,
@@ -73,7 +49,7 @@ pub struct Placed {
 impl Placed {
     /// Those that have placed pods.
     pub fn namespaces(&self) -> impl Iterator<Item = &Text> {
-        self.by_labels.keys()
+        self.by_labels.namespaces()
     }
 
     pub fn selected<'a>(
@@ -81,12 +57,12 @@ impl Placed {
         namespace: &Text,
         selector: &LabelSelector,
     ) -> impl Iterator<Item = &'a Arc<Pod>> + use<'a> {
-        self.by_labels.get(namespace).map(|own| own.selected(selector)).unwrap_or_default().into_iter().flatten()
+        self.by_labels.selected(namespace, selector).into_iter().flatten()
     }
 
     /// Those of the pod's namespace that have its very labels.
     pub(super) fn labelled_like(&self, pod: &Pod) -> &[Arc<Pod>] {
-        self.by_labels.get(pod.namespace()).map_or(&[], |own| own.groups.get(&pod.labels))
+        self.by_labels.labelled_like(pod)
     }
 
     /// Those that have rules which may be about pods of this namespace.
@@ -137,12 +113,7 @@ impl Placed {
 
     // A group that has gone may stay in an index, as looking it up finds no pods.
     pub(super) fn insert(&mut self, pod: &Arc<Pod>) {
-        let own = self.by_labels.entry(pod.namespace().clone()).or_default();
-        let before = own.groups.len();
-        own.groups.insert(pod.labels.clone(), pod);
-        if own.groups.len() > before {
-            own.index.note_change(&pod.labels);
-        }
+        self.by_labels.insert(pod);
         if let Some(rules) = SharedRules::of(pod) {
             let groups = self.by_rules(&rules);
             let before = groups.len();
@@ -154,13 +125,7 @@ impl Placed {
     }
 
     pub(super) fn remove(&mut self, pod: &Arc<Pod>) {
-        if let Some(own) = self.by_labels.get_mut(pod.namespace()) {
-            own.groups.remove(&pod.labels, pod);
-            own.index.note_removal();
-            if own.groups.is_empty() {
-                self.by_labels.remove(pod.namespace());
-            }
-        }
+        self.by_labels.remove(pod);
         if let Some(rules) = SharedRules::of(pod) {
             self.by_rules(&rules).remove(&rules, pod);
             self.rule_index.note_removal();

@@ -39,12 +39,15 @@ impl<T> SelectorIndex<T> {
     }
 
     pub fn insert(&mut self, namespace: Option<&Text>, selector: &LabelSelector, item: T) {
-        let (keys, values): (Vec<_>, Vec<_>) = demands(selector)
-            .filter(|(_, values)| values.len() == 1)
-            .map(|(key, values)| (key.clone(), values.first()))
-            .unzip();
+        let (single, lists): (Vec<_>, Vec<_>) = demands(selector).partition(|(_, values)| values.len() == 1);
+        // One list at most, since each multiplies the entries.
+        let used = single.into_iter().chain(lists.into_iter().min_by_key(|(_, values)| values.len()));
+        let (keys, values): (Vec<_>, Vec<_>) = used.map(|(key, values)| (key.clone(), values)).unzip();
         let by_values = self.scopes.entry(namespace.cloned()).or_default().entry(keys).or_default();
-        by_values.entry(hash_of(values).unwrap_or_default()).or_default().push(self.items.len());
+        for combination in values.into_iter().multi_cartesian_product() {
+            let hash = hash_of(combination.into_iter().map(Some)).unwrap_or_default();
+            by_values.entry(hash).or_default().push(self.items.len());
+        }
         self.items.push(item);
     }
 
@@ -53,7 +56,7 @@ impl<T> SelectorIndex<T> {
         let key_sets = self.scopes.get(&namespace.cloned()).into_iter().flatten();
         let found =
             key_sets.filter_map(|(keys, by_values)| by_values.get(&hash_of(keys.iter().map(|key| labels.get(key)))?));
-        found.flatten().copied().sorted_unstable().map(|position| &self.items[position])
+        found.flatten().copied().sorted_unstable().dedup().map(|position| &self.items[position])
     }
 }
 

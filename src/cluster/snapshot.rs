@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, Vector};
 
 use super::autoscaling::Autoscaling;
+use super::by_labels::PodsByLabels;
 use super::coverage::Coverage;
 use super::delta::{Change, Delta};
 use super::derived::Memo;
@@ -20,7 +21,7 @@ use super::policies::Policies;
 use super::volumes::Volumes;
 use crate::model::{
     Attachment, CsiNode, Event, Features, Key, Kind, LabelSelector, Labels, Node, Object, Objects, Pod, PodResources,
-    Reference, Text, Uid, WorkloadId,
+    Reference, Text, Toleration, Uid, Workload, WorkloadId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,12 +38,14 @@ pub struct Cluster {
     /// Those of the waiting pods that have no node, by their controller, and how many there are in all.
     unplaced: Groups<WorkloadId, Pod>,
     unplaced_count: usize,
+    unplaced_by_labels: PodsByLabels,
     placed: Placed,
     /// How many pod affinity terms read each label, of all pods that have yet to finish.
     watched_labels: OrdMap<Text, usize>,
     by_claim: Groups<Key, Pod>,
     pub(super) by_owner: Groups<WorkloadId, Pod>,
-    nominated: Groups<Text, Pod>,
+    sets_by_owner: Groups<WorkloadId, Workload>,
+    nominated: Groups<Text, PodInfo>,
     attachments: Groups<Text, Attachment>,
     events: Groups<Key, Event>,
     images: Images,
@@ -64,10 +67,12 @@ impl Cluster {
             waiting: OrdMap::new(),
             unplaced: Groups::default(),
             unplaced_count: 0,
+            unplaced_by_labels: PodsByLabels::default(),
             placed: Placed::default(),
             watched_labels: OrdMap::new(),
             by_claim: Groups::default(),
             by_owner: Groups::default(),
+            sets_by_owner: Groups::default(),
             nominated: Groups::default(),
             attachments: Groups::default(),
             events: Groups::default(),
@@ -169,9 +174,14 @@ impl Cluster {
         self.unplaced.get(owner)
     }
 
-    /// For each controller in the namespace that has pods without a node, one of those.
-    pub fn unplaced_examples<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a Arc<Pod>> {
-        self.unplaced.in_namespace(namespace).filter_map(<[_]>::first)
+    /// The waiting pods without a node that the selector matches, in groups with equal labels.
+    pub fn unplaced_selected(&self, namespace: &Text, selector: &LabelSelector) -> Vec<&[Arc<Pod>]> {
+        self.unplaced_by_labels.selected(namespace, selector)
+    }
+
+    /// The ReplicaSets that name this as their controller.
+    pub fn sets_of(&self, owner: &WorkloadId) -> &[Arc<Workload>] {
+        self.sets_by_owner.get(owner)
     }
 
     pub fn placed(&self) -> &Placed {
@@ -197,6 +207,11 @@ impl Cluster {
         self.node_list.few_for(selector)
     }
 
+    /// The same for the nodes whose taints are all tolerated.
+    pub fn few_nodes_open_to(&self, tolerations: &[Toleration]) -> Option<Vec<usize>> {
+        self.node_list.few_open_to(tolerations)
+    }
+
     /// The placed pods that name a claim.
     pub fn users_of(&self, claim: &Key) -> &[Arc<Pod>] {
         self.by_claim.get(claim)
@@ -206,9 +221,13 @@ impl Cluster {
         !self.by_claim.is_empty()
     }
 
-    /// Unplaced pods by the node that they are nominated to.
-    pub fn nominations(&self) -> impl Iterator<Item = (&Text, &[Arc<Pod>])> {
-        self.nominated.iter()
+    /// The names of the nodes that some unplaced pod is nominated to.
+    pub fn promised_nodes(&self) -> impl Iterator<Item = &Text> {
+        self.nominated.iter().map(|(node, _)| node)
+    }
+
+    pub fn nominated_to(&self, node: &Text) -> impl Iterator<Item = &PodInfo> + use<'_> {
+        self.nominated.get(node).iter().map(|pod_info| &**pod_info)
     }
 
     pub fn image(&self, name: &str) -> Option<&Holders> {
@@ -303,6 +322,7 @@ impl Cluster {
             Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, Some(csi)),
             Object::Attachment(attachment) => self.attachments.insert(attachment.spec.node_name.clone(), attachment),
             Object::Event(event) => self.events.insert(event.involved_object.key(), event),
+            Object::ReplicaSet(set) => owner_of(set).into_iter().for_each(|id| self.sets_by_owner.insert(id, set)),
             Object::ResourceSlice(slice) => self.devices.add_slice(slice),
             Object::ResourceClaim(claim) => self.devices.add_claim(claim),
             _ => {}
@@ -316,6 +336,7 @@ impl Cluster {
             Object::CsiNode(csi) => self.set_csi(&csi.metadata.name, None),
             Object::Attachment(attachment) => self.attachments.remove(&attachment.spec.node_name, attachment),
             Object::Event(event) => self.events.remove(&event.involved_object.key(), event),
+            Object::ReplicaSet(set) => owner_of(set).into_iter().for_each(|id| self.sets_by_owner.remove(&id, set)),
             Object::ResourceSlice(slice) => self.devices.remove_slice(slice),
             Object::ResourceClaim(claim) => self.devices.remove_claim(claim),
             _ => {}
@@ -367,12 +388,15 @@ impl Cluster {
             Some(twin) => twin.resources.clone(),
             None => Arc::new(PodResources::placed(&pod.spec, &pod.status().resize, self.features)),
         };
-        PodInfo { pod: pod.clone(), resources }
+        PodInfo { pod: pod.clone(), resources, priority: pod.priority() }
     }
 
     fn index_pod(&mut self, pod: &Arc<Pod>) {
         let is_unplaced = pod.is_waiting() && pod.node.is_none();
-        self.unplaced_count += usize::from(is_unplaced);
+        if is_unplaced {
+            self.unplaced_count += 1;
+            self.unplaced_by_labels.insert(pod);
+        }
         if pod.is_waiting() {
             self.waiting.insert(pod.key.clone(), pod.clone());
         }
@@ -383,7 +407,7 @@ impl Cluster {
             self.by_owner.insert(owner, pod);
         }
         if let Some(node) = nomination(pod) {
-            self.nominated.insert(node.clone(), pod);
+            self.nominated.insert(node.clone(), &Arc::new(self.pod_info(pod)));
         }
         for key in watched_by(pod) {
             *self.watched_labels.entry(key.clone()).or_default() += 1;
@@ -404,7 +428,10 @@ impl Cluster {
 
     fn unindex_pod(&mut self, pod: &Arc<Pod>) {
         let is_unplaced = pod.is_waiting() && pod.node.is_none();
-        self.unplaced_count -= usize::from(is_unplaced);
+        if is_unplaced {
+            self.unplaced_count -= 1;
+            self.unplaced_by_labels.remove(pod);
+        }
         if pod.is_waiting() {
             self.waiting.remove(&pod.key);
         }
@@ -433,6 +460,10 @@ impl Cluster {
             self.by_claim.remove(&claim, pod);
         }
     }
+}
+
+fn owner_of(set: &Workload) -> Option<WorkloadId> {
+    Some(WorkloadId::of_owner(&set.metadata.namespace, set.metadata.controller()?))
 }
 
 fn nomination(pod: &Pod) -> Option<&Text> {

@@ -155,7 +155,7 @@ impl CachedResult {
 /// The positions of the nodes that have changed or may have lost a nomination, or `None` if nodes have come or gone.
 fn changed_nodes(before: &Cluster, after: &Cluster) -> Option<Vec<usize>> {
     let changed = before.nodes().iter().zip(after.nodes()).positions(|(old, new)| !Arc::ptr_eq(old, new));
-    let promised = before.nominations().filter_map(|(node, _)| after.node_index(node));
+    let promised = before.promised_nodes().filter_map(|node| after.node_index(node));
     (before.nodes().len() == after.nodes().len()).then(|| changed.chain(promised).collect())
 }
 

@@ -15,7 +15,7 @@ use super::plugins::Plugin;
 use super::profile::{Profile, Profiles};
 use super::reason::Reason;
 use super::rejection::Rejection;
-use super::view::NodeView;
+use super::view::{NodeView, Removed};
 use crate::cluster::{Cluster, NodeInfo, PodInfo};
 use crate::model::{Feature, NodeSelector, Pod, Text};
 
@@ -48,12 +48,11 @@ pub struct SchedulingCycle<'a> {
     pub(super) filters: Vec<PreparedFilter<'a>>,
     pub(super) early_end: Option<EarlyEnd>,
     pub(super) narrowing: Option<Narrowing>,
-    /// The pods that this one must leave room for, by the node that they are nominated to.
-    nominated: BTreeMap<&'a str, Vec<PodInfo>>,
+    profiles: &'a Profiles,
     /// See [`Self::is_special`]. Sorted.
     special: Vec<usize>,
     /// By node class, each made when it is first needed.
-    pub(super) class_results: Vec<OnceCell<ClassResult>>,
+    pub(super) class_results: Vec<OnceCell<Box<ClassResult>>>,
 }
 
 /// What the filters say of a whole node class.
@@ -71,7 +70,7 @@ impl<'a> SchedulingCycle<'a> {
         let context = profile.context(cluster, pod);
         let runs = |plugin: &Plugin| plugin.is_available(cluster.features()) && !is_blind(*plugin, cluster, pod);
         let mut cycle = Self {
-            nominated: nominated(&context, profiles),
+            profiles,
             context,
             profile,
             filters: Vec::new(),
@@ -100,8 +99,8 @@ impl<'a> SchedulingCycle<'a> {
             let prepared = pre_filtered.remove(&plugin).unwrap_or_else(|| cycle.prepare_without_pre_filter(plugin));
             cycle.filters.extend(prepared.into_filter().map(|filter| PreparedFilter { plugin, filter }));
         }
-        let named = cycle.narrowing.iter().flat_map(|narrowing| &narrowing.names).map(Text::as_str);
-        let special = named.chain(cycle.nominated.keys().copied()).chain(pod.status().nominated_node.as_deref());
+        let named = cycle.narrowing.iter().flat_map(|narrowing| &narrowing.names);
+        let special = named.chain(cluster.promised_nodes()).chain(&pod.status().nominated_node);
         cycle.special = special.filter_map(|name| cluster.node_index(name)).sorted().collect();
         cycle
     }
@@ -166,14 +165,22 @@ impl<'a> SchedulingCycle<'a> {
         })
     }
 
-    fn nominated_to(&self, node: &NodeInfo) -> &[PodInfo] {
-        self.nominated.get(node.name().as_str()).map_or(&[], Vec::as_slice)
+    /// The pods that this one must leave room for there.
+    pub(super) fn nominated_to(&self, node: &NodeInfo) -> Vec<PodInfo> {
+        let Context { cluster, pod, features, .. } = self.context;
+        let counts = |PodInfo { pod: other, .. }: &&PodInfo| {
+            other.key != pod.key
+                && other.priority() >= pod.priority()
+                && self.profiles.serving(other).is_some()
+                && (other.spec.scheduling_gates.is_empty() || features.has(Feature::GatedPodsHoldNominations))
+        };
+        cluster.nominated_to(node.name()).filter(counts).cloned().collect()
     }
 
     /// Every failing plugin. Each must pass both with the nominated pods and without them.
     pub fn rejections(&self, node: &NodeInfo) -> Vec<Rejection> {
         let plain = NodeView::of(node);
-        let added = self.nominated_to(node);
+        let added = &self.nominated_to(node);
         let mut all = Vec::new();
         for prepared in &self.filters {
             let before = all.len();
@@ -189,9 +196,9 @@ impl<'a> SchedulingCycle<'a> {
     }
 
     /// The findings of the first plugin that fails, as the scheduler runs them, with `removed` gone from the node.
-    pub(super) fn first_failure(&self, node: &NodeInfo, removed: &[&PodInfo]) -> Vec<Rejection> {
+    pub(super) fn first_failure(&self, node: &NodeInfo, removed: &Removed<'_>) -> Vec<Rejection> {
         let added = self.nominated_to(node);
-        let passes = [Some(added), Some(&[][..]).filter(|_| !added.is_empty())];
+        let passes = [Some(&added[..]), Some(&[][..]).filter(|_| !added.is_empty())];
         let mut found = Vec::new();
         for added in passes.into_iter().flatten() {
             for prepared in &self.filters {
@@ -206,9 +213,12 @@ impl<'a> SchedulingCycle<'a> {
 
     /// Whether the pod fits the node once `removed` are gone. Quicker than asking why not.
     pub fn admits(&self, node: &NodeInfo, removed: &[&PodInfo]) -> bool {
+        self.admits_among(node, &self.nominated_to(node), &removed.iter().copied().collect())
+    }
+
+    pub(super) fn admits_among(&self, node: &NodeInfo, added: &[PodInfo], removed: &Removed<'_>) -> bool {
         let passes =
             |added| self.filters.iter().all(|prepared| prepared.filter.passes(NodeView { info: node, added, removed }));
-        let added = self.nominated_to(node);
         passes(added) && (added.is_empty() || passes(&[]))
     }
 
@@ -229,7 +239,9 @@ impl<'a> SchedulingCycle<'a> {
         };
         let of_pod = self.position_of(Plugin::NodeAffinity).map(|_| own()).into_iter().flatten().flatten();
         let mut demanded = self.filters.iter().flat_map(|prepared| prepared.filter.demanded_labels()).chain(of_pod);
-        demanded.find_map(|selector| cluster.few_nodes_for(&selector))
+        let by_taints =
+            || self.position_of(Plugin::TaintToleration).and_then(|_| cluster.few_nodes_open_to(&pod.spec.tolerations));
+        demanded.find_map(|selector| cluster.few_nodes_for(&selector)).or_else(by_taints)
     }
 
     /// Has the filters count `twin`, a pod like this attempt's own, as placed on the node.
@@ -247,7 +259,7 @@ impl<'a> SchedulingCycle<'a> {
 
     /// The first plugin that rejects the node, if any does.
     pub fn stopped_by(&self, node: &NodeInfo) -> Option<Plugin> {
-        self.first_failure(node, &[]).first().map(|rejection| rejection.plugin)
+        self.first_failure(node, &Removed::NONE).first().map(|rejection| rejection.plugin)
     }
 
     /// The volumes and devices that the pod would take on a node that it fits.
@@ -262,21 +274,9 @@ impl<'a> SchedulingCycle<'a> {
     /// What the scheduler records for a node. With nominated pods that can differ from the head of the full list.
     pub(super) fn recorded<'r>(&self, index: usize, all: &'r [Rejection]) -> Cow<'r, [Rejection]> {
         if self.is_special(index) {
-            self.first_failure(&self.context.cluster.nodes()[index], &[]).into()
+            self.first_failure(&self.context.cluster.nodes()[index], &Removed::NONE).into()
         } else {
             all.into()
         }
     }
-}
-
-fn nominated<'a>(context: &Context<'a>, profiles: &Profiles) -> BTreeMap<&'a str, Vec<PodInfo>> {
-    let Context { cluster, pod, features, .. } = *context;
-    let counts = |other: &&Arc<Pod>| {
-        other.key != pod.key
-            && other.priority() >= pod.priority()
-            && profiles.serving(other).is_some()
-            && (other.spec.scheduling_gates.is_empty() || features.has(Feature::GatedPodsHoldNominations))
-    };
-    let pod_infos = |pods: &[Arc<Pod>]| pods.iter().filter(counts).map(|other| cluster.pod_info(other)).collect();
-    cluster.nominations().map(|(node, pods)| (node.as_str(), pod_infos(pods))).collect()
 }

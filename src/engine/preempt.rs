@@ -10,7 +10,8 @@ use super::evaluation::{Evaluation, Outcome};
 use super::message::{self, Histogram};
 use super::plugins::Plugin;
 use super::rejection::Rejection;
-use crate::cluster::{NodeInfo, PodInfo};
+use super::view::Removed;
+use crate::cluster::NodeInfo;
 use crate::model::{Feature, LabelSelector, Pdb, Pod, PreemptionPolicy, Text, Time};
 
 /// The scheduler weighs at least this many nodes against each other. Where more would do, it takes a random sample.
@@ -160,7 +161,7 @@ impl SchedulingCycle<'_> {
             let summary = &cluster.summaries()[*index];
             summary.lowest_priority < pod.priority()
                 && !is_closed(summary.node_class)
-                && self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &[]))
+                && self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &Removed::NONE))
         });
         let candidates = hopeful
             .filter_map(|index| self.victims_on(&cluster.nodes()[index]))
@@ -178,27 +179,29 @@ impl SchedulingCycle<'_> {
         }
     }
 
-    fn outranked<'n>(&self, node: &'n NodeInfo) -> Vec<&'n PodInfo> {
+    fn outranked<'n>(&self, node: &'n NodeInfo) -> Removed<'n> {
         let priority = self.context.pod.priority();
-        node.pod_infos().iter().filter(|other| other.pod.priority() < priority).collect()
+        node.pod_infos().iter().filter(|other| other.priority < priority).collect()
     }
 
     /// Takes every pod of lower priority away, then puts back as many as fit, the most valuable first.
     fn victims_on(&self, node: &NodeInfo) -> Option<PreemptionCandidate> {
         let mut removed = self.outranked(node);
-        if !self.admits(node, &removed) {
+        let nominated = &self.nominated_to(node);
+        if !self.admits_among(node, nominated, &removed) {
             return None;
         }
-        removed.sort_by_key(|other| importance(&other.pod));
+        let mut outranked = removed.pods().to_vec();
+        outranked.sort_by_cached_key(|other| (Reverse(other.priority), start(&other.pod)));
         let mut allowances = Allowances::default();
         let mut order: Vec<_> =
-            removed.iter().map(|other| (*other, allowances.overdrawn_by(&self.context, &other.pod))).collect();
+            outranked.into_iter().map(|other| (other, allowances.overdrawn_by(&self.context, &other.pod))).collect();
         order.sort_by_key(|(_, violates)| !violates);
 
         let mut candidate = PreemptionCandidate { node: node.name().clone(), victims: Vec::new(), violations: 0 };
         for (other, violates) in order {
-            removed.retain(|gone| !Arc::ptr_eq(&gone.pod, &other.pod));
-            if !self.admits(node, &removed) {
+            removed.put_back(other);
+            if !self.admits_among(node, nominated, &removed) {
                 removed.push(other);
                 candidate.victims.push(other.pod.clone());
                 candidate.violations += usize::from(violates);

@@ -20,7 +20,7 @@ impl SchedulingCycle<'_> {
                     class_result.individual.push(index);
                 }
             }
-            class_result
+            Box::new(class_result)
         })
     }
 

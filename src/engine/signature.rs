@@ -1,11 +1,12 @@
 //! When two pods are the same to every filter.
 
 use std::collections::BTreeSet;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::profile::Profiles;
 use crate::cluster::Cluster;
-use crate::model::{Key, Labels, Owner, Pod, PodSpec, SpreadConstraint, Text};
+use crate::model::{Container, Key, Labels, Owner, Pod, PodSpec, SpreadConstraint, Text};
 
 /// What the filters and preemption read of a pod. Pods with equal signatures get equal verdicts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,10 +14,43 @@ pub struct PodSignature {
     namespace: Text,
     /// Without those that no rule reads, such as the index of a Job's pod.
     labels: Labels,
-    spec: Arc<PodSpec>,
+    spec: FilteredSpec,
     owner: Option<Arc<Owner>>,
     /// Set where the pod's own name or status matters too.
     identity: Option<Key>,
+}
+
+/// A spec of which the images don't count, as only a score reads those.
+#[derive(Clone, Debug)]
+struct FilteredSpec(Arc<PodSpec>);
+
+impl FilteredSpec {
+    fn without_images(&self) -> PodSpec {
+        let blank =
+            |all: &[Container]| all.iter().map(|own| Container { image: Text::default(), ..own.clone() }).collect();
+        let spec = &*self.0;
+        PodSpec { containers: blank(&spec.containers), init_containers: blank(&spec.init_containers), ..spec.clone() }
+    }
+}
+
+impl PartialEq for FilteredSpec {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.without_images() == other.without_images()
+    }
+}
+
+impl Eq for FilteredSpec {}
+
+impl Hash for FilteredSpec {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let spec = &self.0;
+        for container in spec.containers.iter().chain(&*spec.init_containers) {
+            (&container.name, &container.resources, &container.ports).hash(state);
+        }
+        (&spec.resources, &spec.node_selector, &spec.affinity, &spec.tolerations).hash(state);
+        (&spec.topology_spread_constraints, &spec.volumes, &spec.resource_claims, &spec.scheduling_gates).hash(state);
+        (&spec.scheduler_name, spec.priority, &spec.workload_ref, &spec.scheduling_group, &spec.marks).hash(state);
+    }
 }
 
 /// The labels of a pod that the rules of other pods, or of a profile, may read.
@@ -60,7 +94,7 @@ impl WatchedLabels {
         PodSignature {
             namespace: pod.namespace().clone(),
             labels: labels.map(|(key, value)| (key.clone(), value.clone())).collect(),
-            spec: spec.clone(),
+            spec: FilteredSpec(spec.clone()),
             owner: pod.owner.clone().filter(|_| self.is_all),
             identity: is_unique.then(|| pod.key.clone()),
         }

@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::advice::{Advice, DeadEnd, Fix};
 use super::aim::Aim;
 use super::candidate::Candidate;
@@ -27,8 +29,9 @@ const MAX_DEAD_ENDS: usize = 2;
 const MAX_EXTENDED: usize = 3;
 const MAX_ROUNDS: usize = 3;
 
-/// How many waiting pods of other workloads may compete for the room that a fix makes.
+/// How many waiting pods of other workloads may compete for the room that a fix makes, and of how many controllers.
 const MAX_RIVALS: usize = 200;
+const MAX_RIVAL_OWNERS: usize = 25;
 
 /// How thorough a search can afford to be. A trial replaces the workload's pods, so that goes by their number, and never
 /// by the size of the cluster.
@@ -76,11 +79,10 @@ pub fn search(
     let mut waiting = waiting_pods(cluster, workload);
     waiting.order_by(|other| other.key != pod.key);
     let effort = Effort::for_workload(cluster, workload);
-    let others = cluster.waiting_pods().filter(|other| other.node.is_none() && cluster.workload_of(other) != *workload);
 
     let mut base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     // What is about to happen anyway, such as another pod's preemption, is neither to a fix's credit nor its fault.
-    base.admit_waiting(others.take(MAX_RIVALS))?;
+    base.admit_waiting(rivals(cluster, workload).into_iter())?;
     base.run()?;
     base.admit_waiting(waiting.iter())?;
     let is_up_to_scheduler = profiles.serving(pod).is_some() && !is_placed_with_gang(cluster, pod);
@@ -95,6 +97,12 @@ pub fn search(
     search.run()?;
     search.advice.fixes.order_by(|fix| (fix.rank(), Reverse(fix.frees)));
     Ok(search.advice)
+}
+
+fn rivals<'a>(cluster: &'a Cluster, workload: &WorkloadId) -> Vec<&'a Arc<Pod>> {
+    let others = cluster.waiting_pods().filter(|other| other.node.is_none() && cluster.workload_of(other) != *workload);
+    let by_owner = others.chunk_by(|other| other.controller().unwrap_or_else(|| WorkloadId::pod(&other.key)));
+    by_owner.into_iter().take(MAX_RIVAL_OWNERS).flat_map(|(_, pods)| pods).take(MAX_RIVALS).collect()
 }
 
 /// For a workload whose new pods are refused: the rollback, if that has it run again.

@@ -87,6 +87,8 @@ pub struct Resources {
 }
 
 impl Resources {
+    pub const NONE: Self = Self { pods: 0, cpu: 0, memory: 0, ephemeral_storage: 0, scalars: Vec::new() };
+
     pub fn get(&self, resource: &Resource) -> i64 {
         match resource {
             Resource::Pods => self.pods,
@@ -126,7 +128,12 @@ impl Resources {
 
     /// Undoes [`Self::add`], provided that no sum is saturated.
     pub fn subtract(&mut self, other: &Self) {
-        for (resource, amount) in other.iter() {
+        self.pods -= other.pods;
+        self.cpu -= other.cpu;
+        self.memory -= other.memory;
+        self.ephemeral_storage -= other.ephemeral_storage;
+        for (name, amount) in &other.scalars {
+            let resource = Resource::Scalar(name.clone());
             self.set(&resource, self.get(&resource) - amount);
         }
     }
@@ -167,7 +174,8 @@ impl Resources {
     }
 
     pub fn is_saturated(&self) -> bool {
-        self.iter().any(|(_, amount)| amount == i64::MAX)
+        [self.pods, self.cpu, self.memory, self.ephemeral_storage].contains(&i64::MAX)
+            || self.scalars.iter().any(|(_, amount)| *amount == i64::MAX)
     }
 
     /// The amounts above zero.

@@ -99,11 +99,10 @@ fn room(document: &mut Document, context: &Context<'_>, row: &NodeRow) {
     document.heading("Room");
     document.table(table);
     if promised {
-        let nominated =
-            context.cluster.nominations().filter(|(name, _)| *name == node.name()).flat_map(|(_, pods)| pods);
+        let nominated = context.cluster.nominated_to(node.name());
         document.paragraph(format!(
             "Some of what is free is promised to {}, nominated to this node.",
-            words::some(nominated.map(|pod| &pod.key), 3)
+            words::some(nominated.map(|own| &own.pod.key), 3)
         ));
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::decision::EvictionDenial;
 use crate::cluster::Cluster;
-use crate::model::{ControllerType, Key, Labels, Pdb, Phase, Pod, WorkloadId, WorkloadKind, scaled_up};
+use crate::model::{ControllerType, Key, Pdb, Phase, Pod, WorkloadId, WorkloadKind, scaled_up};
 
 /// Its status would not follow the simulation.
 struct Standing {
@@ -36,7 +36,6 @@ fn sized_by(cluster: &Cluster, pod: &Pod) -> Option<WorkloadId> {
 /// The error is why the budget allows no eviction at all.
 fn standing(cluster: &Cluster, budget: &Pdb) -> Result<Standing, EvictionDenial> {
     let Pdb { metadata, spec, status } = budget;
-    let selects = |labels: &Labels| spec.selector.as_ref().is_some_and(|selector| selector.matches(labels));
     let placed = spec.selector.iter().flat_map(|own| cluster.placed().selected(&metadata.namespace, own)).collect_vec();
     let healthy = placed.iter().filter(|pod| is_healthy(pod)).count();
     if let Ok(needed) = spec.min_available.parse() {
@@ -44,8 +43,8 @@ fn standing(cluster: &Cluster, budget: &Pdb) -> Result<Standing, EvictionDenial>
     }
 
     // Pods that have no node use up the budget like any others that are down.
-    let unplaced = cluster.unplaced_examples(&metadata.namespace).filter(|pod| selects(&pod.labels));
-    let examples = placed.into_iter().dedup_by(|a, b| a.owner == b.owner).chain(unplaced);
+    let unplaced = spec.selector.iter().flat_map(|own| cluster.unplaced_selected(&metadata.namespace, own)).flatten();
+    let examples = placed.into_iter().chain(unplaced).dedup_by(|a, b| a.owner == b.owner);
     let owners = examples.filter_map(|pod| sized_by(cluster, pod)).unique().collect_vec();
     let unsized_owner = owners.iter().find(|id| !has_scale(&id.kind)).cloned();
     let has_no_bound = spec.min_available.is_empty() && spec.max_unavailable.is_empty();

@@ -83,12 +83,9 @@ pub fn requeue(world: &mut World, pod: &Arc<Pod>, again: Pod) {
     if pod.node.is_some() {
         world.decide(pod, Action::Removed { cause: RemovalCause::Rescheduled, lost: false });
     }
-    // A spec of its own makes it a new shape, so that it gets an attempt of its own to look at.
-    let spec = if world.queue.is_unschedulable(&again) { Arc::new((*again.spec).clone()) } else { again.spec.clone() };
     world.delete(Kind::Pod, pod.key.clone());
-    let again = Arc::new(Pod { spec, ..again });
+    let again = Arc::new(again);
     world.put(Object::Pod(again.clone()));
-
     enqueue(world, again);
 }
 

@@ -176,8 +176,8 @@ fn largest_holders(cluster: &Cluster, node: &NodeInfo, resource: &Resource) -> V
 }
 
 fn nominee(cluster: &Cluster, node: &NodeInfo, pod: &Pod) -> Option<Key> {
-    let (_, nominees) = cluster.nominations().find(|(name, _)| *name == node.name())?;
-    let rival = nominees.iter().find(|other| other.key != pod.key && other.priority() >= pod.priority())?;
+    let mut nominees = cluster.nominated_to(node.name()).map(|own| &own.pod);
+    let rival = nominees.find(|other| other.key != pod.key && other.priority() >= pod.priority())?;
     Some(rival.key.clone())
 }
 

@@ -19,15 +19,6 @@ use crate::simulation::pods::live_pods;
 use crate::simulation::refusal::Refusal;
 use crate::simulation::world::World;
 
-fn sets_of<'a>(cluster: &'a Cluster, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Workload>> {
-    let sets = cluster.objects().replica_sets.in_namespace(&id.key.namespace);
-    sets.filter(|set| {
-        set.metadata
-            .controller()
-            .is_some_and(|owner| owner.name == id.key.name && WorkloadId::of_owner(&id.key.namespace, owner) == *id)
-    })
-}
-
 fn set_key(revision: &Revision) -> Option<Key> {
     revision.model.owner.as_ref().map(|owner| revision.model.key.sibling(&owner.name))
 }
@@ -56,7 +47,7 @@ fn sizes(deployment: &Workload) -> (usize, usize) {
 pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Arc<Pod>]) {
     let template = &controller.workload.spec.template;
     let mut found = Vec::new();
-    for set in sets_of(cluster, &controller.id) {
+    for set in cluster.sets_of(&controller.id) {
         let id = WorkloadId::new(WorkloadKind::ReplicaSet, set.metadata.key());
         let own = &set.spec.template;
         let is_current = !controller.is_listed || has_template_of(set, template, &controller.id);
@@ -95,7 +86,8 @@ pub fn find_revisions(cluster: &Cluster, controller: &mut Controller, pods: &[Ar
 /// The ReplicaSet for the Deployment's template: one that has it already, or a new one with no replicas yet.
 fn set_for_template(world: &mut World, controller: &Controller) -> Result<Arc<Workload>, Refusal> {
     let id = &controller.id;
-    let known = sets_of(world.cluster(), id).find(|set| has_template_of(set, &controller.workload.spec.template, id));
+    let known =
+        world.cluster().sets_of(id).iter().find(|set| has_template_of(set, &controller.workload.spec.template, id));
     if let Some(known) = known.filter(|_| controller.trusts_likeness(world)) {
         return Ok(known.clone());
     }
@@ -111,7 +103,7 @@ fn set_for_template(world: &mut World, controller: &Controller) -> Result<Arc<Wo
     set.metadata.namespace = key.namespace;
     set.metadata.name = key.name;
     set.metadata.owner_references.push(id.as_owner());
-    let number = sets_of(world.cluster(), id).map(|set| set.revision()).max().unwrap_or(0).saturating_add(1);
+    let number = world.cluster().sets_of(id).iter().map(|set| set.revision()).max().unwrap_or(0).saturating_add(1);
     set.metadata.annotations.set(REVISION_ANNOTATION, number.to_string());
     set.spec.replicas = Some(0);
     for labels in [&mut set.spec.template.metadata.labels, &mut set.spec.selector.get_or_insert_default().match_labels]
