@@ -19,6 +19,19 @@ pub struct Subject {
     profiles: Profiles,
 }
 
+pub struct Dashboard(Driver);
+
+impl Dashboard {
+    /// Times each key up to its finished frame. Of the workers' answers, only taking them in counts.
+    pub fn frames(&mut self, keys: &str) -> Vec<Duration> {
+        let press = |key| {
+            let (time, ()) = timed(|| self.0.press(key));
+            time.max(self.0.settle())
+        };
+        keys.chars().map(press).collect()
+    }
+}
+
 /// Dropping the result is not timed.
 fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
     let start = Instant::now();
@@ -90,16 +103,11 @@ impl Subject {
         timed(|| risks::find(&self.snapshot.cluster, &self.profiles, &CancelToken::default())).0
     }
 
-    /// Types `setup`, and then times each of `keys` up to its finished frame at 200x60. Of the workers' answers, only
-    /// taking them in counts.
-    pub fn frames(&self, setup: &str, keys: &str) -> Result<Vec<Duration>> {
+    /// At 200x60.
+    pub fn dashboard(&self) -> Result<Dashboard> {
         let mut driver = Driver::new(self.snapshot.clone(), "", (200, 60), None)?;
-        driver.type_keys(setup);
-        let press = |key| {
-            let (time, ()) = timed(|| driver.press(key));
-            time.max(driver.settle())
-        };
-        Ok(keys.chars().map(press).collect())
+        driver.settle();
+        Ok(Dashboard(driver))
     }
 
     /// What the dashboard shows after these keys, given this config file.

@@ -40,13 +40,17 @@ impl Dump {
         Self { out: BufWriter::new(File::create(path).unwrap()), nodes, namespace: "shop".to_owned(), written: 0 }
     }
 
+    pub fn write(&mut self, object: &Value) {
+        writeln!(self.out, "{object}").unwrap();
+    }
+
     /// Returns a reference to it as a controller.
     pub fn cluster_wide(&mut self, api_version: &str, kind: &str, name: &str, body: Value) -> Value {
         self.written += 1;
         let uid = format!("00000000-0000-4000-8000-{:012}", self.written);
         let metadata = json!({ "name": name, "uid": uid, "creationTimestamp": THEN });
         let object = merged(json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata }), body);
-        writeln!(self.out, "{object}").unwrap();
+        self.write(&object);
         json!({ "apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": true })
     }
 

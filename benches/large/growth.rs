@@ -47,9 +47,10 @@ pub fn frames(nodes: usize, arguments: &[String]) {
     for (name, shape) in chosen(arguments) {
         shape(&mut Dump::create(&unpend.path("dump.json"), nodes));
         let (_, subject) = Subject::read(&std::fs::read(unpend.path("dump.json")).unwrap()).unwrap();
+        let mut dashboard = subject.dashboard().unwrap();
         let cell = |(_, keys, about_nodes): &(&str, &str, bool)| {
             let time =
-                slowest_frame(&subject, &keys.replace("ZONE", "z1"), if *about_nodes { "n123" } else { "c-123" });
+                slowest_frame(&mut dashboard, &keys.replace("ZONE", "z1"), if *about_nodes { "n123" } else { "c-123" });
             format!("{:>10.1}", time.as_secs_f64() * 1000.0)
         };
         println!("{name:<16}{}", SCREENS.iter().map(cell).join(""));

@@ -2,26 +2,26 @@
 
 use std::time::Duration;
 
-use unpend::bench::Subject;
+use unpend::bench::{Dashboard, Subject};
 
 use crate::cluster::Plan;
 use crate::{median_of, percentile, show};
 
-const MOVES: &str = "jjjjjjjjjjjjjjjjjjjjGkkkkkgsssslh";
+const MOVES: &str = "jkjkjkjkjkjkGkjgsssslh";
 
-/// Each with the keys that open it, and whether its rows are nodes.
+/// Each with the keys that lead there from the one before, and whether its rows are nodes.
 pub const SCREENS: [(&str, &str, bool); 11] = [
     ("Pending", "", false),
     ("one pod", "\n", true),
-    ("Nodes", "2", true),
-    ("heat map", "2v", true),
+    ("Nodes", "⎋2", true),
+    ("heat map", "v", true),
     ("Taints", "3", false),
-    ("by node", "3v", true),
+    ("by node", "v", true),
     ("Spread", "4", false),
-    ("What-if", ":lose zone ZONE\n", false),
     ("Risks", "6", false),
     ("Timeline", "7", false),
     ("Queues", "8", false),
+    ("What-if", ":lose zone ZONE\n", false),
 ];
 
 pub fn run(nodes: usize) {
@@ -35,19 +35,20 @@ pub fn run(nodes: usize) {
         show(what, median_of(3, || subject.simulate(&step).unwrap()));
     }
     show("risks", median_of(3, || subject.risks()));
+    let mut dashboard = subject.dashboard().unwrap();
     for (screen, keys, about_nodes) in SCREENS {
         let search = match keys {
             "" => "waiting-17",
             _ if about_nodes => "ip-10-2-3",
             _ => "svc-123",
         };
-        frames(&subject, screen, &keys.replace("ZONE", &zone), search);
+        frames(&mut dashboard, screen, &keys.replace("ZONE", &zone), search);
     }
-    drop(subject);
+    drop((subject, dashboard));
 
     let storm = load(Plan { nodes, stuck_workloads: 500, stuck_replicas: 40 });
     explain(&storm);
-    frames(&storm, "Pending", "", "waiting-17");
+    frames(&mut storm.dashboard().unwrap(), "Pending", "", "waiting-17");
 }
 
 fn load(plan: Plan) -> Subject {
@@ -64,12 +65,12 @@ fn explain(subject: &Subject) {
     show("all fixes", percentile(&rounds.map(|[_, fixes]| fixes), 50));
 }
 
-fn frames(subject: &Subject, screen: &str, setup: &str, search: &str) {
-    show(&format!("key to frame, 99th percentile: {screen}"), slowest_frame(subject, setup, search));
+fn frames(dashboard: &mut Dashboard, screen: &str, setup: &str, search: &str) {
+    show(&format!("key to frame, 99th percentile: {screen}"), slowest_frame(dashboard, setup, search));
 }
 
-/// The 99th percentile, while moving, sorting and searching.
-pub fn slowest_frame(subject: &Subject, setup: &str, search: &str) -> Duration {
+/// The 99th percentile, while opening a screen, and moving, sorting and searching in it.
+pub fn slowest_frame(dashboard: &mut Dashboard, setup: &str, search: &str) -> Duration {
     let keys = format!("{MOVES}/{search}{}\n", "⌫".repeat(search.len())).repeat(3);
-    percentile(&subject.frames(setup, &keys).unwrap(), 99)
+    percentile(&dashboard.frames(&format!("{setup}{keys}")), 99)
 }

@@ -18,7 +18,7 @@ const GPU: &str = "nvidia.com/gpu";
 
 pub fn run() {
     let unpend = Unpend::without_kubeconfig();
-    unpend.write("nodes.json", &iproduct!(0..QUEUES, FLAVORS).map(node).join("\n"));
+    unpend.write("nodes.json", &nodes(QUEUES).join("\n"));
     let time = |arguments: &[&str]| {
         median_of(5, || {
             let start = Instant::now();
@@ -29,13 +29,22 @@ pub fn run() {
     };
     println!("{} waiting Workloads and {} holders in {QUEUES} queues", QUEUES * WAITING, QUEUES * HOLDERS);
     show("explain, with no queues", time(&["explain"]));
-    let flavor = |name| object("ResourceFlavor", name, None, &json!({ "nodeLabels": { "pool": name } }));
-    let workloads = iproduct!(0..QUEUES, 0..HOLDERS + WAITING).map(workload);
-    let all = FLAVORS.map(flavor).into_iter().chain((0..QUEUES).flat_map(queue)).chain(workloads);
-    unpend.write("queues.json", &all.format("\n").to_string());
+    unpend.write("queues.json", &queues(QUEUES).format("\n").to_string());
     for command in [&["nodes"][..], &["queues"], &["explain"], &["explain", "-o", "json"]] {
         show(&format!("{}, with them", command.join(" ")), time(&[command, &["-f", "queues.json"]].concat()));
     }
+}
+
+/// Those of so many queues.
+pub fn nodes(queues: usize) -> impl Iterator<Item = Value> {
+    iproduct!(0..queues, FLAVORS).map(node)
+}
+
+/// With their flavors and their Workloads.
+pub fn queues(count: usize) -> impl Iterator<Item = Value> {
+    let flavor = |name| object("ResourceFlavor", name, None, &json!({ "nodeLabels": { "pool": name } }));
+    let workloads = iproduct!(0..count, 0..HOLDERS + WAITING).map(workload);
+    FLAVORS.map(flavor).into_iter().chain((0..count).flat_map(queue)).chain(workloads)
 }
 
 fn object(kind: &str, name: &str, namespace: Option<&str>, spec: &Value) -> Value {

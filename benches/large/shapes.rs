@@ -6,7 +6,7 @@ use crate::dump::{Dump, HOST, PODS_PER_NODE, THEN, ZONE, merged, spec};
 
 pub type Shape = fn(&mut Dump);
 
-pub const SHAPES: [(&str, Shape); 14] = [
+pub const SHAPES: [(&str, Shape); 15] = [
     ("plain", plain),
     ("anti-affinity", anti_affinity),
     ("budgets", budgets),
@@ -20,6 +20,7 @@ pub const SHAPES: [(&str, Shape); 14] = [
     ("outage", outage),
     ("own-sizes", own_sizes),
     ("own-taints", own_taints),
+    ("queues", queues),
     ("runners", runners),
 ];
 
@@ -247,6 +248,13 @@ fn own_taints(dump: &mut Dump) {
         dump.deployment(&format!("svc-{number}"), &spec, &[Some(number % nodes); 10]);
     }
     dump.stuck(|number, _| json!({ "tolerations": tenant(number) }));
+}
+
+/// Beside the services, a queue of Kueue's for every 25 nodes, each with 50 waiting jobs.
+fn queues(dump: &mut Dump) {
+    full_nodes(dump);
+    let count = dump.nodes / 25;
+    crate::queues::nodes(count).chain(crate::queues::queues(count)).for_each(|object| dump.write(&object));
 }
 
 /// Bare pods that each have a label and an image of their own.

@@ -73,7 +73,6 @@ pub struct Form {
     pub is_thorough: bool,
     /// Whether nothing is left out for length.
     pub is_complete: bool,
-    /// For the search for fixes.
     pub budget: Budget,
 }
 
@@ -135,7 +134,7 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
     };
     let counsel = counsel::for_all(cluster, profiles, advised, now, form.budget);
     let past = if is_stuck && !output.is_list() { Past::of(cluster) } else { Past::default() };
-    let blame = blame::for_all(cluster, profiles, &past, blamed, &CancelToken::default())?;
+    let blame = blame::for_all(cluster, profiles, &past, blamed, form.budget.blamed, &CancelToken::default())?;
     drop(progress);
     let report = Explain {
         counsel: &counsel,

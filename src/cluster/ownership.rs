@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::snapshot::Cluster;
-use crate::model::{Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId, WorkloadKind};
+use crate::model::{Key, Pod, TEMPLATE_HASH_LABEL, Workload, WorkloadId, WorkloadKind};
 
 impl Cluster {
     /// The controller that people know a pod by: the Deployment rather than its ReplicaSet. A bare pod is its own.
@@ -56,14 +56,19 @@ impl Cluster {
 
     /// The pods for which [`Self::workload_of`] gives `id`, of all revisions.
     pub fn pods_of<'a>(&'a self, id: &'a WorkloadId) -> impl Iterator<Item = &'a Arc<Pod>> {
-        // A ReplicaSet's name starts with that of its controller, so the candidates lie side by side in the index.
-        let nearby =
-            self.by_owner.starting_at(WorkloadId::new(WorkloadKind::MIN, id.key.clone())).take_while(|(owner, _)| {
-                owner.key.namespace == id.key.namespace && owner.key.name.starts_with(id.key.name.as_str())
-            });
-        let owned = nearby.filter(move |(_, pods)| pods.first().is_some_and(|pod| self.workload_of(pod) == *id));
+        // A ReplicaSet is named after its controller, so even those that can't be seen lie side by side in the index.
+        let is_named_after = move |key: &Key| {
+            let rest = key.name.strip_prefix(id.key.name.as_str());
+            key.namespace == id.key.namespace && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        let first = WorkloadId::new(WorkloadKind::MIN, id.key.clone());
+        let nearby = self.by_owner.starting_at(first).take_while(move |(owner, _)| is_named_after(&owner.key));
+        let strangers = self.sets_of(id).iter().map(|set| set.metadata.key()).filter(move |key| !is_named_after(key));
+        let adopted = strangers.map(|key| self.owned_by(&WorkloadId::new(WorkloadKind::ReplicaSet, key)));
+        let candidates = nearby.map(|(_, pods)| pods).chain(adopted);
+        let owned = candidates.filter(move |pods| pods.first().is_some_and(|pod| self.workload_of(pod) == *id));
         let bare = self.pod(&id.key).filter(|_| id.is_pod());
-        owned.flat_map(|(_, pods)| pods).chain(bare)
+        owned.flatten().chain(bare)
     }
 
     /// Every workload that has pods, with them.

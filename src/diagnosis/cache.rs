@@ -10,6 +10,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::fit_result::FitResult;
+use super::remarks::is_sick;
 use crate::addons::autoscaling::Forecast;
 use crate::addons::{Queues, forecast, service_behind};
 use crate::cluster::Cluster;
@@ -17,7 +18,7 @@ use crate::engine::{
     BatchPlacer, FitKind, Outcome, PodSignature, Preemption, Profiles, SchedulingCycle, WatchedLabels, can_judge_pod,
 };
 use crate::model::custom_kinds::marks::EKS_COMPUTE_TYPE;
-use crate::model::{OrderedBy, Owner, Pod, Time, WorkloadId};
+use crate::model::{ControllerType, OrderedBy, Owner, Pod, Time, WorkloadId};
 
 /// How many pairs of a pod and a node each round judges again without need. On a small cluster that is all of them.
 const RENEWED_PAIRS: usize = 40_000;
@@ -26,9 +27,21 @@ const RENEWED_PAIRS: usize = 40_000;
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct CacheKey {
     signature: PodSignature,
-    /// Only where it makes a difference: its other pods may be in the way, or its template may opt out of Fargate.
+    /// Only where it makes a difference. See [`is_owner_telling`].
     owner: Option<Arc<Owner>>,
+    is_daemon: bool,
     serves_load_balancer: bool,
+}
+
+/// Whether a root cause may speak of the pod's own workload: of its old revision, its failing pods, its anti-affinity to
+/// itself, or its template's opting out of Fargate.
+fn is_owner_telling(cluster: &Cluster, pod: &Pod) -> bool {
+    let id = cluster.workload_of(pod);
+    let repels = |own: &Pod| !own.spec.affinity.pod_anti_affinity.required.is_empty();
+    let is_telling =
+        |other: &Arc<Pod>| repels(other) || (other.node.is_some() && (other.owner != pod.owner || is_sick(other)));
+    cluster.workload(&id).is_some_and(|own| own.spec.template.metadata.annotations.get(EKS_COMPUTE_TYPE).is_some())
+        || cluster.pods_of(&id).any(is_telling)
 }
 
 struct CacheKeys<'a> {
@@ -39,15 +52,12 @@ struct CacheKeys<'a> {
 
 impl CacheKeys<'_> {
     fn of(&mut self, pod: &Pod) -> CacheKey {
-        let cluster = self.cluster;
-        let is_telling = *self.is_telling.entry(cluster.workload_of(pod)).or_insert_with_key(|id| {
-            let template = cluster.workload(id).map(|own| &own.spec.template);
-            template.is_some_and(|own| own.metadata.annotations.get(EKS_COMPUTE_TYPE).is_some())
-                || cluster.pods_of(id).any(|other| other.node.is_some() || other.status().nominated_node.is_some())
-        });
+        let is_telling = |id| *self.is_telling.entry(id).or_insert_with(|| is_owner_telling(self.cluster, pod));
+        let is_telling = pod.controller().is_some_and(is_telling);
         CacheKey {
             signature: self.watched.signature(pod),
             owner: pod.owner.clone().filter(|_| is_telling),
+            is_daemon: pod.is_managed_by(ControllerType::DaemonSet),
             serves_load_balancer: service_behind(&pod.labels).is_some(),
         }
     }
@@ -161,11 +171,68 @@ fn changed_nodes(before: &Cluster, after: &Cluster) -> Option<Vec<usize>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
-    use crate::model::{Features, Kind, Version};
-    use crate::simulation::tests::{asking, namespaced, node, nodes};
+    use crate::model::{Features, Kind, Object, Version};
+    use crate::simulation::tests::{apart, asking, namespaced, node, nodes, object, spread};
+
+    /// Of three workloads with two revisions each. They differ in much that no rule reads, and in a little that some do.
+    fn pods() -> impl Strategy<Value = Object> {
+        let owner = prop::option::weighted(0.8, ("app[0-2]", "[ab]"));
+        ("p[0-9]{2}", owner, "(n[12])?", "[xy]", 0..8).prop_map(|(name, owner, node, label, quirk)| {
+            let rules = match quirk {
+                0 => apart("x"),
+                1 => spread("x"),
+                2 => json!({ "priority": 5 }),
+                _ => json!({}),
+            };
+            let mut pod = json!({ "metadata": { "name": name, "labels": { "app": label, "run": name } }, "spec": asking("2", rules) });
+            pod["spec"]["nodeName"] = node.as_str().into();
+            pod["spec"]["containers"][0]["image"] = name.into();
+            if let Some((app, hash)) = owner {
+                pod["metadata"]["labels"]["pod-template-hash"] = hash.as_str().into();
+                let set = json!({ "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": format!("{app}-{hash}"), "controller": true });
+                pod["metadata"]["ownerReferences"] = json!([set]);
+            }
+            if quirk == 3 && !node.is_empty() {
+                let container = json!({ "name": "app", "state": { "waiting": { "reason": "CrashLoopBackOff" } } });
+                pod["status"] = json!({ "phase": "Running", "containerStatuses": [container] });
+            }
+            object(Kind::Pod, pod)
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(200))]
+
+        #[test]
+        fn a_shared_fit_result_is_the_one_that_the_pod_would_get_alone(pods in prop::collection::vec(pods(), 1..16)) {
+            let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
+            nodes(2).into_iter().chain(pods).for_each(|object| drop(cluster.put(object)));
+            let (profiles, waiting) = (Profiles::default(), cluster.waiting_pods().collect_vec());
+            for (pod, shared) in waiting.iter().zip(VerdictCache::default().judge(&cluster, &profiles, &waiting)) {
+                let alone = pod.node.is_none().then(|| FitResult::of(&cluster, &profiles, pod));
+                prop_assert_eq!(shared.as_deref(), alone.as_ref());
+            }
+        }
+    }
+
+    #[test]
+    fn pods_that_differ_in_nothing_that_is_read_are_judged_once() {
+        let pod = |number: usize| {
+            let mut spec = asking("9", json!({}));
+            spec["containers"][0]["image"] = format!("build:{number}").into();
+            let metadata = json!({ "name": format!("run-{number}"), "labels": { "run": number.to_string() } });
+            object(Kind::Pod, json!({ "metadata": metadata, "spec": spec }))
+        };
+        let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
+        nodes(2).into_iter().chain((0..5).map(pod)).for_each(|object| drop(cluster.put(object)));
+        let judged =
+            VerdictCache::default().judge(&cluster, &Profiles::default(), &cluster.waiting_pods().collect_vec());
+        assert_eq!(judged.iter().flatten().map(Arc::as_ptr).unique().count(), 1);
+    }
 
     #[test]
     fn a_verdict_changes_at_once_and_the_particulars_follow() {

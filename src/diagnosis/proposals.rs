@@ -11,7 +11,7 @@ use crate::engine::Profiles;
 use crate::fixes::Impact;
 use crate::fixes::proposers::{controller, near_misses};
 use crate::fixes::remedies::Rollback;
-use crate::fixes::{self, Advice, Candidate, Case, FilterFailure};
+use crate::fixes::{self, Advice, Candidate, Case, FilterFailure, Thoroughness};
 use crate::history::Rollout;
 use crate::model::Pod;
 use crate::simulation::{CancelToken, Cancelled};
@@ -21,9 +21,10 @@ pub fn advise(
     cluster: &Cluster,
     profiles: &Profiles,
     pod: &Arc<Pod>,
+    thoroughness: Thoroughness,
     token: &CancelToken,
 ) -> Result<Advice, Cancelled> {
-    fixes::search(cluster, profiles, pod, propose, token)
+    fixes::search(cluster, profiles, pod, propose, thoroughness, token)
 }
 
 fn propose(case: &Case<'_>) -> Vec<Candidate> {

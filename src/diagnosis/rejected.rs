@@ -8,6 +8,9 @@ use crate::cluster::{Cluster, NodeClass, NodeInfo, NodeSet};
 use crate::engine::{Evaluation, Reason, Rejection, RejectionClass};
 use crate::model::{OrderBy, Resource, Taint, Text};
 
+/// Of the groups with a lasting taint: so many of those with a node that would otherwise fit, and so many of the others.
+const MAX_TAINT_GROUPS: usize = 16;
+
 /// Nodes that are ruled out for a like reason.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {
@@ -15,6 +18,22 @@ pub struct Group {
     pub nodes: NodeSet,
     /// How many of them nothing else rules out.
     pub otherwise_fit: usize,
+    /// What is told along with it, where each of very many nodes has a taint of its own.
+    pub unlisted: Unlisted,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Unlisted {
+    pub taints: usize,
+    pub nodes: usize,
+}
+
+/// A group before it is known whether it is kept.
+struct Tally<'a> {
+    reason: &'a Reason,
+    names: [Option<&'a Text>; NodeSet::MAX_NAMES],
+    count: usize,
+    otherwise_fit: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,29 +95,56 @@ pub fn names<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> NodeS
 
 /// Each node goes under the first reason of its first stage, and under a lasting taint rather than a passing one.
 pub fn groups<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> Vec<Group> {
+    let mut tallies = tallies(nodes);
+    tallies.order_by(|tally| std::cmp::Reverse(tally.count));
     let mut groups = Vec::<Group>::new();
+    let (mut taint_groups, mut last_taint_group) = ([0, 0], None);
+    for Tally { reason, names, count, otherwise_fit } in tallies {
+        if matches!(reason, Reason::Taint(_)) && !is_passing(reason) {
+            let listed = &mut taint_groups[usize::from(otherwise_fit > 0)];
+            if let Some(last) = last_taint_group.filter(|_| *listed == MAX_TAINT_GROUPS) {
+                let Group { unlisted, .. } = &mut groups[last];
+                *unlisted = Unlisted { taints: unlisted.taints + 1, nodes: unlisted.nodes + count };
+                continue;
+            }
+            *listed += 1;
+            last_taint_group = Some(groups.len());
+        }
+        let nodes = NodeSet { count, ..names.into_iter().flatten().collect() };
+        groups.push(Group { reason: reason.clone(), nodes, otherwise_fit, unlisted: Unlisted::default() });
+    }
+    groups
+}
+
+fn tallies<'a>(nodes: impl IntoIterator<Item = &'a RejectedNode<'a>>) -> Vec<Tally<'a>> {
+    let mut tallies = Vec::<Tally<'_>>::new();
     let mut positions = HashMap::default();
     let mut of_class = Vec::new();
     for judged in nodes {
         if of_class.len() <= judged.class {
             of_class.resize(judged.class + 1, None);
         }
+        let first = || judged.at(judged.first_stage?).min_by(|a, b| is_passing(a).cmp(&is_passing(b)));
         if of_class[judged.class].is_none()
-            && let Some(reason) = judged.reasons().min_by_key(|reason| (Stage::of(reason), is_passing(reason)))
+            && let Some(reason) = first()
         {
             let index = *positions.entry(Likeness::of(reason)).or_insert_with(|| {
-                groups.push(Group { reason: reason.clone(), nodes: NodeSet::default(), otherwise_fit: 0 });
-                groups.len() - 1
+                tallies.push(Tally { reason, names: Default::default(), count: 0, otherwise_fit: 0 });
+                tallies.len() - 1
             });
             // One trouble, such as a node going down, brings several passing taints.
-            of_class[judged.class] = Some((index, judged.rejections.len() == 1 || judged.reasons().all(is_passing)));
+            let is_one_trouble = || judged.rejections.iter().rev().all(|own| is_passing(&own.reason));
+            of_class[judged.class] = Some((index, judged.rejections.len() == 1 || is_one_trouble()));
         }
         let Some((index, is_all)) = of_class[judged.class] else { continue };
-        groups[index].nodes.add(judged.node.name());
-        groups[index].otherwise_fit += usize::from(is_all);
+        let tally = &mut tallies[index];
+        if let Some(slot) = tally.names.get_mut(tally.count) {
+            *slot = Some(judged.node.name());
+        }
+        tally.count += 1;
+        tally.otherwise_fit += usize::from(is_all);
     }
-    groups.order_by(|group| std::cmp::Reverse(group.nodes.count));
-    groups
+    tallies
 }
 
 pub fn judge_all<'a>(cluster: &'a Cluster, evaluation: &'a Evaluation) -> Vec<RejectedNode<'a>> {

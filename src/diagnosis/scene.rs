@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::label_fault::{LabelFault, label_fault};
-use super::rejected::{Cut, Group, RejectedNode, distinct, groups, judge_all, names};
+use super::rejected::{Cut, Group, RejectedNode, Unlisted, distinct, groups, judge_all, names};
 use super::stage::{Likeness, Stage};
 use crate::cluster::NodeSet;
 use crate::engine::{Context, Evaluation, Outcome, Reason};
@@ -55,7 +55,12 @@ impl<'a> Scene<'a> {
             if matches!(stage, Stage::Volumes | Stage::Capabilities) { needs(stage, &last, &all) } else { Vec::new() };
         // What no node has at all outweighs whatever else the nodes lack.
         let groups = match needs.iter().find(|(_, having)| having.count == 0) {
-            Some((need, _)) => vec![Group { reason: (*need).clone(), nodes: names(&last), otherwise_fit: 0 }],
+            Some((need, _)) => vec![Group {
+                reason: (*need).clone(),
+                nodes: names(&last),
+                otherwise_fit: 0,
+                unlisted: Unlisted::default(),
+            }],
             None => groups(&last),
         };
         let label_fault = if stage == Stage::Labels { label_fault(context) } else { None };

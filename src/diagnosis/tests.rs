@@ -10,14 +10,21 @@ use super::*;
 use crate::cluster::{Change, Cluster};
 use crate::engine::Profiles;
 use crate::fixes::remedies::ChangeStrategy;
-use crate::fixes::{Advice, Fix};
+use crate::fixes::{Advice, Fix, Thoroughness};
 use crate::model::{Kind, Object};
 use crate::simulation::CancelToken;
 use crate::simulation::tests::{asking, budget, deployment, namespaced, node, nodes, object, run, settled, workload};
 use crate::source::files::read_manifests;
 
 fn advice(cluster: &Cluster) -> Advice {
-    advise(cluster, &Profiles::default(), cluster.waiting_pods().next().unwrap(), &CancelToken::default()).unwrap()
+    advise(
+        cluster,
+        &Profiles::default(),
+        cluster.waiting_pods().next().unwrap(),
+        Thoroughness::Full,
+        &CancelToken::default(),
+    )
+    .unwrap()
 }
 
 fn texts(fix: &Fix) -> Vec<String> {

@@ -63,7 +63,7 @@ impl<'a> BatchPlacer<'a> {
         if nodes.iter().any(|index| self.fits(*index)) {
             return FitKind::Fits;
         }
-        self.cycle.preempt_among(nodes.iter().copied(), 1).map_or(FitKind::Stuck, |_| FitKind::Preempts)
+        self.cycle.preempt_among(nodes.iter().copied(), 1, 1).map_or(FitKind::Stuck, |_| FitKind::Preempts)
     }
 
     /// The last filter to reject the node, provided that no rule about the node itself keeps the pod off it anyway.

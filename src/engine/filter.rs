@@ -31,6 +31,11 @@ pub trait Filter {
         None
     }
 
+    /// Does what [`Self::check`] would and returns true, if that much of the node tells all that it would find.
+    fn check_by_summary(&self, summary: &NodeSummary, _node_class: &NodeClass, _reject: Reject<'_>) -> bool {
+        self.passes_by_summary(summary) == Some(true)
+    }
+
     /// Selectors that each match every node that can pass.
     fn demanded_labels(&self) -> Vec<LabelSelector> {
         Vec::new()

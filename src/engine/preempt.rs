@@ -149,19 +149,28 @@ impl SchedulingCycle<'_> {
         Preemption::Possible { candidates, nodes: serving.len() }
     }
 
-    /// The best of the first `max` of these nodes on which preemption would make room, for a pod that fits none.
-    pub fn preempt_among(&self, nodes: impl Iterator<Item = usize>, max: usize) -> Option<PreemptionCandidate> {
+    /// The best node to preempt on, for a pod that fits none. Of these nodes it looks at the first `sample` that hold a
+    /// lower priority, weighs the `max` with the lowest, and goes on only if that finds nothing.
+    pub fn preempt_among(
+        &self,
+        nodes: impl Iterator<Item = usize>,
+        sample: usize,
+        max: usize,
+    ) -> Option<PreemptionCandidate> {
         let Context { cluster, pod, .. } = self.context;
         let preempts = self.profile.post_filters.contains(&Plugin::DefaultPreemption)
             && pod.spec.preemption_policy != Some(PreemptionPolicy::Never);
         let is_closed = |node_class| {
             self.class_result(node_class).rejections.iter().any(|found| found.plugin.has_scope(FilterScope::Node))
         };
-        let hopeful = nodes.take_while(|_| preempts).filter(|index| {
-            let summary = &cluster.summaries()[*index];
-            summary.lowest_priority < pod.priority()
-                && !is_closed(summary.node_class)
-                && self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &Removed::NONE))
+        let (summaries, priority) = (cluster.summaries(), pod.priority());
+        let mut outranked = nodes
+            .take_while(|_| preempts)
+            .filter(|index| summaries[*index].lowest_priority < priority && !is_closed(summaries[*index].node_class));
+        let mut sampled: Vec<_> = outranked.by_ref().take(sample).collect();
+        sampled.sort_by_key(|index| summaries[*index].lowest_priority);
+        let hopeful = sampled.into_iter().chain(outranked).filter(|index| {
+            self.is_worth_trying(*index, &self.first_failure(&cluster.nodes()[*index], &Removed::NONE))
         });
         let candidates = hopeful
             .filter_map(|index| self.victims_on(&cluster.nodes()[index]))

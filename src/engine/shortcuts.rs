@@ -36,8 +36,10 @@ impl SchedulingCycle<'_> {
         summary: &NodeSummary,
         found: &mut Vec<Rejection>,
     ) {
+        let node_class = self.context.cluster.node_classes().get(summary.node_class);
         for prepared in class_result.individual.iter().map(|index| &self.filters[*index]) {
-            if prepared.filter.passes_by_summary(summary) != Some(true) {
+            let reject = &mut |reason| found.push(Rejection { plugin: prepared.plugin, reason });
+            if !prepared.filter.check_by_summary(summary, node_class, reject) {
                 prepared.check(NodeView::of(node), found);
             }
         }

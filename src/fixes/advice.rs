@@ -16,7 +16,7 @@ pub struct Advice {
     /// The safest first.
     pub fixes: Vec<Fix>,
     pub dead_ends: Vec<DeadEnd>,
-    /// Whether a search was left out, as the report had spent its budget on what is more urgent.
+    /// Whether a search was a quick one or left out, as the report had spent its budget on what is more urgent.
     pub is_cut_short: bool,
 }
 
@@ -37,6 +37,8 @@ pub struct Fix {
     pub plan: Plan,
     /// Whether it is for a workload that the one in question waits for.
     pub is_upstream: bool,
+    /// How many waiting pods of other workloads took no part in its simulation.
+    pub rivals_left_out: usize,
 }
 
 impl Fix {
@@ -52,6 +54,7 @@ impl Fix {
             impact: if let Standing::Among(impact) = step.standing { impact } else { Impact::Correction },
             outcome: Summary::default(),
             is_upstream: false,
+            rivals_left_out: 0,
         }
     }
 

@@ -30,5 +30,5 @@ pub use next_step::{NextStep, Standing};
 pub use operations::{Operation, Operations};
 pub use plan::LastingChange;
 pub use remedy::{AnyRemedy, Remedy, Setting};
-pub use search::{search, search_rollback};
+pub use search::{Thoroughness, search, search_rollback};
 pub use trial::is_escort;

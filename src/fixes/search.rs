@@ -21,7 +21,7 @@ use crate::cluster::Cluster;
 use crate::engine::{Profiles, SchedulingCycle};
 use crate::history::Rollout;
 use crate::model::{OrderBy, OrderedBy, Pod, WorkloadId};
-use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, can_simulate};
+use crate::simulation::{CancelToken, Cancelled, Edit, Simulation, StepError, Summary, Ties, Work, can_simulate};
 
 const MAX_FIXES: usize = 5;
 const MAX_DEAD_ENDS: usize = 2;
@@ -31,7 +31,16 @@ const MAX_ROUNDS: usize = 3;
 
 /// How many waiting pods of other workloads may compete for the room that a fix makes, and of how many controllers.
 const MAX_RIVALS: usize = 200;
-const MAX_RIVAL_OWNERS: usize = 25;
+const MAX_RIVAL_OWNERS: usize = 50;
+
+const FEWEST_TRIALS: usize = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    Full,
+    /// Up to the first fix, and with no other waiting pod in the way.
+    Quick,
+}
 
 /// How thorough a search can afford to be. A trial replaces the workload's pods, so that goes by their number, and never
 /// by the size of the cluster.
@@ -43,10 +52,12 @@ struct Effort {
 }
 
 impl Effort {
+    const QUICK: Self = Self { trials: FEWEST_TRIALS, fixes: 1, both_ties: false };
+
     fn for_workload(cluster: &Cluster, workload: &WorkloadId) -> Self {
         let pods = cluster.pods_of(workload).filter(|pod| !pod.is_finished()).count();
         Self {
-            trials: (3000 / pods.max(1)).clamp(6, 60),
+            trials: (3000 / pods.max(1)).clamp(FEWEST_TRIALS, 60),
             fixes: if pods > 100 { 3 } else { MAX_FIXES },
             both_ties: pods <= 50,
         }
@@ -70,6 +81,7 @@ pub fn search(
     profiles: &Profiles,
     pod: &Arc<Pod>,
     proposer: Proposer,
+    thoroughness: Thoroughness,
     token: &CancelToken,
 ) -> Result<Advice, Cancelled> {
     if pod.node.is_some() || !can_simulate(cluster) || cluster.coverage.lacks_pods() {
@@ -78,11 +90,15 @@ pub fn search(
     let workload = &cluster.workload_of(pod);
     let mut waiting = waiting_pods(cluster, workload);
     waiting.order_by(|other| other.key != pod.key);
-    let effort = Effort::for_workload(cluster, workload);
+    let (effort, rivals) = match thoroughness {
+        Thoroughness::Full => (Effort::for_workload(cluster, workload), rivals(cluster, workload)),
+        Thoroughness::Quick => (Effort::QUICK, Vec::new()),
+    };
+    let left_out = cluster.unplaced_count().saturating_sub(waiting.len() + rivals.len());
 
     let mut base = Simulation::new(cluster, profiles, &token.silent()).hurried();
     // What is about to happen anyway, such as another pod's preemption, is neither to a fix's credit nor its fault.
-    base.admit_waiting(rivals(cluster, workload).into_iter())?;
+    base.admit_waiting(rivals.into_iter())?;
     base.run()?;
     base.admit_waiting(waiting.iter())?;
     let is_up_to_scheduler = profiles.serving(pod).is_some() && !is_placed_with_gang(cluster, pod);
@@ -96,7 +112,8 @@ pub fn search(
         Search { proposer, bench: Bench { cluster, base, workload, waiting }, effort, advice: Advice::default() };
     search.run()?;
     search.advice.fixes.order_by(|fix| (fix.rank(), Reverse(fix.frees)));
-    Ok(search.advice)
+    search.advice.fixes.iter_mut().for_each(|fix| fix.rivals_left_out = left_out);
+    Ok(Advice { is_cut_short: thoroughness == Thoroughness::Quick, ..search.advice })
 }
 
 fn rivals<'a>(cluster: &'a Cluster, workload: &WorkloadId) -> Vec<&'a Arc<Pod>> {
@@ -137,6 +154,7 @@ impl Search<'_> {
     fn propose(&self, simulation: &Simulation, waiting: &[Arc<Pod>]) -> Vec<Candidate> {
         let Some(pod) = waiting.first() else { return Vec::new() };
         let cluster = simulation.cluster();
+        simulation.token().spend(Work::Proposals { nodes: cluster.nodes().len() });
         let evaluation = &SchedulingCycle::new(cluster, simulation.profiles(), pod).evaluate();
         let is_served = simulation.profiles().serving(pod).is_some() || is_placed_with_gang(cluster, pod);
         let case = Case { cluster, workload: self.bench.workload, pod, waiting, evaluation, is_served };
@@ -285,6 +303,7 @@ impl Search<'_> {
             outcome,
             plan,
             is_upstream: false,
+            rivals_left_out: 0,
         });
         Ok(())
     }

@@ -25,7 +25,7 @@ use crate::runtime::Snapshot;
 use crate::views::blame::Blame;
 use crate::views::counsel::{Concern, Counsel};
 use crate::views::matrix::Matrix;
-use crate::views::overview::Waiting;
+use crate::views::overview::{Tally, Waiting};
 use crate::views::target::Miss;
 use crate::words;
 
@@ -43,10 +43,12 @@ pub struct Explain<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Blamed<T> {
     #[serde(flatten)]
     own: T,
     triggers: Vec<TriggerJson>,
+    triggers_cut_short: bool,
 }
 
 #[derive(Serialize)]
@@ -110,7 +112,11 @@ impl<'a> Explain<'a> {
                     own = own.with_every_node(matrix, self.profiles);
                 }
                 let own = Advised { own, fixes_cut_short };
-                Blamed { own, triggers: if diagnosis.stuck { triggers.clone() } else { Vec::new() } }
+                Blamed {
+                    own,
+                    triggers: if diagnosis.stuck { triggers.clone() } else { Vec::new() },
+                    triggers_cut_short: diagnosis.stuck && !self.blame.contains_key(&waiting.id),
+                }
             })
         };
         let pods = Streamed(move || self.workloads.iter().flat_map(of_workload));
@@ -120,6 +126,7 @@ impl<'a> Explain<'a> {
                 fixes_cut_short: self.is_cut_short(Some(&Concern::of_uncreated(entry))),
             },
             triggers: triggers::json(self.triggers(&entry.workload)),
+            triggers_cut_short: entry.stuck && !self.blame.contains_key(&entry.workload),
         };
         let uncreated = Streamed(move || self.workloads.iter().flat_map(|waiting| &waiting.uncreated).map(of_entry));
         let groups = Streamed(move || {
@@ -136,7 +143,7 @@ impl<'a> Explain<'a> {
 
     /// A line for each pod, and for each controller that lacks some.
     pub fn wide(&self) -> Document {
-        let mut document = preamble(self.snapshot, &tally(self.workloads));
+        let mut document = preamble(self.snapshot, &tally(Tally::of(self.workloads)));
         let mut table = Table::new(["NAMESPACE", "POD", "WORKLOAD", ">AGE", "NODE", "STUCK", "CODE", "CAUSE"]);
         for waiting in self.workloads {
             let mut row = |pod: &str, since, node: Option<&Text>, is_stuck, code: &str, cause: &str| {

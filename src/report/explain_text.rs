@@ -13,7 +13,7 @@ use crate::diagnosis::{Diagnosis, Verdict};
 use crate::fixes::Advice;
 use crate::model::{Kind, WorkloadId};
 use crate::views::counsel::Concern;
-use crate::views::overview::Waiting;
+use crate::views::overview::{Tally, Waiting};
 use crate::views::triage::{self, Matter, Story};
 use crate::views::urgency::Lane;
 use crate::words::{self, agree, count};
@@ -85,7 +85,7 @@ impl<'a> Outline<'a> {
     }
 
     pub fn document(&self, report: &Explain<'_>) -> Document {
-        let mut document = preamble(report.snapshot, &summary::tally(self.all));
+        let mut document = preamble(report.snapshot, &summary::tally(Tally::of(self.all)));
         let shared = self.stories.iter().filter_map(|story| Some((story.shared_cause.as_ref()?, story.likewise.len())));
         for (cause, others) in shared.take(self.depth.max_rows(Lane::Stuck)) {
             document.labelled(Tone::Bad.on("Root cause"), format!("For {}: {cause}.", count(others + 1, "workload")));
@@ -222,7 +222,9 @@ impl<'a> Outline<'a> {
             }
         }
         let more = match distinct.len().saturating_sub(max) {
-            _ if is_cut_short => Some("The search for fixes went to more urgent workloads. For this one".to_owned()),
+            _ if is_cut_short => {
+                Some("The search for fixes was cut short, for more urgent workloads. In full".to_owned())
+            }
             0 if self.depth == Depth::Chat => Some("Its nodes, and the commands".to_owned()),
             0 if self.depth == Depth::Summary => Some("Its nodes, and each fix in full".to_owned()),
             0 => has_more_fixes.then(|| "Each fix in full".to_owned()),

@@ -5,23 +5,19 @@ use itertools::Itertools;
 use super::document::{Span, Tone};
 use crate::history::{self, Role, Trigger};
 use crate::model::Time;
-use crate::views::overview::Waiting;
+use crate::views::overview::{Tally, Waiting};
 use crate::views::triage::Matter;
 use crate::views::urgency::{Lane, Severity};
 use crate::words::{agree, count};
 
 /// `7 stuck in 3 workloads`.
-pub fn tally(workloads: &[Waiting]) -> String {
-    let stuck = workloads.iter().map(Waiting::stuck_count).filter(|stuck| *stuck > 0).collect_vec();
-    let pods: usize = stuck.iter().sum();
-    let coming = workloads.iter().map(Waiting::coming_count).sum();
-    let batch = workloads.iter().filter(|waiting| waiting.waits_its_turn()).count();
+pub fn tally(Tally { stuck_pods: pods, stuck_workloads, coming, batch }: Tally) -> String {
     let others = [(coming, format!("on {} way", agree(coming, "its", "their"))), (batch, "batch waiting".to_owned())];
     match others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}")).join(" · ")
     {
         others if !others.is_empty() => format!("{pods} stuck · {others}"),
         _ if pods == 0 => "nothing is stuck".to_owned(),
-        _ => format!("{pods} stuck in {}", count(stuck.len(), "workload")),
+        _ => format!("{pods} stuck in {}", count(stuck_workloads, "workload")),
     }
 }
 

@@ -109,7 +109,15 @@ fn ending(waits: &[Wait]) -> Option<String> {
 }
 
 /// Where the past is unknown, each a sentence.
-pub fn blind_spots(cluster: &Cluster, since: Option<Time>) -> Vec<String> {
+pub fn blind_spots(cluster: &Cluster, timeline: &Timeline) -> Vec<String> {
+    let unblamed = (timeline.unblamed > 0).then(|| {
+        let workloads = count(timeline.unblamed, "less urgent workload");
+        format!("For {workloads}, no change to blame was looked for; `unpend timeline` with a name does that.")
+    });
+    unblamed.into_iter().chain(unseen(cluster, timeline.since)).collect()
+}
+
+fn unseen(cluster: &Cluster, since: Option<Time>) -> Vec<String> {
     let (objects, coverage) = (cluster.objects(), &cluster.coverage);
     if cluster.history.since.is_some_and(|whole| since.is_some_and(|since| whole <= since)) {
         return Vec::new();
@@ -148,7 +156,7 @@ pub fn document(snapshot: &Snapshot, timeline: &Timeline) -> Document {
         table.row([time.into(), sort, detail.into()]);
     }
     document.table(table);
-    let unknown = blind_spots(&snapshot.cluster, timeline.since);
+    let unknown = blind_spots(&snapshot.cluster, timeline);
     if !unknown.is_empty() {
         document.labelled(Tone::Dim.on("The past"), Tone::Dim.on(unknown.join(" ")));
     }
@@ -182,7 +190,7 @@ pub fn json(snapshot: &Snapshot, timeline: &Timeline) -> impl Serialize + use<> 
             Entry::Waits(own) => waits.extend(own.iter().map(WaitJson::from)),
         }
     }
-    let unknown = blind_spots(&snapshot.cluster, timeline.since);
+    let unknown = blind_spots(&snapshot.cluster, timeline);
     Envelope::new(snapshot, Body { since: timeline.since, changes, waits, unknown })
 }
 

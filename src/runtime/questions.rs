@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::query::{Pace, Question};
 use super::view::{Memory, View};
-use crate::diagnosis::{Diagnosis, Tracer};
+use crate::diagnosis::{Diagnosis, SelfCheck, Tracer};
 use crate::engine::can_judge_pod;
 use crate::fixes::Advice;
 use crate::history::Trigger;
-use crate::model::{Key, WorkloadId};
+use crate::model::{Key, Time, WorkloadId};
 use crate::simulation::{CancelToken, can_simulate};
 use crate::views::blame::{self, Blame};
 use crate::views::capacity::{Capacity, Grouping};
 use crate::views::counsel;
 use crate::views::matrix::Matrix;
-use crate::views::overview::{self, Waiting};
+use crate::views::overview::{self, Tally, Waiting};
 use crate::views::risks::{self, Risks};
 use crate::views::target::{self, Miss};
 
@@ -28,6 +28,10 @@ pub struct Overview {
     pub waiting: Vec<Waiting>,
     /// Whether the cluster was still loading.
     pub is_partial: bool,
+    pub time: Time,
+    pub tally: Tally,
+    /// Whether time alone may change what is said of some pod.
+    pub may_change: bool,
 }
 
 impl Question for OverviewQuestion {
@@ -39,7 +43,14 @@ impl Question for OverviewQuestion {
         let View { snapshot, profiles, namespace, .. } = view;
         let cache = memory.cache(view);
         let waiting = overview::waiting_again(&snapshot.cluster, profiles, namespace.as_ref(), snapshot.now(), cache);
-        Some(Overview { waiting, is_partial: snapshot.cluster.coverage.is_loading() })
+        let mut diagnoses = waiting.iter().flat_map(|waiting| &waiting.pods);
+        Some(Overview {
+            is_partial: snapshot.cluster.coverage.is_loading(),
+            time: snapshot.now(),
+            tally: Tally::of(&waiting),
+            may_change: diagnoses.any(|diagnosis| !diagnosis.stuck || diagnosis.check == SelfCheck::Stale),
+            waiting,
+        })
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Cancelled;
 pub enum Work {
     /// The filters are prepared for a pod, and asked about so many nodes.
     Attempt { nodes: usize },
+    /// A pod is judged on so many nodes, and remedies are looked for.
+    Proposals { nodes: usize },
     /// One object is made, changed or deleted.
     Change,
 }
@@ -20,6 +22,7 @@ impl Work {
     fn cost(self) -> usize {
         match self {
             Self::Attempt { nodes } => 200 + nodes,
+            Self::Proposals { nodes } => 2000 + 4 * nodes,
             Self::Change => 200,
         }
     }

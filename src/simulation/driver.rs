@@ -73,6 +73,10 @@ impl Simulation {
         self.world.token = token.clone();
     }
 
+    pub fn token(&self) -> &CancelToken {
+        &self.world.token
+    }
+
     pub fn cluster(&self) -> &Cluster {
         self.world.cluster()
     }

@@ -32,7 +32,7 @@ mod world;
 
 pub use admission::{allowance, has_room_for_claim};
 pub use budgets::eviction_denial;
-pub use cancel::{CancelToken, Cancelled};
+pub use cancel::{CancelToken, Cancelled, Work};
 pub use claims::default_class;
 pub use controllers::{follows, from_template};
 pub use decision::{Action, Arrival, Decision, Detail, EvictionDenial, Held, JobFailure, Note, RemovalCause};

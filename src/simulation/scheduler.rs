@@ -12,8 +12,8 @@ use super::world::{Ties, World};
 use super::{claims, pods};
 use crate::addons::is_placed_with_gang;
 use crate::cluster::Cluster;
-use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SchedulingCycle};
-use crate::model::{Key, OrderedBy, Pod};
+use crate::engine::{BatchPlacer, FitKind, PreemptionCandidate, Profiles, SURELY_WEIGHED, SchedulingCycle};
+use crate::model::{Key, OrderedBy, Pod, Text};
 
 /// Up to this many nodes the scheduler scores all that fit. Beyond, nobody can say which it will look at.
 const SMALL_CLUSTER: usize = 100;
@@ -23,7 +23,7 @@ const SHORT_QUEUE: usize = 100;
 const NODES_PER_POD: usize = 4;
 const SMALLEST_SAMPLE: usize = 16;
 /// How many nodes with victims are weighed against each other when in a hurry.
-const HURRIED_CANDIDATES: usize = 5;
+const HURRIED_CANDIDATES: usize = 3;
 
 /// How many feasible nodes the scheduler looks for before it scores them.
 fn sample_size(nodes: usize) -> usize {
@@ -55,6 +55,8 @@ pub struct Scheduler {
     pub hurried: bool,
     /// Where the next scan of the nodes starts.
     cursor: usize,
+    /// The pod that has just preempted, and where.
+    nomination: Option<(Key, Text)>,
 }
 
 /// The nodes for some like pods, one for each.
@@ -68,7 +70,13 @@ struct Choice {
 
 impl Scheduler {
     pub fn new(profiles: &Profiles) -> Self {
-        Self { profiles: Arc::new(profiles.clone()), placed: imbl::Vector::new(), hurried: false, cursor: 0 }
+        Self {
+            profiles: Arc::new(profiles.clone()),
+            placed: imbl::Vector::new(),
+            hurried: false,
+            cursor: 0,
+            nomination: None,
+        }
     }
 
     /// Queues the pods that already wait. Those that don't fit are set aside without a word, as that is no news.
@@ -133,13 +141,15 @@ impl Scheduler {
         let Choice { nodes: chosen, cursor, is_sampled } = self.choose(world, &mut placer, wanted, hurried);
         let nodes = world.cluster().nodes();
         let placement = chosen.first().map(|index| placer.cycle().placement(&nodes[*index]));
-        let max = if hurried { HURRIED_CANDIDATES } else { (nodes.len() / 10).max(SMALL_CLUSTER) };
-        let candidate = if chosen.is_empty() { placer.cycle().preempt_among(placer.scan(cursor), max) } else { None };
+        let sample = (nodes.len() / 10).max(SURELY_WEIGHED);
+        let max = if hurried { HURRIED_CANDIDATES } else { sample };
+        let candidate =
+            if chosen.is_empty() { placer.cycle().preempt_among(placer.scan(cursor), sample, max) } else { None };
         let names = chosen.iter().map(|index| nodes[*index].name().clone()).collect_vec();
         drop(placer);
 
         world.token.spend(Work::Attempt { nodes: cursor - self.cursor });
-        self.cursor = cursor;
+        (self.cursor, self.nomination) = (cursor, None);
         if is_sampled {
             world.note(Note::Sampled);
         }
@@ -158,6 +168,7 @@ impl Scheduler {
                 world.queue.put_back(turn);
             }
             (None, Some(candidate)) => {
+                self.nomination = Some((pod.key.clone(), candidate.node.clone()));
                 preempt(world, controllers, &pod, candidate);
                 world.queue.put_back(turn);
             }
@@ -167,7 +178,9 @@ impl Scheduler {
 
     /// A node for each of up to `wanted` like pods.
     fn choose(&self, world: &World, placer: &mut BatchPlacer<'_>, wanted: usize, hurried: bool) -> Choice {
-        let nominated = placer.cycle().context().pod.status().nominated_node.as_ref();
+        let pod = placer.cycle().context().pod;
+        let just_now = self.nomination.as_ref().filter(|(key, _)| *key == pod.key).map(|(_, node)| node);
+        let nominated = just_now.or(pod.status().nominated_node.as_ref());
         if let Some(index) =
             nominated.and_then(|name| world.cluster().node_index(name)).filter(|index| placer.fits(*index))
         {

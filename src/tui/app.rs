@@ -15,7 +15,6 @@ use super::search::Search;
 use super::state::State;
 use super::what_if::WhatIfState;
 use crate::config::{Action, Config, Theme};
-use crate::diagnosis::SelfCheck;
 use crate::engine::Profiles;
 use crate::model::{Key, Text};
 use crate::report::{Span, Tone, explain};
@@ -153,9 +152,7 @@ impl App {
     }
 
     pub fn queries(&self) -> Vec<Query> {
-        let overview = self.state.overview();
-        let mut diagnoses = overview.iter().flat_map(|overview| &overview.waiting).flat_map(|waiting| &waiting.pods);
-        let may_change = diagnoses.any(|diagnosis| !diagnosis.stuck || diagnosis.check == SelfCheck::Stale);
+        let may_change = self.state.overview().is_some_and(|overview| overview.may_change);
         let beat = if may_change && !self.state.paused { self.state.now().timestamp() / BEAT_SECONDS } else { 0 };
         let mut queries = vec![Query::new(OverviewQuestion { beat })];
         queries.extend(self.state.what_if.query());

@@ -16,7 +16,6 @@ use crate::failure::Bug;
 use crate::model::printable;
 use crate::report::{self, Tone, summary, trust};
 use crate::runtime::{Link, Snapshot};
-use crate::views::overview::Waiting;
 use crate::words::{age, count};
 
 const SMALLEST: (u16, u16) = (60, 16);
@@ -69,8 +68,8 @@ fn link(state: &State, real: &Snapshot) -> report::Span {
 fn status(frame: &mut Frame<'_>, area: Rect, state: &State, real: &Snapshot) {
     let cluster = state.cluster();
     let tally = state.overview().map(|overview| {
-        let stuck: usize = overview.waiting.iter().map(Waiting::stuck_count).sum();
-        (stuck > 0, if area.width < WHOLE_TALLY { format!("{stuck} stuck") } else { summary::tally(&overview.waiting) })
+        let stuck = overview.tally.stuck_pods;
+        (stuck > 0, if area.width < WHOLE_TALLY { format!("{stuck} stuck") } else { summary::tally(overview.tally) })
     });
     let tally = match tally {
         Some((true, text)) => Tone::Bad.on(text + " "),

@@ -8,7 +8,7 @@ use fuzzy_matcher::clangd::ClangdMatcher;
 
 use crate::model::{LabelSelector, Labels, OrderedBy, Requirement};
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Search {
     text: String,
     /// In lower case.
@@ -19,6 +19,7 @@ pub struct Search {
 }
 
 /// What the user came from another pane to see.
+#[derive(Clone, PartialEq)]
 struct Only {
     title: String,
     names: HashSet<String>,

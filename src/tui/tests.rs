@@ -12,6 +12,7 @@ use super::driver::Driver;
 use crate::cluster::{Cluster, Gap};
 use crate::model::{Key, Kind, Pod};
 use crate::runtime::{Link, Snapshot};
+use crate::simulation::tests::{asking, namespaced, nodes, settled};
 use crate::source::{Assumptions, files};
 
 const SMALL: (u16, u16) = (80, 24);
@@ -57,6 +58,23 @@ fn screen(keys: &str) -> String {
 
 fn selected(driver: &Driver) -> String {
     driver.screen().lines().find(|line| line.contains('▸')).unwrap().to_owned()
+}
+
+#[test]
+fn a_long_list_keeps_its_rows_until_a_worker_has_searched_it() {
+    let mut cluster = Cluster::clone(&settled(nodes(2)));
+    for number in 0..400 {
+        cluster.put(namespaced(Kind::Pod, &format!("task-{number:03}"), &asking("9", serde_json::json!({}))));
+    }
+    let snapshot = Snapshot { cluster: Arc::new(cluster), ..demo() };
+    for pane in ["1", "3", "4"] {
+        let mut driver = open(snapshot.clone(), "", SMALL, pane);
+        "/task-321".chars().for_each(|key| driver.press(key));
+        assert!(driver.screen().contains("task-001"), "{}", driver.screen());
+        driver.settle();
+        let screen = driver.screen();
+        assert!(!screen.contains("task-001") && screen.contains("pod/task-321"), "{screen}");
+    }
 }
 
 #[test]

@@ -7,21 +7,27 @@ use super::overview::Waiting;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
 use crate::history::{Past, Trigger, triggers};
-use crate::model::WorkloadId;
+use crate::model::{Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
 pub type Blame = HashMap<WorkloadId, Vec<Trigger>>;
 
+/// For the first `max` that are stuck.
 pub fn for_all<'a>(
     cluster: &Cluster,
     profiles: &Profiles,
     past: &Past,
     workloads: impl IntoIterator<Item = &'a Waiting>,
+    max: usize,
     token: &CancelToken,
 ) -> Result<Blame, Cancelled> {
-    let stuck = workloads.into_iter().filter(|waiting| waiting.stuck_count() > 0);
-    let waits: Vec<_> = stuck.filter_map(|waiting| Some((&waiting.id, waiting.since()?))).collect();
-    waits.into_par_iter().map(|wait| Ok((wait.0.clone(), triggers(cluster, profiles, past, wait, token)?))).collect()
+    let stuck = workloads.into_iter().filter(|waiting| waiting.stuck_count() > 0).take(max);
+    let waits: Vec<_> = stuck.map(|waiting| (&waiting.id, waiting.since())).collect();
+    let blame = |(id, since): (&WorkloadId, Option<Time>)| {
+        let found = since.map(|since| triggers(cluster, profiles, past, (id, since), token));
+        Ok((id.clone(), found.transpose()?.unwrap_or_default()))
+    };
+    waits.into_par_iter().map(blame).collect()
 }
 
 /// The same by name, on one core.

@@ -9,7 +9,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{self, Agenda, Diagnosis, ToSimulate};
 use crate::engine::Profiles;
-use crate::fixes::{Advice, group_searches, search_for_group, search_rollback};
+use crate::fixes::{Advice, Thoroughness, group_searches, search_for_group, search_rollback};
 use crate::model::{OrderBy, Text, Time, WorkloadId};
 use crate::simulation::{CancelToken, Cancelled};
 
@@ -33,18 +33,25 @@ impl Concern {
 
 pub type Counsel = HashMap<Concern, Advice>;
 
-/// How much a report may simulate, in the unit of [`CancelToken::spent`].
+/// How much a report may simulate. The searches count in the unit of [`CancelToken::spent`].
 #[derive(Clone, Copy)]
-pub struct Budget(pub usize);
+pub struct Budget {
+    /// For full searches, which go first.
+    pub full: usize,
+    /// For quick ones, for the workloads that come next.
+    pub quick: usize,
+    /// For how many workloads the change that is to blame is looked for.
+    pub blamed: usize,
+}
 
 impl Budget {
-    pub const REPORT: Self = Self(20_000_000);
-    pub const UNLIMITED: Self = Self(usize::MAX);
+    pub const REPORT: Self = Self { full: 2_500_000, quick: 5_000_000, blamed: 300 };
+    pub const UNLIMITED: Self = Self { full: usize::MAX, quick: usize::MAX, blamed: usize::MAX };
 }
 
 /// So many searches run side by side before the budget is looked at. It is fixed, so that the number of cores has no say
 /// in the result.
-const WAVE: usize = 6;
+const WAVE: usize = 4;
 
 /// `workloads` come the most urgent first. Simulates at most once for each workload, on all cores.
 pub fn for_all<'a>(
@@ -82,7 +89,7 @@ fn simulate<'a>(
     cluster: &Cluster,
     profiles: &Profiles,
     agendas: impl Iterator<Item = &'a Agenda>,
-    Budget(mut left): Budget,
+    budget: Budget,
     token: &CancelToken,
 ) -> Result<HashMap<WorkloadId, Advice>, Cancelled> {
     let all = agendas.flat_map(Agenda::searches).collect_vec();
@@ -94,24 +101,28 @@ fn simulate<'a>(
         distinct.unique_by(|(id, _)| *id).partition(|(_, trial)| matches!(trial, ToSimulate::Group(_)));
     groups.order_by(|(_, trial)| !matches!(trial, ToSimulate::Group(group) if group.is_stuck()));
 
-    let search = |(id, trial): &(&WorkloadId, &ToSimulate)| {
+    let search = |(id, trial): &(&WorkloadId, &ToSimulate), thoroughness| {
         let token = &token.metered();
         let advice = match trial {
-            ToSimulate::Pod(pod) => diagnosis::advise(cluster, profiles, pod, token),
+            ToSimulate::Pod(pod) => diagnosis::advise(cluster, profiles, pod, thoroughness, token),
             ToSimulate::Group(group) => search_for_group(cluster, profiles, group, token),
             ToSimulate::Rollback => search_rollback(cluster, profiles, id, token),
         };
         Ok(((*id).clone(), advice?, token.spent()))
     };
-    let run = |wave: &[_]| wave.par_iter().with_max_len(1).map(search).collect::<Result<Vec<_>, Cancelled>>();
+    let run = |wave: &[_], thoroughness| -> Result<Vec<_>, Cancelled> {
+        wave.par_iter().with_max_len(1).map(|own| search(own, thoroughness)).collect()
+    };
     let affordable = if groups.len() > 1 { group_searches(cluster) } else { 1 };
-    let mut done = run(&groups[..affordable.min(groups.len())])?;
-    for wave in searches.chunks(WAVE) {
-        let results = run(wave)?;
-        left = left.saturating_sub(results.iter().map(|(.., work)| work).sum());
-        done.extend(results);
-        if left == 0 {
-            break;
+    let mut done = run(&groups[..affordable.min(groups.len())], Thoroughness::Full)?;
+    let mut waves = searches.chunks(WAVE);
+    for (thoroughness, mut left) in [(Thoroughness::Full, budget.full), (Thoroughness::Quick, budget.quick)] {
+        while left > 0
+            && let Some(wave) = waves.next()
+        {
+            let results = run(wave, thoroughness)?;
+            left = left.saturating_sub(results.iter().map(|(.., work)| work).sum());
+            done.extend(results);
         }
     }
     let mut found: HashMap<_, _> = done.into_iter().map(|(id, advice, _)| (id, advice)).collect();

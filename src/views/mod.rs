@@ -17,6 +17,8 @@ pub mod spread;
 pub mod stances;
 pub mod taints;
 pub mod target;
+#[cfg(test)]
+mod tests;
 pub mod timeline;
 pub mod triage;
 pub mod urgency;

@@ -95,6 +95,28 @@ impl Waiting {
     }
 }
 
+/// How much waits, in all.
+#[derive(Clone, Copy)]
+pub struct Tally {
+    pub stuck_pods: usize,
+    pub stuck_workloads: usize,
+    /// Pods whose node is on its way.
+    pub coming: usize,
+    /// Jobs that wait their turn.
+    pub batch: usize,
+}
+
+impl Tally {
+    pub fn of(workloads: &[Waiting]) -> Self {
+        Self {
+            stuck_pods: workloads.iter().map(Waiting::stuck_count).sum(),
+            stuck_workloads: workloads.iter().filter(|waiting| waiting.stuck_count() > 0).count(),
+            coming: workloads.iter().map(Waiting::coming_count).sum(),
+            batch: workloads.iter().filter(|waiting| waiting.waits_its_turn()).count(),
+        }
+    }
+}
+
 pub fn diagnose_all(
     cluster: &Cluster,
     profiles: &Profiles,

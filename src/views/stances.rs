@@ -129,3 +129,48 @@ struct Bearing {
     /// The taints that it tolerates, or if it is idle, those that it nearly does.
     on: Vec<usize>,
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::Version;
+
+    const KEYS: &str = "gpu|gpus|team|node.kubernetes.io/not-ready";
+
+    fn taints() -> impl Strategy<Value = Taint> {
+        (KEYS, "[ab]?", "NoSchedule|NoExecute|PreferNoSchedule").prop_map(|(key, value, effect)| {
+            serde_json::from_value(json!({ "key": key, "value": value, "effect": effect })).unwrap()
+        })
+    }
+
+    fn tolerations() -> impl Strategy<Value = Toleration> {
+        let parts = (prop::option::weighted(0.9, KEYS), "[ab]?", "Equal|Exists", "(NoSchedule|NoExecute)?");
+        (parts, prop::option::of(0..9)).prop_map(|((key, value, operator, effect), seconds)| {
+            let own = json!({ "key": key, "value": value, "operator": operator, "effect": effect, "tolerationSeconds": seconds });
+            serde_json::from_value(own).unwrap()
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn the_index_gives_the_stance_that_trying_every_toleration_does(
+            taints in prop::collection::vec(taints(), 0..8),
+            workloads in prop::collection::vec(prop::collection::vec(tolerations(), 0..4), 3),
+        ) {
+            let features = Features::new(Version::NEWEST, &[]);
+            let (index, mut bearings) = (TaintIndex::new(taints.iter().collect(), features), Bearings::default());
+            let is_idle = |own: &Toleration| !taints.iter().any(|taint| own.tolerates(taint, features));
+            for tolerations in &workloads {
+                let stances = index.stances(tolerations, &mut bearings);
+                for (position, taint) in taints.iter().enumerate() {
+                    prop_assert_eq!(stances.toward(position, taint), Stance::of(tolerations, taint, is_idle, features).0);
+                }
+            }
+        }
+    }
+}

@@ -139,9 +139,10 @@ pub fn groups(all: &[Group]) -> String {
     let taints = if reserved.len() < MAX_GROUPS {
         reserved.iter().map(|group| clause(group)).collect()
     } else {
-        let total = reserved.iter().map(|group| group.nodes.count).sum();
-        let taints =
-            words::some(reserved.iter().map(|group| without_effect(&brief(&group.reason)).to_owned()), MAX_GROUPS);
+        let total = reserved.iter().map(|group| group.nodes.count + group.unlisted.nodes).sum();
+        let listed = reserved.iter().map(|group| without_effect(&brief(&group.reason)).to_owned());
+        let unlisted = std::iter::repeat_n(String::new(), reserved.iter().map(|group| group.unlisted.taints).sum());
+        let taints = words::some(listed.chain(unlisted), MAX_GROUPS);
         vec![format!("{} are tainted ({taints})", count(total, "node"))]
     };
     others.iter().take(MAX_GROUPS).map(|group| clause(group)).chain(unnamed).chain(taints).join("; ")

@@ -17,6 +17,7 @@ mod terminating;
 mod troubled_nodes;
 
 pub use rule::{Finding, Place, RemarkRule};
+pub use sick_holders::is_sick;
 pub use terminating::Terminating;
 
 use super::rule_table::rules;

@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use itertools::Itertools;
 
 use super::rule::{Finding, Place, RemarkRule};
+use crate::addons::is_transient;
 use crate::diagnosis::entry::{Entry, entries};
-use crate::diagnosis::rejected::{RejectedNode, distinct, lasting_taints};
+use crate::diagnosis::rejected::{RejectedNode, distinct, lasting_taints, untolerated};
 use crate::diagnosis::rule::Rule;
 use crate::diagnosis::scene::Scene;
 use crate::diagnosis::stage::Stage;
@@ -42,16 +43,16 @@ impl RemarkRule for NearToleration {
                 .flat_map(|judged| &judged.node.node.spec.taints)
                 .any(|taint| own.tolerates(taint, context.features))
         };
-        let pairs =
-            distinct(closed).flat_map(lasting_taints).unique().cartesian_product(context.pod.spec.tolerations.iter());
-        let near = pairs.filter(|(taint, own)| own.nearly_tolerates(taint)).into_group_map_by(|(_, own)| *own);
-        let unused = context.pod.spec.tolerations.iter().filter_map(|own| near.get(own).filter(|_| !has_use(own)));
-        let (taint, toleration) =
-            unused.flatten().min_by_key(|(taint, own)| strsim::osa_distance(&taint.value, &own.value))?;
-        let is_all = |judged: &RejectedNode<'_>| judged.rejections.len() == 1 && lasting_taints(judged).contains(taint);
+        let unused = context.pod.spec.tolerations.iter().filter(|own| !closed.is_empty() && !has_use(own));
+        let near = unused.flat_map(|own| distinct(closed).flat_map(untolerated).map(move |taint| (own, taint)));
+        let (toleration, taint) = near
+            .filter(|(own, taint)| own.nearly_tolerates(taint) && !is_transient(taint))
+            .min_by_key(|(own, taint)| strsim::osa_distance(&taint.value, &own.value))?;
+        let is_all =
+            |judged: &RejectedNode<'_>| judged.rejections.len() == 1 && lasting_taints(judged).contains(&taint);
         Some(Self {
-            toleration: (*toleration).clone(),
-            taint: (*taint).clone(),
+            toleration: toleration.clone(),
+            taint: taint.clone(),
             decisive: stage == Stage::Closed || distinct(closed).any(is_all),
         })
     }

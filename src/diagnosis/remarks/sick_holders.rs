@@ -160,7 +160,7 @@ impl RemarkRule for SickHolders {
     }
 }
 
-fn is_sick(pod: &Pod) -> bool {
+pub fn is_sick(pod: &Pod) -> bool {
     !pod.ready && !pod.is_terminating() && pod.troubled_container().is_some()
 }
 

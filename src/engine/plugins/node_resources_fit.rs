@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use super::dynamic_resources;
 use super::scoring::{MAX_SCORE, percent, scored_capacity};
-use crate::cluster::{NodeInfo, NodeSummary};
+use crate::cluster::{NodeClass, NodeInfo, NodeSummary};
 use crate::engine::args::{PluginArgs, ScoringStrategy};
 use crate::engine::context::Context;
 use crate::engine::descriptor::{Descriptor, FilterScope, Filtering, PreFilter, Scoring, Topic, reads_nothing_else};
@@ -71,6 +71,21 @@ impl Filter for Fit {
         let has_room =
             summary.has_pod_slot && covers(summary.free_cpu, self.cpu) && covers(summary.free_memory, self.memory);
         (self.is_plain || !has_room).then_some(has_room)
+    }
+
+    fn check_by_summary(&self, summary: &NodeSummary, node_class: &NodeClass, reject: Reject<'_>) -> bool {
+        if !self.is_plain || !summary.has_pod_slot {
+            return false;
+        }
+        for (resource, request, free) in
+            [(Resource::Cpu, self.cpu, summary.free_cpu), (Resource::Memory, self.memory, summary.free_memory)]
+        {
+            if request > free.max(0) {
+                let allocatable = node_class.example().allocatable.get(&resource);
+                reject(Reason::Short { resource, request, free, allocatable });
+            }
+        }
+        true
     }
 }
 

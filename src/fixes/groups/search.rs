@@ -64,6 +64,7 @@ pub fn search_for_group(
                 impact: if outcome.evicted_jobs().next().is_some() { impact.max(Impact::Disruptive) } else { impact },
                 plan: Plan::new(cluster, &remedies),
                 is_upstream: false,
+                rivals_left_out: 0,
                 workload,
                 remedies,
                 steps,

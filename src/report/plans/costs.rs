@@ -55,11 +55,13 @@ pub fn side_effects(fix: &Fix, cluster: &Cluster) -> Vec<String> {
         all.push(format!("{} {}.", count(restarts, "running pod"), agree(restarts, "is replaced", "are replaced")));
     }
     let rivals = outcome.freed.iter().filter(|pair| cluster.workload_of(&pair.before) != fix.workload).count();
-    if rivals > 0
-        && others.is_empty()
-        && fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>() || remedy.is_a::<ChangePool>())
-    {
+    let adds_nodes = fix.remedies.iter().any(|remedy| remedy.is_a::<AddNodes>() || remedy.is_a::<ChangePool>());
+    if rivals > 0 && others.is_empty() && adds_nodes {
         all.push(format!("That includes room for {} of other workloads.", count(rivals, "waiting pod")));
+    }
+    if fix.rivals_left_out > 0 && adds_nodes {
+        let left_out = count(fix.rivals_left_out, "other waiting pod");
+        all.push(format!("The simulation left out {left_out}, which may take the room first."));
     }
     let paused =
         fix.plan.pauses.iter().map(|pause| &pause.object).filter(|object| cluster.find_custom(object).is_some());

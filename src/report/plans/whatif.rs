@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -63,7 +64,7 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
         }
     };
     let moved = |Move { before, after }: &Move| format!("{}: {} → {}", before.key, node(before), node(after));
-    list(Tone::Bad, "Newly stuck", &mut by_controller(&summary.newly_stuck).into_iter());
+    list(Tone::Bad, "Newly stuck", &mut by_controller(&summary.newly_stuck));
     list(
         Tone::Bad,
         "Blocked",
@@ -120,14 +121,22 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
 }
 
 /// A line for each pod, or for all of one controller's.
-fn by_controller(pods: &[Arc<Pod>]) -> Vec<String> {
-    let controller = |pod: &Pod| pod.controller().unwrap_or_else(|| WorkloadId::pod(&pod.key));
-    let counts = pods.iter().counts_by(|pod| controller(pod));
-    let line = |pod: &Arc<Pod>| match counts[&controller(pod)] {
+fn by_controller(pods: &[Arc<Pod>]) -> impl ExactSizeIterator<Item = String> {
+    let mut lines = Vec::new();
+    let mut positions = HashMap::default();
+    for run in pods.chunk_by(|a, b| a.owner.is_some() && a.owner == b.owner && a.namespace() == b.namespace()) {
+        let first = &run[0];
+        let controller = first.controller().unwrap_or_else(|| WorkloadId::pod(&first.key));
+        let position = *positions.entry(controller).or_insert_with(|| {
+            lines.push((first, 0));
+            lines.len() - 1
+        });
+        lines[position].1 += run.len();
+    }
+    lines.into_iter().map(|(pod, pods)| match pods {
         1 => pod.key.to_string(),
         several => format!("{} and {} like it", pod.key, several - 1),
-    };
-    pods.iter().unique_by(|pod| controller(pod)).map(line).collect()
+    })
 }
 
 pub fn notes(summary: &Summary) -> impl Iterator<Item = String> {

@@ -1,16 +1,16 @@
 //! The Pending pane: what waits, the most urgent first, and below it the selection's labelled lines.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::layout::{cut_top, table_rows};
+use super::listing::Listing;
 use super::nodes::PANE as NODES;
 use super::pane::{Pane, WORKING};
+use super::pending_order::{Listed, PendingOrder, SORTS};
 use super::pending_rows::{self, Kind, Row, RowId, Rows, is_listed};
 use super::pod::PodScreen;
 use super::risks::PANE as RISKS;
@@ -19,16 +19,14 @@ use super::{calm, resolved, uncreated};
 use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec, TableSpec};
 use crate::diagnosis::Diagnosis;
-use crate::model::{OrderBy, Time, WorkloadId};
-use crate::report::{Span, Tone, cause, summary};
+use crate::report::{Tone, summary};
 use crate::runtime::Query;
 use crate::runtime::questions::{BlameQuestion, Overview};
 use crate::tui::screen::{Reply, Screen, Subject};
-use crate::tui::search::{Search, Searchable};
+use crate::tui::search::Search;
 use crate::tui::state::State;
 use crate::tui::widgets::{List, Table, document, panel, stack};
 use crate::views::overview::Waiting;
-use crate::views::triage;
 use crate::views::urgency::Lane;
 
 pub const PANE: Pane = Pane {
@@ -43,21 +41,8 @@ pub const PANE: Pane = Pane {
 };
 
 const NOTHING_STUCK: &str = "Nothing is stuck";
-/// For how many rows the change that is to blame is looked for unasked, which takes simulations.
-const MAX_BLAMED: usize = 12;
 /// Leaves the labelled lines eight rows at 80×24.
 const LIST_PERCENT: u16 = 53;
-
-#[derive(Clone, Copy)]
-enum Sort {
-    Urgency,
-    Age,
-    Count,
-    Name,
-}
-
-const SORTS: [(Sort, &str); 4] =
-    [(Sort::Urgency, "urgency"), (Sort::Age, "waiting time"), (Sort::Count, "pods"), (Sort::Name, "name")];
 
 #[derive(Default)]
 struct PendingPane {
@@ -70,8 +55,8 @@ struct PendingPane {
     toggled: BTreeSet<RowId>,
     order: SortOrder,
     is_by_cause: bool,
-    census: Vec<Span>,
-    to_blame: Vec<WorkloadId>,
+    listing: Listing<PendingOrder>,
+    listed: Arc<Listed>,
     preview: Option<PodScreen>,
 }
 
@@ -129,7 +114,7 @@ impl PendingPane {
         let grouping = self.is_by_cause.then(|| Tone::Dim.on("under root causes"));
         let inner = panel(state, [title, self.order.title(&SORTS)].into_iter().chain(grouping))
             .focused()
-            .footnotes(self.census.clone(), "  ")
+            .footnotes(self.listed.census.clone(), "  ")
             .corner(self.list.progress(table_rows(area)))
             .draw(frame, area);
         let rows = Rows { all: self.overview.as_ref().map_or(&[], |own| &own.waiting), toggled: &self.toggled };
@@ -149,41 +134,22 @@ impl Screen for PendingPane {
             (None, None) if self.is_calm(state, &Search::default()) => calm::queries(),
             (None, None) => Vec::new(),
         };
-        queries.extend((!self.to_blame.is_empty()).then(|| Query::new(BlameQuestion(self.to_blame.clone()))));
+        let to_blame = &self.listed.to_blame;
+        queries.extend((!to_blame.is_empty()).then(|| Query::new(BlameQuestion(to_blame.clone()))));
+        queries.extend(self.listing.query());
         queries
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.overview = state.overview();
-        let (all, now) = (self.rows().all, state.now());
-        let mut shown = (0..all.len())
-            .filter(|index| all[*index].pods.iter().any(is_listed) || !all[*index].uncreated.is_empty())
-            .collect_vec();
-        match self.order.of(&SORTS) {
-            Sort::Urgency => {}
-            Sort::Age => shown.order_by(|index| all[*index].since().unwrap_or(Time::MAX_UTC)),
-            Sort::Count => shown.order_by(|index| Reverse(all[*index].stuck_count())),
-            Sort::Name => shown.order_by(|index| &all[*index].id),
-        }
-        let shown = search.filter(shown, |index| {
-            let waiting = &all[*index];
-            let pods = waiting.pods.iter().map(|own| [Some(own.pod.name()), own.pod.node.as_ref()]);
-            let state = summary::severity_word(waiting.severity).text;
-            Searchable::new(&waiting.id, waiting.pods.first().map(|diagnosis| &diagnosis.pod.labels)).and(format!(
-                "{state} {} {}",
-                cause::of_workload(waiting, now),
-                pods.flatten().flatten().join(" ")
-            ))
-        });
-        let matters = triage::matters(all, shown);
-        let census = pending_rows::census(all, &matters);
-        let short_of_room =
-            all.iter().filter(|own| own.example().is_some_and(|pod| pod.stuck && pod.merely_lacks_room()));
-        let to_blame = short_of_room.take(MAX_BLAMED).map(|own| own.id.clone()).sorted().collect();
-        let rows = self.rows().of(matters, self.is_by_cause.then_some(now));
-
-        (self.census, self.to_blame) = (census, to_blame);
-        self.list.set(rows);
+        let order = PendingOrder {
+            sort: self.order.of(&SORTS),
+            search: search.clone(),
+            toggled: self.toggled.clone(),
+            is_by_cause: self.is_by_cause,
+        };
+        let (overview, listed) = self.listing.update(state, state.overview(), order).unzip();
+        (self.overview, self.listed) = (overview, listed.unwrap_or_default());
+        self.list.share(self.listed.rows.clone());
         if !self.settled && !self.touched {
             self.list.rewind();
         }

@@ -9,6 +9,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::layout::{cut_bottom, cut_top, table_rows};
+use super::listing::{Arrangement, Listing};
 use super::nodes::{bar_cell, bar_column};
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
@@ -54,7 +55,7 @@ impl Question for SpreadQuestion {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Sort {
     Concern,
     Skew,
@@ -65,7 +66,37 @@ enum Sort {
 const SORTS: [(Sort, &str); 4] =
     [(Sort::Concern, "concern"), (Sort::Skew, "skew"), (Sort::Pods, "pods"), (Sort::Name, "name")];
 
+#[derive(Clone, PartialEq)]
+struct SpreadOrder {
+    sort: Sort,
+    search: Search,
+}
+
+impl Arrangement for SpreadOrder {
+    type Source = Spread;
+    type Rows = Vec<(WorkloadId, usize)>;
+
+    fn size(all: &Spread) -> usize {
+        all.workloads.len()
+    }
+
+    fn arrange(&self, all: &Spread) -> Self::Rows {
+        let mut workloads = all.workloads.iter().enumerate().collect_vec();
+        match self.sort {
+            Sort::Concern => {}
+            Sort::Skew => workloads.order_by(|(_, workload)| Reverse(spread::plain_skew(all, workload))),
+            Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.placed)),
+            Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
+        }
+        let found = self.search.filter(workloads, |(_, workload)| {
+            Searchable::new(&workload.id, Some(&workload.example.labels)).and(spread::flags(workload).text)
+        });
+        found.into_iter().map(|(index, workload)| (workload.id.clone(), index)).collect()
+    }
+}
+
 struct SpreadPane {
+    listing: Listing<SpreadOrder>,
     by: Grouping,
     spread: Option<Arc<Spread>>,
     domains: List<Option<Text>, usize>,
@@ -77,6 +108,7 @@ struct SpreadPane {
 impl Default for SpreadPane {
     fn default() -> Self {
         Self {
+            listing: Listing::default(),
             by: Grouping::Zone,
             spread: None,
             domains: List::default(),
@@ -195,24 +227,17 @@ impl SpreadPane {
 
 impl Screen for SpreadPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(SpreadQuestion(self.by.clone()))]
+        [Query::new(SpreadQuestion(self.by.clone()))].into_iter().chain(self.listing.query()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.spread = state.answers.to(&SpreadQuestion(self.by.clone()));
-        let Some(all) = &self.spread else { return };
+        let order = SpreadOrder { sort: self.order.of(&SORTS), search: search.clone() };
+        let (spread, rows) =
+            self.listing.update(state, state.answers.to(&SpreadQuestion(self.by.clone())), order).unzip();
+        self.spread = spread;
+        let Some((all, rows)) = self.spread.as_ref().zip(rows) else { return };
         self.domains.set(all.capacity.groups.iter().enumerate().map(|(index, group)| (group.name.clone(), index)));
-        let mut workloads = all.workloads.iter().enumerate().collect_vec();
-        match self.order.of(&SORTS) {
-            Sort::Concern => {}
-            Sort::Skew => workloads.order_by(|(_, workload)| Reverse(spread::plain_skew(all, workload))),
-            Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.placed)),
-            Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
-        }
-        let found = search.filter(workloads, |(_, workload)| {
-            Searchable::new(&workload.id, Some(&workload.example.labels)).and(spread::flags(workload).text)
-        });
-        self.workloads.set(found.into_iter().map(|(index, workload)| (workload.id.clone(), index)));
+        self.workloads.share(rows);
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {

@@ -9,6 +9,7 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::layout::{cut_bottom, cut_top, table_rows};
+use super::listing::{Arrangement, Listing};
 use super::node::NodeScreen;
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
@@ -55,7 +56,7 @@ enum RowId {
     Node(Text),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Sort {
     Concern,
     Column,
@@ -66,8 +67,65 @@ enum Sort {
 const SORTS: [(Sort, &str); 4] =
     [(Sort::Concern, "concern"), (Sort::Column, "the selected taint"), (Sort::Pods, "pods"), (Sort::Name, "name")];
 
+#[derive(Clone, PartialEq)]
+struct TaintsOrder {
+    sort: Sort,
+    /// For [`Sort::Column`].
+    column: usize,
+    by_node: bool,
+    search: Search,
+}
+
+struct Listed {
+    by_node: bool,
+    columns: Arc<Vec<(Taint, usize)>>,
+    rows: Arc<Vec<(RowId, usize)>>,
+}
+
+impl Arrangement for TaintsOrder {
+    type Source = TaintMatrix;
+    type Rows = Listed;
+
+    fn size(matrix: &TaintMatrix) -> usize {
+        matrix.workloads.len().max(matrix.nodes.len())
+    }
+
+    fn arrange(&self, matrix: &TaintMatrix) -> Listed {
+        let Self { sort, column, by_node, ref search } = *self;
+        let rows = if by_node {
+            let mut nodes = matrix.nodes.iter().enumerate().collect_vec();
+            match sort {
+                Sort::Concern => {}
+                Sort::Column => nodes.order_by(|(_, node)| {
+                    !matrix.columns.get(column).is_some_and(|column| carries(node, &column.taint))
+                }),
+                Sort::Pods => nodes.order_by(|(_, node)| Reverse(node.pod_infos().len())),
+                Sort::Name => nodes.order_by(|(_, node)| node.name()),
+            }
+            let found = search.filter(nodes, |(_, node)| {
+                Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
+            });
+            found.into_iter().map(|(index, node)| (RowId::Node(node.name().clone()), index)).collect()
+        } else {
+            let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
+            match sort {
+                Sort::Concern => {}
+                Sort::Column => workloads.order_by(|(_, workload)| matrix.stance(workload, column)),
+                Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.pods)),
+                Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
+            }
+            let found =
+                search.filter(workloads, |(_, workload)| Searchable::new(&workload.id, Some(&workload.example.labels)));
+            found.into_iter().map(|(index, workload)| (RowId::Workload(workload.id.clone()), index)).collect()
+        };
+        let columns = matrix.columns.iter().enumerate().map(|(index, column)| (column.taint.clone(), index)).collect();
+        Listed { by_node, columns: Arc::new(columns), rows: Arc::new(rows) }
+    }
+}
+
 #[derive(Default)]
 struct TaintsPane {
+    listing: Listing<TaintsOrder>,
     matrix: Option<Arc<TaintMatrix>>,
     /// The selected one is the matrix's current column.
     columns: List<Taint, usize>,
@@ -194,41 +252,21 @@ impl TaintsPane {
 
 impl Screen for TaintsPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(TaintsQuestion)]
+        [Query::new(TaintsQuestion)].into_iter().chain(self.listing.query()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.matrix = state.answers.to(&TaintsQuestion);
-        let Some(matrix) = &self.matrix else { return };
-        self.columns.set(matrix.columns.iter().enumerate().map(|(index, column)| (column.taint.clone(), index)));
-        let column = self.columns.position();
         let sort = self.order.of(&SORTS);
-        if self.by_node {
-            let mut nodes = matrix.nodes.iter().enumerate().collect_vec();
-            match sort {
-                Sort::Concern => {}
-                Sort::Column => nodes.order_by(|(_, node)| {
-                    !matrix.columns.get(column).is_some_and(|column| carries(node, &column.taint))
-                }),
-                Sort::Pods => nodes.order_by(|(_, node)| Reverse(node.pod_infos().len())),
-                Sort::Name => nodes.order_by(|(_, node)| node.name()),
-            }
-            let found = search.filter(nodes, |(_, node)| {
-                Searchable::new(node.name(), Some(node.labels())).and(node.node.spec.taints.iter().join(" "))
-            });
-            self.rows.set(found.into_iter().map(|(index, node)| (RowId::Node(node.name().clone()), index)));
-        } else {
-            let mut workloads = matrix.workloads.iter().enumerate().collect_vec();
-            match sort {
-                Sort::Concern => {}
-                Sort::Column => workloads.order_by(|(_, workload)| matrix.stance(workload, column)),
-                Sort::Pods => workloads.order_by(|(_, workload)| Reverse(workload.pods)),
-                Sort::Name => workloads.order_by(|(_, workload)| &workload.id),
-            }
-            let found =
-                search.filter(workloads, |(_, workload)| Searchable::new(&workload.id, Some(&workload.example.labels)));
-            self.rows.set(found.into_iter().map(|(index, workload)| (RowId::Workload(workload.id.clone()), index)));
-        }
+        let column = if sort == Sort::Column { self.columns.position() } else { 0 };
+        let order = TaintsOrder { sort, column, by_node: self.by_node, search: search.clone() };
+        let Some((matrix, listed)) = self.listing.update(state, state.answers.to(&TaintsQuestion), order) else {
+            self.matrix = None;
+            return;
+        };
+        self.columns.share(listed.columns.clone());
+        // Rows of the other view would be read as this one's.
+        self.rows.share(if listed.by_node == self.by_node { listed.rows.clone() } else { Arc::default() });
+        self.matrix = Some(matrix);
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {

@@ -8,6 +8,7 @@ use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::layout::{cut_bottom, table_rows};
+use super::listing::{Arrangement, Listing};
 use super::pane::{Pane, WORKING};
 use super::pod::PodScreen;
 use crate::cluster::Cluster;
@@ -45,8 +46,14 @@ const MIN_DETAIL_WIDTH: usize = 30;
 #[derive(PartialEq)]
 struct TimelineQuestion(Option<TimeDelta>);
 
+struct Shown {
+    timeline: Timeline,
+    blind_spots: Vec<String>,
+    now: Time,
+}
+
 impl Question for TimelineQuestion {
-    type Answer = Timeline;
+    type Answer = Shown;
 
     const PACE: Pace = Pace::Slow;
 
@@ -64,14 +71,41 @@ impl Question for TimelineQuestion {
             token,
         )
         .ok()
+        .map(|timeline| Shown { blind_spots: timeline::blind_spots(cluster, &timeline), timeline, now })
+    }
+}
+
+/// The newest first.
+#[derive(Clone, PartialEq)]
+struct TimelineOrder(Search);
+
+impl Arrangement for TimelineOrder {
+    type Source = Shown;
+    type Rows = Vec<((Option<Time>, Key), usize)>;
+
+    fn size(Shown { timeline, .. }: &Shown) -> usize {
+        let size = |entry: &Entry| match entry {
+            Entry::Changes(changes, victims) => changes.len() + victims.len(),
+            Entry::Waits(waits) => waits.len(),
+        };
+        timeline.entries.iter().map(size).sum()
+    }
+
+    fn arrange(&self, Shown { timeline, now, .. }: &Shown) -> Self::Rows {
+        let found = self.0.filter(timeline.entries.iter().enumerate().rev(), |(_, entry)| {
+            let text = EntryText::new(entry, *now);
+            Searchable::new(&text.detail, None).and(format!("{} {}", text.sort.text, all_names(entry)))
+        });
+        found.into_iter().map(|(index, entry)| ((entry.start(), key_of(entry).unwrap_or_default()), index)).collect()
     }
 }
 
 #[derive(Default)]
 struct TimelinePane {
+    listing: Listing<TimelineOrder>,
     /// A position in [`SPANS`].
     span: usize,
-    timeline: Option<Arc<Timeline>>,
+    shown: Option<Arc<Shown>>,
     list: List<(Option<Time>, Key), usize>,
 }
 
@@ -107,31 +141,31 @@ impl TimelinePane {
         TimelineQuestion(SPANS[self.span].0)
     }
 
+    fn timeline(&self) -> Option<&Timeline> {
+        self.shown.as_ref().map(|own| &own.timeline)
+    }
+
     fn selected(&self) -> Option<&Entry> {
-        self.timeline.as_ref()?.entries.get(*self.list.selected()?)
+        self.timeline()?.entries.get(*self.list.selected()?)
     }
 }
 
 impl Screen for TimelinePane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(self.question())]
+        [Query::new(self.question())].into_iter().chain(self.listing.query()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.timeline = state.answers.to(&self.question());
-        let all = self.timeline.iter().flat_map(|own| own.entries.iter().enumerate().rev());
-        let found = search.filter(all, |(_, entry)| {
-            let text = EntryText::new(entry, state.now());
-            Searchable::new(&text.detail, None).and(format!("{} {}", text.sort.text, all_names(entry)))
-        });
-        self.list
-            .set(found.into_iter().map(|(index, entry)| ((entry.start(), key_of(entry).unwrap_or_default()), index)));
+        let order = TimelineOrder(search.clone());
+        let (shown, rows) = self.listing.update(state, state.answers.to(&self.question()), order).unzip();
+        self.shown = shown;
+        self.list.share(rows.unwrap_or_default());
     }
 
     fn act(&mut self, action: Action, state: &State) -> Reply {
         match (action, self.subject()) {
             (Action::View, _) => self.span = (self.span + 1) % SPANS.len(),
-            (Action::Copy, _) if let Some(own) = &self.timeline => {
+            (Action::Copy, _) if let Some(own) = self.timeline() => {
                 return Reply::Copy(
                     "the timeline as Markdown",
                     timeline::document(&state.view.snapshot, own).to_markdown(),
@@ -154,15 +188,14 @@ impl Screen for TimelinePane {
         if let Some(entry) = self.selected() {
             page.paragraph(EntryText::new(entry, now).detail + ".");
         }
-        let unknown = self.timeline.iter().flat_map(|own| timeline::blind_spots(state.cluster(), own.since));
+        let unknown = self.shown.iter().flat_map(|own| &own.blind_spots);
         unknown.for_each(|sentence| page.paragraph(Tone::Dim.on(sentence)));
         let [top, bottom] = cut_bottom(area, if area.width < 120 { 4 } else { 5 }, 30);
 
         let title = [Tone::Strong.on("Timeline"), SPANS[self.span].1.into()];
         let inner = panel(state, title).focused().corner(self.list.progress(table_rows(top))).draw(frame, top);
-        let entries = self.timeline.as_ref().map_or(&[][..], |own| &own.entries);
-        let start =
-            entries.iter().find_map(Entry::start).max(self.timeline.as_ref().and_then(|own| own.since)).unwrap_or(now);
+        let entries = self.shown.as_ref().map_or(&[][..], |own| &own.timeline.entries);
+        let start = entries.iter().find_map(Entry::start).max(self.timeline().and_then(|own| own.since)).unwrap_or(now);
         let width = usize::from(area.width / 8);
         let columns = vec![
             Column::left("", "UTC"),
@@ -173,7 +206,7 @@ impl Screen for TimelinePane {
             Column::name("OF").up_to(28),
             Column::rest("", "DETAIL"),
         ];
-        let empty = if self.timeline.is_some() { "Nothing is known to have changed or waited." } else { WORKING };
+        let empty = if self.shown.is_some() { "Nothing is known to have changed or waited." } else { WORKING };
         Table::new(state, search, columns).tight(area.width < 120).when_empty(empty).draw(
             frame,
             inner,

@@ -8,6 +8,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
 use super::layout::{cut_bottom, cut_top, table_rows};
+use super::listing::{Arrangement, Listing};
 use super::page::{Content, Page};
 use super::pane::Pane;
 use crate::config::{Action, PaneSpec};
@@ -29,6 +30,8 @@ pub const PANE: Pane = Pane {
 
 const NAMED_IN_PANE: usize = 3;
 const NAMED_ON_PAGE: usize = 200;
+/// So many decisions are searched in the time that another pane takes for a row.
+const DECISIONS_PER_ROW: usize = 100;
 
 /// A decision by its position, or with `None` the end of the scenario.
 type Moment = Option<usize>;
@@ -48,10 +51,29 @@ impl Question for DecisionQuestion {
     }
 }
 
+#[derive(Clone, PartialEq)]
+struct DecisionsOrder(Search);
+
+impl Arrangement for DecisionsOrder {
+    type Source = Scenario;
+    type Rows = Vec<(Moment, Moment)>;
+
+    fn size(scenario: &Scenario) -> usize {
+        scenario.decision_count() / DECISIONS_PER_ROW
+    }
+
+    fn arrange(&self, scenario: &Scenario) -> Self::Rows {
+        let found = self.0.filter_in_order(scenario.named_decisions().enumerate(), |(_, (decision, names)), word| {
+            names.contains(word) || trace::action(decision).0.contains(word)
+        });
+        found.map(|(position, _)| Some(position)).chain([None]).map(|moment| (moment, moment)).collect()
+    }
+}
+
 #[derive(Default)]
 struct WhatIfPane {
     scenario: Option<Arc<Scenario>>,
-    searched: String,
+    listing: Listing<DecisionsOrder>,
     list: List<Moment, Moment>,
 }
 
@@ -159,23 +181,15 @@ impl WhatIfPane {
 
 impl Screen for WhatIfPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        query(self.scenario.as_ref(), self.moment())
+        query(self.scenario.as_ref(), self.moment()).into_iter().chain(self.listing.query()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        let scenario = state.what_if.active().cloned();
+        let order = DecisionsOrder(search.clone());
+        let (scenario, rows) = self.listing.update(state, state.what_if.active().cloned(), order).unzip();
         let is_new = self.scenario.clone().map(Shared) != scenario.clone().map(Shared);
-        // A lost zone makes 100,000 decisions, which are not to be listed again for each answer that comes in.
-        if !is_new && self.searched == search.text() {
-            return;
-        }
         self.scenario = scenario;
-        search.text().clone_into(&mut self.searched);
-        let decisions = self.scenario.iter().flat_map(|scenario| scenario.named_decisions()).enumerate();
-        let found = search.filter_in_order(decisions, |(_, (decision, names)), word| {
-            names.contains(word) || trace::action(decision).0.contains(word)
-        });
-        self.list.set(found.map(|(position, _)| Some(position)).chain([None]).map(|moment| (moment, moment)));
+        self.list.share(rows.unwrap_or_default());
         if is_new {
             self.list.select(&None);
         }

@@ -1,12 +1,15 @@
 //! Rows with a selection that follows its row's identity, not its number.
 
+use std::sync::Arc;
+
 use ratatui::layout::{Position, Rect};
 
 use crate::config::Action;
 
 pub struct List<Id, Row> {
-    rows: Vec<(Id, Row)>,
+    rows: Arc<Vec<(Id, Row)>>,
     cursor: usize,
+    starts_anew: bool,
     top: usize,
     /// Where the rows were last drawn.
     area: Rect,
@@ -16,15 +19,23 @@ pub struct List<Id, Row> {
 
 impl<Id, Row> Default for List<Id, Row> {
     fn default() -> Self {
-        Self { rows: Vec::new(), cursor: 0, top: 0, area: Rect::default(), widths: Vec::new() }
+        Self { rows: Arc::default(), cursor: 0, starts_anew: false, top: 0, area: Rect::default(), widths: Vec::new() }
     }
 }
 
 impl<Id: PartialEq, Row> List<Id, Row> {
     /// If the selected row is gone, the one that took its place is selected.
     pub fn set(&mut self, rows: impl IntoIterator<Item = (Id, Row)>) {
-        let old = std::mem::replace(&mut self.rows, rows.into_iter().collect());
-        if let Some((id, _)) = old.get(self.cursor) {
+        self.share(Arc::new(rows.into_iter().collect()));
+    }
+
+    /// Like [`Self::set`], without a copy.
+    pub fn share(&mut self, rows: Arc<Vec<(Id, Row)>>) {
+        let old = std::mem::replace(&mut self.rows, rows);
+        if std::mem::take(&mut self.starts_anew) {
+            self.starts_anew = Arc::ptr_eq(&old, &self.rows);
+            self.rewind();
+        } else if let Some((id, _)) = old.get(self.cursor).filter(|_| !Arc::ptr_eq(&old, &self.rows)) {
             self.select(id);
         }
         self.cursor = self.cursor.min(self.rows.len().saturating_sub(1));
@@ -60,9 +71,9 @@ impl<Id, Row> List<Id, Row> {
         self.cursor = 0;
     }
 
-    /// Drops the rows, so that the next ones start at the top, as they should in a new order.
+    /// Has the next rows start at the top, as they should in a new order.
     pub fn forget(&mut self) {
-        self.rows.clear();
+        self.starts_anew = true;
         self.rewind();
     }
 

@@ -8,6 +8,7 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 
 use super::blame::{self, Blame};
+use super::counsel::Budget;
 use super::overview::Waiting;
 use crate::cluster::Cluster;
 use crate::engine::Profiles;
@@ -30,6 +31,8 @@ pub struct Filter<'a> {
 pub struct Timeline {
     pub since: Option<Time>,
     pub entries: Vec<Entry>,
+    /// For how many stuck workloads the change that is to blame was not looked for.
+    pub unblamed: usize,
 }
 
 /// Neither list is ever empty.
@@ -59,7 +62,8 @@ impl Timeline {
         token: &CancelToken,
     ) -> Result<Self, Cancelled> {
         let past = Past::back_to(cluster, filter.since);
-        let blame = blame::for_all(cluster, profiles, &past, waiting, token)?;
+        let blame = blame::for_all(cluster, profiles, &past, waiting, Budget::REPORT.blamed, token)?;
+        let unblamed = waiting.iter().filter(|own| own.stuck_count() > 0).count().saturating_sub(blame.len());
         let mut waits = waits::all(cluster, &past, waiting, cluster.coverage.as_of);
         waits.retain(|wait| filter.takes_wait(wait));
         waits.order_by(|wait| {
@@ -98,7 +102,7 @@ impl Timeline {
         let mut entries =
             changes.chain(waits.chunk_by(is_like_wait).map(|alike| Entry::Waits(alike.to_vec()))).collect_vec();
         entries.order_by(Entry::start);
-        Ok(Self { since: filter.since, entries })
+        Ok(Self { since: filter.since, entries, unblamed })
     }
 }
 

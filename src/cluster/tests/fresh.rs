@@ -3,21 +3,24 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::delta::Change;
-use super::snapshot::Cluster;
+use super::{Cluster, rebuilt, states};
 use crate::engine::{BatchPlacer, Profiles, SchedulingCycle};
-use crate::model::{Features, HOSTNAME_LABEL, Kind, Version, ZONE_LABEL};
-use crate::source::wire::Decoder;
+use crate::model::{HOSTNAME_LABEL, Kind, ZONE_LABEL};
 
 /// Few names, so that changes often hit the same object, and pods often come before their node or outlive it.
 fn objects() -> impl Strategy<Value = (Kind, Value)> {
-    let node = ("n[0-3]", "[ab]", 1..3, "image[01]", any::<bool>()).prop_map(|(name, zone, cpu, image, cordoned)| {
+    let node = ("n[0-3]", "[ab]", 1..3, "image[01]", 0..5).prop_map(|(name, zone, cpu, image, quirk)| {
         let status =
             json!({ "allocatable": { "cpu": cpu, "pods": 4 }, "images": [{ "names": [image], "sizeBytes": 1 << 29 }] });
         let metadata = json!({ "name": name, "labels": { HOSTNAME_LABEL: name, ZONE_LABEL: zone } });
-        (Kind::Node, json!({ "metadata": metadata, "spec": { "unschedulable": cordoned }, "status": status }))
+        let spec = match quirk {
+            0 => json!({}),
+            1 => json!({ "unschedulable": true }),
+            _ => json!({ "taints": [{ "key": "tenant", "value": format!("t{}", quirk % 2), "effect": "NoSchedule" }] }),
+        };
+        (Kind::Node, json!({ "metadata": metadata, "spec": spec, "status": status }))
     });
-    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..11).prop_map(|(name, namespace, app, node, quirk)| {
+    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..15).prop_map(|(name, namespace, app, node, quirk)| {
         let selector = json!({ "matchLabels": { "app": app } });
         let owner = json!({ "kind": "ReplicaSet", "name": app, "controller": true });
         let mut pod = json!({
@@ -39,6 +42,13 @@ fn objects() -> impl Strategy<Value = (Kind, Value)> {
                 pod["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
                     json!([{ "labelSelector": selector, "topologyKey": HOSTNAME_LABEL, "namespaces": ["ns0"] }]);
             }
+            10 => pod["spec"]["tolerations"] = json!([{ "key": "tenant", "value": "t0" }]),
+            11 => pod["spec"]["tolerations"] = json!([{ "key": "tenant", "operator": "Exists" }]),
+            12 => pod["spec"]["tolerations"] = json!([{ "operator": "Exists" }]),
+            13 => {
+                pod["spec"]["topologySpreadConstraints"] = term;
+                pod["spec"]["topologySpreadConstraints"][0]["nodeTaintsPolicy"] = json!("Honor");
+            }
             _ => pod["status"]["phase"] = json!("Running"),
         }
         (Kind::Pod, pod)
@@ -46,33 +56,32 @@ fn objects() -> impl Strategy<Value = (Kind, Value)> {
     prop_oneof![1 => node, 3 => pod]
 }
 
+fn assert_like_a_fresh_build(cluster: &Cluster) {
+    assert!(*cluster == rebuilt(cluster));
+    let profiles = Profiles::default();
+    for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
+        let fresh = rebuilt(cluster);
+        let [changed, built] = [cluster, &fresh].map(|cluster| SchedulingCycle::new(cluster, &profiles, &pod));
+        let evaluation = changed.evaluate();
+        assert_eq!(evaluation, built.evaluate());
+        // All of these take shortcuts, which asking every filter about one node doesn't.
+        let series = BatchPlacer::new(changed);
+        for (index, node) in cluster.nodes().iter().enumerate() {
+            let plain = built.rejections(node);
+            assert_eq!(evaluation.rejections(index), plain);
+            assert_eq!(series.fits(index), plain.is_empty());
+            assert!(!plain.is_empty() || series.scan(0).any(|scanned| scanned == index));
+        }
+    }
+}
+
 proptest! {
-    #![proptest_config(crate::testing::seeded(128))]
+    #![proptest_config(crate::testing::seeded(48))]
 
     #[test]
     fn changes_lead_to_the_same_indexes_and_verdicts_as_a_fresh_build(
-        changes in prop::collection::vec((objects(), prop::bool::weighted(0.25)), 1..60),
+        changes in prop::collection::vec((objects(), prop::bool::weighted(0.25)), 1..50),
     ) {
-        let mut cluster = Cluster::new(Features::new(Version::NEWEST, &[]));
-        let mut decoder = Decoder::default();
-        for ((kind, value), deletes) in changes {
-            let object = decoder.decode_value(kind, value).unwrap().unwrap();
-            cluster.apply(if deletes { Change::Delete(kind, object.key()) } else { Change::Put(object) });
-            prop_assert!(cluster == cluster.with_features(cluster.features()));
-        }
-        let fresh = cluster.with_features(cluster.features());
-        let profiles = Profiles::default();
-        for pod in cluster.objects().pods.iter().map(|pod| pod.unplaced()) {
-            let [changed, built] = [&cluster, &fresh].map(|cluster| SchedulingCycle::new(cluster, &profiles, &pod));
-            let evaluation = changed.evaluate();
-            prop_assert_eq!(&evaluation, &built.evaluate());
-            // Both take shortcuts, which asking every filter about one node doesn't.
-            let series = BatchPlacer::new(built);
-            for (index, node) in cluster.nodes().iter().enumerate() {
-                let plain = changed.rejections(node);
-                prop_assert_eq!(evaluation.rejections(index), &plain);
-                prop_assert_eq!(series.fits(index), plain.is_empty());
-            }
-        }
+        states(changes, assert_like_a_fresh_build);
     }
 }
