@@ -208,8 +208,8 @@ fn namespaces(dump: &mut Dump) {
 fn one_deployment(dump: &mut Dump) {
     dump.all_nodes(|_| json!({}));
     let nodes = dump.nodes;
-    let placed = (0..nodes * (PODS_PER_NODE + 2)).map(|number| Some(number % nodes));
-    let places: Vec<_> = placed.chain(vec![None; nodes * 4]).collect();
+    let running = (0..nodes * (PODS_PER_NODE + 2)).map(|number| Some(number % nodes));
+    let places: Vec<_> = running.chain(vec![None; nodes * 4]).collect();
     dump.deployment("web", &merged(spec("500m"), spread("web", 1)), &places);
 }
 

@@ -12,6 +12,7 @@ mod groups;
 mod history;
 mod images;
 mod label_index;
+mod lookups;
 mod missing_pods;
 mod node_classes;
 mod node_info;

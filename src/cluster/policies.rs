@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use super::derived::Derived;
 use super::selector_index::SelectorIndex;
-use super::snapshot::Cluster;
-use crate::model::{Hpa, Kind, Pdb, Pod, Service, WorkloadId};
+use crate::model::{Hpa, Kind, Objects, Pdb, Pod, Service, WorkloadId};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policies {
@@ -25,14 +24,12 @@ impl Policies {
             _ => {}
         }
     }
-}
 
-impl Cluster {
     /// The disruption budgets that select the pod.
-    pub fn budgets_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> {
-        let index = self.policies.budgets.get(|| {
+    pub fn budgets_of<'a>(&'a self, objects: &Objects, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Pdb>> + use<'a> {
+        let index = self.budgets.get(|| {
             let mut index = SelectorIndex::new();
-            for budget in self.objects().pdbs.iter() {
+            for budget in objects.pdbs.iter() {
                 if let Some(selector) = &budget.spec.selector {
                     index.insert(Some(&budget.metadata.namespace), selector, budget.clone());
                 }
@@ -43,10 +40,14 @@ impl Cluster {
     }
 
     /// The services that select the pod. One without a selector selects none.
-    pub fn services_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = &'a Arc<Service>> {
-        let index = self.policies.services.get(|| {
+    pub fn services_of<'a>(
+        &'a self,
+        objects: &Objects,
+        pod: &'a Pod,
+    ) -> impl Iterator<Item = &'a Arc<Service>> + use<'a> {
+        let index = self.services.get(|| {
             let mut index = SelectorIndex::new();
-            for service in self.objects().services.iter().filter(|own| !own.spec.selector.is_empty()) {
+            for service in objects.services.iter().filter(|own| !own.spec.selector.is_empty()) {
                 index.insert(Some(&service.metadata.namespace), &service.spec.selector.clone().into(), service.clone());
             }
             index
@@ -55,10 +56,10 @@ impl Cluster {
     }
 
     /// Of several, the first by name.
-    pub fn hpa_of(&self, id: &WorkloadId) -> Option<&Arc<Hpa>> {
-        let index = self.policies.hpas.get(|| {
+    pub fn hpa_of(&self, objects: &Objects, id: &WorkloadId) -> Option<&Arc<Hpa>> {
+        let index = self.hpas.get(|| {
             let mut index = HashMap::default();
-            for hpa in self.objects().hpas.iter() {
+            for hpa in objects.hpas.iter() {
                 index.entry(hpa.target()).or_insert_with(|| hpa.clone());
             }
             index

@@ -7,9 +7,8 @@ use itertools::Itertools;
 
 use super::derived::{Derived, Patched};
 use super::label_index::LabelIndex;
-use super::snapshot::Cluster;
 use crate::model::{
-    Key, LabelSelector, Labels, NodeSelector, Object, PersistentVolume, Quantity, StorageCapacity, Text,
+    Key, LabelSelector, Labels, NodeSelector, Object, Objects, PersistentVolume, Quantity, StorageCapacity, Text,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -64,13 +63,11 @@ impl Volumes {
             _ => {}
         }
     }
-}
 
-impl Cluster {
-    fn volume_index(&self) -> (&VolumeIndex, &HashSet<Text>) {
-        self.volumes.index.get(|| {
+    fn index(&self, objects: &Objects) -> (&VolumeIndex, &HashSet<Text>) {
+        self.index.get(|| {
             let mut index = VolumeIndex::default();
-            let all = || self.objects().pvs.iter();
+            let all = || objects.pvs.iter();
             for volume in all().filter(|volume| is_free(volume)).sorted_by_key(|volume| preference(volume)) {
                 let term = volume.spec.node_affinity.required.as_ref().and_then(NodeSelector::only_term);
                 let rules = term.unwrap_or_default().match_expressions;
@@ -85,31 +82,36 @@ impl Cluster {
         })
     }
 
-    pub fn free_volumes(&self, class: Option<&Text>) -> FreeVolumes<'_> {
-        let (index, outdated) = self.volume_index();
-        let changed = outdated.iter().filter_map(|name| self.objects().pvs.named(name));
+    pub fn free<'a>(&'a self, objects: &'a Objects, class: Option<&Text>) -> FreeVolumes<'a> {
+        let (index, outdated) = self.index(objects);
+        let changed = outdated.iter().filter_map(|name| objects.pvs.named(name));
         let newer = changed.filter(|volume| is_free(volume) && volume.class() == class).collect();
         FreeVolumes { indexed: index.free.get(&class.cloned()), outdated, newer }
     }
 
     /// Those whose `claimRef` has this namespace and name, sorted by their own names.
-    pub fn volumes_naming(&self, claim: &Key) -> impl Iterator<Item = &Arc<PersistentVolume>> + use<'_> {
-        let (index, outdated) = self.volume_index();
+    pub fn naming<'a>(
+        &self,
+        objects: &'a Objects,
+        claim: &Key,
+    ) -> impl Iterator<Item = &'a Arc<PersistentVolume>> + use<'a> {
+        let (index, outdated) = self.index(objects);
         let indexed = index.promised.get(claim).into_iter().flatten().map(|volume| &volume.metadata.name);
-        let current = indexed.chain(outdated).filter_map(|name| self.objects().pvs.named(name));
+        let current = indexed.chain(outdated).filter_map(|name| objects.pvs.named(name));
         let naming = current.filter(|volume| volume.spec.claim_ref.as_ref().is_some_and(|own| own.key() == *claim));
         naming.sorted_by_key(|volume| &volume.metadata.name).dedup_by(|a, b| Arc::ptr_eq(a, b))
     }
 
     /// The space that is published for a storage class and reaches a node with these labels.
-    pub fn storage_space<'a>(
+    pub fn space<'a>(
         &'a self,
+        objects: &Objects,
         class: &Text,
         labels: &Labels,
     ) -> impl Iterator<Item = &'a Arc<StorageCapacity>> {
-        let by_class = self.volumes.space.get(|| {
+        let by_class = self.space.get(|| {
             let mut by_class = HashMap::<_, LabelIndex<_>>::default();
-            for space in self.objects().storage_capacities.iter() {
+            for space in objects.storage_capacities.iter() {
                 let rules = space.node_topology.iter().flat_map(LabelSelector::requirements);
                 by_class.entry(space.storage_class_name.clone()).or_default().insert(space.clone(), rules);
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::profile::Profiles;
 use crate::cluster::Cluster;
-use crate::model::{Container, Key, Labels, Owner, Pod, PodSpec, SpreadConstraint, Text};
+use crate::model::{Container, Key, Labels, Owner, Pod, PodSpec, Resource, SpreadConstraint, Text};
 
 /// What the filters and preemption read of a pod. Pods with equal signatures get equal verdicts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,8 @@ pub struct PodSignature {
     owner: Option<Arc<Owner>>,
     /// Set where the pod's own name or status matters too.
     identity: Option<Key>,
+    /// For a pod that may need claims, the scheduler's message, which tells whether files have left those out.
+    said: Option<Text>,
 }
 
 /// A spec of which the images don't count, as only a score reads those.
@@ -80,6 +82,10 @@ impl WatchedLabels {
         let is_unique = pod.status().nominated_node.is_some()
             || spec.resource_claims.iter().any(|claim| claim.resource_claim_name.is_empty())
             || spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
+        let mut requested = spec.all_containers().flat_map(|container| container.resources.requests.keys());
+        let may_need_claims = pod.claims().next().is_some()
+            || !spec.resource_claims.is_empty()
+            || requested.any(|name| matches!(Resource::parse(name), Some(Resource::Scalar(_))));
         let is_read = |key: &Text| {
             let reads = |rule: &SpreadConstraint| {
                 rule.match_label_keys.contains(key)
@@ -97,6 +103,7 @@ impl WatchedLabels {
             spec: FilteredSpec(spec.clone()),
             owner: pod.owner.clone().filter(|_| self.is_all),
             identity: is_unique.then(|| pod.key.clone()),
+            said: pod.status().scheduled.as_ref().filter(|_| may_need_claims).map(|own| own.message.clone()),
         }
     }
 }

@@ -19,6 +19,8 @@ pub trait Arrangement: Clone + PartialEq + Send + Sync + 'static {
     fn arrange(&self, source: &Self::Source) -> Self::Rows;
 }
 
+type Arranged<A> = (Arc<<A as Arrangement>::Source>, Arc<<A as Arrangement>::Rows>);
+
 struct RowsQuestion<A: Arrangement>(A, Shared<A::Source>);
 
 impl<A: Arrangement> PartialEq for RowsQuestion<A> {
@@ -51,12 +53,7 @@ impl<A: Arrangement> Default for Listing<A> {
 
 impl<A: Arrangement> Listing<A> {
     /// The latest rows that are ready, with their source. They may be of an earlier source or arrangement.
-    pub fn update(
-        &mut self,
-        state: &State,
-        source: Option<Arc<A::Source>>,
-        arrangement: A,
-    ) -> Option<(Arc<A::Source>, Arc<A::Rows>)> {
+    pub fn update(&mut self, state: &State, source: Option<Arc<A::Source>>, arrangement: A) -> Option<Arranged<A>> {
         let Some(source) = source else {
             *self = Self::default();
             return None;
