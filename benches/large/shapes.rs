@@ -6,7 +6,7 @@ use crate::dump::{Dump, HOST, PODS_PER_NODE, THEN, ZONE, merged, spec};
 
 pub type Shape = fn(&mut Dump);
 
-pub const SHAPES: [(&str, Shape); 15] = [
+pub const SHAPES: [(&str, Shape); 16] = [
     ("plain", plain),
     ("anti-affinity", anti_affinity),
     ("budgets", budgets),
@@ -16,6 +16,7 @@ pub const SHAPES: [(&str, Shape); 15] = [
     ("indexed-job", indexed_job),
     ("local-volumes", local_volumes),
     ("namespaces", namespaces),
+    ("nominated", nominated),
     ("one-deployment", one_deployment),
     ("outage", outage),
     ("own-sizes", own_sizes),
@@ -201,6 +202,15 @@ fn namespaces(dump: &mut Dump) {
         if number % 15 == 0 {
             dump.deployment("big", &spec("8"), &[None]);
         }
+    }
+}
+
+/// Pods that have each been promised a node of their own.
+fn nominated(dump: &mut Dump) {
+    full_nodes(dump);
+    for node in 0..dump.nodes / 10 {
+        let status = json!({ "status": { "nominatedNodeName": format!("n{node}") } });
+        dump.pod(&format!("urgent-{node}"), &merged(spec("4"), json!({ "priority": 10 })), None, status);
     }
 }
 

@@ -25,6 +25,7 @@ use crate::runtime::live::Needs;
 use crate::simulation::CancelToken;
 use crate::views::blame;
 use crate::views::counsel::{self, Budget};
+use crate::views::foremost::{Foremost, Survey};
 use crate::views::overview::{self, Sieve, Waiting};
 use crate::views::target::Target;
 
@@ -117,16 +118,22 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
     let progress = Progress::new("judging");
     let mut cache = VerdictCache::default();
     let mut groups = cache.queues(cluster, now).groups.clone();
-    let workloads = scope.waiting(cluster, profiles, now, &mut cache);
+    let is_summary = !(form.is_complete || output.is_data() || output.is_list() || output.is_wide());
+    let Foremost { workloads, unjudged } = if is_summary && !scope.is_narrowed() {
+        let survey = Survey { cluster, profiles, namespace: scope.namespace.as_ref(), now };
+        survey.within_verdicts(form.budget.verdicts, &mut cache)
+    } else {
+        scope.waiting(cluster, profiles, now, &mut cache).into()
+    };
     groups.retain(|group| scope.namespace.as_ref().is_none_or(|namespace| group.object.namespace == *namespace));
-    if scope.target.is_some() || !scope.sieve.selector.is_empty() || scope.sieve.created_before.is_some() {
+    if scope.is_narrowed() {
         let of_pods = workloads.iter().flat_map(|own| &own.pods).filter_map(|own| Some(&own.group.as_ref()?.job));
         let named = scope.target.iter().map(|target| &target.id);
         let jobs: HashSet<_> = workloads.iter().map(|own| &own.id).chain(of_pods).chain(named).collect();
         groups.retain(|group| jobs.contains(&group.job));
     }
     let is_stuck = workloads.iter().any(|waiting| waiting.stuck_count() > 0);
-    let outline = Outline::of(&workloads, form.depth(), form.is_thorough);
+    let outline = Outline::of(&workloads, unjudged, form.depth(), form.is_thorough);
     let (advised, blamed) = match output {
         _ if output.is_list() => (Vec::new(), Vec::new()),
         _ if output.is_data() => (workloads.iter().collect(), workloads.iter().collect()),
@@ -153,6 +160,11 @@ pub fn report(Loaded { snapshot, profiles }: &Loaded, scope: &Scope, form: Form)
 }
 
 impl Scope {
+    /// Whether it asks about less than a whole namespace.
+    fn is_narrowed(&self) -> bool {
+        self.target.is_some() || !self.sieve.selector.is_empty() || self.sieve.created_before.is_some()
+    }
+
     pub fn waiting(&self, cluster: &Cluster, profiles: &Profiles, now: Time, cache: &mut VerdictCache) -> Vec<Waiting> {
         let all = match &self.target {
             Some(target) => of_target(cluster, profiles, target, now, cache),

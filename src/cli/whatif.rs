@@ -13,7 +13,7 @@ use crate::report::plans::whatif::{MAX_LINES, WhatIf};
 use crate::runtime::live::Needs;
 use crate::runtime::read_manifests_into;
 use crate::simulation::{CancelToken, Scenario, Step};
-use crate::views::overview;
+use crate::views::foremost::{Foremost, Survey, Unjudged};
 
 #[derive(clap::Args)]
 #[command(after_help = forms())]
@@ -49,8 +49,10 @@ pub fn run(input: &Input, args: &Args) -> Result<Finding> {
     let now = snapshot.now();
     let verbose = args.verbose || args.output.is_wide();
     let shown = if verbose || args.output.is_data() { usize::MAX } else { MAX_LINES };
-    let (waiting, unjudged) =
-        overview::most_urgent(scenario.cluster(), scenario.profiles(), input.namespace().as_ref(), now, shown);
+    let namespace = input.namespace();
+    let survey =
+        Survey { cluster: scenario.cluster(), profiles: scenario.profiles(), namespace: namespace.as_ref(), now };
+    let Foremost { workloads: waiting, unjudged: Unjudged { workloads: unjudged, .. } } = survey.until_stuck(shown);
     drop(progress);
 
     let report = WhatIf { snapshot: &snapshot, scenario: &scenario, waiting: &waiting, unjudged, now, verbose };

@@ -2,6 +2,7 @@
 
 mod admission;
 mod autoscaling;
+mod bounded_map;
 mod by_labels;
 mod coverage;
 mod custom;
@@ -33,6 +34,7 @@ mod volumes;
 
 pub use admission::{default_pod, unmerge_label_keys};
 pub use autoscaling::Autoscaling;
+pub use bounded_map::BoundedMap;
 pub use coverage::Gap;
 pub use delta::{Change, Delta};
 pub use history::{EndedWait, History, POLICY_KINDS, Record};

@@ -6,15 +6,20 @@ use foldhash::HashMap;
 use imbl::Vector;
 use itertools::Itertools;
 
+use super::bounded_map::BoundedMap;
 use super::derived::{Derived, Memo};
 use super::node_classes::NodeClasses;
 use super::node_info::NodeInfo;
-use super::selector_index::PairIndex;
+use super::selector_index::demands;
 use super::taint_index::TaintIndex;
 use crate::model::{LabelSelector, Text, Toleration};
 
 /// As many as a scan of all nodes would stop at anyway.
 const FEW_NODES: usize = 16;
+const MAX_INDEXED_LABELS: usize = 256;
+
+/// The positions of the nodes that have a label, by its value.
+type ByValue = Arc<HashMap<Text, Vec<usize>>>;
 
 /// What most passes need of a node. These lie side by side, where the nodes themselves are all over the heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +52,8 @@ pub struct NodeList {
     summaries: Arc<Vec<NodeSummary>>,
     positions: Arc<HashMap<Text, usize>>,
     node_classes: Arc<NodeClasses>,
-    by_labels: Derived<PairIndex<usize>>,
+    /// Only the labels that were asked about, since a node may carry hundreds.
+    by_labels: Derived<BoundedMap<Text, ByValue, MAX_INDEXED_LABELS>>,
     by_taints: Derived<TaintIndex>,
     memo: Memo,
 }
@@ -73,9 +79,26 @@ impl NodeList {
         &self.memo
     }
 
+    fn by_value(&self, key: &Text) -> ByValue {
+        self.by_labels.get(BoundedMap::default).get_or_insert_with(key.clone(), || {
+            let mut by_value = HashMap::<_, Vec<_>>::default();
+            for (index, node) in self.nodes.iter().enumerate() {
+                if let Some(value) = node.labels().get(key) {
+                    by_value.entry(value.clone()).or_default().push(index);
+                }
+            }
+            Arc::new(by_value)
+        })
+    }
+
     pub fn few_for(&self, selector: &LabelSelector) -> Option<Vec<usize>> {
-        let index = self.by_labels.get(|| PairIndex::new(self.nodes.iter().map(|node| node.labels()).zip(0..)));
-        Some(index.candidates(selector, FEW_NODES)?.into_iter().copied().sorted_unstable().dedup().collect())
+        let few_with = |(key, values): (&Text, &[Text])| {
+            let by_value = self.by_value(key);
+            let lists = values.iter().filter_map(|value| by_value.get(value));
+            let are_few = lists.clone().map(Vec::len).sum::<usize>() <= FEW_NODES;
+            are_few.then(|| lists.flatten().copied().sorted_unstable().dedup().collect_vec())
+        };
+        demands(selector).filter_map(few_with).min_by_key(Vec::len)
     }
 
     pub fn few_open_to(&self, tolerations: &[Toleration]) -> Option<Vec<usize>> {

@@ -27,7 +27,7 @@ fn hash_of<'a>(values: impl IntoIterator<Item = Option<&'a Text>>) -> Option<u64
 }
 
 /// The labels for which the selector lists all that it accepts.
-fn demands(selector: &LabelSelector) -> impl Iterator<Item = (&Text, &[Text])> {
+pub fn demands(selector: &LabelSelector) -> impl Iterator<Item = (&Text, &[Text])> {
     let pairs = selector.match_labels.iter().map(|(key, value)| (key, std::slice::from_ref(value)));
     let lists = selector.match_expressions.iter().filter(|rule| rule.operator == Operator::In);
     pairs.chain(lists.map(|rule| (&rule.key, &*rule.values)))

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -50,7 +50,11 @@ struct CacheKeys<'a> {
     is_telling: HashMap<WorkloadId, bool>,
 }
 
-impl CacheKeys<'_> {
+impl<'a> CacheKeys<'a> {
+    fn new(cluster: &'a Cluster, profiles: &Profiles) -> Self {
+        Self { cluster, watched: WatchedLabels::of(cluster, profiles), is_telling: HashMap::default() }
+    }
+
     fn of(&mut self, pod: &Pod) -> CacheKey {
         let is_telling = |id| *self.is_telling.entry(id).or_insert_with(|| is_owner_telling(self.cluster, pod));
         let is_telling = pod.controller().is_some_and(is_telling);
@@ -60,6 +64,30 @@ impl CacheKeys<'_> {
             is_daemon: pod.is_managed_by(ControllerType::DaemonSet),
             serves_load_balancer: service_behind(&pod.labels).is_some(),
         }
+    }
+}
+
+/// The fit results that some pods need between them, which is what judging them costs.
+pub struct VerdictSet<'a> {
+    keys: CacheKeys<'a>,
+    needed: HashSet<CacheKey>,
+}
+
+impl<'a> VerdictSet<'a> {
+    pub fn new(cluster: &'a Cluster, profiles: &Profiles) -> Self {
+        Self { keys: CacheKeys::new(cluster, profiles), needed: HashSet::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.needed.len()
+    }
+
+    pub fn add(&mut self, pods: &[&Arc<Pod>]) {
+        self.needed.extend(pods.iter().filter(|pod| pod.node.is_none()).map(|pod| self.keys.of(pod)));
+    }
+
+    pub fn covers(&mut self, pods: &[&Arc<Pod>]) -> bool {
+        pods.iter().all(|pod| pod.node.is_some() || self.needed.contains(&self.keys.of(pod)))
     }
 }
 
@@ -107,8 +135,7 @@ impl VerdictCache {
 
     /// For each pod its fit result, unless it has a node or the cluster can't be judged. Uses all cores.
     pub fn judge(&mut self, cluster: &Cluster, profiles: &Profiles, pods: &[&Arc<Pod>]) -> Vec<Option<Arc<FitResult>>> {
-        let mut keys =
-            CacheKeys { cluster, watched: WatchedLabels::of(cluster, profiles), is_telling: HashMap::default() };
+        let mut keys = CacheKeys::new(cluster, profiles);
         let mut positions = HashMap::default();
         let mut distinct = Vec::new();
         let mut position = |pod: &Arc<Pod>| {

@@ -46,7 +46,7 @@ pub mod uncreated;
 mod waits;
 
 pub use agenda::{Agenda, ToSimulate};
-pub use cache::VerdictCache;
+pub use cache::{VerdictCache, VerdictSet};
 pub use caveats::Caveat;
 pub use check::{SelfCheck, Suspect};
 pub use label_hints::LabelHints;

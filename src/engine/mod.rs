@@ -4,7 +4,6 @@
 
 mod args;
 mod batch;
-mod bounded_map;
 mod context;
 pub mod cycle;
 mod descriptor;

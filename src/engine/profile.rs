@@ -5,7 +5,7 @@ use super::context::Context;
 use super::descriptor::Point;
 use super::plugins::Plugin;
 use crate::cluster::Cluster;
-use crate::model::{DEFAULT_SCHEDULER, Pod, Text};
+use crate::model::{DEFAULT_SCHEDULER, Node, Pod, Text};
 
 /// Plugins that a version lacks may be listed: the engine passes over them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,6 +65,11 @@ impl Profiles {
 }
 
 impl Profile {
+    /// False only where the pod's own selector or affinity rules the node out.
+    pub fn may_select(&self, pod: &Pod, node: &Node) -> bool {
+        !self.filters.contains(&Plugin::NodeAffinity) || pod.spec.admits(node)
+    }
+
     /// What its plugins may read while they judge the pod.
     pub fn context<'a>(&'a self, cluster: &'a Cluster, pod: &'a Pod) -> Context<'a> {
         Context::new(cluster, &self.args, pod)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::bounded_map::BoundedMap;
+use crate::cluster::BoundedMap;
 use crate::cluster::{Cluster, NodeInfo, NodeSet};
 use crate::model::{Labels, NodeSelector, Text, Toleration};
 

@@ -13,6 +13,7 @@ use crate::diagnosis::{Diagnosis, Verdict};
 use crate::fixes::Advice;
 use crate::model::{Kind, WorkloadId};
 use crate::views::counsel::Concern;
+use crate::views::foremost::Unjudged;
 use crate::views::overview::{Tally, Waiting};
 use crate::views::triage::{self, Matter, Story};
 use crate::views::urgency::Lane;
@@ -57,6 +58,7 @@ impl Depth {
 /// What the report will tell of, so that no more than that is worked out.
 pub struct Outline<'a> {
     all: &'a [Waiting],
+    unjudged: Unjudged,
     matters: Vec<Matter>,
     stories: Vec<Story<'a>>,
     depth: Depth,
@@ -65,9 +67,9 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn of(all: &'a [Waiting], depth: Depth, is_targeted: bool) -> Self {
+    pub fn of(all: &'a [Waiting], unjudged: Unjudged, depth: Depth, is_targeted: bool) -> Self {
         let stories = triage::stories(all.iter().filter(|own| is_targeted || own.lane() == Lane::Stuck));
-        Self { all, matters: triage::matters(all, 0..all.len()), stories, depth, is_targeted }
+        Self { all, unjudged, matters: triage::matters(all, 0..all.len()), stories, depth, is_targeted }
     }
 
     pub fn told_in_full(&self) -> Vec<&'a Waiting> {
@@ -84,8 +86,20 @@ impl<'a> Outline<'a> {
         self.matters.iter().filter(move |matter| matter.first(self.all).lane() == lane)
     }
 
+    fn tally(&self) -> String {
+        let known = summary::tally(Tally::of(self.all));
+        if self.unjudged.pods > 0 { format!("at least {known}") } else { known }
+    }
+
     pub fn document(&self, report: &Explain<'_>) -> Document {
-        let mut document = preamble(report.snapshot, &summary::tally(Tally::of(self.all)));
+        let mut document = preamble(report.snapshot, &self.tally());
+        if self.unjudged.pods > 0 {
+            document.paragraph(Tone::Warn.on(format!(
+                "Only the most urgent were judged, and not {} of {}. For all, add --all or -o wide.",
+                count(self.unjudged.pods, "more Pending pod"),
+                count(self.unjudged.workloads, "workload")
+            )));
+        }
         let shared = self.stories.iter().filter_map(|story| Some((story.shared_cause.as_ref()?, story.likewise.len())));
         for (cause, others) in shared.take(self.depth.max_rows(Lane::Stuck)) {
             document.labelled(Tone::Bad.on("Root cause"), format!("For {}: {cause}.", count(others + 1, "workload")));

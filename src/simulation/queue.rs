@@ -175,7 +175,7 @@ fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Opt
                 || is_wanted(other)
                 || pod_anti_affinity.iter().any(|term| term.selects(&other.labels))
                 || other.spec.affinity.pod_anti_affinity.required.iter().any(|term| term.selects(&pod.labels))
-                || (other.namespace() == pod.namespace() && has_claims())
+                || (other.namespace() == pod.namespace() && has_claims() && other.claims().next().is_some())
                 || !(spec.resource_claims.is_empty() || other.spec.resource_claims.is_empty())
         }
         ClusterEvent::Node(_) => {

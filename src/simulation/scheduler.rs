@@ -37,11 +37,19 @@ fn has_claims(pod: &Pod) -> bool {
 
 /// Whether the pod fits one of the nodes, with or without preemption.
 fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &RetryScope, token: &CancelToken) -> bool {
-    let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, pod));
-    let nodes = match scope {
-        RetryScope::Anywhere => placer.scan(0).collect_vec(),
-        RetryScope::On(names) => names.iter().filter_map(|name| cluster.node_index(name)).collect(),
+    let named = match scope {
+        RetryScope::Anywhere => None,
+        RetryScope::On(names) => {
+            let may_use = |index: &usize| profiles.judging(pod).may_select(pod, &cluster.nodes()[*index].node);
+            Some(names.iter().filter_map(|name| cluster.node_index(name)).filter(may_use).collect_vec())
+        }
     };
+    // Preparing the filters costs more than asking them about a few nodes.
+    if named.as_ref().is_some_and(Vec::is_empty) {
+        return false;
+    }
+    let placer = BatchPlacer::new(SchedulingCycle::new(cluster, profiles, pod));
+    let nodes = named.unwrap_or_else(|| placer.scan(0).collect());
     token.spend(Work::Attempt { nodes: nodes.len() });
     placer.best_fit(&nodes) != FitKind::Stuck
 }

@@ -33,7 +33,7 @@ impl Concern {
 
 pub type Counsel = HashMap<Concern, Advice>;
 
-/// How much a report may simulate. The searches count in the unit of [`CancelToken::spent`].
+/// How much a report may work out. The searches count in the unit of [`CancelToken::spent`].
 #[derive(Clone, Copy)]
 pub struct Budget {
     /// For full searches, which go first.
@@ -42,11 +42,13 @@ pub struct Budget {
     pub quick: usize,
     /// For how many workloads the change that is to blame is looked for.
     pub blamed: usize,
+    /// How many unlike pods a summary judges.
+    pub verdicts: usize,
 }
 
 impl Budget {
-    pub const REPORT: Self = Self { full: 2_500_000, quick: 5_000_000, blamed: 300 };
-    pub const UNLIMITED: Self = Self { full: usize::MAX, quick: usize::MAX, blamed: usize::MAX };
+    pub const REPORT: Self = Self { full: 2_500_000, quick: 5_000_000, blamed: 300, verdicts: 1000 };
+    pub const UNLIMITED: Self = Self { full: usize::MAX, quick: usize::MAX, blamed: usize::MAX, verdicts: usize::MAX };
 }
 
 /// So many searches run side by side before the budget is looked at. It is fixed, so that the number of cores has no say

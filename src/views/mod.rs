@@ -6,6 +6,7 @@ pub mod check;
 pub mod counsel;
 pub mod drain;
 pub mod events;
+pub mod foremost;
 pub mod matrix;
 pub mod node_pods;
 pub mod overview;

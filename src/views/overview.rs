@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::diagnosis::uncreated::Uncreated;
 use crate::diagnosis::{Diagnosis, Tracer, VerdictCache};
 use crate::engine::Profiles;
-use crate::model::{Key, LabelSelector, OrderBy, OrderedBy, Pod, Text, Time, WorkloadId, WorkloadKind};
+use crate::model::{Key, LabelSelector, OrderBy, Pod, Text, Time, WorkloadId, WorkloadKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
@@ -149,47 +149,11 @@ pub fn waiting_again(
     with_uncreated(cluster, profiles, namespace, now, cache, diagnoses)
 }
 
-/// Like [`waiting`], but judges only until it has `enough` stuck workloads, from the most urgent on. Also returns how many
-/// workloads with waiting pods that leaves out.
-pub fn most_urgent(
-    cluster: &Cluster,
-    profiles: &Profiles,
-    namespace: Option<&Text>,
-    now: Time,
-    enough: usize,
-) -> (Vec<Waiting>, usize) {
-    let cache = &mut VerdictCache::default();
-    // Only its diagnosis says which job a pod is listed under.
-    if !cache.queues(cluster, now).groups.is_empty() {
-        return (waiting_again(cluster, profiles, namespace, now, cache), 0);
-    }
-    let mut by_workload = BTreeMap::<_, Vec<_>>::new();
-    for pod in cluster.waiting_pods().filter(|pod| is_within(namespace, &pod.key)) {
-        by_workload.entry(cluster.workload_of(pod)).or_default().push(pod);
-    }
-    let mut rest = by_workload.into_iter().ordered_by(|(id, pods)| {
-        let first = pods.iter().min_by_key(|pod| (pod.node.is_some(), pod.created));
-        let Size { ready, wanted, .. } = Size::of(cluster, id, pods.len(), 0);
-        (
-            Severity::of(id, ready, wanted),
-            first.map(|pod| (Reverse(pod.priority()), pod.created.unwrap_or(Time::MAX_UTC))),
-        )
-    });
-    let (mut diagnoses, mut stuck) = (Vec::new(), 0);
-    while stuck < enough && rest.len() > 0 {
-        let pods = rest.by_ref().take(enough.saturating_mul(2)).flat_map(|(_, pods)| pods).collect_vec();
-        let more = diagnose_all(cluster, profiles, &pods, now, cache);
-        stuck += more.iter().filter(|own| own.stuck).map(|own| cluster.workload_of(&own.pod)).dedup().count();
-        diagnoses.extend(more);
-    }
-    (with_uncreated(cluster, profiles, namespace, now, cache, diagnoses), rest.len())
-}
-
-fn is_within(namespace: Option<&Text>, key: &Key) -> bool {
+pub(super) fn is_within(namespace: Option<&Text>, key: &Key) -> bool {
     namespace.is_none_or(|namespace| key.namespace == *namespace)
 }
 
-fn with_uncreated(
+pub(super) fn with_uncreated(
     cluster: &Cluster,
     profiles: &Profiles,
     namespace: Option<&Text>,
@@ -205,6 +169,12 @@ fn with_uncreated(
     };
     uncreated.retain(|entry| is_within(namespace, &entry.workload.key));
     fold(cluster, diagnoses, uncreated)
+}
+
+/// What it will be once the workload's waiting pods are judged.
+pub(super) fn severity_of(cluster: &Cluster, id: &WorkloadId, waiting_pods: usize) -> Severity {
+    let Size { ready, wanted, .. } = Size::of(cluster, id, waiting_pods, 0);
+    Severity::of(id, ready, wanted)
 }
 
 /// See the fields of [`Waiting`].

@@ -7,8 +7,10 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::counsel::{self, Budget, Concern};
+use super::foremost::{Foremost, Survey};
 use super::overview;
 use crate::cluster::Cluster;
+use crate::diagnosis::VerdictCache;
 use crate::engine::{Preemption, Profiles, SURELY_WEIGHED, SchedulingCycle};
 use crate::fixes::Advice;
 use crate::model::{Kind, Time};
@@ -34,7 +36,8 @@ fn with_typos(node_count: usize, workloads: usize) -> Arc<Cluster> {
 #[test]
 fn the_budget_goes_to_the_most_urgent_and_the_rest_say_so() {
     let cluster = with_typos(9, 12);
-    let [scant, whole] = [Budget { full: 1, quick: 1, blamed: 0 }, Budget::UNLIMITED].map(|own| advice(&cluster, own));
+    let [scant, whole] =
+        [Budget { full: 1, quick: 1, ..Budget::UNLIMITED }, Budget::UNLIMITED].map(|own| advice(&cluster, own));
     assert_eq!(scant[..4], whole[..4]);
     assert!(whole.iter().all(|own| !own.is_cut_short) && scant[4..].iter().all(|own| own.is_cut_short));
     let first_simulated =
@@ -82,9 +85,30 @@ proptest! {
         });
         let (cluster, profiles) = (settled(nodes(3).into_iter().chain(workloads)), Profiles::default());
         let all = overview::waiting(&cluster, &profiles, None, Time::default());
-        let (some, left_out) = overview::most_urgent(&cluster, &profiles, None, Time::default(), enough);
+        let survey = Survey { cluster: &cluster, profiles: &profiles, namespace: None, now: Time::default() };
+        let Foremost { workloads: some, unjudged } = survey.until_stuck(enough);
         prop_assert_eq!(&some[..], &all[..some.len()]);
-        prop_assert!(some.len() >= enough.min(all.len()) && some.len() + left_out == all.len());
+        prop_assert!(some.len() >= enough.min(all.len()) && some.len() + unjudged.workloads == all.len());
+    }
+
+    #[test]
+    fn a_summary_judges_a_workload_as_the_whole_does_or_counts_it_as_left_out(
+        sizes in prop::collection::vec((1..3_usize, 0..60), 40..70),
+        max in 1..40_usize,
+    ) {
+        let workloads = sizes.iter().enumerate().map(|(number, (replicas, size))| {
+            deployment(&format!("w{number}"), *replicas, &asking(&format!("{}", 50 + size), json!({})))
+        });
+        let (cluster, profiles) = (settled(nodes(3).into_iter().chain(workloads)), Profiles::default());
+        let all = overview::waiting(&cluster, &profiles, None, Time::default());
+        let survey = Survey { cluster: &cluster, profiles: &profiles, namespace: None, now: Time::default() };
+        let Foremost { workloads: some, unjudged } = survey.within_verdicts(max, &mut VerdictCache::default());
+        prop_assert_eq!(&some[..30], &all[..30]);
+        let (judged, rest): (Vec<_>, Vec<_>) = all.iter().partition(|own| some.contains(own));
+        prop_assert_eq!(judged, some.iter().collect_vec());
+        prop_assert_eq!((unjudged.workloads, unjudged.pods), (rest.len(), rest.iter().map(|own| own.pods.len()).sum()));
+        let made = some.iter().map(|own| &own.pods[0].pod.spec.containers).unique().count();
+        prop_assert!(made <= max.max(30) && (rest.is_empty() || made >= max));
     }
 
     #[test]

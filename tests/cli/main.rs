@@ -6,6 +6,7 @@ mod aims;
 mod api_types;
 mod catalogue;
 mod check;
+mod crowds;
 mod explain;
 mod files;
 mod habits;

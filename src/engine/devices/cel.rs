@@ -7,7 +7,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, MapExpr, StructE
 use cel::{ExecutionError, IdedExpr, Value};
 
 use super::cel_library::{self, DOMAIN_FUNCTION};
-use crate::engine::bounded_map::BoundedMap;
+use crate::cluster::BoundedMap;
 use crate::model::{Attribute, Device, DeviceCapacity, Text, TextMap};
 
 /// The API server's own limit.
