@@ -79,26 +79,31 @@ impl NodeList {
         &self.memo
     }
 
-    fn by_value(&self, key: &Text) -> ByValue {
-        self.by_labels.get(BoundedMap::default).get_or_insert_with(key.clone(), || {
-            let mut by_value = HashMap::<_, Vec<_>>::default();
-            for (index, node) in self.nodes.iter().enumerate() {
-                if let Some(value) = node.labels().get(key) {
-                    by_value.entry(value.clone()).or_default().push(index);
-                }
+    fn index_by(&self, key: &Text) -> ByValue {
+        let mut by_value = HashMap::<_, Vec<_>>::default();
+        for (index, node) in self.nodes.iter().enumerate() {
+            if let Some(value) = node.labels().get(key) {
+                by_value.entry(value.clone()).or_default().push(index);
             }
-            Arc::new(by_value)
-        })
+        }
+        Arc::new(by_value)
+    }
+
+    fn few_with(&self, key: &Text, values: &[Text]) -> Option<Vec<usize>> {
+        let known = self.by_labels.get(BoundedMap::default);
+        let by_value = known.get(key).or_else(|| {
+            // The first nodes mostly show that a value is common, which spares the index.
+            let has_it = |node: &&Arc<NodeInfo>| node.labels().get(key).is_some_and(|own| values.contains(own));
+            let is_common = self.nodes.iter().take(4 * FEW_NODES).filter(has_it).nth(FEW_NODES).is_some();
+            (!is_common).then(|| known.get_or_insert_with(key.clone(), || self.index_by(key)))
+        })?;
+        let lists = values.iter().filter_map(|value| by_value.get(value));
+        let are_few = lists.clone().map(Vec::len).sum::<usize>() <= FEW_NODES;
+        are_few.then(|| lists.flatten().copied().sorted_unstable().dedup().collect())
     }
 
     pub fn few_for(&self, selector: &LabelSelector) -> Option<Vec<usize>> {
-        let few_with = |(key, values): (&Text, &[Text])| {
-            let by_value = self.by_value(key);
-            let lists = values.iter().filter_map(|value| by_value.get(value));
-            let are_few = lists.clone().map(Vec::len).sum::<usize>() <= FEW_NODES;
-            are_few.then(|| lists.flatten().copied().sorted_unstable().dedup().collect_vec())
-        };
-        demands(selector).filter_map(few_with).min_by_key(Vec::len)
+        demands(selector).filter_map(|(key, values)| self.few_with(key, values)).min_by_key(Vec::len)
     }
 
     pub fn few_open_to(&self, tolerations: &[Toleration]) -> Option<Vec<usize>> {

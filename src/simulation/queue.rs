@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::engine::{PodSignature, WatchedLabels};
-use crate::model::{Pod, Text};
+use crate::model::{Key, Pod, Text};
 
 /// Past this many changes, trying every node is cheaper than working out which of them matter.
 const MAX_EVENTS_WEIGHED: usize = 500;
@@ -21,7 +21,8 @@ type Rank = (Reverse<i32>, usize);
 enum ClusterEvent {
     Departure(Arc<Pod>),
     Node(Text),
-    Storage,
+    /// With the claim, if only the pods that mount it can gain.
+    Storage(Option<Key>),
 }
 
 #[derive(Clone, Debug)]
@@ -127,8 +128,8 @@ impl Queue {
         self.events.push(ClusterEvent::Node(node.clone()));
     }
 
-    pub fn note_storage(&mut self) {
-        self.events.push(ClusterEvent::Storage);
+    pub fn note_storage(&mut self, only_for: Option<Key>) {
+        self.events.push(ClusterEvent::Storage(only_for));
     }
 
     pub fn note_arrival(&mut self, pod: &Arc<Pod>) {
@@ -181,7 +182,8 @@ fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Opt
         ClusterEvent::Node(_) => {
             spreads().next().is_some() || !pod_affinity.is_empty() || !pod_anti_affinity.is_empty()
         }
-        ClusterEvent::Storage => has_claims(),
+        ClusterEvent::Storage(None) => has_claims(),
+        ClusterEvent::Storage(Some(claim)) => pod.claims().any(|own| own == *claim),
     };
     let cares_for_company = spreads().next().is_some() || !pod_affinity.is_empty();
     if events.len() > MAX_EVENTS_WEIGHED
@@ -193,7 +195,7 @@ fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Opt
     let nodes = events.iter().filter_map(|event| match event {
         ClusterEvent::Departure(other) => other.node.clone(),
         ClusterEvent::Node(node) => Some(node.clone()),
-        ClusterEvent::Storage => None,
+        ClusterEvent::Storage(_) => None,
     });
     Some(nodes.dedup().collect_vec()).filter(|nodes| !nodes.is_empty()).map(RetryScope::On)
 }

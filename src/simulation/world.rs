@@ -9,7 +9,7 @@ use super::journal::Journal;
 use super::queue::{Queue, RetryScope};
 use crate::cluster::{Autoscaling, Change, Cluster, Delta};
 use crate::engine::{Profiles, WatchedLabels, wakes_a_filter};
-use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Text, WorkloadId, WorkloadKind};
+use crate::model::{Key, Kind, Object, Pod, Quantity, Quota, Reference, Text, WorkloadId, WorkloadKind};
 
 /// Which of several equal choices is taken, where the real cluster takes any.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +109,7 @@ impl World {
                 let concerned = |id: &&WorkloadId| namespace.is_empty() || id.key.namespace == namespace;
                 self.unsynced.extend(self.refused.iter().filter(concerned).cloned());
             }
-            _ if wakes_a_filter(delta.kind) => self.queue.note_storage(),
+            _ if wakes_a_filter(delta.kind) => self.queue.note_storage(served_claim(delta)),
             _ => {}
         }
     }
@@ -160,6 +160,16 @@ const ADMISSION_KINDS: [Kind; 4] = [Kind::Quota, Kind::LimitRange, Kind::Priorit
 
 fn holds(cluster: &Cluster, pod: &Arc<Pod>) -> bool {
     cluster.pod(&pod.key).is_some_and(|known| Arc::ptr_eq(known, pod))
+}
+
+/// The claim that a change has made or bound. That takes storage and frees none, so no other claim is better off.
+fn served_claim(delta: &Delta) -> Option<Key> {
+    match (delta.before.as_ref(), delta.after.as_ref()?) {
+        (before, Object::Pvc(claim)) if before.is_none() || claim.is_bound() => Some(claim.metadata.key()),
+        (Some(Object::Pv(before)), _) if before.spec.claim_ref.is_some() => None,
+        (_, Object::Pv(volume)) => volume.spec.claim_ref.as_ref().map(Reference::key),
+        _ => None,
+    }
 }
 
 fn is_only_fuller(before: &Quota, after: &Quota) -> bool {

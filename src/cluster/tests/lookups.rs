@@ -135,3 +135,25 @@ proptest! {
         all.iter().rev().for_each(check);
     }
 }
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(24))]
+
+    #[test]
+    fn a_few_nodes_for_a_selector_include_all_that_it_matches(
+        nodes in prop::collection::vec(("n[0-9]{2}", "a0|a0|a0|a[1-5]", "t[01]", prop::bool::weighted(0.1)), 1..120),
+        selectors in prop::collection::vec(selector(), 4),
+    ) {
+        let selectors: Vec<LabelSelector> = selectors.into_iter().map(|own| serde_json::from_value(own).unwrap()).collect();
+        let changes = nodes.into_iter().map(|(name, app, tier, deletes)| {
+            ((Kind::Node, json!({ "metadata": { "name": name, "labels": { "app": app, "tier": tier } } })), deletes)
+        });
+        states(changes.collect(), |cluster| {
+            for selector in &selectors {
+                let few = cluster.few_nodes_for(selector);
+                let mut matching = cluster.nodes().iter().positions(|node| selector.matches(node.labels()));
+                assert!(few.is_none_or(|few| matching.all(|index| few.contains(&index))));
+            }
+        });
+    }
+}

@@ -53,6 +53,44 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step.prop_map(|text| text.parse().unwrap()), 1..5)
 }
 
+/// Each workload mounts a claim, which may be another's too, be missing, or allow only one pod.
+fn clusters_with_claims() -> impl Strategy<Value = Arc<Cluster>> {
+    let app = (1..5_usize, "1|2500m", "data[0-2]");
+    let claim = ("data[01]", "late|soon", "ReadWriteOnce|ReadWriteOncePod");
+    (2..5_usize, prop::collection::vec(app, 3), prop::collection::vec(claim, 0..3)).prop_map(|(count, apps, claims)| {
+        let classes = [("late", "WaitForFirstConsumer"), ("soon", "Immediate")].map(|(name, mode)| {
+            let class =
+                json!({ "metadata": { "name": name }, "provisioner": "disk.example", "volumeBindingMode": mode });
+            object(Kind::StorageClass, class)
+        });
+        let claims = claims.into_iter().map(|(name, class, mode)| {
+            let resources = json!({ "requests": { "storage": "1Gi" } });
+            namespaced(
+                Kind::Pvc,
+                &name,
+                &json!({ "storageClassName": class, "accessModes": [mode], "resources": resources }),
+            )
+        });
+        let workloads = apps.into_iter().enumerate().map(|(index, (replicas, cpu, claim))| {
+            let volumes = json!([{ "name": "data", "persistentVolumeClaim": { "claimName": claim } }]);
+            deployment(&format!("app{index}"), replicas, &asking(&cpu, json!({ "volumes": volumes })))
+        });
+        settled(nodes(count).into_iter().chain(classes).chain(claims).chain(workloads))
+    })
+}
+
+fn storage_steps() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        "create pvc/data[0-2] 1Gi (late|soon)",
+        "class pvc/data[0-2] (late|soon)",
+        "delete pvc/data[0-2]",
+        "claim app[0-2] data[0-2]=data[0-2]",
+        "scale app[0-2] [0-3]",
+        "(drain|uncordon) n[12]",
+    ];
+    prop::collection::vec(step.prop_map(|text| text.parse().unwrap()), 1..7)
+}
+
 /// Holds each placement against a plain attempt on the cluster as it was just then.
 fn assert_placements_pass(journal: &Journal) {
     for decision in &journal.decisions {
@@ -118,6 +156,11 @@ proptest! {
 
     #[test]
     fn no_placement_breaks_a_filter_and_no_pod_that_fits_is_left(cluster in clusters(1..5_usize, 6), steps in steps()) {
+        check_placements(&cluster, &steps);
+    }
+
+    #[test]
+    fn the_same_holds_as_claims_come_and_go(cluster in clusters_with_claims(), steps in storage_steps()) {
         check_placements(&cluster, &steps);
     }
 }
