@@ -61,6 +61,8 @@ pub struct ClassResult {
     pub rejections: Vec<Rejection>,
     /// The positions of the other filters.
     pub individual: Vec<usize>,
+    /// Whether none of its nodes can pass.
+    pub is_closed: bool,
 }
 
 impl<'a> SchedulingCycle<'a> {

@@ -26,6 +26,11 @@ pub trait Filter {
         false
     }
 
+    /// Whether every node of the node class is sure to fail, though not all in the same way.
+    fn rules_out(&self, _node_class: &NodeClass) -> bool {
+        false
+    }
+
     /// Whether the node passes, if that much of it tells. A node that fails here fails with more pods too.
     fn passes_by_summary(&self, _summary: &NodeSummary) -> Option<bool> {
         None

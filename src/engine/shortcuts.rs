@@ -12,14 +12,16 @@ impl SchedulingCycle<'_> {
     pub(super) fn class_result(&self, node_class: usize) -> &ClassResult {
         self.class_results[node_class].get_or_init(|| {
             let node_class = self.context.cluster.node_classes().get(node_class);
-            let mut class_result = ClassResult { rejections: Vec::new(), individual: Vec::new() };
+            let mut class_result = ClassResult { rejections: Vec::new(), individual: Vec::new(), is_closed: false };
             for (index, prepared) in self.filters.iter().enumerate() {
                 if prepared.filter.treats_alike(node_class) {
                     prepared.check(NodeView::of(node_class.example()), &mut class_result.rejections);
                 } else {
                     class_result.individual.push(index);
+                    class_result.is_closed |= prepared.filter.rules_out(node_class);
                 }
             }
+            class_result.is_closed |= !class_result.rejections.is_empty();
             Box::new(class_result)
         })
     }
@@ -56,7 +58,7 @@ impl SchedulingCycle<'_> {
         }
         let class_result = self.class_result(summary.node_class);
         let individual = || class_result.individual.iter().map(|index| &self.filters[*index]);
-        if !class_result.rejections.is_empty() || individual().any(is_full) {
+        if class_result.is_closed || individual().any(is_full) {
             return false;
         }
         let node = || fuller.unwrap_or_else(|| &cluster.nodes()[index]);

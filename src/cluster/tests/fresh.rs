@@ -20,7 +20,7 @@ fn objects() -> impl Strategy<Value = (Kind, Value)> {
         };
         (Kind::Node, json!({ "metadata": metadata, "spec": spec, "status": status }))
     });
-    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..15).prop_map(|(name, namespace, app, node, quirk)| {
+    let pod = ("p[0-7]", "ns[01]", "app[01]", "(n[0-3])?", 0..16).prop_map(|(name, namespace, app, node, quirk)| {
         let selector = json!({ "matchLabels": { "app": app } });
         let owner = json!({ "kind": "ReplicaSet", "name": app, "controller": true });
         let mut pod = json!({
@@ -48,6 +48,10 @@ fn objects() -> impl Strategy<Value = (Kind, Value)> {
             13 => {
                 pod["spec"]["topologySpreadConstraints"] = term;
                 pod["spec"]["topologySpreadConstraints"][0]["nodeTaintsPolicy"] = json!("Honor");
+            }
+            14 => {
+                let over = |key| json!({ "labelSelector": selector, "topologyKey": key, "maxSkew": 1 });
+                pod["spec"]["topologySpreadConstraints"] = json!([over(ZONE_LABEL), over(HOSTNAME_LABEL)]);
             }
             _ => pod["status"]["phase"] = json!("Running"),
         }

@@ -166,6 +166,15 @@ impl Filter for Spread<'_> {
         self.rules.iter().all(|rule| node_class.agrees_on(&rule.topology_key))
     }
 
+    fn rules_out(&self, node_class: &NodeClass) -> bool {
+        let is_closed = |counts: &Arc<SpreadCounts>| {
+            let key = &counts.constraint.topology_key;
+            let is_open = |domain| counts.allows(counts.count(domain), counts.min());
+            node_class.agrees_on(key) && !node_class.example().labels().get(key).is_some_and(is_open)
+        };
+        self.all.iter().any(is_closed)
+    }
+
     fn counts_twins(&self) -> bool {
         true
     }

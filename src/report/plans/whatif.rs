@@ -56,6 +56,9 @@ fn node(pod: &Pod) -> &str {
 /// Before and after, with up to `max` pods named under each label.
 pub fn outcome(summary: &Summary, max: usize) -> Document {
     let mut document = Document::default();
+    for line in by_controller(&summary.newly_stuck, max) {
+        document.labelled(Tone::Bad.on("Newly stuck"), line);
+    }
     let mut list = |tone: Tone, label: &str, lines: &mut dyn ExactSizeIterator<Item = String>| {
         let more = lines.len().saturating_sub(max);
         let more = (more > 0).then(|| format!("and {more} more"));
@@ -64,7 +67,6 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
         }
     };
     let moved = |Move { before, after }: &Move| format!("{}: {} → {}", before.key, node(before), node(after));
-    list(Tone::Bad, "Newly stuck", &mut by_controller(&summary.newly_stuck));
     list(
         Tone::Bad,
         "Blocked",
@@ -120,23 +122,29 @@ pub fn outcome(summary: &Summary, max: usize) -> Document {
     document
 }
 
-/// A line for each pod, or for all of one controller's.
-fn by_controller(pods: &[Arc<Pod>]) -> impl ExactSizeIterator<Item = String> {
+/// Up to `max` lines, each for a pod or for those of one controller. The rest are only counted, as this runs for each frame.
+fn by_controller(pods: &[Arc<Pod>], max: usize) -> impl Iterator<Item = String> {
     let mut lines = Vec::new();
     let mut positions = HashMap::default();
+    let mut left = pods.len();
     for run in pods.chunk_by(|a, b| a.owner.is_some() && a.owner == b.owner && a.namespace() == b.namespace()) {
         let first = &run[0];
         let controller = first.controller().unwrap_or_else(|| WorkloadId::pod(&first.key));
+        if lines.len() == max && !positions.contains_key(&controller) {
+            break;
+        }
         let position = *positions.entry(controller).or_insert_with(|| {
             lines.push((first, 0));
             lines.len() - 1
         });
         lines[position].1 += run.len();
+        left -= run.len();
     }
-    lines.into_iter().map(|(pod, pods)| match pods {
+    let named = lines.into_iter().map(|(pod, pods)| match pods {
         1 => pod.key.to_string(),
         several => format!("{} and {} like it", pod.key, several - 1),
-    })
+    });
+    named.chain((left > 0).then(|| format!("and {}", count(left, "more pod"))))
 }
 
 pub fn notes(summary: &Summary) -> impl Iterator<Item = String> {

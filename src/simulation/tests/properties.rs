@@ -16,13 +16,17 @@ fn rules(choice: usize, app: &str) -> Value {
         2 => json!({ "nodeSelector": { ZONE_LABEL: "a" } }),
         3 => json!({ "priority": 10 }),
         4 => json!({ "affinity": { "podAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": [near] } } }),
+        5 => {
+            let over = |key| json!({ "labelSelector": near["labelSelector"], "topologyKey": key, "maxSkew": 1 });
+            json!({ "topologySpreadConstraints": [over(ZONE_LABEL), over(HOSTNAME_LABEL)] })
+        }
         _ => json!({}),
     }
 }
 
 fn clusters(node_count: impl Strategy<Value = usize>, most_replicas: usize) -> impl Strategy<Value = Arc<Cluster>> {
     let kinds = prop::sample::select(&[Kind::Deployment, Kind::Deployment, Kind::StatefulSet, Kind::ReplicaSet][..]);
-    let app = (kinds, 0..most_replicas, prop::sample::select(&["300m", "1", "2500m"][..]), 0..6_usize);
+    let app = (kinds, 0..most_replicas, prop::sample::select(&["300m", "1", "2500m"][..]), 0..7_usize);
     (node_count, prop::collection::vec(app, 3)).prop_map(|(node_count, apps)| {
         let workloads = apps.into_iter().enumerate().map(|(index, (kind, replicas, cpu, choice))| {
             let name = format!("app{index}");

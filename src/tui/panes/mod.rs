@@ -20,6 +20,7 @@ mod queues;
 mod rebalance;
 mod resolved;
 mod risks;
+mod risks_order;
 mod rows;
 mod spread;
 mod suggestions;

@@ -3,26 +3,26 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::layout::{cut_bottom, table_rows};
+use super::listing::Listing;
 use super::pane::Pane;
+use super::risks_order::{RisksOrder, Row, RowId, Sort, WordedRisks, WordingQuestion};
 use super::rows::{SortOrder, fold_mark, unfolds};
 use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec};
-use crate::model::OrderBy;
 use crate::report::plans::risks::{self as report, RiskText, caveat, reliance};
 use crate::report::{Document, Span, Tone};
-use crate::runtime::Query;
 use crate::runtime::questions::RisksQuestion;
+use crate::runtime::{Query, Shared};
 use crate::simulation::can_simulate;
 use crate::tui::screen::{Reply, Screen, Subject};
-use crate::tui::search::{Search, Searchable};
+use crate::tui::search::Search;
 use crate::tui::state::State;
 use crate::tui::widgets::{Column, List, Table, document, panel, stack};
-use crate::views::risks::{self, Alike, Risk, Risks, Threat};
+use crate::views::risks::{Risk, Threat};
 use crate::words::{self, count};
 
 pub const PANE: Pane = Pane {
@@ -33,28 +33,15 @@ pub const PANE: Pane = Pane {
 
 const MAX_AFFECTED: usize = 12;
 
-#[derive(Clone, Copy)]
-enum Sort {
-    Urgency,
-    Reach,
-    Name,
-}
-
 const SORTS: [(Sort, &str); 3] = [(Sort::Urgency, "urgency"), (Sort::Reach, "reach"), (Sort::Name, "name")];
-
-/// The kind and the subject of a risk, and whether the row stands for those like it too.
-type RowId = (&'static str, String, bool);
-
-/// Positions: of a group of like risks, and of one risk among all unless it is the group's own row.
-#[derive(Clone, Copy)]
-struct Row(usize, Option<usize>);
 
 #[derive(Default)]
 struct RisksPane {
-    risks: Option<Arc<Risks>>,
-    /// In the order of the risks, worded once for each answer.
-    texts: Vec<RiskText>,
-    groups: Vec<Alike>,
+    wording: Option<WordingQuestion>,
+    /// The latest that are ready, which may be newer than those that are `shown`.
+    worded: Option<Arc<WordedRisks>>,
+    listing: Listing<RisksOrder>,
+    shown: Option<Arc<WordedRisks>>,
     list: List<RowId, Row>,
     unfolded: BTreeSet<RowId>,
     order: SortOrder,
@@ -62,42 +49,9 @@ struct RisksPane {
 
 impl RisksPane {
     fn selected(&self) -> Option<(&Risk, &RiskText)> {
-        let Row(group, risk) = *self.list.selected()?;
-        let index = risk.unwrap_or(self.groups[group].members[0]);
-        self.risks.as_ref()?.risks.get(index).zip(self.texts.get(index))
-    }
-
-    fn id(&self, Row(group, risk): Row) -> RowId {
-        // The worst of a group changes too easily to know it by.
-        let index = risk.or_else(|| self.groups[group].members.iter().copied().min()).unwrap_or_default();
-        (self.texts[index].kind, self.texts[index].subject.clone(), risk.is_none())
-    }
-
-    fn rows(&self, search: &Search) -> Vec<Row> {
-        let mut groups = self.groups.iter().enumerate().collect_vec();
-        let worst = |alike: &Alike| &self.texts[alike.members[0]];
-        match self.order.of(&SORTS) {
-            Sort::Urgency => {}
-            Sort::Reach => groups.order_by(|(_, alike)| std::cmp::Reverse(worst(alike).affected.len())),
-            Sort::Name => groups.order_by(|(_, alike)| &worst(alike).subject),
-        }
-        let rows = groups.into_iter().flat_map(|(group, alike)| {
-            let folded = Some(Row(group, None)).filter(|_| alike.members.len() > 1 && search.is_empty());
-            let is_open = folded.is_none_or(|row| self.unfolded.contains(&self.id(row)));
-            folded
-                .into_iter()
-                .chain(alike.members.iter().filter(move |_| is_open).map(move |risk| Row(group, Some(*risk))))
-        });
-        search.filter(rows, |Row(group, risk)| {
-            let text = &self.texts[risk.unwrap_or_default()];
-            let harm = report::harm_word(self.groups[*group].harm).text;
-            Searchable::new(&text.subject, None).and(format!(
-                "{harm} {} {} {}",
-                text.kind,
-                text.summary,
-                text.affected.join(" ")
-            ))
-        })
+        let all = self.shown.as_ref()?;
+        let index = all.shown_in(*self.list.selected()?);
+        all.found.risks.get(index).zip(all.texts.get(index))
     }
 
     fn act_on_risk(&mut self, action: Action) -> Reply {
@@ -113,15 +67,15 @@ impl RisksPane {
     }
 
     fn cells(&self, row @ Row(group, risk): Row, search: &Search) -> [Span; 6] {
-        let alike = &self.groups[group];
-        let index = risk.unwrap_or(alike.members[0]);
-        let text = &self.texts[index];
+        let Some(all) = &self.shown else { return Default::default() };
+        let (alike, index) = (&all.groups[group], all.shown_in(row));
+        let text = &all.texts[index];
         let mark = match risk {
-            None => fold_mark(self.unfolded.contains(&self.id(row))),
+            None => fold_mark(self.unfolded.contains(&all.id(row))),
             Some(_) if alike.members.len() > 1 && search.is_empty() => "└",
             Some(_) => "",
         };
-        let workload = self.risks.as_ref().and_then(|found| found.risks[index].threat.workload());
+        let workload = all.found.risks[index].threat.workload();
         let (namespace, name) = match (risk, workload) {
             (None, _) => (String::new(), report::group_name(alike, text)),
             (_, Some(id)) => (id.key.namespace.to_string(), id.local_name()),
@@ -134,24 +88,22 @@ impl RisksPane {
 
 impl Screen for RisksPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(RisksQuestion)]
+        let later = self.wording.clone().map(Query::new).into_iter().chain(self.listing.query());
+        [Query::new(RisksQuestion)].into_iter().chain(later).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        let latest = state.answers.to(&RisksQuestion);
-        if self.risks.as_ref().map(Arc::as_ptr) != latest.as_ref().map(Arc::as_ptr) {
-            self.risks = latest;
-            self.texts =
-                self.risks.iter().flat_map(|found| &found.risks).map(|risk| RiskText::new(risk, state.now())).collect();
-            self.groups = self.risks.iter().flat_map(|found| risks::alike(&found.risks, state.cluster())).collect();
-        }
-        let rows = self.rows(search).into_iter().map(|row| (self.id(row), row)).collect_vec();
-        self.list.set(rows);
+        self.wording = state.answers.to(&RisksQuestion).map(|found| WordingQuestion(Shared(found)));
+        self.worded = self.wording.as_ref().and_then(|asked| state.answers.to(asked).or(self.worded.take()));
+        let order = RisksOrder { sort: self.order.of(&SORTS), search: search.clone(), unfolded: self.unfolded.clone() };
+        let (shown, rows) = self.listing.update(state, self.worded.clone(), order).unzip();
+        self.shown = shown;
+        self.list.share(rows.unwrap_or_default());
     }
 
     fn act(&mut self, action: Action, _: &State) -> Reply {
-        if let Some(&Row(group, risk)) = self.list.selected() {
-            let id = self.id(Row(group, None));
+        if let Some((all, &Row(group, risk))) = self.shown.as_ref().zip(self.list.selected()) {
+            let id = all.id(Row(group, None));
             match unfolds(action, self.unfolded.contains(&id)).filter(|_| risk.is_none() || action != Action::Open) {
                 Some(true) => drop(self.unfolded.insert(id)),
                 Some(false) => {
@@ -172,10 +124,11 @@ impl Screen for RisksPane {
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, state: &State, search: &Search) {
         let [top, bottom] = cut_bottom(area, 6, if self.list.is_empty() { 0 } else { 40 });
         let title = [
-            Tone::Strong.on(if self.risks.is_some() { count(self.texts.len(), "risk") } else { "Risks".to_owned() }),
+            Tone::Strong
+                .on(self.shown.as_ref().map_or_else(|| "Risks".to_owned(), |all| count(all.texts.len(), "risk"))),
             self.order.title(&SORTS),
         ];
-        let risks = self.risks.as_deref();
+        let risks = self.shown.as_ref().map(|all| &*all.found);
         let footnote =
             risks.and_then(caveat).map(|text| Tone::Warn.on(text)).or_else(|| Some(Tone::Dim.on(reliance(risks?)?)));
         let inner = panel(state, title)
@@ -183,7 +136,7 @@ impl Screen for RisksPane {
             .footnote(footnote.unwrap_or_default())
             .corner(self.list.progress(table_rows(top)))
             .draw(frame, top);
-        let empty = match &self.risks {
+        let empty = match risks {
             _ if !can_simulate(state.cluster()) => "Finding risks needs the whole cluster, with its nodes.",
             None => "Simulating restarts, rollouts, drains and the loss of each zone…",
             Some(_) => "✓ No restart, rollout, drain or loss of a zone would leave a pod stuck.",
@@ -201,14 +154,14 @@ impl Screen for RisksPane {
         table.draw(frame, inner, &mut list, |row| self.cells(*row, search).map(|cell| state.line(cell)).into());
         self.list = list;
 
-        let Some((_, text)) = self.selected() else { return };
+        let Some((all, (_, text))) = self.shown.as_ref().zip(self.selected()) else { return };
         let mut page = Document::default();
         page.paragraph(text.summary.as_str());
         if text.affected.len() > 1 {
             page.labelled(Tone::Dim.on("Affects"), words::some(&text.affected, MAX_AFFECTED));
         }
         page.labelled(Tone::Dim.on("What-if"), Tone::Accent.on(text.steps.join("; ")));
-        let worst_of = self.list.selected().filter(|row| row.1.is_none()).map(|row| self.groups[row.0].members.len());
+        let worst_of = self.list.selected().filter(|row| row.1.is_none()).map(|row| all.groups[row.0].members.len());
         let title = [Tone::Strong.on(&text.subject), text.kind.into()];
         let mut inner = panel(state, title.into_iter().chain(worst_of.map(|all| format!("the worst of {all}").into())))
             .draw(frame, bottom);
