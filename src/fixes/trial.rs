@@ -9,6 +9,7 @@ use super::impact::Impact;
 use super::remedies::{AddNodes, ChangeStrategy, EditTemplate, Readmit, ResumeRollout, Retry, Rollback, RolloutBrake};
 use super::remedy::AnyRemedy;
 use crate::cluster::Cluster;
+use crate::engine::SchedulingCycle;
 use crate::model::{ControllerType, OrderBy, Pod, WorkloadId, WorkloadKind};
 use crate::simulation::{Journal, Refusal, RolloutSetting, Simulation, Step, StepError, Summary, Ties};
 
@@ -163,13 +164,26 @@ impl Bench<'_> {
         outcome
     }
 
+    /// Whether the added nodes would turn each waiting pod away even if no other had come first.
+    fn adds_wrong_nodes(&self, trial: &Trial) -> bool {
+        let cluster = trial.end.cluster();
+        let Some(added) = cluster.nodes().iter().find(|node| self.base.cluster().node(node.name()).is_none()) else {
+            return false;
+        };
+        let rivals = added.pod_infos().iter().filter(|other| !other.pod.is_tied_to_node()).collect_vec();
+        let would_fit =
+            |pod: &Arc<Pod>| SchedulingCycle::new(cluster, trial.end.profiles(), pod).admits(added, &rivals);
+        trial.candidate.only::<AddNodes>().is_some() && !trial.waiting.iter().any(would_fit)
+    }
+
     /// With the fewest new nodes that will do, if it adds any.
     pub fn sized_trial(&self, candidate: &Candidate) -> Result<Trial, StepError> {
         let mut trial = self.trial(candidate.clone(), Ties::FirstByName)?;
         let is_sized = |remedy: &AnyRemedy| {
             remedy.for_nodes(1).is_some() && (candidate.remedies.len() == 1 || !remedy.is_a::<AddNodes>())
         };
-        if candidate.is_tempting || !candidate.remedies.iter().any(is_sized) {
+        let is_futile = || trial.waiting.len() >= self.waiting.len() && self.adds_wrong_nodes(&trial);
+        if candidate.is_tempting || !candidate.remedies.iter().any(is_sized) || is_futile() {
             return Ok(trial);
         }
         let with = |count| {
