@@ -17,7 +17,10 @@ const LABEL_WIDTH: usize = 18;
 const WIDEST_CELL: usize = 4;
 
 /// A share in percent, if it is known, and whether the node takes pods.
-pub type Heat = (Option<i64>, bool);
+type Heat = (Option<i64>, bool);
+
+/// A group of nodes, with its name if there are several.
+pub type Section = (Option<String>, Vec<Heat>);
 
 /// One line of the map.
 struct Strip {
@@ -40,10 +43,10 @@ pub struct HeatMap {
 
 impl HeatMap {
     /// Nodes are known by their position, counting through all sections.
-    pub fn set(&mut self, sections: Vec<(Option<String>, Vec<Heat>)>) {
+    pub fn set(&mut self, sections: &[Section]) {
         (self.heats, self.sections) = Default::default();
         for (label, heats) in sections {
-            self.sections.push((label, self.heats.len()..self.heats.len() + heats.len()));
+            self.sections.push((label.clone(), self.heats.len()..self.heats.len() + heats.len()));
             self.heats.extend(heats);
         }
     }

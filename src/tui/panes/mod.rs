@@ -9,6 +9,7 @@ mod layout;
 mod listing;
 mod node;
 mod nodes;
+mod nodes_order;
 mod page;
 mod pane;
 mod pending;

@@ -1,6 +1,5 @@
 //! The Nodes pane: requested against used, as bars or as a heat map.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -11,22 +10,24 @@ use ratatui::text::Line;
 
 use super::heat_map::HeatMap;
 use super::layout::{cut_bottom, cut_top, table_rows};
+use super::listing::Listing;
 use super::node::{NodeScreen, gauge_lines};
+use super::nodes_order::{Measure, NodeRows, NodesOrder, Row, RowId, groups};
 use super::pane::{Pane, WORKING};
 use super::rows::{SortOrder, fold_mark, groupings, unfolds};
 use super::waste::WasteScreen;
 use crate::cluster::Cluster;
 use crate::config::{Action, PaneSpec, TableSpec};
-use crate::model::{OrderBy, OrderedBy, Resource, Text};
+use crate::model::{Resource, Text};
 use crate::report::matrix::resource_title;
 use crate::report::{Document, Span, Tone, nodes, pools};
 use crate::runtime::Query;
 use crate::runtime::questions::CapacityQuestion;
 use crate::tui::screen::{Reply, Screen, Subject};
-use crate::tui::search::{Search, Searchable};
+use crate::tui::search::Search;
 use crate::tui::state::State;
 use crate::tui::widgets::{BAR_LEGEND, Column, List, Table, document, gauge, panel, stack};
-use crate::views::capacity::{Capacity, Flag, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
+use crate::views::capacity::{Capacity, Gauge, Grouping, LoadGroup, MEASURED, NodeLoad};
 use crate::words::{compact, count};
 
 pub const PANE: Pane = Pane {
@@ -46,16 +47,6 @@ pub const PANE: Pane = Pane {
 /// With less, the list needs all the room.
 const MIN_HEIGHT_FOR_SUMMARY: u16 = 17;
 
-/// What nodes are sorted by, and what the heat map shows.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Measure {
-    Fullness,
-    Requested(usize),
-    Used(usize),
-    Idle,
-    Name,
-}
-
 const SORTS: [(Measure, &str); 7] = [
     (Measure::Fullness, "fullest"),
     (Measure::Requested(0), "cpu requested"),
@@ -66,38 +57,16 @@ const SORTS: [(Measure, &str); 7] = [
     (Measure::Name, "name"),
 ];
 
-impl Measure {
-    /// In percent; `None` where there is no usage.
-    fn of(self, load: &NodeLoad) -> Option<i64> {
-        let idle = |resource| {
-            Some(load.gauge(resource)).and_then(|gauge| Some(gauge.requested_percent() - gauge.used_percent()?))
-        };
-        match self {
-            Self::Fullness | Self::Name => Some(load.fullness()),
-            Self::Requested(index) => Some(load.gauge(&MEASURED[index]).requested_percent()),
-            Self::Used(index) => load.gauge(&MEASURED[index]).used_percent(),
-            Self::Idle => MEASURED.iter().filter_map(idle).max(),
-        }
-    }
-}
-
-/// Positions in the capacity: of a group, and of one of its nodes unless it is the group's own row.
-#[derive(Clone, Copy)]
-struct Row(usize, Option<usize>);
-
 #[derive(Default)]
 struct NodesPane {
     grouping: Grouping,
     capacity: Option<Arc<Capacity>>,
-    list: List<(Option<Text>, bool), Row>,
+    listing: Listing<NodesOrder>,
+    arranged: Arc<NodeRows>,
+    list: List<RowId, Row>,
     unfolded: BTreeSet<Option<Text>>,
     order: SortOrder,
     heat_map: Option<HeatMap>,
-    common_flags: Vec<(Flag, usize)>,
-}
-
-fn groups(capacity: &Capacity) -> &[LoadGroup] {
-    if capacity.grouping == Grouping::None { std::slice::from_ref(&capacity.whole) } else { &capacity.groups }
 }
 
 /// A bar with the shares requested and used.
@@ -176,7 +145,11 @@ impl NodesPane {
                 let indent = if capacity.grouping == Grouping::None { "" } else { "  " };
                 (
                     format!("{indent}{}", load.info.name()).into(),
-                    [dim(load.pool.as_ref()), dim(load.info.node.zone()), nodes::flags_but(load, &self.common_flags)],
+                    [
+                        dim(load.pool.as_ref()),
+                        dim(load.info.node.zone()),
+                        nodes::flags_but(load, &self.arranged.common_flags),
+                    ],
                 )
             } else {
                 let name = format!(
@@ -260,49 +233,22 @@ impl NodesPane {
 
 impl Screen for NodesPane {
     fn queries(&self, _: &State) -> Vec<Query> {
-        vec![Query::new(CapacityQuestion(self.grouping.clone()))]
+        [Query::new(CapacityQuestion(self.grouping.clone()))].into_iter().chain(self.listing.query()).collect()
     }
 
     fn refresh(&mut self, state: &State, search: &Search) {
-        self.capacity = state.answers.to(&CapacityQuestion(self.grouping.clone()));
-        let Some(capacity) = &self.capacity else { return self.list.set([]) };
-        self.common_flags = nodes::common_flags(&capacity.whole.nodes);
-        let measure = self.order.of(&SORTS);
-        let grouped = capacity.grouping != Grouping::None;
-        let all = groups(capacity)
-            .iter()
-            .enumerate()
-            .flat_map(|(index, group)| group.nodes.iter().enumerate().map(move |(node, load)| (index, node, load)));
-        let sorted = all.ordered_by(|(.., load)| Reverse(measure.of(load).filter(|_| measure != Measure::Name)));
-        let mut found = search.filter(sorted, |(.., load)| {
-            let more = [load.pool.as_ref(), load.info.node.zone()].map(|text| text.map_or("", Text::as_str));
-            Searchable::new(load.info.name(), Some(load.info.labels()))
-                .and([more[0], more[1], &nodes::flags(load).text].join(" "))
-        });
-        found.order_by(|(group, ..)| *group);
-
-        let mut rows = Vec::new();
-        let mut sections = Vec::new();
-        for members in found.chunk_by(|a, b| a.0 == b.0) {
-            let index = members[0].0;
-            let group = &groups(capacity)[index];
-            if self.heat_map.is_some() {
-                let cells = members.iter().map(|(.., load)| (measure.of(load), load.is_open())).collect();
-                sections.push((grouped.then(|| nodes::group_name(group)), cells));
-            } else if grouped {
-                rows.push(((group.name.clone(), true), Row(index, None)));
-            }
-            if !grouped || !search.is_empty() || self.heat_map.is_some() || self.unfolded.contains(&group.name) {
-                rows.extend(
-                    members
-                        .iter()
-                        .map(|(_, node, load)| ((Some(load.info.name().clone()), false), Row(index, Some(*node)))),
-                );
-            }
-        }
-        self.list.set(rows);
+        let order = NodesOrder {
+            measure: self.order.of(&SORTS),
+            search: search.clone(),
+            unfolded: self.unfolded.clone(),
+            is_heat_map: self.heat_map.is_some(),
+        };
+        let latest = state.answers.to(&CapacityQuestion(self.grouping.clone()));
+        let (capacity, arranged) = self.listing.update(state, latest, order).unzip();
+        (self.capacity, self.arranged) = (capacity, arranged.unwrap_or_default());
+        self.list.share(self.arranged.rows.clone());
         if let Some(heat_map) = &mut self.heat_map {
-            heat_map.set(sections);
+            heat_map.set(&self.arranged.sections);
         }
     }
 
@@ -372,7 +318,7 @@ impl Screen for NodesPane {
             heat_map.draw(frame, top, state, frame_box, self.list.position());
         } else {
             let all = self.capacity.as_ref().map_or(0, |capacity| capacity.whole.nodes.len());
-            let note = nodes::said_once(&self.common_flags, all).map(|note| state.line(note));
+            let note = nodes::said_once(&self.arranged.common_flags, all).map(|note| state.line(note));
             let mut inner = frame_box
                 .footnote(Tone::Dim.on(BAR_LEGEND))
                 .corner(self.list.progress(table_rows(top).saturating_sub(note.is_some().into())))
