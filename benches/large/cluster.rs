@@ -154,7 +154,7 @@ impl Plan {
         Workload { kind, namespace: self.namespace(serial), name, spec, places }
     }
 
-    /// A short-lived pod, on a node or, with `None`, one that fits nowhere and outranks all others.
+    /// A short-lived pod, on a node or, with `None`, one that fits nowhere.
     pub fn visitor(self, name: &str, node: Option<usize>) -> Value {
         let mut spec = pod_spec("visitor", if node.is_some() { "10m" } else { "900" }, "16Mi");
         spec["priority"] = 1000.into();

@@ -175,6 +175,12 @@ fn answer_time(dashboard: &Dashboard, key: &str) -> Duration {
     })
 }
 
+/// As the header gives it.
+fn stuck_count(dashboard: &Dashboard) -> Option<usize> {
+    let screen = dashboard.screen();
+    screen.split_once(" stuck")?.0.rsplit(' ').next()?.parse().ok()
+}
+
 fn load_during(what: &str, pid: u32, work: impl FnOnce()) {
     let before = cpu_time(pid);
     let time = timed(work);
@@ -206,16 +212,15 @@ impl Churn<'_> {
         sleep(self.due.saturating_duration_since(Instant::now()));
     }
 
-    /// Returns how long a new stuck pod took to be shown meanwhile.
+    /// Returns how long a new stuck pod took to be counted meanwhile. Its own row is far down the list.
     fn ten_seconds(&mut self, dashboard: &Dashboard) -> Duration {
         let name = format!("marker-{}", self.serial);
-        let (marker, start, mut age) = (self.plan.visitor(&name, None), Instant::now(), None);
-        transact(self.etcd, [put(&marker)]);
+        let (before, start, mut age) = (stuck_count(dashboard), Instant::now(), None);
+        transact(self.etcd, [put(&self.plan.visitor(&name, None))]);
         for _ in 0..10 * Self::TICKS_A_SECOND {
             self.tick();
-            age = age.or_else(|| dashboard.screen().contains(&name).then(|| start.elapsed()));
+            age = age.or_else(|| (stuck_count(dashboard) > before).then(|| start.elapsed()));
         }
-        transact(self.etcd, [delete(&marker)]);
         age.unwrap()
     }
 }
