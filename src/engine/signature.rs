@@ -83,9 +83,8 @@ impl WatchedLabels {
             || spec.resource_claims.iter().any(|claim| claim.resource_claim_name.is_empty())
             || spec.volumes.iter().any(|volume| volume.ephemeral.is_some());
         let mut requested = spec.all_containers().flat_map(|container| container.resources.requests.keys());
-        let may_need_claims = pod.claims().next().is_some()
-            || !spec.resource_claims.is_empty()
-            || requested.any(|name| matches!(Resource::parse(name), Some(Resource::Scalar(_))));
+        let may_need_claims =
+            pod.has_claims() || requested.any(|name| matches!(Resource::parse(name), Some(Resource::Scalar(_))));
         let is_read = |key: &Text| {
             let reads = |rule: &SpreadConstraint| {
                 rule.match_label_keys.contains(key)

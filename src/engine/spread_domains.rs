@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::cluster::BoundedMap;
-use crate::cluster::{Cluster, NodeInfo, NodeSet};
+use crate::cluster::{BoundedMap, Cluster, NodeInfo, NodeSet};
 use crate::model::{Labels, NodeSelector, Text, Toleration};
 
 /// Bounds the memory where pods all differ in the nodes that they select.

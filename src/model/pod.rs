@@ -174,6 +174,11 @@ impl Pod {
         Some(WorkloadId::of_owner(self.namespace(), owner))
     }
 
+    /// Whether it claims volumes or devices.
+    pub fn has_claims(&self) -> bool {
+        self.claims().next().is_some() || !self.spec.resource_claims.is_empty()
+    }
+
     /// Whether its own controller is of this type.
     pub fn is_managed_by(&self, controller: ControllerType) -> bool {
         let kind = |owner: &Arc<Owner>| WorkloadKind::of_owner(&owner.api_version, &owner.kind);

@@ -168,7 +168,6 @@ fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Opt
         other.namespace() == pod.namespace() && selectors.any(|selector| selector.matches(&other.labels))
     };
     let is_wanted = |other: &Pod| pod_affinity.iter().any(|term| term.selects(&other.labels));
-    let has_claims = || pod.claims().next().is_some() || !spec.resource_claims.is_empty();
     let reaches_beyond_its_node = |event: &ClusterEvent| match event {
         ClusterEvent::Departure(other) => {
             other.node.is_none()
@@ -176,13 +175,13 @@ fn retry_scope(pod: &Pod, events: &[ClusterEvent], arrivals: &[Arc<Pod>]) -> Opt
                 || is_wanted(other)
                 || pod_anti_affinity.iter().any(|term| term.selects(&other.labels))
                 || other.spec.affinity.pod_anti_affinity.required.iter().any(|term| term.selects(&pod.labels))
-                || (other.namespace() == pod.namespace() && has_claims() && other.claims().next().is_some())
+                || (other.namespace() == pod.namespace() && pod.has_claims() && other.claims().next().is_some())
                 || !(spec.resource_claims.is_empty() || other.spec.resource_claims.is_empty())
         }
         ClusterEvent::Node(_) => {
             spreads().next().is_some() || !pod_affinity.is_empty() || !pod_anti_affinity.is_empty()
         }
-        ClusterEvent::Storage(None) => has_claims(),
+        ClusterEvent::Storage(None) => pod.has_claims(),
         ClusterEvent::Storage(Some(claim)) => pod.claims().any(|own| own == *claim),
     };
     let cares_for_company = spreads().next().is_some() || !pod_affinity.is_empty();

@@ -31,10 +31,6 @@ fn sample_size(nodes: usize) -> usize {
     (nodes * percent / 100).max(SMALL_CLUSTER)
 }
 
-fn has_claims(pod: &Pod) -> bool {
-    pod.claims().next().is_some() || !pod.spec.resource_claims.is_empty()
-}
-
 /// Whether the pod fits one of the nodes, with or without preemption.
 fn has_a_chance(cluster: &Cluster, profiles: &Profiles, pod: &Pod, scope: &RetryScope, token: &CancelToken) -> bool {
     let named = match scope {
@@ -144,7 +140,7 @@ impl Scheduler {
         let pod = turn[0].1.clone();
         see_off_victims(world, &pod);
         // Volumes and devices are taken for good by each placement, which a batch doesn't follow.
-        let wanted = if has_claims(&pod) { 1 } else { turn.len() };
+        let wanted = if pod.has_claims() { 1 } else { turn.len() };
         let mut placer = BatchPlacer::new(SchedulingCycle::new(world.cluster(), &self.profiles, &pod));
         let Choice { nodes: chosen, cursor, is_sampled } = self.choose(world, &mut placer, wanted, hurried);
         let nodes = world.cluster().nodes();

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::cluster::BoundedMap;
-use crate::cluster::{Cluster, NodeInfo};
+use crate::cluster::{BoundedMap, Cluster, NodeInfo};
 use crate::engine::device_fault::DeviceFault;
 use crate::engine::reason::Reason;
 use crate::model::{Node, ResourceClaim, ResourceClaimSpec, Text};
